@@ -1,0 +1,74 @@
+"""What every result shares: it is immutable, prints a summary and turns into a dict."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def _frozen(value: T) -> T:
+    """An array as read-only, or as a NumPy scalar when it has no axes; anything else as it is."""
+    if not isinstance(value, np.ndarray):
+        return value
+    view: Any = value.view()
+    view.setflags(write=False)
+    return view if view.ndim else view[()]  # type: ignore[no-any-return]
+
+
+class lazy(Generic[T]):
+    """A field that is computed when first read."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, result: Any, owner: type | None = None) -> T:
+        if result is None:
+            return self  # type: ignore[return-value]
+        with np.errstate(all="ignore"):  # a degenerate member is NaN, not a warning
+            value = _frozen(self._compute(result))
+        vars(result)[self._compute.__name__] = value
+        return value
+
+
+class Result:
+    """A read-only record. `_shown` names the fields of `to_dict()` and of the summary."""
+
+    _shown: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update({name: _frozen(value) for name, value in fields.items()})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable: cannot set {name!r}")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable: cannot delete {name!r}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields by name, without those that do not apply; inner results become dicts."""
+        fields = ((name, getattr(self, name)) for name in self._shown)
+        return {
+            name: value.to_dict() if isinstance(value, Result) else value
+            for name, value in fields
+            if value is not None
+        }
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}\n{_summary(self.to_dict())}"
+
+
+def _summary(fields: dict[str, Any]) -> str:
+    width = max(map(len, fields), default=0)
+    lines = []
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            text = _summary(value).replace("\n  ", "\n").lstrip()
+        elif isinstance(value, np.ndarray):
+            text = np.array2string(value, precision=6, threshold=36)
+        else:
+            text = f"{value:.10g}" if isinstance(value, float) else str(value)
+        lines.append(f"  {name:<{width}}  " + text.replace("\n", "\n" + " " * (width + 4)))
+    return "\n".join(lines)
