@@ -1,0 +1,7 @@
+"""`python -m fastfit` is the `fastfit` command."""
+
+import sys
+
+from fastfit.cli import main
+
+sys.exit(main())

@@ -1,0 +1,11 @@
+"""`fastfit info`."""
+
+from fastfit.cli.options import Json
+from fastfit.cli.output import print_fields, print_json
+
+
+def info(json: Json = False) -> None:
+    """Show the backends, vector instructions, threads and versions."""
+    from fastfit import kernels
+
+    (print_json if json else print_fields)(kernels.info())

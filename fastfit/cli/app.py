@@ -1,0 +1,26 @@
+"""The table of commands. Their modules import NumPy and the like only when a command runs."""
+
+import os
+from importlib.util import find_spec
+
+import typer
+
+from fastfit.cli import about
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("info")(about.info)
+
+
+@app.callback()
+def _prefer_c(context: typer.Context) -> None:
+    """Fast, numerically careful fits, PCA, LDA, Monte Carlo and run-time analysis."""
+    # Loading Numba costs about a second, which a command would pay on every run.
+    if not os.environ.get("FASTFIT_BACKEND") and find_spec("fastfit.kernels._native"):
+        from fastfit.kernels import use
+
+        context.with_resource(use(backend="c"))

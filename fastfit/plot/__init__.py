@@ -1,0 +1,8 @@
+"""Pictures of results. Each function draws on the axes given, or on new ones, and returns them."""
+
+from importlib.util import find_spec
+
+if find_spec("matplotlib") is None:
+    raise ModuleNotFoundError(
+        "fastfit.plot needs the library matplotlib: pip install matplotlib", name="matplotlib"
+    )

@@ -1,0 +1,33 @@
+"""What the plots share: their axes, and labels that are never read as mathematics or TeX."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from fastfit.text import printable
+
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(layout="constrained").add_subplot()
+
+
+def label(ax: Axes, *, x: object = None, y: object = None, title: object = None) -> None:
+    """Set the axis labels and the title that are given."""
+    for write, text in ((ax.set_xlabel, x), (ax.set_ylabel, y), (ax.set_title, title)):
+        if text is not None:
+            write(printable(text), **AS_TEXT)
+
+
+def legend(ax: Axes, entries: Mapping[Any, Any], **options: Any) -> None:
+    """A legend of `{name: artist}`; a name with a leading underscore is shown like any other."""
+    box = ax.legend(list(entries.values()), ["name"] * len(entries), **options)
+    for text, name in zip(box.get_texts(), entries, strict=True):
+        text.set(text=printable(name), **AS_TEXT)

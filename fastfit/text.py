@@ -1,0 +1,11 @@
+"""Users' text, made safe to show."""
+
+import unicodedata
+
+
+def printable(value: object) -> str:
+    """`value` as text, with control characters spelled out so that nothing obeys them."""
+    return "".join(
+        ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cs") else letter
+        for letter in str(value)
+    )
