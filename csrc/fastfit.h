@@ -1,0 +1,49 @@
+/* fastfit's kernels: serial, free of allocation and of global state, and safe in any thread.
+ *
+ * Every kernel fills buffers that the caller owns. fastfit/kernels/contract gives the shapes and
+ * the meaning of each argument, edges included. */
+#ifndef FASTFIT_H
+#define FASTFIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* BEGIN DECLARATIONS (setup.py hands this part to cffi) */
+
+/* An array of up to four axes, with strides in bytes. An absent array is NULL. */
+typedef struct {
+    void *data;
+    ptrdiff_t itemsize;
+    ptrdiff_t shape[4];
+    ptrdiff_t strides[4];
+} ff_array;
+
+/* The rows of a table of lines, which has one column per series. */
+enum {
+    FF_COUNT, FF_WEIGHT, FF_X, FF_X_LOW, FF_Y, FF_Y_LOW, FF_SXX, FF_TILT, FF_RSS,
+    FF_SLOPE, FF_INTERCEPT, FF_RVALUE, FF_LINE_FIELDS
+};
+
+/* The kernels, compiled for one instruction set. */
+typedef struct {
+    const char *name;
+#include "draft/pairs.members"
+#include "draft/windows.members"
+#include "draft/labels.members"
+#include "draft/matrices.members"
+#include "draft/random.members"
+} ff_kernels;
+
+/* The variants that this CPU can run, the fastest at rank 0; NULL past the last. */
+const ff_kernels *ff_variant(int rank);
+
+/* END DECLARATIONS */
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,7 @@
+/* The kernels in plain C11: a vector is one double. */
+#include "platform.h"
+
+#define LANES 1
+#define VARIANT ff_plain
+#define VARIANT_NAME "plain"
+#include "variant.h"

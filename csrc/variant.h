@@ -1,0 +1,17 @@
+/* One variant: every kernel, written once, at the vector width LANES of the including file. */
+#include "vector.h"
+
+#include "kernels/labels.h"
+#include "kernels/matrices.h"
+#include "kernels/pairs.h"
+#include "kernels/random.h"
+#include "kernels/windows.h"
+
+const ff_kernels VARIANT = {
+    .name = VARIANT_NAME,
+#include "draft/pairs.init"
+#include "draft/windows.init"
+#include "draft/labels.init"
+#include "draft/matrices.init"
+#include "draft/random.init"
+};

@@ -1,0 +1,132 @@
+"""Whatever holds numbers or dates, as an array that is converted only chunk by chunk."""
+
+import datetime
+from collections.abc import Callable
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.inputs.times import NOT_A_TIME, ticks
+
+EXACT_INTEGERS = 2.0**53  # beyond this, float64 rounds whole numbers
+_KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_NOT_NUMBERS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "V": "records"}
+
+
+class Column(NamedTuple):
+    """An array of any shape, as the user holds it, with flags of the same shape."""
+
+    values: np.ndarray  # real numbers, booleans, dates or durations, in any layout
+    masked: np.ndarray | None = None  # always skipped
+    nulls: np.ndarray | None = None  # count as NaN
+
+    def map(self, view: Callable[[np.ndarray], np.ndarray]) -> "Column":
+        """The same slice, broadcast or transpose of the values and of the flags."""
+        values, masked, nulls = self
+        return Column(
+            view(values),
+            None if masked is None else view(masked),
+            None if nulls is None else view(nulls),
+        )
+
+    @property
+    def is_real(self) -> bool:
+        """Whether kernels can read the values as they are, strides aside."""
+        values = self.values
+        return values.dtype in _KERNEL_TYPES and values.flags.aligned and self.nulls is None
+
+    def reals(self, anchor: Any = None) -> np.ndarray:
+        """The values minus `anchor`, as floats, with NaN for nulls; dates count their ticks.
+
+        Meant for a chunk. The anchor, float64, comes off before large integers are rounded.
+        """
+        if anchor is None and self.is_real:
+            return self.values
+        values, nulls = self.values, self.nulls
+        if values.dtype.kind in "mM":
+            values = ticks(values)
+            if values.size and values.min() == NOT_A_TIME:
+                nulls = values == NOT_A_TIME if nulls is None else nulls | (values == NOT_A_TIME)
+        floats = values.astype(np.float64) if anchor is None else _offsets(values, anchor)
+        return floats if nulls is None else np.where(nulls, np.nan, floats)
+
+
+def _offsets(values: np.ndarray, anchor: Any) -> Any:
+    if values.dtype.kind not in "iu" or values.itemsize < 8:
+        return (values - np.asarray(anchor, np.float64)).astype(np.float64, copy=False)
+    if np.ndim(anchor) == 0 and EXACT_INTEGERS <= anchor < 2.0**63 and values.dtype.kind == "i":  # noqa: SIM102
+        if values.size and values.min() >= 0:  # the difference cannot wrap around
+            return (values - np.int64(anchor)).astype(np.float64)
+    low = values & 0x7FF  # the other 53 bits are exact in float64
+    return ((values - low).astype(np.float64) - anchor) + low
+
+
+def as_column(value: Any, name: str, *, dates: bool = False) -> Column:
+    """Check that `value` holds real numbers (or, if allowed, dates), without copying an array."""
+    column = Column(value) if type(value) is np.ndarray else _unwrapped(value, name)
+    if column.values.dtype.kind == "O":
+        column = _from_objects(column, name)
+    kind = column.values.dtype.kind
+    if kind not in ("fiubmM" if dates else "fiub"):
+        wanted = "real numbers or dates" if dates else "real numbers"
+        found = f"{_NOT_NUMBERS.get(kind, 'dates or durations')} ({column.values.dtype})"
+        raise TypeError(f"{name} must hold {wanted}, not {found}: convert it first")
+    return column
+
+
+def refuse_lazy(value: Any, name: str) -> None:
+    """A Dask collection would be loaded whole."""
+    if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
+        raise TypeError(
+            f"{name} is backed by Dask and would be loaded whole: use fastfit.dask.moments, "
+            "fastfit.dask.scatter or fastfit.xarray.fit, or call .compute() first"
+        )
+
+
+def _unwrapped(value: Any, name: str) -> Column:
+    if isinstance(value, np.ndarray):
+        mask = getattr(value, "mask", None)
+        return Column(np.asarray(value), mask if np.ndim(mask) and np.any(mask) else None)
+    if value is None:
+        raise TypeError(f"{name} must be an array, not None")
+    if not isinstance(value, list | tuple | range | Number | np.generic):
+        refuse_lazy(value, name)
+        if hasattr(value, "nnz"):
+            raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray(), or rows in chunks")
+        from fastfit.inputs.frames import frame_column
+
+        if (column := frame_column(value, name)) is not None:
+            return column
+    try:
+        return Column(np.asarray(value))
+    except ValueError as error:
+        raise ValueError(f"{name} must be rectangular, with rows of one length") from error
+
+
+def _from_objects(column: Column, name: str) -> Column:
+    """Python objects: numbers or dates, with None for a null."""
+    items = column.values.ravel().tolist()
+    filler = next((item for item in items if item is not None), 0.0)
+    plain = [_plain(filler if item is None else item, name) for item in items]
+    values = np.array(plain)
+    if values.dtype.kind == "O":  # decimals, fractions or integers beyond 64 bits
+        if not all(isinstance(item, Number) for item in plain):
+            raise TypeError(f"{name} mixes numbers and dates: convert it to one type first")
+        values = values.astype(np.float64)
+    nulls = np.reshape([item is None for item in items], column.values.shape)
+    return Column(values.reshape(nulls.shape), column.masked, nulls if nulls.any() else None)
+
+
+def _plain(item: Any, name: str) -> Any:
+    if hasattr(item, "to_numpy") and isinstance(item, datetime.date | datetime.timedelta):
+        return item.to_numpy()  # pandas' scalars hold nanoseconds
+    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
+        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    if isinstance(item, datetime.timedelta):
+        return np.timedelta64(item)
+    if not isinstance(item, Number | np.bool_ | np.datetime64):
+        raise TypeError(f"{name} must hold numbers, not {item!r:.60}: convert it first")
+    return item

@@ -1,0 +1,44 @@
+"""Dates and durations as counts of a time unit."""
+
+import numpy as np
+
+from fastfit.doubled import Doubled
+
+_SECOND = 10**18
+_DAY = 86_400 * _SECOND
+_YEAR = _DAY * 3_652_425 // 10_000
+# NumPy's codes, in attoseconds.
+TIME_UNITS = {
+    "Y": _YEAR,
+    "M": _YEAR // 12,
+    "W": 7 * _DAY,
+    "D": _DAY,
+    "h": 3_600 * _SECOND,
+    "m": 60 * _SECOND,
+    **{
+        code: _SECOND // 1000**k for k, code in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
+    },
+}
+NOT_A_TIME = np.iinfo(np.int64).min
+
+
+def _even(dtype: np.dtype) -> np.dtype:
+    """A native dtype whose ticks have one length, as calendar months and years do not."""
+    if dtype.kind == "M" and np.datetime_data(dtype)[0] in "YM":
+        return np.dtype("datetime64[D]")
+    return dtype.newbyteorder("=")
+
+
+def ticks(times: np.ndarray) -> np.ndarray:
+    """Dates (since the Unix epoch) or durations as int64 counts of their tick."""
+    return times.astype(_even(times.dtype), copy=False).view(np.int64)
+
+
+def tick_length(dtype: np.dtype, time_unit: str) -> Doubled:
+    """The length of a tick in `time_unit`; 1 for numbers."""
+    code, count = np.datetime_data(_even(dtype)) if dtype.kind in "mM" else ("generic", 1)
+    if code == "generic":
+        return 1.0, 0.0
+    tick, unit = count * TIME_UNITS[code], TIME_UNITS[time_unit]
+    top, bottom = (tick / unit).as_integer_ratio()
+    return tick / unit, (tick * bottom - top * unit) / (unit * bottom)

@@ -1,0 +1,7 @@
+"""Kernels for labels."""
+
+from typing import Protocol
+
+
+class LabelKernels(Protocol):
+    pass

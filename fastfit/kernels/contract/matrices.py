@@ -1,0 +1,7 @@
+"""Kernels for matrices."""
+
+from typing import Protocol
+
+
+class MatrixKernels(Protocol):
+    pass

@@ -1,0 +1,7 @@
+"""Kernels for pairs."""
+
+from typing import Protocol
+
+
+class PairKernels(Protocol):
+    pass

@@ -1,0 +1,7 @@
+"""Kernels for random."""
+
+from typing import Protocol
+
+
+class RandomKernels(Protocol):
+    pass

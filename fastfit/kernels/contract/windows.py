@@ -1,0 +1,7 @@
+"""Kernels for windows."""
+
+from typing import Protocol
+
+
+class WindowKernels(Protocol):
+    pass

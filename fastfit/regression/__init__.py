@@ -1,0 +1,1 @@
+"""Least squares and correlation: each function finishes a state."""

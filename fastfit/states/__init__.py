@@ -1,0 +1,1 @@
+"""Sums that grow chunk by chunk, merge, and are saved."""

@@ -1,0 +1,62 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import fastfit as ff
+from fastfit.kernels import is_available, select
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def c_variants():
+    if not is_available("c"):
+        return {}
+    from fastfit.kernels.c import variants
+
+    return variants()
+
+
+@pytest.fixture(params=["numba", "c"])
+def backend(request):
+    """Run the test on each backend."""
+    if not is_available(request.param):
+        pytest.skip(f"the {request.param} backend is missing")
+    with ff.use(backend=request.param):
+        yield request.param
+
+
+@pytest.fixture(params=["numba", *c_variants()])
+def kernels(request):
+    """Numba's kernels, and every C variant that this CPU can run."""
+    if request.param != "numba":
+        return c_variants()[request.param]
+    if not is_available("numba"):
+        pytest.skip("the numba backend is missing")
+    with ff.use(backend="numba"):
+        return select(0)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of NIST's certified sets, classic data and benchmark exports."""
+    folder = os.environ.get("FASTFIT_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("FASTFIT_REFERENCE_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def published(reference):
+    """R's printed results on the classic data."""
+    return json.loads((reference / "classic" / "published.json").read_text())
