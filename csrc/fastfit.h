@@ -28,6 +28,15 @@ enum {
     FF_SLOPE, FF_INTERCEPT, FF_RVALUE, FF_LINE_FIELDS
 };
 
+/* The sums of one group of pairs: the line that they are taken around, then the sums. */
+enum {
+    FF_AIM_X, FF_AIM_Y, FF_AIM_TILT,
+    FF_SUM_1, FF_SUM_W, FF_SUM_U, FF_SUM_V, FF_SUM_UU, FF_SUM_UV, FF_SUM_VV, FF_SUM_FIELDS
+};
+
+/* The bits of a verdict: sums may be out of range; some group must be summed again. */
+enum { FF_SUSPECT = 1, FF_UNSETTLED = 2 };
+
 /* The kernels, compiled for one instruction set. */
 typedef struct {
     const char *name;

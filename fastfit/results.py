@@ -17,20 +17,26 @@ def _frozen(value: T) -> T:
     return view if view.ndim else view[()]  # type: ignore[no-any-return]
 
 
-class lazy(Generic[T]):
-    """A field that is computed when first read."""
+class stored(Generic[T]):
+    """A field that is looked up when first read."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute
+        self._name = compute.__name__
         self.__doc__ = compute.__doc__
 
     def __get__(self, result: Any, owner: type | None = None) -> T:
         if result is None:
             return self  # type: ignore[return-value]
-        with np.errstate(all="ignore"):  # a degenerate member is NaN, not a warning
-            value = _frozen(self._compute(result))
-        vars(result)[self._compute.__name__] = value
+        value = result.__dict__[self._name] = _frozen(self._compute(result))
         return value
+
+
+class lazy(stored[T]):
+    """A field that is computed when first read. A degenerate member is NaN, not a warning."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        super().__init__(np.errstate(all="ignore")(compute))
 
 
 class Result:

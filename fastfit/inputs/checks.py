@@ -10,7 +10,7 @@ ALTERNATIVES = ("two-sided", "less", "greater")
 
 
 def check_choice(value: Any, name: str, choices: Collection[str | None]) -> None:
-    if not (value is None or isinstance(value, str)) or value not in choices:
+    if not (isinstance(value, str) or value is None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit.inputs.times import NOT_A_TIME, ticks
 
 EXACT_INTEGERS = 2.0**53  # beyond this, float64 rounds whole numbers
-_KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NOT_NUMBERS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "V": "records"}
 
 
@@ -34,7 +34,7 @@ class Column(NamedTuple):
     def is_real(self) -> bool:
         """Whether kernels can read the values as they are, strides aside."""
         values = self.values
-        return values.dtype in _KERNEL_TYPES and values.flags.aligned and self.nulls is None
+        return values.dtype in KERNEL_TYPES and values.flags.aligned and self.nulls is None
 
     def reals(self, anchor: Any = None) -> np.ndarray:
         """The values minus `anchor`, as floats, with NaN for nulls; dates count their ticks.
@@ -86,8 +86,8 @@ def refuse_lazy(value: Any, name: str) -> None:
 
 def _unwrapped(value: Any, name: str) -> Column:
     if isinstance(value, np.ndarray):
-        mask = getattr(value, "mask", None)
-        return Column(np.asarray(value), mask if np.ndim(mask) and np.any(mask) else None)
+        mask = getattr(value, "mask", False)
+        return Column(np.asarray(value), np.asarray(mask) if np.any(mask) else None)
     if value is None:
         raise TypeError(f"{name} must be an array, not None")
     if not isinstance(value, list | tuple | range | Number | np.generic):
@@ -119,7 +119,7 @@ def _from_objects(column: Column, name: str) -> Column:
 
 
 def _plain(item: Any, name: str) -> Any:
-    if hasattr(item, "to_numpy") and isinstance(item, datetime.date | datetime.timedelta):
+    if isinstance(item, datetime.date | datetime.timedelta) and hasattr(item, "to_numpy"):
         return item.to_numpy()  # pandas' scalars hold nanoseconds
     if isinstance(item, datetime.datetime) and item.tzinfo is not None:
         item = item.astimezone(datetime.UTC).replace(tzinfo=None)

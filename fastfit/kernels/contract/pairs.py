@@ -1,7 +1,76 @@
-"""Kernels for pairs."""
+"""Kernels that reduce pairs (x, y) to least-squares lines.
+
+A table of lines has the rows below and one column per series. A column whose COUNT is 0 is empty,
+whatever else it holds. A pair is skipped if its weight is 0 or, with `skip_nan`, if x, y or the
+weight is NaN; otherwise NaN or infinity makes the series' TILT and RSS NaN.
+
+Pairs are summed around an aim, a line through a point: u = x - x0, v = y - y0 - tilt * u. The first
+aim is level, through the first pair. Where centring the sums would cancel too many digits, they are
+taken again around the line just found, so results are as good as from two passes or from QR.
+"""
 
 from typing import Protocol
 
+import numpy as np
+
+COUNT, WEIGHT = 0, 1  # pairs, and the sum of their weights
+X, X_LOW, Y, Y_LOW = 2, 3, 4, 5  # the means, in double-double
+SXX, TILT, RSS = 6, 7, 8  # sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
+SLOPE, INTERCEPT, RVALUE = 9, 10, 11  # derived from the rows above; NaN where undefined
+LINE_FIELDS = 12
+
+# The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
+AIM_X, AIM_Y, AIM_TILT, SUM_1, SUM_W, SUM_U, SUM_V, SUM_UU, SUM_UV, SUM_VV = range(10)
+SUM_FIELDS = 10
+
+# Bits of a kernel's verdict.
+SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
+UNSETTLED = 2  # some group must be summed again
+
+MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float64
+
 
 class PairKernels(Protocol):
-    pass
+    def fold_along(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        skip_nan: bool,
+        lines: np.ndarray,
+    ) -> int:
+        """Merge the pairs into `lines` and give the verdict. Inputs are real, (series, pairs)."""
+
+    def fold_across(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        skip_nan: bool,
+        lines: np.ndarray,
+    ) -> int:
+        """The same for inputs of shape (pairs, series), whose last stride may also be 0."""
+
+    def sum_groups(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        skip_nan: bool,
+        codes: np.ndarray,
+        offset: int,
+        first_pass: bool,
+        sums: np.ndarray,
+    ) -> None:
+        """Add pair i to sums[codes[i] - offset], if there is such a row.
+
+        Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
+        SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
+        whose pairs were all skipped has NaN in AIM_X. SUM_W stays 0 without weights.
+        """
+
+    def settle_groups(self, sums: np.ndarray, lines: np.ndarray) -> int:
+        """Overwrite `lines` from `sums`, aim the unsettled groups anew, and give the verdict."""
+
+    def merge_lines(self, lines: np.ndarray, others: np.ndarray) -> None:
+        """Merge each column of `others` into that of `lines`."""

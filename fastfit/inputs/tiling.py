@@ -1,0 +1,47 @@
+"""Walk an array of any shape in pieces of bounded size."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.kernels import split
+
+CHUNK = 1 << 16  # values converted at a time: the copies stay in cache
+
+
+class Tile(NamedTuple):
+    """array[part] holds the entries array.flat[flat]."""
+
+    part: tuple[Any, ...]
+    flat: slice
+
+
+def tiles(shape: tuple[int, ...], most: int) -> Iterator[Tile]:
+    """Pieces of about `most` entries at most, in C order. Each keeps all the axes."""
+    cut = len(shape)
+    while cut and math.prod(shape[cut - 1 :]) <= most:
+        cut -= 1
+    if not cut or not all(shape):
+        yield Tile((slice(None),) * len(shape), slice(0, math.prod(shape)))
+        return
+    inner, length, whole = math.prod(shape[cut:]), shape[cut - 1], (slice(None),) * len(shape[cut:])
+    for number, outer in enumerate(np.ndindex(shape[: cut - 1])):
+        for part in split(length, most // inner):
+            flat = slice(
+                (number * length + part.start) * inner, (number * length + part.stop) * inner
+            )
+            yield Tile((*(slice(k, k + 1) for k in outer), part, *whole), flat)
+
+
+def compact(array: np.ndarray) -> np.ndarray:
+    """A view without the repeats that broadcasting made; it broadcasts back."""
+    if all(array.strides):
+        return array
+    return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
+
+
+def expanded(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """np.broadcast_to, without its cost where there is nothing to do."""
+    return array if array.shape == shape else np.broadcast_to(array, shape)

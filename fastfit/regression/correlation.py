@@ -1,0 +1,74 @@
+"""Pearson's correlation coefficient."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.checks import ALTERNATIVES, check_choice
+from fastfit.inputs.pairs import Axis
+from fastfit.kernels.contract.pairs import RSS, RVALUE, SLOPE, SXX
+from fastfit.regression.inference import ConfidenceInterval, one_or_two_sided, t_pvalue, tail_share
+from fastfit.regression.paired import PairResult, Unpackable
+from fastfit.results import lazy, stored
+from fastfit.states.summing import recipe_for
+
+
+class Correlation(PairResult, Unpackable):
+    """Pearson's r. It unpacks as (statistic, pvalue), as SciPy's does."""
+
+    _fields = ("statistic", "pvalue")
+    _shown = ("groups", *_fields, "n")
+    _alternative: str
+
+    @stored
+    def statistic(self) -> Any:
+        """r; NaN where x or y is constant."""
+        return self._row(RVALUE)
+
+    @property
+    def correlation(self) -> Any:
+        """SciPy's other name for the statistic."""
+        return self.statistic
+
+    @lazy
+    def _odds(self) -> Any:
+        """r / sqrt(1 - r**2), from the residuals, so that it keeps its digits as r nears 1."""
+        return self._row(SLOPE) * np.sqrt(self._row(SXX)) / np.sqrt(self._row(RSS))
+
+    @lazy
+    def pvalue(self) -> Any:
+        """Of the t test that r is 0; 1 for two points, whose r is always 1 or -1."""
+        dof = self.n - 2.0
+        pvalue = t_pvalue(self._odds * np.sqrt(dof), dof, self._alternative)
+        return np.where(dof == 0, np.abs(np.sign(self.statistic)), pvalue)
+
+    def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
+        """By Fisher's transformation: atanh(r) is nearly normal, with variance 1 / (n - 3)."""
+        from scipy.special import ndtri
+
+        quantile = -ndtri(tail_share(confidence_level, self._alternative))
+        with np.errstate(all="ignore"):
+            z, margin = np.arcsinh(self._odds), quantile / np.sqrt(self.n - 3.0)
+            low, high = (np.where(self.n > 3, np.tanh(z + side * margin), side) for side in (-1, 1))
+        return one_or_two_sided(low[()], high[()], self._alternative, 1.0)
+
+
+def pearsonr(
+    x: Any,
+    y: Any = None,
+    *,
+    alternative: str = "two-sided",
+    axis: Axis = 0,
+    keepdims: bool = False,
+    nan_policy: str = "propagate",
+    weights: Any = None,
+    by: Any = None,
+    time_unit: str = "s",
+) -> Correlation:
+    """Pearson's r of each series along `axis`, of each group in `by`, or of a `Moments` state.
+
+    The options are those of `linregress`.
+    """
+    check_choice(alternative, "alternative", ALTERNATIVES)
+    recipe = recipe_for("", nan_policy, "raise", time_unit)
+    return Correlation._fitted(x, y, weights, by, axis, keepdims, recipe, _alternative=alternative)

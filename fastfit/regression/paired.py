@@ -1,0 +1,159 @@
+"""What the fits of pairs share: how data or a state become lines, and their results' base."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastfit import doubled
+from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.pairs import Axis
+from fastfit.inputs.times import tick_length
+from fastfit.kernels.contract import pairs as field
+from fastfit.results import Result, lazy
+from fastfit.states.coordinates import Recipe
+from fastfit.states.lines import Lines
+from fastfit.states.moments import Moments
+from fastfit.states.plans import Plan
+from fastfit.states.shortcut import plain_lines
+from fastfit.states.summing import plan, summarise
+
+_FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
+
+
+class PairResult(Result):
+    """Reads its fields off a table of lines, each when it is first asked for."""
+
+    groups: np.ndarray | None = None
+    _lines: Lines
+    _axis: Axis = None  # where the pairs lay among the batch axes; None if the fields keep it
+    _time_unit: str
+
+    @classmethod
+    def _fitted(
+        cls,
+        x: Any,
+        y: Any,
+        weights: Any,
+        by: Any,
+        axis: Axis,
+        keepdims: bool,
+        recipe: Recipe,
+        **fields: Any,
+    ) -> Self:
+        """The result for data, or for a state in `x`."""
+        result = cls.__new__(cls)
+        mine = result.__dict__
+        mine.update(fields, _time_unit=recipe.time_unit)
+        if by is None and not keepdims and axis in (0, -1, None):  # noqa: SIM102
+            if (lines := plain_lines(x, y, weights, recipe)) is not None:
+                mine["_lines"] = lines
+                return result
+        if isinstance(x, Moments):
+            _check_state(x, y, weights, by, axis, keepdims, recipe)
+            lines, groups = x._snapshot()
+            axis, mine["_time_unit"] = x._axis, x.time_unit
+        else:
+            job = plan(x, y, weights, by, axis, recipe)
+            lines, groups = summarise(job)
+            if keepdims and groups is None:
+                lines, axis = lines.reshaped(kept_shape(job)), None
+        Result.__init__(result, _lines=lines, groups=groups, _axis=axis)
+        return result
+
+    def _row(self, row: int) -> Any:
+        return self._lines.table[row]
+
+    @lazy
+    def n(self) -> Any:
+        """The number of pairs that were used."""
+        return self._row(field.COUNT).astype(np.int64)
+
+    def _aligned(self, value: Any, ndim: int) -> Any:
+        """A field of a batch, with the axis of pairs put back for an x of `ndim` axes."""
+        batch = len(self._lines.shape)
+        if batch and isinstance(self._axis, int) and ndim in (1, batch + 1):
+            return np.expand_dims(value, self._axis)
+        return value
+
+    def _deviations(self, x: Any, log: bool = False, centred: bool = True) -> tuple[Any, int]:
+        """New x (or log x) minus the mean of the fitted ones, and the number of axes x had."""
+        column, lines = as_column(x, "x", dates=True), self._lines
+        ndim = column.values.ndim
+        high, low = (
+            self._aligned(lines.unscaled(self._row(row), x=1) * centred, ndim)
+            for row in (field.X, field.X_LOW)
+        )
+        if ndim == 1 and np.ndim(high) > len(lines.shape):
+            along = [1] * np.ndim(high)
+            along[self._axis] = -1  # type: ignore[index]
+            column = column.map(lambda array: array.reshape(along))
+        try:
+            np.broadcast_shapes(column.values.shape, np.shape(high))
+        except ValueError:
+            shapes = f"x has shape {np.shape(column.values)}, and the fits {lines.shape}"
+            raise ValueError(f"{shapes}: they must broadcast, or x must be 1-D") from None
+        tick = tick_length(column.values.dtype, self._time_unit)
+        found = deviations(column, (high, low), tick, log)
+        return found if column.masked is None else np.where(column.masked, np.nan, found), ndim
+
+
+def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled, log: bool) -> Any:
+    """The values (or their logarithms) minus a centre, without rounding long integers first."""
+    if log:
+        return np.log(column.reals(), dtype=np.float64) + np.log(tick[0]) - centre[0] - centre[1]
+    if tick[0] == 1:
+        return column.reals(centre[0]) - centre[1]
+    anchor = centre[0] / tick[0]
+    rest = doubled.add(centre, doubled.multiply((-anchor, 0.0), tick))[0]
+    return column.reals(anchor) * tick[0] - rest
+
+
+def kept_shape(job: Plan) -> tuple[int, ...]:
+    return tuple(1 if k in job.axes else length for k, length in enumerate(job.pairs.shape))
+
+
+def _check_state(
+    state: Moments, y: Any, weights: Any, by: Any, axis: Axis, keepdims: bool, recipe: Recipe
+) -> None:
+    log = state.log or ""
+    if log != recipe.log:
+        raise ValueError(
+            f"this state has log={state.log!r}, which is for {_FITS[log]}; "
+            f"this fit needs Moments(log={recipe.log or None!r})"
+        )
+    given = {
+        "y": y is not None,
+        "weights": weights is not None,
+        "by": by is not None,
+        "axis": axis not in (0, state._axis),
+        "keepdims": keepdims,
+        "time_unit": recipe.time_unit not in ("s", state.time_unit),
+        "nan_policy": recipe.nan_policy not in ("propagate", state._recipe.nan_policy),
+    }
+    if names := [name for name, is_given in given.items() if is_given]:
+        raise TypeError(
+            f"{' and '.join(names)} cannot be applied to a state, which holds only sums: "
+            "give such options to Moments() or to its update()"
+        )
+
+
+class Unpackable:
+    """Unpacks and indexes as the tuple of `_fields`, as SciPy's results do."""
+
+    _fields: ClassVar[tuple[str, ...]]
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self, name) for name in self._fields)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        names = self._fields[index]
+        if isinstance(names, str):
+            return getattr(self, names)
+        return tuple(getattr(self, name) for name in names)
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))

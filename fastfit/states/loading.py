@@ -1,0 +1,17 @@
+"""Read a saved state of either kind."""
+
+from typing import Any
+
+from fastfit.states.archive import FilePath, read_state
+from fastfit.states.moments import Moments
+from fastfit.states.scatter import Scatter
+
+
+def load(path: FilePath) -> Any:
+    """The `Moments` or `Scatter` that `save` wrote. Nothing in the file is run as code."""
+    kind, arrays = read_state(path)
+    kinds: dict[str, Any] = {"Moments": Moments, "Scatter": Scatter}
+    try:
+        return kinds[kind]._from_arrays(arrays)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} holds a damaged {kind!r} state: {error!r}") from error

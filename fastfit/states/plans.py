@@ -1,0 +1,147 @@
+"""Cut pairs into spans by their shape alone, run the spans in threads, and join their lines."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfit.inputs.labels import Labels, join_labels
+from fastfit.inputs.pairs import Pairs
+from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
+from fastfit.kernels import parallel_feed, parallel_fold, select, split
+from fastfit.kernels.contract.pairs import LINE_FIELDS
+from fastfit.states.coordinates import Recipe
+from fastfit.states.lines import Lines
+from fastfit.states.spans import DenseSpan, GroupSpan, Span, lies_across, tile_shape
+
+LONGEST_SPAN = 1 << 22
+
+Work = Callable[[Span], Lines]
+
+
+class Summary(NamedTuple):
+    """Lines, with a sorted label for each if they are groups."""
+
+    lines: Lines
+    groups: np.ndarray | None = None
+
+    def absorb(self, other: "Summary") -> "Summary":
+        """Both together, with groups joined by label. This summary's table may be overwritten."""
+        lines, groups = self
+        if groups is None or other.groups is None:
+            return Summary(lines.absorb(other.lines))
+        union, mine, theirs = join_labels(groups, other.groups)
+        if len(union) > len(groups):
+            lines = Lines.empty(len(union)).with_part(mine, lines)
+        if len(union) == len(theirs):
+            return Summary(lines.absorb(other.lines), union)
+        return Summary(lines.with_part(theirs, lines.part(theirs).absorb(other.lines)), union)
+
+
+class Plan(NamedTuple):
+    """Checked pairs, and how they form series: along axes, or under labels."""
+
+    pairs: Pairs
+    axes: tuple[int, ...]
+    labels: Labels | None
+    recipe: Recipe
+
+    def run(self, work: Work) -> Summary:
+        """The lines that `work` makes of each span, joined."""
+        if self.labels is not None:
+            return _grouped(self.pairs, self.labels, self.recipe, work)
+        return Summary(_dense(self.pairs, self.axes, self.recipe, work))
+
+
+def _is_direct(pairs: Pairs, recipe: Recipe) -> bool:
+    """Whether kernels can read the pairs with no copy larger than a chunk."""
+    across = lies_across(pairs.x.values, pairs.y.values)
+    for name, column in zip("xyw", pairs.columns, strict=False):
+        values = column.values
+        small = compact(values).size <= CHUNK and (across or values.strides[-1] != 0)
+        plain = column.is_real and name not in recipe.log
+        contiguous = values.strides[-2 if across else -1] == values.itemsize
+        if column.masked is not None or values.ndim > 2 or not (small or (plain and contiguous)):
+            return False
+    return True
+
+
+def _span_size(total: int, direct: bool) -> int:
+    """Enough spans to share out, each worth several times a hand-over between threads."""
+    return min(max(-(-total // 8), (8 if direct else 2) * CHUNK), LONGEST_SPAN)
+
+
+def _dense(pairs: Pairs, axes: tuple[int, ...], recipe: Recipe, work: Work) -> Lines:
+    shape = pairs.shape
+    axis = max(axes, key=shape.__getitem__)  # series run along it; other `axes` are merged after
+    kept = [k for k in range(len(shape)) if k not in axes]
+    merged = [k for k in axes if k != axis]
+    largest = max(pairs.y.values, pairs.x.values, key=lambda values: compact(values).size)
+    order = sorted(kept + merged, key=lambda k: -abs(largest.strides[k]))  # as memory lies
+    batch, length = tuple(shape[k] for k in order), shape[axis]
+    pairs = pairs.map(lambda array: array.transpose(*order, axis))
+    with suppress(ValueError):  # batch axes that do not chain in memory are copied chunk by chunk
+        pairs = pairs.map(lambda array: array.reshape(math.prod(batch), length, copy=False))
+
+    kernels, direct = select(largest.size), _is_direct(pairs, recipe)
+    lines = Lines(np.empty((LINE_FIELDS, math.prod(batch))))
+    whole_table, skip_nan = lines.table, recipe.nan_policy == "omit"
+
+    @cache
+    def places() -> np.ndarray:
+        result = [size if k in kept else 1 for k, size in enumerate(shape)]
+        numbers = np.arange(math.prod(result)).reshape(result).transpose(*order, axis)
+        return np.broadcast_to(numbers, (*batch, 1)).ravel()
+
+    def run(item: tuple[Tile, slice]) -> tuple[slice, slice, Lines]:
+        (part, members), rows = item
+        table = whole_table[:, members]
+        table = np.empty(table.shape) if rows.start else table
+        mine = pairs.part((*part, rows))
+        span = DenseSpan(mine, kernels, skip_nan, table, direct, lambda: places()[members])
+        return members, rows, work(span)
+
+    def join(done: tuple[slice, slice, Lines]) -> None:
+        nonlocal lines
+        members, rows, part = done
+        lines = lines.with_part(members, lines.part(members).absorb(part) if rows.start else part)
+
+    series, longest = tile_shape(pairs, _span_size(largest.size, direct))
+    cuts = split(length, longest)
+    parallel_feed(run, [(t, rows) for t in tiles(pairs.shape[:-1], series) for rows in cuts], join)
+
+    lines = lines.reshaped(batch).transposed([order.index(k) for k in merged + kept])
+    if merged:
+        count = math.prod(shape[k] for k in merged)
+        return lines.reshaped((count, *(shape[k] for k in kept))).collapsed()
+    return lines
+
+
+def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summary:
+    (length,) = pairs.shape
+    kernels, direct, skip_nan = (
+        select(length),
+        _is_direct(pairs, recipe),
+        recipe.nan_policy == "omit",
+    )
+
+    def run(rows: slice) -> Summary:
+        codes = labels.encode(rows, kernels)
+        groups, table = codes.labels, np.empty((LINE_FIELDS, len(codes.labels)))
+        span = GroupSpan(pairs.part(rows), kernels, skip_nan, table, direct, lambda: groups, codes)
+        lines = work(span) if len(groups) else Lines.empty(0)
+        if not len(groups) or (span.present.all() and (groups[1:] > groups[:-1]).all()):
+            return Summary(lines, groups)
+        chosen = np.flatnonzero(span.present)
+        chosen = chosen[np.argsort(groups[chosen], kind="stable")]
+        return Summary(lines.part(chosen), groups[chosen])
+
+    # A group's sums grow one pair at a time, so short spans keep the rounding small. But each span
+    # has a table of its own, which must be cheap beside its rows.
+    size = 4 * CHUNK
+    if length > size:
+        size = min(max(2 * size, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
+    return parallel_fold(run, split(length, size), Summary.absorb)
