@@ -1,0 +1,64 @@
+"""Group labels as small integer codes, one slice of rows at a time."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.labels.codes import Codes
+from fastfit.inputs.labels.sources import as_source
+from fastfit.inputs.labels.values import join_labels, pack_labels, unpack_labels
+from fastfit.kernels import Kernels, select
+
+__all__ = ["Codes", "Labels", "join_labels", "pack_labels", "unpack_labels"]
+
+
+class Labels:
+    """The labels of rows, as the user holds them."""
+
+    def __init__(self, by: Any, name: str, length: int) -> None:
+        self._source = as_source(by, name)
+        if self._source.shape != (length,):
+            raise ValueError(
+                f"{name} must hold one label for each of {length} rows, "
+                f"but has shape {self._source.shape}"
+            )
+        self._length = length
+
+    def estimate(self) -> int:
+        """Roughly how many labels there are, from a fixed sample of rows. At least 1."""
+        return self._estimate
+
+    def encode(self, rows: slice, kernels: Kernels) -> Codes:
+        """The codes of some rows. Safe to call from several threads."""
+        return self._source.encode(slice(*rows.indices(self._length)[:2]), kernels, self.estimate)
+
+    @cached_property
+    def _estimate(self) -> int:
+        """Chao's estimate for a sample without replacement: those seen, plus
+        once**2 / (2 * twice + once * sampled / unsampled) that the sample missed."""
+        rows = _scattered_rows(self._length)
+        sample = self._source.sample(rows)
+        places = sample.encode(slice(0, len(rows)), select(0), lambda: 0).places()
+        counts = np.bincount(places + 1)[1:]
+        _, once, twice = np.bincount(counts, minlength=3)[:3].tolist()
+        unsampled = self._length - len(rows)
+        missed = once**2 / (2 * twice + once * len(rows) / unsampled) if once and unsampled else 0
+        return max(1, int(np.count_nonzero(counts)) + round(missed))
+
+
+def _scattered_rows(length: int) -> np.ndarray:
+    """About 3 sqrt(length) rows in order, spread as by chance.
+
+    That many hit a label twice even when each has few rows. Even steps would not, in sorted data.
+    """
+    count = 3 * math.isqrt(length) + 256
+    if count >= length:
+        return np.arange(length)
+    bits = np.arange(1, count + 1, dtype=np.uint64)
+    for _ in range(3):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    rows = np.sort((bits % np.uint64(length)).astype(np.intp))
+    return rows[np.diff(rows, prepend=-1) > 0]
