@@ -29,7 +29,7 @@ class Codes(NamedTuple):
 
     def places(self) -> np.ndarray:
         """Each row's index into the labels, or -1."""
-        places = np.subtract(self.codes, self.offset, dtype=np.int64)
+        places: np.ndarray = np.subtract(self.codes, self.offset, dtype=np.int64)
         places[places.view(np.uint64) >= len(self.labels)] = -1
         return places
 
@@ -95,7 +95,7 @@ def _dense(values: np.ndarray, kernels: Kernels, estimate: Estimate) -> Codes | 
         values = values.view(np.int64)
     ends = np.empty(2, np.int64)
     for rows in slice(256), slice(None):  # the first rows mostly show sparse labels already
-        codes = np.require(values[rows], wide, "CA")
+        codes = np.require(values[rows], wide, ["C", "A"])
         kernels.integer_range(codes, ends)
         low, high = ends.tolist()
         span = high - low + 1

@@ -15,7 +15,8 @@ from fastfit.kernels import Kernels, select
 
 
 class Source(Protocol):
-    shape: tuple[int, ...]
+    @property
+    def shape(self) -> tuple[int, ...]: ...
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
         """The codes of the rows from rows.start to rows.stop."""

@@ -19,7 +19,7 @@ _KINDS = {
     **dict.fromkeys("iuf", "numbers"),
     **{"b": "booleans", "U": "text", "S": "bytes", "M": "dates", "m": "durations"},
 }
-_TYPES = {  # in this order: a bool and a timedelta64 are numbers too
+_TYPES: dict[str, Any] = {  # in this order: a bool and a timedelta64 are numbers too
     "text": str,
     "bytes": bytes,
     "booleans": bool | np.bool_,
@@ -122,14 +122,14 @@ def _pads_little(count: int, longest: int, total: Any) -> bool:
 def _is_missing(item: Any) -> bool:
     if item is None or type(item).__name__ in ("NAType", "MaskedConstant"):  # pandas' and NumPy's
         return True
-    return _kind_of_type(type(item)) != "" and bool(item != item)
+    return _kind_of_type(item.__class__) != "" and bool(item != item)
 
 
 @cache
 def _kind_of_type(type_: type) -> str:
     if issubclass(type_, complex | np.complexfloating):
         return ""
-    return next((kind for kind, base in _TYPES.items() if issubclass(type_, base)), "")  # type: ignore[arg-type]
+    return next((kind for kind, base in _TYPES.items() if issubclass(type_, base)), "")
 
 
 def _kind(labels: np.ndarray) -> str:
