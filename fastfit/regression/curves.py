@@ -91,6 +91,12 @@ class CurveFit(Result):
         with np.errstate(all="ignore"):
             return np.exp(self._line._line_at(x, log="x" in self._log))
 
+    def predict_interval(self, x: Any, confidence_level: float = 0.95) -> ConfidenceInterval:
+        """The confidence band of the law at x, symmetric in log y."""
+        band = self._line._band_at(x, confidence_level, log="x" in self._log)
+        with np.errstate(all="ignore"):
+            return ConfidenceInterval(*map(np.exp, band))
+
 
 class ExponentialFit(CurveFit):
     """y = a * base**(b * x)."""

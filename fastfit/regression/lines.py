@@ -83,10 +83,15 @@ class LineFit(PairResult, Unpackable):
         return self._lines.unscaled(self._stderr, x=-1, y=1)
 
     @lazy
+    def _centre_stderr(self) -> Any:
+        """Of the line at its centre, where it is independent of the slope."""
+        return self._lines.unscaled(self._stderr * np.sqrt(self._sxx / self._row(WEIGHT)), y=1)
+
+    @lazy
     def intercept_stderr(self) -> Any:
         """The standard error of the intercept."""
-        mean_square = self._row(SXX) / self._row(WEIGHT) + self._row(X) ** 2
-        return self._lines.unscaled(self._stderr * np.sqrt(mean_square), y=1)
+        lever = self._lines.unscaled(self._stderr * self._row(X), y=1)
+        return np.hypot(self._centre_stderr, lever)
 
     @lazy
     def pvalue(self) -> Any:
@@ -101,16 +106,25 @@ class LineFit(PairResult, Unpackable):
         """The line at x, which may be dates. For a batch, a 1-D x lies along the fit's axis."""
         return self._line_at(x)
 
+    def predict_interval(self, x: Any, confidence_level: float = 0.95) -> ConfidenceInterval:
+        """The confidence band of the line at x: of the mean of y there, not of one new y."""
+        return self._band_at(x, confidence_level)
+
+    def _band_at(self, x: Any, confidence_level: float, log: bool = False) -> ConfidenceInterval:
+        with np.errstate(all="ignore"):
+            offsets, ndim = self._deviations(x, log)
+            at_centre, stderr, dof = (
+                self._aligned(value, ndim)
+                for value in (self._centre_stderr, self.stderr, self._dof)
+            )
+            error = np.hypot(at_centre, stderr * offsets)
+        return t_interval(self._line_at(x, log), error, dof, confidence_level)
+
     def _line_at(self, x: Any, log: bool = False) -> Any:
         with np.errstate(all="ignore"):
             offsets, ndim = self._deviations(x, log)
-            slope, high, low = (
-                self._aligned(value, ndim)
-                for value in (
-                    self.slope,
-                    *(self._lines.unscaled(self._row(k), y=1) for k in (Y, field.Y_LOW)),
-                )
-            )
+            slope = self._aligned(self.slope, ndim)
+            high, low = (self._aligned(part, ndim) for part in self._centre(1))
             return (high + (low + slope * offsets))[()]
 
 
@@ -147,10 +161,12 @@ class OriginFit(LineFit):
     def intercept_stderr(self) -> Any:
         return 0 * self._stderr
 
-    def predict(self, x: Any) -> Any:
-        with np.errstate(all="ignore"):
-            offsets, ndim = self._deviations(x, centred=False)
-            return (self._aligned(self.slope, ndim) * offsets)[()]
+    @property
+    def _centre_stderr(self) -> Any:
+        return self.intercept_stderr
+
+    def _centre(self, axis: int) -> tuple[Any, Any]:
+        return self.intercept, self.intercept
 
 
 def linregress(

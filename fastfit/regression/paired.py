@@ -76,14 +76,17 @@ class PairResult(Result):
             return np.expand_dims(value, self._axis)
         return value
 
-    def _deviations(self, x: Any, log: bool = False, centred: bool = True) -> tuple[Any, int]:
-        """New x (or log x) minus the mean of the fitted ones, and the number of axes x had."""
+    def _centre(self, axis: int) -> doubled.Doubled:
+        """The x (0) or y (1) of the point that the fit turns around."""
+        mean = (field.X, field.Y)[axis]
+        high, low = (self._lines.unscaled(self._row(mean + k), 1 - axis, axis) for k in (0, 1))
+        return high, low
+
+    def _deviations(self, x: Any, log: bool = False) -> tuple[Any, int]:
+        """New x (or log x) minus that of the centre, and the number of axes that x had."""
         column, lines = as_column(x, "x", dates=True), self._lines
         ndim = column.values.ndim
-        high, low = (
-            self._aligned(lines.unscaled(self._row(row), x=1) * centred, ndim)
-            for row in (field.X, field.X_LOW)
-        )
+        high, low = (self._aligned(part, ndim) for part in self._centre(0))
         if ndim == 1 and np.ndim(high) > len(lines.shape):
             along = [1] * np.ndim(high)
             along[self._axis] = -1  # type: ignore[index]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.doubled import two_sum
+from fastfit.doubled import add, two_sum
 from fastfit.inputs.tiling import compact
 from fastfit.inputs.times import tick_length
 from fastfit.kernels.contract import pairs as field
@@ -28,7 +28,7 @@ ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
 def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines, Any]:
     """Lines of log y whose curves minimise the squared error of y, and which of them converged.
 
-    Their SXX and RSS are those of the last step, so they give the exponent's standard error.
+    Their centre and sums are those of the last step, so they give the standard errors.
     """
     shape, start = start.shape, start.reshaped((start.table[COUNT].size,))
     centre = [start.unscaled(start.table[row], x=1) for row in (X, field.X_LOW)]
@@ -58,9 +58,10 @@ def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines,
             damping = np.where(better, np.minimum(2 * damping, 1), damping / 4)
 
         table = start.table.copy()
-        table[Y], table[field.Y_LOW], table[TILT] = *two_sum(table[Y], level), rate
         cost, converged = _judge(step)
-        table[SXX], table[RSS] = step[SXX], cost
+        table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
+        table[X], table[field.X_LOW] = add((table[X], table[field.X_LOW]), (step[X], 0.0))
+        table[Y], table[field.Y_LOW] = two_sum(table[Y], level + rate * step[X])
         lines = Lines(table, start.exponents).refreshed()
         return lines.reshaped(shape), (converged & np.isfinite(rate)).reshape(shape)
 

@@ -18,17 +18,17 @@ Vec = Any  # a vector, mask or pointer: these exist only inside compiled code
 Typing = tuple[Any, Callable[..., Any]]
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
-_Type: Any = types.Type
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 
-class Vector(_Type):  # type: ignore[misc]
+class Vector(types.Type):
     """The Numba type of LANES values of one scalar type."""
 
     def __init__(self, scalar: Any, element: Any) -> None:
         self.scalar = scalar
         self.llvm = ir.VectorType(element, LANES)
-        super().__init__(f"fastfit.{scalar}x{LANES}")
+        parent: Any = super()
+        parent.__init__(f"fastfit.{scalar}x{LANES}")
 
 
 @extending.register_model(Vector)

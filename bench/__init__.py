@@ -1,0 +1,1 @@
+"""Benchmarks of fastfit beside its peers."""
