@@ -1,0 +1,120 @@
+"""Run times by size and instance."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastfit.atomic import replacing
+from fastfit.results import Result
+
+Floats = NDArray[np.float64]
+
+MAX_SIZES = 5_000
+MAX_CELLS = 5_000_000
+
+
+class Timings(Result):
+    """Run times: one row of `times` per size, one entry per instance.
+
+    Rows may differ in length, and are padded with NaN, which stands for a missing run. Sizes are
+    sorted, and the rows of a repeated size are joined. `best`, `average` and `worst` are each
+    row's minimum, mean and maximum. `dropped` holds the sizes that a time budget left out, and
+    `parameter` is what the sizes are called.
+    """
+
+    _shown = ("sizes", "instances", "best", "average", "worst", "dropped")
+
+    sizes: NDArray[Any]
+    times: Floats
+    instances: NDArray[np.intp]
+    best: Floats
+    average: Floats
+    worst: Floats
+    dropped: tuple[int, ...]
+    parameter: str
+
+    def __init__(
+        self,
+        sizes: ArrayLike,
+        times: Iterable[ArrayLike],
+        *,
+        dropped: Iterable[int] = (),
+        parameter: str = "n",
+    ) -> None:
+        distinct, table = _tabulate(_numbers(sizes, "sizes"), times)
+        whole = np.all(distinct == np.floor(distinct)) and distinct[-1] < 2**53
+        super().__init__(
+            sizes=distinct.astype(np.int64) if whole else distinct,
+            times=table,
+            instances=np.count_nonzero(~np.isnan(table), axis=1),
+            best=np.nanmin(table, axis=1),
+            average=np.nanmean(table, axis=1),
+            worst=np.nanmax(table, axis=1),
+            dropped=tuple(dropped),
+            parameter=parameter,
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a CSV file that `load` reads back, whole or not at all."""
+        with replacing(path) as scratch:
+            scratch.write_text(self.to_csv(), encoding="utf-8")
+
+    def to_csv(self) -> str:
+        """One line per run, under the header `n,instance,seconds`."""
+        return "n,instance,seconds\n" + "".join(
+            f"{n},{instance},{seconds}\n"
+            for n, row in zip(self.sizes, self.times, strict=True)
+            for instance, seconds in enumerate(row)
+            if not np.isnan(seconds)
+        )
+
+
+def _numbers(values: Any, name: str) -> Floats:
+    try:
+        numbers: Floats = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold plain numbers: {error}") from None
+    if numbers.ndim > 1:
+        raise ValueError(f"{name} must be a flat sequence, not of shape {numbers.shape}")
+    return np.atleast_1d(numbers)
+
+
+def _tabulate(sizes: Floats, times: Any) -> tuple[Floats, Floats]:
+    """The distinct sizes in order, and their times in rows of equal length."""
+    if not np.iterable(times):
+        raise TypeError(f"times must have one row per size, not be {times!r}")
+    # A data frame iterates over its columns, so it is read as an array.
+    rows = np.asanyarray(times) if hasattr(times, "__array__") else list(times)
+    if len(rows) != len(sizes) or not len(sizes):
+        raise ValueError(
+            f"times has {len(rows)} rows for {len(sizes)} sizes: give one row per size, "
+            "and at least one size"
+        )
+    if (bad := ~np.isfinite(sizes) | (sizes < 0)).any():
+        raise ValueError(f"sizes must be finite and not negative, but one is {sizes[bad][0]:g}")
+
+    runs: dict[float, list[Floats]] = {}
+    for n, row in zip(sizes, rows, strict=True):
+        runs.setdefault(n, []).append(_numbers(row, "each row of times"))
+    joined = {n: np.concatenate(runs[n]) for n in sorted(runs)}
+    width = max(map(len, joined.values()))
+    if len(joined) > MAX_SIZES or len(joined) * width > MAX_CELLS:
+        raise ValueError(
+            f"{len(joined):,} sizes with up to {width:,} times each are past the limit of "
+            f"{MAX_SIZES:,} sizes and {MAX_CELLS:,} cells: pass a sample of them"
+        )
+
+    table = np.full((len(joined), width), np.nan)
+    for padded, (n, row) in zip(table, joined.items(), strict=True):
+        if np.isnan(row).all():
+            raise ValueError(f"times has no run for size {n:.15g}: leave that size out")
+        if (bad := (row <= 0) | np.isinf(row)).any():
+            raise ValueError(
+                f"times must be positive and finite, but size {n:.15g} has {row[bad][0]:g}: "
+                "use a finer clock or larger sizes"
+            )
+        padded[: len(row)] = row
+    return np.array(list(joined)), table

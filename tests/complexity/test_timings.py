@@ -1,0 +1,67 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastfit.complexity import Timings, compare, load
+
+N = 10 ** np.arange(1, 6)
+
+
+def test_rows_are_sorted_joined_and_summarized():
+    timings = Timings([20, 10, 20], [[4, 8], [1], [3]])
+    assert timings.sizes.tolist() == [10, 20]
+    assert timings.instances.tolist() == [1, 3]
+    assert np.array([timings.best, timings.average, timings.worst]).T[1].tolist() == [3, 5, 8]
+
+
+def test_frames_and_masks():
+    assert Timings([1, 2], pd.DataFrame([[1, 3], [5, 7]])).average.tolist() == [2, 6]
+    assert Timings([1], np.ma.masked_less([[1, -1, 3]], 0)).average.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "times", "message"),
+    [
+        ([1, 2], [[1]], "1 rows for 2 sizes"),
+        ([], [], "at least one"),
+        ([-1], [1], "not negative"),
+        ([1], [0], "positive"),
+        ([1], [np.inf], "finite"),
+        ([1], [np.nan], "no run"),
+        ([1], ["slow"], "plain numbers"),
+        (range(6000), np.ones(6000), "limit"),
+    ],
+)
+def test_bad_tables(sizes, times, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        Timings(sizes, times)
+
+
+def test_saving_loses_no_bit(tmp_path):
+    timings = Timings(N, np.random.default_rng(0).random((5, 3)) * 1e-7)
+    timings.save(tmp_path / "runs.csv")
+    np.testing.assert_array_equal(load(tmp_path / "runs.csv")["runs"].times, timings.times)
+
+
+def test_compare_finds_the_crossing():
+    result = compare(Timings(N, N**2), Timings(N, 300 * N))
+    np.testing.assert_allclose(result.ratio, N / 300)
+    assert (result.crossover, result.faster) == (pytest.approx(300), "b")
+
+
+def test_compare_interpolates_within_the_common_range():
+    result = compare(Timings(N, N), Timings(3 * N, 6 * N))
+    assert result.sizes[[0, -1]].tolist() == [30, 100_000]
+    np.testing.assert_allclose(result.ratio, 0.5)
+    assert (result.crossover, result.faster) == (None, "a")
+
+
+def test_noise_is_no_crossing():
+    rng = np.random.default_rng(0)
+    result = compare(*(Timings(N, N[:, None] * rng.lognormal(0, 0.1, (5, 10))) for _ in "ab"))
+    assert (result.crossover, result.faster) == (None, None)
+
+
+def test_compare_needs_a_common_range():
+    with pytest.raises(ValueError, match="common range"):
+        compare(Timings([1, 2], [1, 2]), Timings([3, 4], [1, 2]))

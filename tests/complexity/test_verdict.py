@@ -1,0 +1,153 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from scipy.optimize import least_squares
+
+from fastfit.complexity import Timings, assert_at_most, fit
+
+from .synthetic import SHAPES, TEXTBOOK_SIZES, series
+
+N = np.geomspace(100, 100_000, 10).round()
+
+
+def noisy(sizes, times, noise=0.02, instances=10, seed=0):
+    factors = np.random.default_rng(seed).lognormal(0, noise, (len(sizes), instances))
+    return Timings(sizes, np.asarray(times)[:, None] * factors)
+
+
+@pytest.mark.parametrize("options", [{"instances": 1}, {}, {"sizes": TEXTBOOK_SIZES}], ids=str)
+def test_synthetic_series_are_named_and_pass_their_own_gate(options):
+    rng = np.random.default_rng(0)
+    right = []
+    for law in list(SHAPES) * 15:
+        timings = series(law, rng, **options)
+        growth = fit(timings)
+        right.append(growth.law == law)
+        assert growth.law == law or not growth.conclusive
+        assert_at_most(timings, law)
+    assert np.mean(right) >= 0.95
+
+
+@pytest.mark.parametrize("law", SHAPES)
+def test_exact_times_are_reproduced(law, backend):
+    work = SHAPES[law](N)
+    times = 1e-3 * (0.5 + work / work[0])
+    growth = fit(Timings(N, times))
+    assert (growth.law, growth.conclusive, growth.ranking[0]) == (law, True, law)
+    assert sorted(growth.ranking) == sorted([*SHAPES, "n^k"])
+    np.testing.assert_allclose(growth.predict(N), times, rtol=1e-3)
+
+
+def test_parameters_match_an_independent_fit_of_relative_error(backend):
+    timings = noisy(N, 3e-4 + 2e-8 * N**1.5, noise=0.03)
+    growth = fit(timings)
+    reference = least_squares(
+        lambda p: np.log((p[0] * 1e-4 + p[1] * 1e-8 * N ** p[2]) / timings.average), [1, 1, 1]
+    ).x
+    assert (growth.law, growth.conclusive, growth.verdict) == ("n^k", True, "n^1.50")
+    assert growth.exponent == pytest.approx(reference[2], abs=0.002)
+    assert growth.overhead == pytest.approx(reference[0] * 1e-4, rel=0.01)
+    assert growth.coefficient == pytest.approx(reference[1] * 1e-8, rel=0.02)
+
+
+def test_logarithms_are_to_base_two():
+    assert fit(Timings(N, 3 * N * np.log2(N))).coefficient == pytest.approx(3)
+
+
+@pytest.mark.parametrize("k", [0.75, 1.585, 2.5, 2.807, 4])
+def test_other_powers(k):
+    growth = fit(noisy(N, N**k))
+    assert growth.law == "n^k"
+    assert growth.exponent == pytest.approx(k, abs=0.01)
+
+
+@pytest.mark.parametrize("first", [5, 2000])
+def test_base_of_an_exponential(first):
+    n = np.arange(first, first + 16)
+    growth = fit(Timings(n, 1e-5 + 1e-6 * 1.618 ** (n - first)))
+    assert growth.base == pytest.approx(1.618, rel=1e-4)
+    assert growth.predict(first + 20) == pytest.approx(1e-5 + 1e-6 * 1.618**20, rel=1e-3)
+    assert math.isnan(growth.coefficient) == (first == 2000)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-6, 1e9, 1e200])
+def test_the_unit_of_time_does_not_matter(unit, backend):
+    t = np.arange(1, 9)
+    plain, scaled = (fit(noisy(100 * t, s * (t * t + 5.0), 0.01, instances=1)) for s in (1, unit))
+    assert plain.law == scaled.law == "n^2"
+    assert plain.conclusive == scaled.conclusive
+    assert scaled.overhead == pytest.approx(plain.overhead * unit)
+
+
+def test_the_exponent_interval_covers():
+    rng = np.random.default_rng(3)
+    intervals = np.array(
+        [fit(series("n^2", rng, instances=3)).exponent_interval for _ in range(60)]
+    )
+    assert np.mean((intervals[:, 0] < 2) & (intervals[:, 1] > 2)) >= 0.9
+    assert np.median(np.diff(intervals)) < 0.1
+
+
+def test_overhead_is_never_negative():
+    assert fit(noisy(N, N - 30)).overhead == 0
+
+
+def test_falling_times_are_not_growth():
+    growth = fit(noisy(N, N**-0.3))
+    assert (growth.law, growth.conclusive) == ("1", False)
+
+
+@pytest.mark.parametrize("instances", [1, 2, 10])
+@pytest.mark.parametrize("where", [0, 4, -1])
+def test_one_slow_run_changes_nothing(instances, where):
+    times = noisy(N, N, instances=instances).times.copy()
+    times[where, 0] *= 30
+    growth = fit(Timings(N, times))
+    assert growth.law == "n"
+    assert growth.coefficient == pytest.approx(1, rel=0.05)
+    assert_at_most(Timings(N, times), "n")
+
+
+def test_hard_instances_at_every_size_count():
+    times = noisy(N, N).times.copy()
+    times[:, 3] = N**2
+    laws = [fit(Timings(N, times), case=case).law for case in ("best", "average", "worst")]
+    assert laws == ["n", "n^2", "n^2"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "times", "reason"),
+    [
+        (N, N * np.where(N > 5000, 3, 1), "no law fits"),
+        (N, N * np.log(N) ** 0.5, "fits about as well"),
+        (N, N**1.3, "caches can bend"),
+        (N, N + N**2 / 3000, "lower-order term"),
+        (np.arange(1000, 1050, 10), np.arange(1000, 1050, 10), "fits about as well"),
+    ],
+)
+def test_doubts(sizes, times, reason):
+    growth = fit(noisy(sizes, times))
+    assert not growth.conclusive
+    assert reason in growth.reason
+
+
+def test_size_zero_is_left_out_and_size_one_is_fine():
+    n = np.array([0, 1, 10, 100, 1000, 10000])
+    assert fit(Timings(n, 5.0 + n)).law == "n"
+
+
+def test_the_result_pickles_and_prints():
+    growth = pickle.loads(pickle.dumps(fit(noisy(N, N**2))))
+    assert "n^2" in repr(growth)
+    assert "base" not in growth.to_dict()
+
+
+def test_bad_input():
+    with pytest.raises(ValueError, match="at least 4"):
+        fit(Timings([1, 10, 100], [1, 2, 3]))
+    with pytest.raises(ValueError, match="best, average, worst"):
+        fit(Timings(N, N), case="median")
+    with pytest.raises(TypeError, match="pick one"):
+        fit({"a": Timings(N, N)})
