@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from fastfit.cli import about
+from fastfit.cli import about, timing
 
 app = typer.Typer(
     add_completion=False,
@@ -13,6 +13,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("measure")(timing.measure)
+app.command("growth")(timing.growth)
 app.command("info")(about.info)
 
 

@@ -6,3 +6,5 @@ if find_spec("matplotlib") is None:
     raise ModuleNotFoundError(
         "fastfit.plot needs the library matplotlib: pip install matplotlib", name="matplotlib"
     )
+
+from fastfit.plot.laws import growth as growth

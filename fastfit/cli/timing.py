@@ -1,0 +1,263 @@
+"""`fastfit measure` and `fastfit growth`."""
+
+import os
+import shlex
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from fastfit.cli.options import Json, Plot
+from fastfit.cli.output import print_fields, print_json, print_table, progress
+from fastfit.cli.saving import check_outputs, drawing
+from fastfit.text import printable
+
+if TYPE_CHECKING:
+    from fastfit.complexity import Growth, Timings
+
+FAILED_GATE = 1
+INTERRUPTED = 130
+MAX_PANELS = 24
+
+
+def measure(
+    command: Annotated[
+        list[str], Argument(metavar="-- CMD...", help="The program; {n} and {seed} are replaced.")
+    ],
+    sizes: Annotated[str, Option(metavar="N,N,...", help="The sizes to time.")],
+    instances: Annotated[int, Option(metavar="K", help="Seeds per size.")] = 10,
+    repeats: Annotated[int, Option(metavar="R", help="Runs per instance; the fastest counts.")] = 3,
+    setup: Annotated[
+        str, Option(metavar="CMD", help="Runs untimed first; its output is the program's input.")
+    ] = "",
+    timeout: Annotated[float, Option(metavar="SECONDS", help="Limit of one run.")] = 60,
+    budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="Drop the largest sizes to end in time.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", min=0, help="Fix the instances.")] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Write the timings as CSV.")] = None,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Time a program at several sizes, without a shell, and name its growth law."""
+    from fastfit.complexity import fit
+    from fastfit.complexity.programs import time_program
+    from fastfit.complexity.schedule import Experiment
+    from fastfit.complexity.series import FEWEST_SIZES, can_be_fitted
+
+    preparation = _words(setup)
+    if not any("{n}" in word for word in (*command, *preparation)):
+        raise ValueError("neither the command nor --setup contains {n}: put it where the size goes")
+    if not timeout > 0:
+        raise ValueError(f"--timeout must be a positive number of seconds, not {timeout:g}")
+    experiment = Experiment(_sizes(sizes), instances, repeats, budget, seed)
+    named = [Path(word) for word in (*command, *preparation) if os.path.isfile(word)]  # noqa: PTH113
+    check_outputs(save, plot=plot, inputs=named)
+
+    try:
+        with _notes(), _stoppable(), progress("timing", 1) as advance:
+            shown = 0.0
+
+            def time_once(n: int, seed: int) -> float:
+                nonlocal shown
+                share = experiment.done / experiment.planned
+                advance(share - shown)
+                shown = share
+                return time_program(command, n, seed, setup=preparation, timeout=timeout)
+
+            experiment.run(time_once, time.perf_counter)
+    except BaseException as stop:
+        _rescue(experiment.timings(), save)
+        if isinstance(stop, KeyboardInterrupt):
+            raise Exit(INTERRUPTED) from None
+        raise
+
+    timings = experiment.timings()
+    assert timings is not None  # the smallest size is always timed
+    if save:
+        _save(timings, save)
+    fitted = fit(timings) if can_be_fitted(timings) else None
+    if json:
+        print_json(_fields(timings, fitted))
+    else:
+        _print_series(timings, fitted)
+    if fitted is None:
+        _note(f"a growth law needs at least {FEWEST_SIZES} sizes")
+    if plot:
+        _draw(plot, {shlex.join(command): (timings, fitted)})
+
+
+def growth(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE", help="CSV, or JSON of pytest-benchmark, Google Benchmark or hyperfine."
+        ),
+    ],
+    at_most: Annotated[
+        str | None, Option(metavar="LAW", help="Exit with 1 if growth is clearly faster.")
+    ] = None,
+    size: Annotated[str | None, Option(metavar="NAME", help="The parameter that is n.")] = None,
+    only: Annotated[
+        str, Option(metavar="TEXT", help="Keep the series whose name contains this.")
+    ] = "",
+    case: Annotated[
+        Literal["best", "average", "worst"], Option(help="Which time of each size to fit.")
+    ] = "average",
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Name the growth law of saved timings, and gate on it."""
+    from fastfit.complexity import assert_at_most, fit, load
+    from fastfit.complexity.laws import parse_law
+
+    if at_most is not None:
+        parse_law(at_most)
+    check_outputs(plot=plot, inputs=[file])
+    with _notes():
+        loaded = load(file, size=size)
+    if not (chosen := [name for name in loaded if only in name]):
+        raise ValueError(f"--only {only!r} matches none of: {', '.join(loaded)}")
+    if plot and len(chosen) > MAX_PANELS:
+        raise ValueError(f"--plot draws {MAX_PANELS} series, not {len(chosen)}: choose with --only")
+
+    results: dict[str, tuple[Timings, Growth | None]] = {}
+    failed, refused = {}, {}
+    for name in chosen:
+        results[name] = loaded[name], None
+        try:
+            results[name] = loaded[name], fit(loaded[name], case=case)
+            if at_most is not None:
+                assert_at_most(loaded[name], at_most, case=case)
+        except AssertionError as evidence:
+            failed[name] = str(evidence)
+        except ValueError as error:
+            refused[name] = str(error)
+
+    problems = failed | refused
+    if json:
+        report = {name: _fields(*result) for name, result in results.items()}
+        for name, fields in report.items():
+            fields |= {"passed": name not in problems} if at_most is not None else {}
+            fields |= {"message": problems[name]} if name in problems else {}
+        print_json(report)
+    elif len(results) == 1:
+        _print_series(*results[chosen[0]])
+    else:
+        _print_overview(results)
+    if plot:
+        _draw(plot, results)
+
+    for name, message in problems.items():
+        _note(f"{name}: {message}")
+    if failed:
+        raise Exit(FAILED_GATE)
+    if refused and (at_most is not None or len(refused) == len(results)):
+        raise ValueError(f"{len(refused)} of {len(results)} series could not be judged")
+    if at_most is not None and not json:
+        print(f"\npassed: no clear growth beyond {printable(at_most)}")
+
+
+def _sizes(text: str) -> list[float]:
+    words = [word.strip() for word in text.split(",")]
+    try:
+        if not any(word.startswith("00") for word in words):
+            return [float(word) for word in words]
+    except ValueError:
+        pass
+    raise ValueError(f"--sizes must be plain numbers such as 1000,10000,1e5, not {text!r}")
+
+
+def _words(setup: str) -> list[str]:
+    try:
+        words = shlex.split(setup.replace("\\", "\\\\") if os.name == "nt" else setup)
+    except ValueError as error:
+        raise ValueError(f"--setup {setup!r} cannot be split into words: {error}") from None
+    if operator := next((word for word in words if word in ("|", ">", "<", "&&")), None):
+        raise ValueError(f"--setup runs without a shell: for {operator}, use sh -c '...'")
+    return words
+
+
+def _note(message: str) -> None:
+    print("fastfit:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+@contextmanager
+def _notes() -> Iterator[None]:
+    """Show the library's warnings as plain notes."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for warning in caught:
+        _note(str(warning.message))
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Treat a cancelled job or a closed terminal like Ctrl-C, unless it is being ignored."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in stops:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
+
+
+def _save(timings: "Timings", path: Path) -> None:
+    try:
+        timings.save(path)
+    except OSError:
+        print(timings.to_csv(), end="")  # they may have taken hours
+        raise
+
+
+def _rescue(timings: "Timings | None", path: Path | None) -> None:
+    """Keep an unfinished experiment's timings: in the file, or else on standard output."""
+    if timings is None:
+        return
+    if path:
+        _save(timings, path)
+    else:
+        print(timings.to_csv(), end="")
+    _note(f"wrote the {timings.instances.sum()} timings so far to {path or 'standard output'}")
+
+
+def _fields(timings: "Timings", fitted: "Growth | None") -> dict[str, Any]:
+    return (fitted.to_dict() if fitted else {}) | timings.to_dict()
+
+
+def _print_series(timings: "Timings", fitted: "Growth | None") -> None:
+    columns = timings.sizes, timings.instances, timings.best, timings.average, timings.worst
+    header = [timings.parameter, "instances", "best (s)", "average (s)", "worst (s)"]
+    print_table(header, zip(*columns, strict=True))
+    if fitted:
+        print()
+        print_fields(fitted.to_dict())
+
+
+def _print_overview(results: "dict[str, tuple[Timings, Growth | None]]") -> None:
+    rows = [
+        [name, timings.parameter, len(timings.sizes)]
+        + ([fitted.verdict, f"{fitted.exponent:.2f}"] if fitted else [None, None])
+        for name, (timings, fitted) in results.items()
+    ]
+    print_table(["series", "size", "sizes", "law", "exponent"], rows)
+
+
+def _draw(path: Path, results: "dict[str, tuple[Timings, Growth | None]]") -> None:
+    from fastfit import plot
+
+    columns = min(len(results), 3)
+    rows = -(-len(results) // columns)
+    with drawing(path, (2 + 5 * columns, 0.5 + 4 * rows)) as figure:
+        for index, (name, result) in enumerate(results.items(), 1):
+            title = name if len(name) <= 56 else f"...{name[-53:]}"
+            plot.growth(*result, title=title, ax=figure.add_subplot(rows, columns, index))

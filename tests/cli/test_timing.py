@@ -1,0 +1,115 @@
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fastfit.cli import main
+from fastfit.complexity import Timings, load
+
+posix = pytest.mark.skipif(os.name != "posix", reason="times the system's own programs")
+N = 10 ** np.arange(1, 6)
+QUICK = ["measure", "--instances", "2", "--repeats", "1", "--save", "t.csv"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Timings(N, np.outer(1e-9 * N**2, [0.99, 1, 1.01])).save("square.csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "text"),
+    [
+        ([], 0, "n^2"),
+        (["--at-most", "n^2"], 0, "passed"),
+        (["--at-most", "n log n"], 1, "grows faster than n log n"),
+        (["--at-most", "quick"], 2, "law must be"),
+        (["--only", "cube"], 2, "matches none of: square"),
+        (["--case", "worst"], 0, "worst"),
+    ],
+)
+def test_growth(options, status, text, capsys):
+    assert main(["growth", "square.csv", *options]) == status
+    assert text in "".join(capsys.readouterr())
+
+
+def test_a_failed_gate_still_reports_and_draws(capsys):
+    assert main(["growth", "square.csv", "--at-most", "n", "--json", "--plot", "g.png"]) == 1
+    report = json.loads(capsys.readouterr().out)["square"]
+    assert (report["law"], report["passed"], report["sizes"]) == ("n^2", False, N.tolist())
+    assert Path("g.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_short_series_does_not_pass_a_gate(capsys):
+    rows = [f"{n},{n},{name}" for name, sizes in [("long", N), ("short", N[:3])] for n in sizes]
+    Path("two.csv").write_text("\n".join(["n,seconds,name", *rows]))
+    assert main(["growth", "two.csv"]) == 0
+    assert main(["growth", "two.csv", "--at-most", "n"]) == 2
+    assert "two[name=short]: timings has 3" in capsys.readouterr().err
+    assert main(["growth", "two.csv", "--at-most", "n", "--only", "long"]) == 0
+
+
+@posix
+def test_setup_feeds_the_program_and_no_shell_reads_the_words(capsys):
+    script = 'echo "$(cat) / $0 $1 $2" >> log'
+    command = ["--setup", "echo {n} {seed}", "--", "sh", "-c", script, "{n}", "{seed}", "$HOME;{}"]
+    assert main([*QUICK, "--sizes", "1,2,4,1e1", "--json", "--plot", "t.svg", *command]) == 0
+    runs = {tuple(line.split(" / ")) for line in Path("log").read_text().splitlines()}
+    assert len(runs) == 4 * 2 + 1  # with the warm-up
+    assert all(arguments == f"{fed} $HOME;{{}}" for fed, arguments in runs)
+    assert json.loads(capsys.readouterr().out)["sizes"] == [1, 2, 4, 10]
+    assert load("t.csv")["t"].instances.tolist() == [2] * 4
+
+
+@posix
+@pytest.mark.parametrize(
+    ("trouble", "status", "text"),
+    [
+        ("echo out of cheese >&2; exit 3", 2, "exit status 3:\nout of cheese"),
+        ("kill -KILL $$", 2, "signal 9"),
+        ("sleep 30", 2, "timeout of 1 s"),
+        ("sleep 0.2; kill -INT $PPID; sleep 30", 130, "so far"),
+        ("sleep 0.2; kill -TERM $PPID; sleep 30", 130, "so far"),
+    ],
+)
+def test_timings_so_far_are_saved(trouble, status, text, capsys):
+    command = ["sh", "-c", f"if [ {{n}} = 3 ]; then {trouble}; fi"]
+    assert main([*QUICK, "--sizes", "1,2,3", "--timeout", "1", "--", *command]) == status
+    assert text in capsys.readouterr().err
+    assert load("t.csv")["t"].sizes.tolist() == [1, 2]
+
+
+@posix
+def test_without_a_file_they_go_to_standard_output(capsys):
+    assert main(["measure", "--sizes", "1,2", "--", "test", "{n}", "=", "1"]) == 2
+    assert capsys.readouterr().out.startswith("n,instance,seconds\n1,0,")
+
+
+@posix
+def test_a_timeout_ends_the_whole_program():
+    command = ["sh", "-c", "(sleep 0.5; touch {n}) & wait"]
+    assert main([*QUICK, "--sizes", "1", "--timeout", "0.05", "--", *command]) == 2
+    time.sleep(0.7)
+    assert not Path("1").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        (["--sizes", "1,2", "--", "true"], "{n}"),
+        (["--sizes", "1,000", "--", "true", "{n}"], "plain numbers"),
+        (["--sizes", "1k", "--", "true", "{n}"], "plain numbers"),
+        (["--sizes", "1", "--", "./absent {n}"], "a word of its own"),
+        (["--sizes", "1", "--setup", "seq {n} | shuf", "--", "sort"], "without a shell"),
+        (["--sizes", "1", "--timeout", "0", "--", "true", "{n}"], "--timeout"),
+        (["--sizes", "1", "--", "head", "-{n}", "t.csv"], "also an input"),
+    ],
+)
+def test_refusals_leave_an_earlier_file_alone(arguments, text, capsys):
+    Path("t.csv").write_text("earlier")
+    assert main([*QUICK, *arguments]) == 2
+    assert text in capsys.readouterr().err
+    assert Path("t.csv").read_text() == "earlier"
