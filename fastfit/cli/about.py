@@ -6,6 +6,6 @@ from fastfit.cli.output import print_fields, print_json
 
 def info(json: Json = False) -> None:
     """Show the backends, vector instructions, threads and versions."""
-    from fastfit import kernels
+    from fastfit.kernels import selection
 
-    (print_json if json else print_fields)(kernels.info())
+    (print_json if json else print_fields)(selection.info())

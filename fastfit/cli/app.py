@@ -1,11 +1,10 @@
 """The table of commands. Their modules import NumPy and the like only when a command runs."""
 
 import os
-from importlib.util import find_spec
 
 import typer
 
-from fastfit.cli import about, timing
+from fastfit.cli import about, pairs, projections, timing
 
 app = typer.Typer(
     add_completion=False,
@@ -13,6 +12,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("fit")(pairs.fit)
+app.command("pca")(projections.pca)
+app.command("lda")(projections.lda)
 app.command("measure")(timing.measure)
 app.command("growth")(timing.growth)
 app.command("info")(about.info)
@@ -22,7 +24,7 @@ app.command("info")(about.info)
 def _prefer_c(context: typer.Context) -> None:
     """Fast, numerically careful fits, PCA, LDA, Monte Carlo and run-time analysis."""
     # Loading Numba costs about a second, which a command would pay on every run.
-    if not os.environ.get("FASTFIT_BACKEND") and find_spec("fastfit.kernels._native"):
-        from fastfit.kernels import use
+    from fastfit.kernels import is_available, use
 
+    if not os.environ.get("FASTFIT_BACKEND") and is_available("c"):
         context.with_resource(use(backend="c"))

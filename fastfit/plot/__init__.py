@@ -7,4 +7,8 @@ if find_spec("matplotlib") is None:
         "fastfit.plot needs the library matplotlib: pip install matplotlib", name="matplotlib"
     )
 
-from fastfit.plot.laws import growth as growth
+from fastfit.plot.curves import fit
+from fastfit.plot.laws import growth
+from fastfit.plot.projections import lda, pca
+
+__all__ = ["fit", "growth", "lda", "pca"]

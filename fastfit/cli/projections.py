@@ -1,0 +1,210 @@
+"""`fastfit pca` and `fastfit lda`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fastfit.cli import options
+from fastfit.cli.output import cell, print_json, print_table
+from fastfit.cli.saving import drawing
+
+if TYPE_CHECKING:
+    from fastfit.cli.reading.rows import Batch, Rows
+    from fastfit.cli.sample import Sample
+
+
+def pca(
+    files: options.Files,
+    columns: options.Columns = None,
+    components: Annotated[
+        float | None,
+        Option("-k", "--components", metavar="N", help="How many, or a share of the variance."),
+    ] = None,
+    standardize: Annotated[
+        bool, Option("--standardize", help="Scale each column to variance 1.")
+    ] = False,
+    json: options.Json = False,
+    plot: options.Plot = None,
+    output: options.Output = None,
+    keep: options.Keep = None,
+    save_state: options.SaveState = None,
+    encoding: options.Encoding = "utf-8-sig",
+    separator: options.Separator = None,
+    header_line: options.HeaderLine = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Find the principal components of a table's columns."""
+    from fastfit import projection
+    from fastfit.cli import scores, sources
+    from fastfit.cli.sample import Sample
+
+    if components is not None and not (0 < components < 1 or components % 1 == 0 < components):
+        raise ValueError(f"-k must be a count, or a share between 0 and 1, not {components:g}")
+    spelling = sources.spelling(encoding, separator, header_line, decimal)
+    with sources.sources(
+        files, "Scatter", save_state=save_state, plot=plot, output=output
+    ) as given:
+        rows = _rows(given, spelling, columns, None, output, keep)
+        sample = Sample()
+        state = _accumulate(rows, given.saved, sample if plot else None)
+        count = components and (components if components < 1 else int(components))
+        result = projection.pca(state, count, standardize=standardize)
+        names = [f"PC{i + 1}" for i in range(len(result.explained_variance))]
+        if output:
+            scores.write_scores(output, rows, lambda batch: _scores(result, names, rows, batch))
+    if save_state:
+        state.save(save_state)
+    if plot:
+        from fastfit import plot as pictures
+        from fastfit.plot.canvas import label
+
+        with drawing(plot, (11, 4.5) if rows.used else (7, 4.5)) as figure:
+            panels = figure.subplots(1, 2 if rows.used else 1, squeeze=False)[0]
+            pictures.pca(result, ax=panels[0])
+            if rows.used:
+                pictures.pca(result, _table(rows, sample.columns()), ax=panels[1])
+                label(panels[1], title=sample.note())
+    if json:
+        _print_json(result, state, rows)
+        return
+    shares = result.explained_variance_ratio
+    summary = zip(names, result.explained_variance, shares, shares.cumsum(), strict=True)
+    print_table(["component", "variance", "share", "cumulative"], summary)
+    print()
+    loadings = zip(_names(rows, result.mean), result.mean, *result.components, strict=True)
+    print_table(["column", "mean", *names], loadings)
+    _print_footer(rows)
+
+
+def lda(
+    files: options.Files,
+    label: Annotated[str | None, Option(metavar="COL", help="The rows' classes.")] = None,
+    columns: options.Columns = None,
+    components: Annotated[
+        int | None, Option("-k", "--components", metavar="N", min=1, help="How many directions.")
+    ] = None,
+    shrinkage: Annotated[
+        float | None, Option(metavar="0..1", min=0, max=1, help="Pull toward the diagonal.")
+    ] = None,
+    json: options.Json = False,
+    plot: options.Plot = None,
+    output: options.Output = None,
+    keep: options.Keep = None,
+    save_state: options.SaveState = None,
+    encoding: options.Encoding = "utf-8-sig",
+    separator: options.Separator = None,
+    header_line: options.HeaderLine = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Find the directions that separate labelled classes best."""
+    from fastfit import projection
+    from fastfit.cli import scores, sources
+    from fastfit.cli.sample import Sample
+
+    spelling = sources.spelling(encoding, separator, header_line, decimal)
+    with sources.sources(
+        files, "Scatter", save_state=save_state, plot=plot, output=output
+    ) as given:
+        if given.tables and not label:
+            raise ValueError("name the column of classes with --label")
+        if plot and not given.tables:
+            raise ValueError("--plot draws rows, and saved states have none; add a data file")
+        rows = _rows(given, spelling, columns, label, output, keep)
+        sample = Sample()
+        state = _accumulate(rows, given.saved, sample if plot else None)
+        result = projection.lda(state, n_components=components, shrinkage=shrinkage)
+        names = [f"LD{i + 1}" for i in range(result.scalings.shape[1])]
+
+        def score(batch: "Batch") -> dict[str, Any]:
+            predicted = result.predict(_table(rows, batch.values))
+            return {"predicted": predicted.astype(str)} | _scores(result, names, rows, batch)
+
+        if output:
+            scores.write_scores(output, rows, score)
+    if save_state:
+        state.save(save_state)
+    if plot:
+        from fastfit import plot as pictures
+        from fastfit.plot import canvas
+
+        *values, classes = sample.columns()
+        with drawing(plot) as figure:
+            ax = pictures.lda(result, _table(rows, values), classes, ax=figure.add_subplot())
+            canvas.label(ax, title=sample.note())
+    if json:
+        _print_json(result, state, rows)
+        return
+    summary = zip(names, result.eigenvalues, result.explained_variance_ratio, strict=True)
+    print_table(["direction", "eigenvalue", "share"], summary)
+    print()
+    features = _names(rows, result.scalings)
+    print_table(["column", *names], zip(features, *result.scalings.T, strict=True))
+    print()
+    means = zip(result.classes, result.priors, *result.means.T, strict=True)
+    print_table([label or "class", "prior", *features], means)
+    _print_footer(rows)
+
+
+def _rows(
+    given: Any, spelling: Any, columns: str | None, label: str | None, output: Any, keep: str | None
+) -> "Rows":
+    from fastfit.cli import scores, sources
+    from fastfit.cli.reading.rows import Rows
+
+    scores.check_format(output)
+    if output and not given.tables:
+        raise ValueError("--output scores rows, and saved states have none; add a data file")
+    if keep and not output:
+        raise ValueError("--keep copies columns into the scores; name their file with --output")
+    chosen = sources.saved_columns(given.saved, sources.name_list(columns, "--columns"))
+    kept = sources.name_list(keep, "--keep")
+    if output and label and label not in kept:
+        kept.append(label)
+    return Rows(given.tables, spelling, chosen, label=label, keep=kept)
+
+
+def _accumulate(rows: "Rows", saved: Any, sample: "Sample | None") -> Any:
+    from fastfit.cli import sources
+    from fastfit.states.scatter import Scatter
+
+    state = Scatter() if saved is None else saved
+
+    def update(batch: "Batch") -> None:
+        if len(batch.values[0]):
+            state.update(_table(rows, batch.values), by=batch.labels)
+        if sample:
+            sample.add(batch)
+
+    rows.feed(update)
+    sources.require_rows(rows, saved)
+    return state
+
+
+def _table(rows: "Rows", columns: list[Any]) -> Any:
+    import pyarrow as pa
+
+    return pa.table(columns, names=rows.values)
+
+
+def _scores(result: Any, names: list[str], rows: "Rows", batch: "Batch") -> dict[str, Any]:
+    return dict(zip(names, result.transform(_table(rows, batch.values)).T, strict=True))
+
+
+def _names(rows: "Rows", per_column: Any) -> list[str]:
+    """The columns' names; a state saved from a plain array has only their numbers."""
+    return rows.values or [str(i) for i in range(len(per_column))]
+
+
+def _print_json(result: Any, state: Any, rows: "Rows") -> None:
+    from fastfit.cli.sources import counts
+
+    named = {"columns": rows.values, "columns_left_out": rows.left_out}
+    print_json({"n": state.n.sum(), **result.to_dict(), **named, **counts(rows)})
+
+
+def _print_footer(rows: "Rows") -> None:
+    from fastfit.cli.sources import print_counts
+
+    print_counts(rows)
+    if rows.left_out:
+        print("Left out, as not numbers:", cell(rows.left_out))

@@ -1,0 +1,129 @@
+"""A file's cells as values: numbers, dates or labels, with nulls for the gaps."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfit.cli.reading.cells import NOT_AVAILABLE, BadCell, refuse, tidy
+from fastfit.cli.reading.dates import Dates, is_date
+from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
+from fastfit.cli.reading.table import Spelling
+
+
+class Floor(NamedTuple):
+    """A comparison with zero that no value may meet, and what to say of one that does."""
+
+    is_too_low: Callable[[pa.Array, pa.Scalar], pa.Array]
+    complaint: str
+
+
+LOGARITHM = Floor(pc.less_equal, "has no logarithm; --nonpositive omit leaves such rows out")
+WEIGHT = Floor(pc.less, "is negative, which a weight cannot be")
+
+
+class Converter:
+    """Converts one file's batches in order. It remembers how the file spells its values."""
+
+    def __init__(self, separator: str | None, spelling: Spelling, dated: str | None) -> None:
+        self._separator = separator
+        self._mark = spelling.decimal
+        self._dated = dated  # the one column that may hold dates
+        self._layout = spelling.date_format
+        self._dates: Dates | None = None
+        self._kind_known = False
+        self.rows_done = 0
+
+    def values(self, names: Sequence[str], columns: Sequence[pa.Array]) -> list[pa.Array]:
+        """Each column as finite numbers, or as dates."""
+        done, texts = {}, {}
+        for i, (name, cells) in enumerate(zip(names, columns, strict=True)):
+            with self._blaming(name):
+                cells = _decoded(cells)
+                if cells.type != pa.string():
+                    done[i] = _finite(_typed(cells, name == self._dated))
+                elif name == self._dated and (dates := self._dates_reader(cells)):
+                    done[i] = dates.read(cells)
+                else:
+                    texts[i] = cells
+        self._mark = self._mark or evident_mark(list(texts.values()))
+        for i, cells in texts.items():
+            with self._blaming(names[i]):
+                self._mark = self._mark or assumed_mark(cells, self._separator)
+                done[i] = _finite(read_numbers(cells, self._mark or "."))
+        return [done[i] for i in range(len(names))]
+
+    def labels(self, name: str, cells: pa.Array) -> pa.DictionaryArray:
+        """Text whatever the file's type, so that "007" stays itself and all files agree."""
+        with self._blaming(name):
+            coded = cells.dictionary_encode()
+            gaps = NOT_AVAILABLE if self._separator else frozenset(["", "nan"])
+            text = tidy(coded.dictionary.cast(pa.string()), gaps)
+            if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+                composed = [
+                    each and unicodedata.normalize("NFC", each) for each in text.to_pylist()
+                ]
+                text = pa.array(composed, pa.string())
+            merged = text.dictionary_encode()
+            codes = merged.indices.take(coded.indices)
+            return pa.DictionaryArray.from_arrays(codes, merged.dictionary, safe=False)
+
+    def check(self, name: str, values: pa.Array, floor: Floor, complete: pa.Array | None) -> None:
+        """Refuse a number of a complete row that is too low."""
+        if not pa.types.is_temporal(values.type):
+            low = floor.is_too_low(values, pa.scalar(0, values.type))
+            with self._blaming(name):
+                refuse(values, low if complete is None else pc.and_(low, complete), floor.complaint)
+
+    def _dates_reader(self, cells: pa.Array) -> Dates | None:
+        """The column's first value says whether it holds dates; every later one must agree."""
+        if not self._kind_known and len(filled := tidy(cells).drop_null()):
+            self._kind_known = True
+            if self._layout or is_date(filled[0].as_py()):
+                self._dates = Dates(self._layout)
+        return self._dates
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BadCell as error:
+            row = self.rows_done + error.row + 1
+            raise ValueError(f"column {name!r}, data row {row}: {error}") from None
+        except (ValueError, pa.ArrowNotImplementedError) as error:
+            raise ValueError(f"column {name!r}: {error}") from None
+
+
+def _decoded(cells: pa.Array) -> pa.Array:
+    """One type for all text, and no dictionaries."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    is_text = cells.type in (pa.large_string(), pa.string_view())
+    return cells.cast(pa.string()) if is_text else cells
+
+
+def _typed(cells: pa.Array, dated: bool) -> pa.Array:
+    kind = cells.type
+    if kind in (pa.float64(), pa.float32()) or pa.types.is_integer(kind):
+        return cells
+    if kind in (pa.float16(), pa.bool_(), pa.null()):
+        return cells.cast(pa.float32())
+    if pa.types.is_decimal(kind):
+        return read_numbers(cells.cast(pa.string()), ".")
+    if dated and pa.types.is_temporal(kind) and not pa.types.is_time(kind):
+        return cells
+    raise ValueError(f"it holds {kind}, not numbers")
+
+
+def _finite(values: pa.Array) -> pa.Array:
+    """`values` with nulls for NaN; infinity is an error, as it would spoil every sum."""
+    if not pa.types.is_floating(values.type):
+        return values
+    if not values.null_count and np.isfinite(values.to_numpy()).all():
+        return values
+    refuse(values, pc.is_inf(values), "is not finite; mend it, or empty the cell to skip its row")
+    return pc.if_else(pc.is_nan(values), None, values)

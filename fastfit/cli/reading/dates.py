@@ -1,0 +1,107 @@
+"""Text to dates. Other spellings are rewritten to ISO 8601, which Arrow reads and checks."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfit.cli.reading.cells import BadCell, refuse, tidy
+
+_MONTH_NAMES = ("%d {} %Y", "%d-{}-%Y", "%d{}%Y", "{} %d, %Y", "{} %d %Y", "{} %Y")
+_LAYOUTS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m", "%d.%m.%Y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
+    *(layout.format(month) for layout in _MONTH_NAMES for month in ("%b", "%B")),
+)
+_PARTS = (
+    r"(?s)^(?P<day>.*?)(?:[T ,]+(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?P<zone>Z|UTC|GMT|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?)?$"
+)
+_SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d")
+
+
+@lru_cache(maxsize=1 << 16)
+def _iso_day(text: str, layout: str) -> str | None:
+    try:
+        return datetime.strptime(text, layout).date().isoformat()
+    except ValueError:
+        return None
+
+
+def is_date(cell: str) -> bool:
+    """Whether `cell` is meant as a date, even if its spelling leaves open which."""
+    day = pc.extract_regex(cell, _PARTS)["day"].as_py()
+    return bool(_SHORT_YEAR.fullmatch(day)) or any(_iso_day(day, each) for each in _LAYOUTS)
+
+
+class Dates:
+    """Reads one column of one file, all of whose dates must be spelled the same way."""
+
+    def __init__(self, layout: str | None) -> None:
+        self._layouts = [layout] if layout else list(_LAYOUTS)
+        self._zoned: bool | None = None
+
+    def read(self, cells: pa.Array) -> pa.Array:
+        """Timestamps in microseconds, or in nanoseconds where the cells have them."""
+        cells = tidy(cells)
+        if cells.null_count == len(cells):
+            return pa.nulls(len(cells), pa.timestamp("us"))
+        if self._layouts == ["%Y-%m-%d"]:
+            with suppress(pa.ArrowInvalid):
+                return self._timestamps(cells)
+        day, hour, minute, second, fraction, half, zone = pc.extract_regex(cells, _PARTS).flatten()
+        day = self._iso_days(cells, day)
+        zoned = pc.not_equal(zone, "")
+        if self._zoned is None:
+            self._zoned = zoned.drop_null()[0].as_py()
+        refuse(cells, pc.not_equal(zoned, self._zoned), "mixes times with and without a time zone")
+        hour = _on_24_hour_clock(hour, half)
+        refuse(cells, pc.greater(hour, 23), "is not a time of day")
+        hour, minute, second = (
+            pc.utf8_lpad(part, 2, "0") for part in (hour.cast(pa.string()), minute, second)
+        )
+        fraction = pc.utf8_rpad(fraction, 1, "0")
+        zone = pc.replace_substring_regex(zone, "UTC|GMT", "Z")
+        parts = (day, "T", hour, ":", minute, ":", second, ".", fraction, zone)
+        return self._timestamps(pc.binary_join_element_wise(*parts, ""))
+
+    def _timestamps(self, iso: pa.Array) -> pa.Array:
+        zone = "UTC" if self._zoned else None
+        try:
+            return iso.cast(pa.timestamp("us", zone))
+        except pa.ArrowInvalid:
+            return iso.cast(pa.timestamp("ns", zone))
+
+    def _iso_days(self, cells: pa.Array, days: pa.Array) -> pa.Array:
+        """`days` under the layouts that have fitted every date so far, if these agree."""
+        days = days.dictionary_encode()
+        spellings = days.dictionary.to_pylist()  # in order of appearance, and few
+        for code, text in enumerate(spellings):
+            self._layouts = [each for each in self._layouts if _iso_day(text, each)]
+            if not self._layouts:
+                raise BadCell(
+                    cells,
+                    pc.equal(days.indices, code),
+                    "is not a date with a four-digit year, spelled like those above it;"
+                    " mend it, or give the spelling, such as --date-format %d/%m/%y",
+                )
+        first, *others = (
+            pa.array([_iso_day(text, each) for text in spellings]).take(days.indices)
+            for each in self._layouts
+        )
+        for other in others:
+            choices = " or ".join(f"--date-format {each}" for each in self._layouts)
+            refuse(
+                cells, pc.not_equal(first, other), f"could be either of two days; give {choices}"
+            )
+        return first
+
+
+def _on_24_hour_clock(hour: pa.Array, half: pa.Array) -> pa.Array:
+    hour = pc.utf8_lpad(hour, 1, "0").cast(pa.int64())
+    from_zero = pc.if_else(pc.and_(pc.not_equal(half, ""), pc.equal(hour, 12)), 0, hour)
+    return pc.if_else(pc.equal(pc.ascii_lower(half), "pm"), pc.add(from_zero, 12), from_zero)

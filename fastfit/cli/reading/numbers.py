@@ -1,0 +1,83 @@
+"""Text to numbers: decimal points or commas, grouped thousands, and exact large integers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfit.cli.reading.cells import refuse, tidy
+
+_OTHER = {".": ",", ",": "."}
+_SPACERS = " '\u2019\xa0\u2009\u202f"
+_MINUS = "\u2212"
+
+
+def _is_number(cells: pa.Array, mark: str) -> pa.Array:
+    whole = rf"(\d+|[1-9]\d?\d?([{_OTHER[mark]}{_SPACERS}]\d\d\d)+)"
+    pattern = rf"^[-+{_MINUS}]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+{_MINUS}]?\d+)?$"
+    return pc.match_substring_regex(cells, pattern)
+
+
+def evident_mark(columns: Sequence[pa.Array]) -> str | None:
+    """The decimal mark of the first cell that is a number with one mark and not with the other."""
+    for cells in columns:
+        cells = tidy(cells.filter(_has_mark(cells)))
+        for part in (cells[:16], cells[16:]):  # the first few nearly always tell
+            point, comma = _is_number(part, "."), _is_number(part, ",")
+            if (row := pc.index(pc.xor(point, comma), True).as_py()) >= 0:
+                return "." if point[row].as_py() else ","
+    return None
+
+
+def _has_mark(cells: pa.Array) -> pa.Array:
+    return pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
+
+
+def assumed_mark(cells: pa.Array, separator: str | None) -> str | None:
+    """The mark where no cell proves it: 1.234 is a fraction, except between semicolons."""
+    if not pc.any(_has_mark(cells)).as_py():
+        return None
+    cells = tidy(cells)
+    doubtful = pc.match_substring_regex(cells, "[.,]" if separator == ";" else ",")
+    refuse(
+        cells,
+        pc.and_(doubtful, _is_number(cells, ".")),
+        "could be a fraction or thousands; give the decimal mark with --decimal . or --decimal ,",
+    )
+    return "."
+
+
+def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
+    """float64, or 64-bit integers where floats would round them."""
+    try:
+        text = cells if mark == "." else _swap_marks(cells)
+        values = text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        text = _plain(tidy(cells), mark)
+        values = text.cast(pa.float64())
+    if 2**53 <= (pc.max(pc.abs(values)).as_py() or 0) <= 2**64:
+        for integer in (pa.int64(), pa.uint64()):
+            with suppress(pa.ArrowInvalid):  # through decimals, which also take 12.0 and 1.2e1
+                known = pc.if_else(pc.is_nan(values), None, text)
+                return known.cast(pa.decimal128(38, 0)).cast(integer)
+    return values
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    """Decimal commas as points; a cell that had a point no longer reads as a number."""
+    return pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
+
+
+def _plain(cells: pa.Array, mark: str) -> pa.Array:
+    """Numbers as a program writes them."""
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):  # gaps and spaces were all that was in the way
+            cells.cast(pa.float64())
+            return cells
+    bad = pc.invert(_is_number(cells, mark))
+    if pc.any(bad).as_py() and pc.all(_is_number(cells.filter(bad), _OTHER[mark])).as_py():
+        refuse(cells, bad, f"does not have the decimal mark {mark!r} that the file is read with")
+    refuse(cells, bad, "is not a number; mend it, or empty the cell to skip its row")
+    cells = pc.replace_substring_regex(cells, f"[+{_OTHER[mark]}{_SPACERS}]", "")
+    return pc.replace_substring(pc.replace_substring(cells, _MINUS, "-"), mark, ".")

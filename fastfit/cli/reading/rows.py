@@ -1,0 +1,144 @@
+"""Stream the chosen columns of many files as batches of complete rows."""
+
+import lzma
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfit.cli.output import progress
+from fastfit.cli.reading.columns import Converter, Floor
+from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, open_table
+from fastfit.cli.reading.table import Spelling, Table, position
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file. `values` and `labels` hold only the complete ones."""
+
+    values: list[pa.Array]
+    labels: pa.DictionaryArray | None
+    complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
+    kept: list[pa.Array]  # of all rows, as they were
+    size: int  # all rows
+
+
+class Rows:
+    """The columns `values` (None: all that hold numbers) and `label` of some files.
+
+    `files` pairs each name with the path that it is read from. Only `dated` may hold dates.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[tuple[Path, Path]],
+        spelling: Spelling,
+        values: Sequence[str] | None,
+        *,
+        label: str | None = None,
+        dated: str | None = None,
+        keep: Sequence[str] = (),
+        floors: Sequence[tuple[str, Floor]] = (),
+    ) -> None:
+        self.files, self.spelling, self.floors = files, spelling, floors
+        self.values = list(values or ())
+        self.label, self.dated, self.keep = label, dated, list(keep)
+        self.left_out: list[str] = []  # of the first file's columns, when none were chosen
+        self.used = self.skipped = 0
+        self.kind: str | None = None  # what `dated` holds
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns in which a gap makes a row incomplete."""
+        return [*self.values, *filter(None, [self.label])]
+
+    def feed(self, consume: Callable[[Batch], object]) -> None:
+        """Pass every batch to `consume`, in order. An error is blamed on the file being read."""
+        self.used = self.skipped = 0
+        sized = all(is_regular(path) for _, path in self.files)
+        with progress("Reading", len(self.files) if sized else None) as advance:
+            for name, path in self.files:
+                with _blaming(name), open_table(path, self.wanted, self.spelling) as table:
+                    shown = 0.0
+                    with closing(_one_ahead(self._batches(table))) as batches:
+                        for batch in batches:
+                            consume(batch)
+                            self.used += len(batch.values[0])
+                            self.skipped += batch.size - len(batch.values[0])
+                            share = table.share_read()
+                            advance(share - shown if sized else batch.size)
+                            shown = share
+
+    def _choose(self, table: Table, others: Sequence[int]) -> None:
+        measured = [i for i in table.measured() if i not in others]
+        self.values = [table.names[i] for i in measured]
+        chosen = {*measured, *others}
+        self.left_out = [name for i, name in enumerate(table.names) if name and i not in chosen]
+        if not self.values:
+            raise ValueError("found no column of numbers; name some with --columns")
+
+    def _batches(self, table: Table) -> Generator[Batch, None, None]:
+        others = [position(table.names, name) for name in (*self.keep, self.label) if name]
+        if not self.values:
+            self._choose(table, others)
+        count = len(self.values)
+        positions = [position(table.names, name) for name in self.values] + others
+        converter = Converter(table.separator, self.spelling, self.dated)
+        with closing(table.batches(positions)) as batches:
+            for cells in batches:
+                values = converter.values(self.values, cells[:count])
+                labels = converter.labels(self.label, cells[-1]) if self.label else None
+                batch = _complete_rows(values, labels, cells[count : count + len(self.keep)])
+                for name, floor in self.floors:
+                    converter.check(name, values[self.values.index(name)], floor, batch.complete)
+                converter.rows_done += batch.size
+                if self.dated and len(batch.values[0]):
+                    self._check_kind(batch.values[self.values.index(self.dated)].type)
+                yield batch
+
+    def _check_kind(self, kind: pa.DataType) -> None:
+        found = "dates" if pa.types.is_temporal(kind) else "numbers"
+        found = "durations" if pa.types.is_duration(kind) else found
+        self.kind = self.kind or found
+        if found != self.kind:
+            raise ValueError(f"column {self.dated!r} holds {found} here, but {self.kind} before")
+
+
+def _complete_rows(
+    values: list[pa.Array], labels: pa.DictionaryArray | None, kept: list[pa.Array]
+) -> Batch:
+    size = len(values[0])
+    gappy = [column for column in (*values, labels) if column is not None and column.null_count]
+    if not gappy:
+        return Batch(values, labels, None, kept, size)
+    complete = reduce(pc.and_, (column.is_valid() for column in gappy))
+    values = [column.filter(complete) for column in values]
+    return Batch(values, None if labels is None else labels.filter(complete), complete, kept, size)
+
+
+def _one_ahead(batches: Generator[Batch, None, None]) -> Generator[Batch, None, None]:
+    """`batches`, each read on another thread while the one before it is used."""
+    with closing(batches), ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    name = "standard input" if path == STANDARD_INPUT else path
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"{name}: cannot be decoded ({error}); give its encoding, such as"
+            " --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except (ValueError, TypeError, OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
+        raise ValueError(f"{name}: {getattr(error, 'strerror', None) or error}") from None

@@ -1,0 +1,53 @@
+"""What a file's reader offers, whatever the format, and how columns are found by name."""
+
+import unicodedata
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What the user said about the files; None leaves a question to the file itself."""
+
+    encoding: str = "utf-8-sig"
+    separator: str | None = None
+    header_line: int | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+
+
+class Table(Protocol):
+    """One open file."""
+
+    names: list[str]
+    separator: str | None  # None where cells are typed
+
+    def measured(self) -> list[int]:
+        """The positions of the named columns that hold numbers."""
+
+    def batches(self, columns: Sequence[int]) -> Generator[list[pa.Array], None, None]:
+        """The cells at these positions, a bounded number of rows at a time."""
+
+    def share_read(self) -> float:
+        """How far through the file the reader is, from 0 to 1."""
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not mean: case, spaces, accents' form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def position(names: Sequence[str], wanted: str) -> int:
+    """Where `wanted` is among `names`; an exact match goes before a folded one."""
+    found = [i for i, name in enumerate(names) if name == wanted]
+    found = found or [i for i, name in enumerate(names) if folded(name) == folded(wanted)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        places = " and ".join(str(i + 1) for i in found[:5])
+        raise ValueError(f"columns {places} are each named {wanted!r}; rename all but one")
+    listed = ", ".join(repr(name[:40]) for name in names[:30]) + ", ..." * (len(names) > 30)
+    raise ValueError(f"there is no column {wanted!r}; the columns are {listed}")

@@ -1,0 +1,42 @@
+"""A bounded random sample of the rows that stream past, for plots."""
+
+import numpy as np
+
+from fastfit.cli.reading.rows import Batch
+
+_MOST_ROWS = 400_000
+_MOST_CELLS = 4_000_000
+
+
+class Sample:
+    """Every row is kept with the same chance, which halves whenever the sample grows too large."""
+
+    def __init__(self) -> None:
+        self._random = np.random.default_rng(0)
+        self._chance = 1.0
+        self._parts: list[list[np.ndarray]] = []
+        self._size = 0
+
+    def add(self, batch: Batch) -> None:
+        picked = self._pick(len(batch.values[0]), self._chance)
+        if not len(picked):
+            return
+        columns = batch.values if batch.labels is None else [*batch.values, batch.labels]
+        self._parts.append([cells.take(picked).to_numpy(zero_copy_only=False) for cells in columns])
+        self._size += len(picked)
+        while self._size > min(_MOST_ROWS, _MOST_CELLS // len(columns)):
+            picked = self._pick(self._size, 0.5)
+            self._parts = [[column[picked] for column in self.columns()]]
+            self._chance, self._size = self._chance / 2, len(picked)
+
+    def _pick(self, size: int, chance: float) -> np.ndarray:
+        count = self._random.binomial(size, chance)
+        return np.sort(self._random.choice(size, count, replace=False))
+
+    def columns(self) -> list[np.ndarray]:
+        """The values' columns, then the labels if there are any."""
+        return [np.concatenate(parts) for parts in zip(*self._parts, strict=True)]
+
+    def note(self) -> str:
+        """What a picture should say if it does not show every row."""
+        return "" if self._chance == 1 else f"a random sample of {self._size:,} rows"

@@ -1,0 +1,87 @@
+"""`--output`: one row of scores for each row of the input, written as they are made."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfit.atomic import replacing
+from fastfit.cli.reading.rows import Batch, Rows
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+
+
+def check_format(path: Path | None) -> None:
+    """Refuse a name that does not say what to write."""
+    if path and path.suffix.lower() != ".parquet" and _text_suffix(path) not in _SEPARATORS:
+        raise ValueError(f"--output {path}: end the name with .csv, .tsv, .csv.gz or .parquet")
+
+
+def _text_suffix(path: Path) -> str:
+    return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+
+
+def write_scores(path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, Any]]) -> None:
+    """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
+    is_text = path.suffix.lower() != ".parquet"
+    with replacing(path) as scratch, ExitStack() as stack:
+        writer, schema = None, None
+
+        def write(batch: Batch) -> None:
+            nonlocal writer, schema
+            scores = {name: _spread(values, batch) for name, values in score(batch).items()}
+            if clash := sorted({*scores} & {*rows.keep}):
+                raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
+            table = pa.table(dict(zip(rows.keep, batch.kept, strict=True)) | scores)
+            if is_text:
+                table = _for_spreadsheets(table, len(rows.keep))
+            if writer is None:
+                schema = table.schema
+                file = stack.enter_context(scratch.open("wb"))
+                writer = _writer(file, path, schema, stack)
+            writer.write_table(table.cast(schema))
+
+        rows.feed(write)
+
+
+def _writer(file: Any, path: Path, schema: pa.Schema, stack: ExitStack) -> Any:
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
+        return stack.enter_context(parquet.ParquetWriter(file, schema))
+    from pyarrow import csv
+
+    if codec := _COMPRESSED.get(path.suffix.lower()):
+        file = stack.enter_context(pa.CompressedOutputStream(file, codec))
+    options = csv.WriteOptions(delimiter=_SEPARATORS[_text_suffix(path)])
+    return stack.enter_context(csv.CSVWriter(file, schema, write_options=options))
+
+
+def _spread(values: np.ndarray, batch: Batch) -> pa.Array:
+    """The complete rows' `values` in their places among all rows."""
+    column = pa.array(values, pa.float64() if values.dtype.kind == "f" else pa.string())
+    if batch.complete is None:
+        return column
+    return pc.replace_with_mask(pa.nulls(batch.size, column.type), batch.complete, column)
+
+
+def _for_spreadsheets(table: pa.Table, kept: int) -> pa.Table:
+    columns = [
+        _inert(column.cast(pa.string())) if i < kept or column.type == pa.string() else column
+        for i, column in enumerate(table.columns)
+    ]
+    return pa.table(columns, names=_inert(pa.array(table.column_names)).to_pylist())
+
+
+def _inert(text: pa.Array) -> pa.Array:
+    """An apostrophe before text that a spreadsheet would run as a formula."""
+    formula = pc.and_not(
+        pc.match_substring_regex(text, r"^\s*[=+\-@]|^[\t\r]"),
+        pc.match_substring_regex(text, r"^\s*[+-][\d.,]*([eE][+-]?\d+)?\s*$"),
+    )
+    return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)

@@ -1,0 +1,211 @@
+"""The reader alone: files as people save them give the values of a clean file, or a message."""
+
+import bz2
+import gzip
+import lzma
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from fastfit.cli.reading.rows import Rows
+from fastfit.cli.reading.table import Spelling
+
+CLEAN = "x,y,g\n1.5,1200,a\n2.25,-3,b\n4,5.5,a\n"
+X, Y = [1.5, 2.25, 4], [1200, -3, 5.5]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, values=("x", "y"), label=None, name="data.csv", **spelling):
+        path = tmp_path / name
+        if isinstance(content, pa.Table):
+            parquet.write_table(content, path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        dated = values[0] if values else None
+        rows = Rows([(path, path)], Spelling(**spelling), values, label=label, dated=dated)
+        batches = []
+        rows.feed(batches.append)
+        parts = [[*batch.values, *[batch.labels] * bool(label)] for batch in batches]
+        rows.columns = [
+            [value for part in column for value in part.to_numpy(zero_copy_only=False)]
+            for column in zip(*parts, strict=True)
+        ]
+        return rows
+
+    return read
+
+
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": "x,y,g\r1.5,1200,a\r\n2.25,-3,b\n4,5.5,a",
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas below a title": "Sales, by year\nx;y\n1,5;1200\n2,25;-3\n4;5,5\n",
+    "quoted decimal commas": 'x,y\n"1,5",1200\n"2,25",-3\n4,"5,5"\n',
+    "thousands commas": 'x,y\n1.5,"1,200"\n2.25,-3\n4,5.5\n',
+    "thousands points": "x;y\n1,5;1.200\n2,25;-3\n4;5,5\n",
+    "thousands spaces": "x;y\n1,5;1\xa0200\n2,25;\u22123\n+4;5,5\n",
+    "title": "My results\n\n" + CLEAN,
+    "padded details": "Report,,\nRows,3,\n,,\n" + CLEAN,
+    "details as wide as the table": "By,me\nRows,3\n\nx,y\n1.5,1200\n2.25,-3\n4,5.5\n",
+    "group names above": "sizes,,other\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": "x,y,g\n\n1.5,1200,a\n  \n,,\n2.25,-3,b\n,\n4,5.5,a\n,,,,\n\n",
+    "spaces and case": " X , Y ,g\n 1.5 , 1200,a\n2.25, -3,b\n4,5.5 ,a\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in rows": CLEAN.replace("\n", ",\n").replace("g,", "g"),
+    "trailing separator in header": CLEAN.replace("g\n", "g,\n"),
+    "row names": '"",x,y\n"1",1.5,1200\n"2",2.25,-3\n"3",4,5.5\n',
+    "quotes": 'x,y,g\n"1.5","1200","a,\n""b"""\n2.25,-3,5" disk\n4,5.5,\'a\n',
+    "gzip": gzip.compress(CLEAN[:12].encode()) + gzip.compress(CLEAN[12:].encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "parquet": pa.table({"X ": X, "y": Y, "g": list("aba")}),
+}
+
+
+@pytest.mark.parametrize("values", [("x", "y"), None], ids=["named", "found"])
+@pytest.mark.parametrize("kind", SAME)
+def test_same_as_a_clean_file(read, kind, values):
+    rows = read(SAME[kind], values)
+    assert (rows.columns, rows.skipped) == ([X, Y], 0)
+
+
+@pytest.mark.parametrize("name", ["a[1].csv", "*.csv", "it's.csv", "x=1.parquet"])
+def test_a_file_name_is_only_a_name(read, name):
+    read("x,y\n9,9\n", name="a1.csv")
+    assert read(CLEAN, name=name).columns == [X, Y]
+
+
+def test_options_for_what_a_file_cannot_say(read):
+    assert read(CLEAN.encode("utf-16"), encoding="utf-16").columns == [X, Y]
+    assert read(CLEAN.replace(",", " "), separator=" ").columns == [X, Y]
+    assert read("x;y\n1.234;2\n", decimal=",").columns == [[1234], [2]]
+    assert read("x;y\n1.234;2\n", decimal=".").columns == [[1.234], [2]]
+    assert read("t\n400,410\n1,2\n", None, header_line=2).values == ["400", "410"]
+
+
+def test_gaps_are_skipped_and_counted(read):
+    rows = read(CLEAN + "NA,1,a\n1,,a\nnan,1,a\n1, n/a ,a\n,,a\n1,1,\n7,8,None\n", label="g")
+    assert rows.columns == [[*X, 7], [*Y, 8], ["a", "b", "a", "None"]]
+    assert (rows.used, rows.skipped) == (4, 6)
+
+
+def test_labels_stay_text(read):
+    rows = read("x,y,g\n1,1,007\n1,1,7\n1,1, Zu\u0308rich\n1,1,Z\xfcrich \n", label="g")
+    assert rows.columns[2] == ["007", "7", "Z\xfcrich", "Z\xfcrich"]
+
+
+def test_later_rows_are_not_read_like_the_first(read):
+    rows = read("x;y\n" + "1;\n" * 400_000 + "2;3\n" * 400_000 + "2,5;1e-3\n")
+    assert (rows.columns[0][-1], rows.columns[1][-1]) == (2.5, 0.001)
+    assert (rows.used, rows.skipped) == (400_001, 400_000)
+
+
+@pytest.mark.parametrize("big", [1_700_000_000_000_000_001, -(2**53) - 1, 2**64 - 1])
+def test_large_integers_are_exact(read, big):
+    rows = read(f"x,y\n{big},1\nnan,1\n{big - 2}.0,2\n")
+    assert [int(value) for value in rows.columns[0]] == [big, big - 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2024-01-31", "2024-2-1"], ["2024-01-31", "2024-02-01"]),
+        (["01/02/2024", "31/01/2024"], ["2024-02-01", "2024-01-31"]),
+        (["2/1/2024", "1/31/2024"], ["2024-02-01", "2024-01-31"]),
+        (["01.02.2024"], ["2024-02-01"]),
+        (["2024/01/31 7:05"], ["2024-01-31T07:05"]),
+        (["31 Jan 2024", "1 May 2024"], ["2024-01-31", "2024-05-01"]),
+        (["May 1, 2024", "June 2, 2024"], ["2024-05-01", "2024-06-02"]),
+        (["2024-03"], ["2024-03-01"]),
+        (
+            ["1/13/2024 12:30 AM", "1/13/2024 1:00:01 pm"],
+            ["2024-01-13T00:30", "2024-01-13T13:00:01"],
+        ),
+        (["2024-01-31T12:00:00.000000001"], ["2024-01-31T12:00:00.000000001"]),
+        (["2024-01-31T12:00+01:00", "2024-01-31 12:00:00Z"], ["2024-01-31T11", "2024-01-31T12"]),
+        (["1066-10-14 09:00:00.5"], ["1066-10-14T09:00:00.5"]),
+    ],
+)
+def test_dates(read, cells, expected):
+    rows = read("x;y\nNA;1\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert rows.columns[0] == [np.datetime64(each) for each in expected]
+
+
+@pytest.mark.parametrize(("cell", "layout"), [("01/02/24", "%d/%m/%y"), ("20240201", "%Y%m%d")])
+def test_date_format(read, cell, layout):
+    assert read(f"x,y\n{cell},1\n", date_format=layout).columns[0] == [np.datetime64("2024-02-01")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x,y\n1,2\n3,about 4\n", "column 'y', data row 2: 'about 4' is not a number"),
+        ("x,y\n1,2\n3,inf\n", "column 'y', data row 2: 'inf' is not finite"),
+        ("x,y\nm,kg\n1,2\n", "column 'x', data row 1: 'm' is not a number"),
+        ('x,y\n1,"1,234"\n', "column 'y', data row 1: '1,234' could be a fraction or thousands"),
+        ("x;y\n1;1.234\n", "column 'y', data row 1: '1.234' could be a fraction or thousands"),
+        ("x;y\n1,5;2.5\n", "column 'y', data row 1: '2.5' does not have the decimal mark ','"),
+        ("x,y\n01/02/2024,1\n", "column 'x', data row 1: '01/02/2024' could be either of two days"),
+        ("x,y\n13/02/2024,1\n02/13/2024,1\n", "data row 2: '02/13/2024' is not a date"),
+        ("x,y\n2023-02-28,1\n2023-02-29,1\n", "data row 2: '2023-02-29' is not a date"),
+        ("x,y\n13/02/24,1\n", "'13/02/24' is not a date with a four-digit year"),
+        ("x,y\n2024-01-01T00:00Z,1\n2024-01-01T01:00,1\n", "data row 2: .* without a time zone"),
+        ("x,y\n1,2\n3,1,200\n4,5\n", "the row '3,1,200' has 3 cells, but the header has 2"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "has 4 cells, but the header has 2"),
+        ('x,y,g\n1,2,"a\n3,4,b\n', "never closed"),
+        ('g,x,y\na,1,2\n"b,3,4\n', "never closed"),
+        ("g,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "'Total' in column 'g' and seems to hold totals"),
+        ("a,b\n1,2\n", "there is no column 'x'; the columns are 'a', 'b'"),
+        ("x,y,y\n1,2,3\n", "columns 2 and 3 are each named 'y'"),
+        ("1,2\n3,4\n", "found no header"),
+        ("", "the file is empty"),
+        ("x,y,g\n1,2,\xe9\n".encode("cp1252"), "--encoding"),
+        (b"x,y,g\n" + b"1,2,a\n" * 500_000 + b"1,2,\xe9\n", "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-12], "[Tt]runcated"),
+        (b"PK\x03\x04 and so on", "spreadsheet or an archive"),
+        (b"PAR1\x15 cut short", "[Pp]arquet"),
+        (pa.table({"x": [1], "y": [[1]]}), "column 'y': it holds list"),
+        (pa.table({"x": [1.0], "y": [np.inf]}), "column 'y', data row 1: 'inf' is not finite"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else type(value).__name__,
+)
+def test_doubt_gets_a_message(read, content, message):
+    with pytest.raises(ValueError, match=rf"data\.csv: .*{message}"):
+        read(content)
+
+
+def test_choosing_the_columns_of_numbers(read):
+    rows = read("day,id,x,note,y,g\n31.01.2024,A1,1,,2,3\n01.02.2024,A2,NA,,4,5\n", None, "g")
+    assert (rows.values, rows.left_out) == (["x", "y"], ["day", "id", "note"])
+    with pytest.raises(ValueError, match="'12 kg' is not a number"):
+        read("x,y\n1,12 kg\n2,13 kg\n", None)
+    with pytest.raises(ValueError, match="column 'z' is empty in the first"):
+        read("x,y,z\n" + "1,2,\n" * 20_000 + "1,2,3\n", None)
+
+
+def test_parquet_types(read):
+    big = 2**62 + 1
+    table = pa.table(
+        {
+            "day": [date(2024, 1, 1), date(2024, 1, 2), None],
+            "big": pa.array([Decimal(big)] * 3),
+            "text": pa.array(["1.5", "2", "3"], pa.large_string()).dictionary_encode(),
+            "gap": [0.5, np.nan, 1.0],
+            "g": [7, 8, 9],
+        }
+    )
+    rows = read(table, ("day", "big", "text", "gap"), "g")
+    assert rows.columns == [[np.datetime64("2024-01-01")], [big], [1.5], [0.5], ["7"]]
+    assert rows.columns[1][0].dtype == np.int64
+    assert rows.skipped == 2
