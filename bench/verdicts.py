@@ -14,7 +14,7 @@ import sys
 import time
 import warnings
 from collections import Counter
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -45,6 +45,7 @@ COLUMNS = (
     "n^2 not caught",
     "big_O right",
     "big_O wrong",
+    "big_O right, no bias",
 )
 
 
@@ -150,10 +151,16 @@ ALGORITHMS = {
 }
 
 
-def big_o_is_right(timings, law):
+def big_o_is_right(timings, law, **options):
     """Its free power counts as right within 0.1 of the law's."""
+    infer = partial(big_o.infer_big_o_class, timings.sizes.astype(float), timings.average)
+    usable = []
     with warnings.catch_warnings(action="ignore"):
-        best, _ = big_o.infer_big_o_class(timings.sizes.astype(float), timings.average)
+        for candidate in big_o.complexities.ALL_CLASSES:
+            with suppress(IndexError):  # it fails on a class whose columns differ too much in size
+                infer([candidate])
+                usable.append(candidate)
+        best, _ = infer(usable, **options)
     if type(best).__name__ == "Polynomial" and law in NAMED and not NAMED[law].logs:
         return abs(best.coeff[1] - NAMED[law].power) < 0.1
     return BIG_O_NAMES.get(type(best).__name__) == law
@@ -179,6 +186,8 @@ def judge(timings, law):
             "false alarms": int(fails(timings, law)),
             "n^2 not caught": int(law == "n^2" and not fails(timings, "n log n")),
             "big_O right" if big_o_is_right(timings, law) else "big_O wrong": 1,
+            # Its default preference for simple laws is in seconds, and swamps short times.
+            "big_O right, no bias": int(big_o_is_right(timings, law, simplicity_bias=0)),
         }
     )
 

@@ -20,27 +20,22 @@ CACHE_POWER = 0.35
 
 def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | None:
     """Why `best` is not conclusive, or None. `plain` is its law without a lower-order term."""
-    counted = _counted(best)
-    misfit = _misfit(best, counted)
+    sublinear = best.law == "sqrt n" or (best.law == POWER and best.rate < 1)
+    starts_flat = best.curve.overhead > best.fitted[0] / 2
+    step = CACHE_STEP_SUBLINEAR if sublinear and starts_flat else CACHE_STEP
+    if best.law not in ("1", "log n") and best.rise < step:
+        return f"a mere {best.rise:.1f}-fold rise may come from the caches"
+
     if not fits_well(best):
-        return f"no law fits well: the best is off by {math.sqrt(misfit):.0%}"
+        error = math.sqrt(_misfit(best, _counted(best)))
+        return f"no law fits well: the best is off by {error:.0%}"
 
     if not fits_well(plain):
         return f"{best.law} fits only with a lower-order term"
 
-    # Noise averages out over the sizes. A bend does not: it may imitate the rival throughout.
-    noise = _noise(best)
-    margin = CLEAR**2 * (noise**2 / counted.sum() + max(0, misfit - noise**2) + HARDWARE_BEND**2)
     for rival in rivals:
-        if _misfit(rival, counted) - misfit < margin:
+        if fits_as_well(rival, best):
             return f"{rival.law} fits about as well"
-
-    if best.law in ("1", "log n"):
-        return None
-    sublinear = best.law == "sqrt n" or (best.law == POWER and best.rate < 1)
-    starts_flat = best.curve.overhead > best.fitted[0] / 2
-    if best.rise < (CACHE_STEP_SUBLINEAR if sublinear and starts_flat else CACHE_STEP):
-        return f"a mere {best.rise:.1f}-fold rise may come from the caches"
     if best.law == POWER:
         for law, term in NAMED.items():
             if not term.logs and 0 < best.rate - term.power < CACHE_POWER:
@@ -50,6 +45,14 @@ def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | N
 
 def fits_well(candidate: Candidate) -> bool:
     return _misfit(candidate, _counted(candidate)) < _noise(candidate) ** 2 + LOOSEST_FIT**2
+
+
+def fits_as_well(rival: Candidate, best: Candidate) -> bool:
+    counted, noise = _counted(best), _noise(best)
+    misfit = _misfit(best, counted)
+    # Noise averages out over the sizes. A bend does not: it may imitate the rival throughout.
+    variance = noise**2 / counted.sum() + max(0, misfit - noise**2) + HARDWARE_BEND**2
+    return bool(_misfit(rival, counted) - misfit < CLEAR**2 * variance)
 
 
 def _noise(candidate: Candidate) -> float:

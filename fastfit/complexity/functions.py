@@ -55,7 +55,7 @@ def measure(
 def _tick(clock: Callable[[], float]) -> float:
     """The clock's smallest step; 0 if it stands still for as long as the coarsest would take."""
     readings = (clock() for _ in range(300_000))
-    return min(islice((b - a for a, b in pairwise(readings) if b > a), 5), default=0)
+    return min(islice((b - a for a, b in pairwise(readings) if b > a), 1000), default=0)
 
 
 class _Stopwatch(Generic[Input]):

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfit.complexity.candidates import Candidate, contest, powers
-from fastfit.complexity.doubts import doubt
-from fastfit.complexity.laws import EXPONENTIAL, POWER
+from fastfit.complexity.doubts import doubt, fits_as_well
+from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER
 from fastfit.complexity.series import series_to_fit
 from fastfit.complexity.timings import Timings
 from fastfit.results import Result, lazy
+
+
+NEIGHBOUR = 0.25  # a named law this near a free power takes its place, if it fits about as well
 
 
 class Growth(Result):
@@ -82,6 +85,12 @@ class Growth(Result):
 def fit(timings: Timings, *, case: str = "average") -> Growth:
     """The growth law of the "best", "average" or "worst" times. Needs four sizes or more."""
     fits, ranked, rivals = contest(series_to_fit(timings, case))
+    if (best := ranked[0]).law == POWER:
+        for rival in rivals:
+            near = rival.law in NAMED and abs(NAMED[rival.law].power - best.rate) < NEIGHBOUR
+            if near and fits_as_well(rival, best):
+                ranked, rivals = [rival, *ranked], [best]
+                break
     law = ranked[0].law
     winner = fits[law]
     reason = doubt(ranked[0], winner, rivals)

@@ -122,6 +122,7 @@ def test_hard_instances_at_every_size_count():
     [
         (N, N * np.where(N > 5000, 3, 1), "no law fits"),
         (N, N * np.log(N) ** 0.5, "fits about as well"),
+        (N, 40 + np.sqrt(N), "may come from the caches"),
         (N, N**1.3, "caches can bend"),
         (N, N + N**2 / 3000, "lower-order term"),
         (np.arange(1000, 1050, 10), np.arange(1000, 1050, 10), "fits about as well"),
@@ -131,6 +132,12 @@ def test_doubts(sizes, times, reason):
     growth = fit(noisy(sizes, times))
     assert not growth.conclusive
     assert reason in growth.reason
+
+
+def test_lower_order_terms_do_not_make_an_odd_power():
+    n = np.geomspace(5, 50, 8).round()
+    recorded = [2.12, 1.67, 1.39, 1.25, 1.12, 1.06, 1.03, 1]  # a matrix product's time over n^3
+    assert fit(noisy(n, n**3 * recorded, noise=0.005)).law == "n^3"
 
 
 def test_size_zero_is_left_out_and_size_one_is_fine():
