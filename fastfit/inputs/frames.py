@@ -49,6 +49,12 @@ def frame_columns(value: Any, name: str, *, dates: bool = False) -> dict[str, Co
     }
 
 
+def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
+    """A list or a frame's column as one array. Integers beside nulls stay exact, as objects."""
+    values, _, nulls = as_column(value, name, dates=True)
+    return values if nulls is None else np.where(nulls, np.array(None), values)
+
+
 def as_series(value: Any) -> "nw.Series[Any] | None":
     """Any of a frame library's one-dimensional containers as a series, or None."""
     if is_a(value, "pandas", "Series", "Index") or is_a(

@@ -1,0 +1,71 @@
+"""States of Dask arrays and data frames: one per block, merged in a tree.
+
+state = fastfit.dask.moments(frame.x, frame.y, by=frame.city).compute()
+fastfit.linregress(state)
+"""
+
+from typing import Any, Literal
+
+from dask.delayed import Delayed
+
+from fastfit.dask.blocks import delayed_state, partition_states
+from fastfit.dask.layouts import is_frame, pair_blocks, row_blocks
+from fastfit.inputs.pairs import Axis
+from fastfit.states.moments import Moments
+
+__all__ = ["moments", "scatter"]
+
+
+def moments(
+    x: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    by: Any = None,
+    log: Literal["y", "xy"] | None = None,
+    axis: Axis = 0,
+    nan_policy: str = "raise",
+    nonpositive: str = "raise",
+    time_unit: str = "s",
+) -> Delayed:
+    """`Moments(...).update(x, y, weights=weights, by=by)`, delayed.
+
+    The data are columns of one Dask data frame, or Dask arrays with any chunks. Beside a Dask
+    array, the other arguments may be in memory.
+    """
+    empty = Moments(
+        log=log, axis=axis, nan_policy=nan_policy, nonpositive=nonpositive, time_unit=time_unit
+    )
+    data = {"x": x, "y": y, "weights": weights, "by": by}
+    if any(map(is_frame, data.values())):
+        if axis not in (0, -1, None) or any(getattr(v, "ndim", 1) != 1 for v in data.values()):
+            raise ValueError(
+                "Dask frames are fitted column against column, along axis=0: pass single "
+                "columns, or arrays from .to_dask_array(lengths=True)"
+            )
+        return delayed_state(partition_states(empty, data))
+    blocks = pair_blocks(data, axis)
+    return delayed_state(blocks.states(empty), blocks.axes)
+
+
+def scatter(
+    X: Any,
+    *,
+    weights: Any = None,
+    frequencies: Any = None,
+    by: Any = None,
+    nan_policy: str = "raise",
+) -> Delayed:
+    """`Scatter(...).update(X, weights=weights, frequencies=frequencies, by=by)`, delayed.
+
+    X is a Dask data frame, with columns of the same frame for the other arguments, or a Dask array
+    of shape (..., n, p) with any chunks.
+    """
+    from fastfit.states.scatter import Scatter
+
+    empty = Scatter(nan_policy=nan_policy)
+    data = {"X": X, "weights": weights, "frequencies": frequencies, "by": by}
+    if any(map(is_frame, data.values())):
+        return delayed_state(partition_states(empty, data))
+    blocks = row_blocks(data)
+    return delayed_state(blocks.states(empty), blocks.axes)

@@ -1,0 +1,147 @@
+"""Run fastfit on each block of Dask collections.
+
+The outcomes form a Dask array of objects, with one element for each block, which Dask's own
+reduction merges in a tree.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed, delayed
+
+from fastfit.dask.tiles import assembled
+from fastfit.kernels import settings, use
+
+_FAN_IN = 8  # states that one task merges
+
+
+class Blocks(NamedTuple):
+    """Dask arrays by argument name, cut at the same places."""
+
+    arrays: dict[str, Any]
+    indices: dict[str, tuple[int, ...]]  # the axes of the whole that each array spans
+    chunks: tuple[tuple[int, ...], ...]  # of the whole
+    axes: tuple[int, ...]  # the axes that are summed; the others are a batch
+
+    @classmethod
+    def aligned(
+        cls, arrays: dict[str, Any], indices: dict[str, tuple[int, ...]], axes: tuple[int, ...]
+    ) -> "Blocks":
+        chunks, cut = da.unify_chunks(*_interleaved(arrays, indices), warn=False)
+        whole = tuple(chunks[k] for k in range(len(chunks)))
+        return cls(dict(zip(arrays, cut, strict=True)), indices, whole, axes)
+
+    def unsplit(self, axes: tuple[int, ...]) -> "Blocks":
+        """With one chunk along each of `axes`, and the others cut so that a block fits memory."""
+        if all(len(self.chunks[k]) == 1 for k in axes):
+            return self
+        free = "auto" if np.isfinite(sum(map(sum, self.chunks))) else None
+        arrays = {
+            name: array.rechunk(
+                [
+                    -1 if k in axes else free if len(index) == len(self.chunks) else None
+                    for k in index
+                ]
+            )
+            for (name, array), index in zip(self.arrays.items(), self.indices.values(), strict=True)
+        }
+        return self.aligned(arrays, self.indices, self.axes)
+
+    def outcomes(self, work: Callable[..., Any]) -> Any:
+        """work(**arrays) for each block."""
+        whole = tuple(range(len(self.chunks)))
+        return da.blockwise(
+            _Task(work, list(self.arrays), len(whole)),
+            whole,
+            *_interleaved(self.arrays, self.indices),
+            adjust_chunks=dict.fromkeys(whole, 1),
+            align_arrays=False,
+            meta=np.empty((0,) * len(whole), object),
+            token="fastfit",
+        )
+
+    def states(self, empty: Any) -> Any:
+        """The merged state of each tile of the batch; the summed axes remain, with length 1."""
+        return _merged(self.outcomes(partial(_updated, empty)), self.axes)
+
+
+def partition_states(empty: Any, data: dict[str, Any]) -> Any:
+    """The merged state of the partitions of Dask frames and columns."""
+    import dask.dataframe as dd
+
+    data = {name: value for name, value in data.items() if value is not None}
+    for name, value in data.items():
+        if not isinstance(value, dd.DataFrame | dd.Series | dd.Index):
+            raise TypeError(
+                f"{name} is a {type(value).__name__} beside a Dask frame, whose partitions have "
+                "unknown lengths: make it a column of that frame, or pass only arrays"
+            )
+    if len({value.npartitions for value in data.values()}) > 1:
+        found = ", ".join(f"{name} has {value.npartitions}" for name, value in data.items())
+        raise ValueError(f"the partitions differ ({found}): take all columns from one frame")
+    states = dd.map_partitions(
+        _Task(partial(_updated, empty), list(data), 1),
+        *data.values(),
+        meta=np.empty(0, object),
+        enforce_metadata=False,
+    )
+    return _merged(states, (0,))
+
+
+def delayed_state(tiles: Any, summed: tuple[int, ...] = (0,)) -> Delayed:
+    """One state from the states of a batch's tiles."""
+    whole = tiles.rechunk(-1).to_delayed().item()
+    state: Delayed = delayed(assembled, pure=True)(whole, summed)
+    return state
+
+
+def boxed(value: Any, ndim: int) -> np.ndarray:
+    """An array whose only element is `value`."""
+    box = np.empty((1,) * ndim, object)
+    box[(0,) * ndim] = value
+    return box
+
+
+class _Task:
+    """The work on one block: on one thread, as Dask runs a task on each core already."""
+
+    def __init__(self, work: Callable[..., Any], names: list[str], ndim: int) -> None:
+        self.work, self.names, self.ndim = work, names, ndim
+        backend = settings.backend_name()  # a worker does not see the caller's `use`
+        self.backend = None if backend == "auto" else backend
+
+    def __call__(self, *blocks: Any) -> np.ndarray:
+        try:
+            with use(self.backend, threads=1):
+                return boxed(self.work(**dict(zip(self.names, blocks, strict=True))), self.ndim)
+        except ValueError as error:
+            raise ValueError(f"within one Dask block, {error}") from error
+
+
+def _updated(empty: Any, **data: Any) -> Any:
+    return copy(empty).update(**data)
+
+
+def _merged(states: Any, axes: tuple[int, ...]) -> Any:
+    tree = {"split_every": _FAN_IN, "dtype": object, "meta": states._meta, "name": "merge"}
+    return da.reduction(states, _as_is, _summed, axes, keepdims=True, **tree)
+
+
+def _as_is(state: np.ndarray, axis: Any, keepdims: bool) -> np.ndarray:
+    return state
+
+
+def _summed(states: np.ndarray, axis: Any, keepdims: bool) -> np.ndarray:
+    if not states.size:  # Dask probes the type of the result
+        return states
+    with use(threads=1):
+        return boxed(reduce(add, states.flat), states.ndim)
+
+
+def _interleaved(arrays: dict[str, Any], indices: dict[str, tuple[int, ...]]) -> list[Any]:
+    return [item for name, array in arrays.items() for item in (array, indices[name])]

@@ -1,0 +1,200 @@
+import os
+
+import hypothesis
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastfit as ff
+from fastfit.kernels import settings
+
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+pd = pytest.importorskip("pandas")
+
+from dask.delayed import Delayed  # noqa: E402
+
+from fastfit.dask import moments  # noqa: E402
+
+RNG = np.random.default_rng(0)
+CUBE = RNG.normal(1e3, 1, (5, 12, 4))
+FRAME = pd.DataFrame(
+    {
+        "when": pd.date_range("2020", periods=300, freq="h", tz="Europe/Oslo"),
+        "a": RNG.normal(size=300),
+        "b": RNG.normal(1e6, 1, size=300),
+        "w": RNG.integers(0, 4, 300),
+        "city": np.sort(RNG.choice(["Oslo", "Lima", "Pune"], 300)),
+    }
+)
+
+
+def assert_same(delayed, expected):
+    assert isinstance(delayed, Delayed)
+    found = delayed.compute()
+    assert type(found) is type(expected)
+    assert_array_equal(found.groups, expected.groups)
+    assert_array_equal(found.n, expected.n, strict=True)
+    assert_allclose(found.mean, expected.mean, rtol=1e-12, atol=1e-14)
+    assert_allclose(found.matrix, expected.matrix, rtol=1e-9)
+    return found
+
+
+@st.composite
+def chunked(draw, array):
+    """Any chunks, empty ones too."""
+    cuts = (sorted(draw(st.lists(st.integers(0, k), max_size=2))) for k in array.shape)
+    chunks = [np.diff([0, *inner, k]).tolist() for inner, k in zip(cuts, array.shape, strict=True)]
+    return da.from_array(array, tuple(map(tuple, chunks)))
+
+
+@hypothesis.settings(max_examples=20)
+@given(st.data(), st.sampled_from([0, 1, -1, (0, 2), None]))
+def test_moments_of_any_chunks_equal_those_in_memory(data, axis):
+    x = CUBE[::-1, :, :] ** 2 if not isinstance(axis, int) else np.arange(CUBE.shape[axis]) ** 2
+    weights = np.abs(CUBE[0, :, :1] - 1e3)
+    lazy = [data.draw(chunked(array)) for array in (x, CUBE, weights)]
+    expected = ff.Moments(axis=axis).update(x, CUBE, weights=weights)
+    assert_same(moments(*lazy[:2], weights=lazy[2], axis=axis), expected)
+
+
+def test_hard_series_stay_right_in_a_tiled_batch(backend):
+    k, y = np.arange(5), np.array([1.0, 3, 2, 5, 4])
+    batch = da.from_array(np.stack([y * 1e160, y, y * 1e-170, 0 * y + 0.1], axis=1), 2)
+    state = moments(da.from_array(1_700_000_000_000_000_000 + 100 * k, 3), batch).compute()
+    fit = ff.linregress(state)
+    assert_allclose(fit.rvalue, [0.8, 0.8, 0.8, np.nan], rtol=1e-14)
+    assert_allclose(fit.slope, np.array([1e160, 1, 1e-170, 0]) / 125, rtol=1e-14)
+    assert_array_equal(state.update(k, np.ones((5, 4))).n, 10)
+
+
+@pytest.mark.parametrize("hold", [list, pd.Series, pd.Categorical, np.array])
+def test_arguments_in_memory_beside_a_dask_array(hold):
+    by, y = hold([None, *FRAME.city[1:]]), np.ma.masked_greater(FRAME.a.to_numpy(), 1)
+    x = pd.Series([2**60 + k for k in range(299)] + [None], dtype="Int64")
+    options = {"weights": FRAME.w.tolist(), "by": by}
+    expected = ff.Moments(nan_policy="omit").update(x, y, **options)
+    assert_same(moments(x, da.from_array(y, 70), nan_policy="omit", **options), expected)
+
+
+def test_arrays_of_unknown_length():
+    x, y, by = (da.from_array(FRAME[name].to_numpy(), 40) for name in "abw")
+    kept = FRAME[FRAME.a > 0]
+    expected = ff.Moments(log="xy").update(kept.a, kept.b, by=kept.w)
+    assert_same(moments(x[x > 0], y[x > 0], by=by[x > 0], log="xy"), expected)
+
+
+@pytest.mark.parametrize("partitions", [1, 3, 20])
+@pytest.mark.parametrize("labels", [None, "str", "category"])
+def test_frames_with_empty_partitions_and_late_groups(backend, partitions, labels):
+    def run(update, frame):
+        frame = frame[(frame.when.dt.day < 3) | (frame.when.dt.day > 5)]
+        by = None if labels is None else frame.city.astype(labels)
+        return update(frame.when, frame.b, weights=frame.w, by=by)
+
+    found = run(
+        lambda *xy, **more: moments(*xy, **more, time_unit="h"), dd.from_pandas(FRAME, partitions)
+    )
+    assert_same(found, run(ff.Moments(time_unit="h").update, FRAME))
+
+
+def test_parquet_files_with_an_index_as_x(tmp_path):
+    dd.from_pandas(FRAME.set_index("when"), 6).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    expected = ff.Moments().update(FRAME.when, FRAME.a * 2, by=FRAME.city)
+    assert_same(moments(frame.index, frame.a * 2, by=frame.city), expected)
+
+
+def test_options_are_part_of_a_tasks_name():
+    x, y = da.from_array(CUBE, 3), da.from_array(CUBE[::-1], 3)
+    frame = dd.from_pandas(FRAME, 2)
+    for pair in (x, y), (frame.w + 1, frame.b):
+        plain, logs = (moments(*pair, log=log) for log in (None, "y"))
+        assert [state.log for state in da.compute(plain, logs)] == [None, "y"]
+
+
+def test_tasks_take_one_thread_and_the_callers_backend(backend, monkeypatch):
+    seen, update = set(), ff.Moments.update
+
+    def spy(*args, **kwargs):
+        seen.add((settings.thread_count(), settings.backend_name()))
+        return update(*args, **kwargs)
+
+    monkeypatch.setattr(ff.Moments, "update", spy)
+    state = moments(da.arange(9, chunks=3), da.arange(9, chunks=3))
+    with ff.use(backend="auto", threads=4):
+        state.compute()
+    assert seen == {(1, backend)}
+
+
+def test_mistakes_are_reported_before_anything_runs():
+    array, frame = da.ones(300, chunks=100), dd.from_pandas(FRAME, 3)
+    mistakes = {
+        "same length along axis": lambda: moments(array, array[1:]),
+        "one label for each row": lambda: moments(array, array, by=[1, 2]),
+        "y must hold real numbers": lambda: moments(array, array.astype(complex)),
+        "compute_chunk_sizes": lambda: moments(array, array[array > 0]),
+        "nan_policy must be": lambda: moments(array, array, nan_policy="skip"),
+        "beside a Dask frame": lambda: moments(frame.a, array),
+        "the partitions differ": lambda: moments(frame.a, frame.b.repartition(npartitions=1)),
+        "column against column": lambda: moments(frame.a, frame[["a", "b"]]),
+        r"use fastfit\.dask\.moments": lambda: ff.linregress(frame.a, frame.b),
+        r"use fastfit\.dask": lambda: ff.linregress(np.ones(300), np.ones(300), by=array),
+    }
+    for message, mistake in mistakes.items():
+        with pytest.raises((TypeError, ValueError), match=message):
+            mistake()
+
+
+def test_an_error_says_that_its_index_is_a_blocks():
+    y = da.from_array(np.array([1, 2, 3, np.nan]), 2)
+    with pytest.raises(ValueError, match=r"within one Dask block, y has 1 missing .* index 1"):
+        moments(np.arange(4), y).compute()
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def test_on_a_cluster(client):
+    frame = dd.from_pandas(FRAME, 7)
+    found = client.compute(moments(frame.a, frame.b, by=frame.city)).result(120)
+    expected = ff.linregress(FRAME.a, FRAME.b, by=FRAME.city)
+    assert_allclose(ff.linregress(found).slope, expected.slope, rtol=1e-9)
+
+
+def test_a_worker_is_lost_midway(client, tmp_path):
+    def block(values, block_id):
+        with (tmp_path / str(os.getpid())).open("a") as log:
+            log.write(".")
+        # The first worker to reach its fourth block holds the states of three, and dies.
+        if (tmp_path / str(os.getpid())).stat().st_size == 4:
+            try:
+                (tmp_path / "lost").touch(exist_ok=False)
+            except FileExistsError:
+                return values
+            os._exit(1)
+        return values
+
+    x, y = FRAME.a.to_numpy(), FRAME.b.to_numpy()
+    lazy_y = da.from_array(y, 10)
+    fragile = lazy_y.map_blocks(block, meta=lazy_y)
+    found = client.compute(moments(x, fragile, by=FRAME.w)).result(120)
+    assert (tmp_path / "lost").exists()
+    unharmed = moments(x, lazy_y, by=FRAME.w).compute()
+    assert found.n.sum() == len(x)
+    assert_array_equal(found.matrix, unharmed.matrix)

@@ -1,0 +1,194 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import fastfit as ff
+
+xr = pytest.importorskip("xarray")
+dask = pytest.importorskip("dask")
+pd = pytest.importorskip("pandas")
+
+from fastfit.xarray import fit  # noqa: E402
+
+MODELS = {"linear": ff.linregress, "exponential": ff.expfit, "power": ff.powerfit}
+lazy_or_not = pytest.mark.parametrize("chunks", [None, {"time": 7, "lat": 2}])
+
+
+def make_cube():
+    rng = np.random.default_rng(0)
+    time = np.datetime64("2001-01-01", "ns") + np.arange(24) * np.timedelta64(30, "D")
+    values = np.exp(0.05 * np.arange(24)[:, None, None] + rng.normal(0, 0.1, (24, 3, 4)))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    values[:, 0, 0] = np.nan
+    values[:9, 0, 1] = np.nan
+    coords = {
+        "time": time,
+        "lat": ("lat", [10, 20, 30], {"units": "degrees_north"}),
+        "age": ("time", np.arange(1.0, 25)),
+        "area": (("lat", "lon"), rng.random((3, 4))),
+        "height": 2.0,
+    }
+    return xr.DataArray(values, coords, ("time", "lat", "lon"))
+
+
+CUBE = make_cube()
+
+
+def chunked(array, chunks):
+    return array if chunks is None else array.chunk(chunks)
+
+
+def assert_fields(found, expected):
+    expected = {name: value for name, value in expected.to_dict().items() if name != "base"}
+    assert list(found.data_vars) == list(expected)
+    for name, value in expected.items():
+        assert found[name].dtype == np.asarray(value).dtype
+        assert_allclose(found[name], value, rtol=1e-9, err_msg=name)
+
+
+@lazy_or_not
+def test_a_trend_with_gaps_equals_scipys(backend, chunks):
+    trend = fit(chunked(CUBE, chunks), "time", time_unit="D").compute()
+    days = CUBE.time.values.astype("M8[D]").astype(float)
+    for lat, lon in list(np.ndindex(3, 4))[1:]:
+        series = CUBE.values[:, lat, lon]
+        present = ~np.isnan(series)
+        expected = stats.linregress(days[present], series[present])
+        found = trend.isel(lat=lat, lon=lon)
+        assert_allclose([found[name] for name in expected._fields], expected, rtol=1e-9)
+        assert found.n == present.sum()
+    assert trend.n[0, 0] == 0
+    assert np.isnan(trend.slope[0, 0])
+    assert trend.attrs == {"model": "linear", "time_unit": "D"}
+    xr.testing.assert_identical(
+        xr.Dataset(coords=trend.coords), CUBE.coords.to_dataset().drop_dims("time")
+    )
+    trend.slope.values[0, 0] = 0  # the result is the user's own
+
+
+@lazy_or_not
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("linear", {"intercept": False, "alternative": "less"}),
+        ("exponential", {"base": 10}),
+        ("exponential", {"method": "nls"}),
+        ("power", {"nonpositive": "omit"}),
+        ("power", {"method": "nls"}),
+    ],
+)
+def test_models_options_and_weights(model, options, chunks):
+    weights = 1 / CUBE.age * CUBE.lat
+    cube = CUBE.where(CUBE < 3, -1) if "nonpositive" in options else CUBE
+    found = fit(chunked(cube, chunks), "time", "age", model=model, weights=weights, **options)
+    expected = MODELS[model](
+        cube.age.values,
+        cube.values,
+        weights=weights.values[..., None],
+        nan_policy="omit",
+        **options,
+    )
+    assert_fields(found.compute(), expected)
+    assert found.attrs.get("base", 2) == options.get("base", 2)
+
+
+@settings(max_examples=12)
+@given(st.permutations(CUBE.dims), st.tuples(*(st.integers(k // 5 + 1, k) for k in CUBE.shape)))
+def test_any_order_and_chunking_equals_memory(order, chunks):
+    cube = CUBE.chunk(dict(zip(CUBE.dims, chunks, strict=True))).transpose(*order)
+    found = fit(cube, "time")[["slope", "stderr", "n"]].transpose("lat", "lon")
+    xr.testing.assert_allclose(found, fit(CUBE, "time")[list(found)], rtol=1e-9, atol=0)
+
+
+@pytest.mark.parametrize("method", ["log", "nls"])
+def test_nothing_is_computed_until_asked(method):
+    def refuse(*args, **kwargs):
+        raise AssertionError("computed")
+
+    with dask.config.set(scheduler=refuse):
+        cube = CUBE.chunk(time=5, lon=2)
+        found = fit(cube, "time", cube.age, weights=cube, model="power", method=method)
+    assert all(field.chunks for field in found.values())
+
+
+@lazy_or_not
+def test_x_in_every_form(chunks):
+    cube, age = chunked(CUBE, chunks), CUBE.age.values
+    expected = ff.linregress(age, CUBE.values, nan_policy="omit")
+    forms = [age, list(age), pd.Series(age), CUBE.age.variable, CUBE.age.chunk(time=5)]
+    for x in [*forms, CUBE.age.chunk(time=5).data, CUBE.age.broadcast_like(CUBE).T]:
+        assert_fields(fit(cube, "time", x).compute(), expected)
+    unlabelled = fit(cube.drop_vars("time"), "time")
+    assert_allclose(unlabelled.slope, expected.slope)
+
+
+@lazy_or_not
+def test_x_may_have_dimensions_of_its_own(chunks):
+    x = CUBE.age * xr.DataArray([1, 2], {"scale": ["one", "two"]})
+    found = fit(chunked(CUBE, chunks), "time", x)
+    assert found.slope.dims == ("lat", "lon", "scale")
+    assert_allclose(found.slope.sel(scale="two") * 2, found.slope.sel(scale="one"))
+
+
+@lazy_or_not
+@pytest.mark.parametrize("method", ["log", "nls"])
+def test_several_dimensions_and_a_single_series(chunks, method):
+    cube, options = chunked(CUBE, chunks), {"method": method}
+    x = CUBE.age.broadcast_like(CUBE).values
+    for dims, axis in (["time", "lon"], (0, 2)), (CUBE.dims, None):
+        expected = ff.expfit(x, CUBE.values, axis=axis, nan_policy="omit", **options)
+        assert_fields(fit(cube, dims, "age", model="exponential", **options).compute(), expected)
+    expected = ff.expfit(x[:, 1, 1], CUBE.values[:, 1, 1], nan_policy="omit", **options)
+    assert_fields(fit(cube[:, 1, 1], "time", "age", model="exponential", **options), expected)
+
+
+def test_zoned_times_and_stacked_indexes():
+    zoned = CUBE.assign_coords(
+        time=CUBE.indexes["time"].tz_localize("UTC").tz_convert("Asia/Tokyo")
+    )
+    xr.testing.assert_allclose(fit(zoned, "time"), fit(CUBE, "time"))
+    stacked = fit(CUBE.stack(cell=["lat", "lon"]), "time")
+    assert_allclose(stacked.slope.unstack(), fit(CUBE, "time").slope)
+
+
+@lazy_or_not
+def test_a_climate_models_calendar(chunks):
+    pytest.importorskip("cftime")
+    time = xr.date_range("1970-02-30", periods=24, freq="30D", calendar="360_day")
+    found = fit(chunked(CUBE.assign_coords(time=time), chunks), "time", time_unit="D")
+    expected = ff.linregress(59 + 30 * np.arange(24), CUBE.values, nan_policy="omit")
+    assert_fields(found, expected)
+
+
+@lazy_or_not
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"dim": "depth"}, "dim must name dimensions of y"),
+        ({"dim": ["time", "lat"]}, "x must be given"),
+        ({"x": "depth"}, "not among y's coordinates"),
+        ({"x": CUBE.lat}, "x must vary along"),
+        ({"x": CUBE.age[::-1]}, "differ in their indexes"),
+        ({"x": np.arange(5)}, r"x has shape \(5,\)"),
+        ({"x": ["a"] * 24}, "x must hold"),
+        ({"weights": -CUBE.age}, "weights has .* negative"),
+        ({"model": "cubic"}, "model must be one of"),
+        ({"base": 2}, "no base="),
+        ({"time_unit": "year"}, "time_unit must be one of"),
+        ({"nan_policy": "raise"}, "y has .* missing"),
+        ({"model": "power", "x": CUBE.age - 3}, "x has . zero or negative"),
+    ],
+)
+def test_bad_arguments(arguments, message, chunks):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit(chunked(CUBE, chunks), **{"dim": "time", **arguments}).compute()
+
+
+def test_datasets_and_clashing_names_are_refused():
+    with pytest.raises(TypeError, match="y must be a DataArray"):
+        fit(CUBE.to_dataset(name="heat"), "time")
+    with pytest.raises(ValueError, match="'n' names both"):
+        fit(CUBE.rename(lon="n"), "time")
