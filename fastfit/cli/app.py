@@ -4,7 +4,7 @@ import os
 
 import typer
 
-from fastfit.cli import about, pairs, projections, timing
+from fastfit.cli import about, pairs, projections, study, timing
 
 app = typer.Typer(
     add_completion=False,
@@ -15,6 +15,7 @@ app = typer.Typer(
 app.command("fit")(pairs.fit)
 app.command("pca")(projections.pca)
 app.command("lda")(projections.lda)
+app.command("bias-variance")(study.bias_variance)
 app.command("measure")(timing.measure)
 app.command("growth")(timing.growth)
 app.command("info")(about.info)

@@ -10,5 +10,6 @@ if find_spec("matplotlib") is None:
 from fastfit.plot.curves import fit
 from fastfit.plot.laws import growth
 from fastfit.plot.projections import lda, pca
+from fastfit.plot.study import bias_variance
 
-__all__ = ["fit", "growth", "lda", "pca"]
+__all__ = ["bias_variance", "fit", "growth", "lda", "pca"]

@@ -1,0 +1,53 @@
+/* Samples of standard normals, summed as they are drawn. */
+
+enum { LONG_SAMPLE = 128 }; /* from this size on, the lanes share a sample */
+
+/* The top 52 bits as a number from 1 to 2. */
+INLINE vec one_to_two(bitvec bits) { return from_bits((bits >> 12) | BITS_OF_ONE); }
+
+/* Box and Muller (1958). The angle covers half a circle, and one more bit picks the half. */
+INLINE void two_normals(bitvec front, bitvec back, vec *even, vec *odd) {
+    vec radius = root(-2 * vector_log(one_to_two(front) - (1 - 0x1p-53)));
+    radius = from_bits(bits_of(radius) ^ (back << 63));
+    vec half_angle = (one_to_two(back) - 1.5) * 1.5707963267948966;
+    vec sine = vector_sine(half_angle), twice = sine + sine;
+    *even = radius * multiply_add(-twice, sine, splat(1));
+    *odd = radius * (twice * vector_cosine(half_angle));
+}
+
+static void draw_normals(int64_t key, const ff_array *sizes, int64_t first, int64_t start, int64_t stop,
+                         const ff_array *out) {
+    _Alignas(64) uint32_t front[2 * PHILOX_BATCH], back[2 * PHILOX_BATCH];
+    ptrdiff_t repeats = out->shape[2];
+    for (ptrdiff_t size = 0; size < sizes->shape[0]; size++) {
+        int64_t n = ((const int64_t *)sizes->data)[size], draws = (stop < n ? stop : n) - start;
+        double *means = (double *)((char *)row(out, 0) + size * out->strides[1]);
+        double *spreads = (double *)((char *)row(out, 1) + size * out->strides[1]);
+        int shared = n >= LONG_SAMPLE;
+        int64_t step = shared ? LANES : 1, vectors = (draws + 2 * step - 1) / (2 * step);
+        for (ptrdiff_t at = 0; at < repeats; at += shared ? 1 : LANES) {
+            bitvec position = shared ? counting_from(start / 2) : splat_bits(start / 2);
+            bitvec repeat = shared ? splat_bits(first + at) : counting_from(first + at);
+            vec left = (double)draws - (shared ? 2 * lane_numbers() : splat(0));
+            vec origin = splat(0), sum = splat(0), squares = splat(0);
+            for (int64_t done = 0; done < vectors; done += PHILOX_BATCH / LANES) {
+                ptrdiff_t count = least(PHILOX_BATCH / LANES, vectors - done);
+                philox_fill(front, back, count, key, position + (uint64_t)(done * step), step, n, repeat);
+                for (ptrdiff_t k = 0; k < count; k++, left -= 2.0 * step) {
+                    vec even, odd;
+                    two_normals(load_bits(front + 2 * LANES * k), load_bits(back + 2 * LANES * k), &even, &odd);
+                    /* A short sample may lie far from 0 for its spread; a long one does not. */
+                    if (!shared && done + k == 0) origin = even;
+                    even = where(less(splat(0), left), even - origin, splat(0));
+                    odd = where(less(splat(1), left), odd - origin, splat(0));
+                    sum += even + odd;
+                    squares += multiply_add(even, even, odd * odd);
+                }
+            }
+            if (shared) sum = splat(total(sum)), squares = splat(total(squares));
+            vec offset = sum / (double)draws;
+            store_first(means + at, origin + offset, shared ? 1 : repeats - at);
+            store_first(spreads + at, squares - offset * sum, shared ? 1 : repeats - at);
+        }
+    }
+}

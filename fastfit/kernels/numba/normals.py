@@ -1,0 +1,68 @@
+"""Samples of standard normals, summed as they are drawn."""
+
+import math
+
+import numpy as np
+
+from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.elementary import (
+    BITS_OF_ONE,
+    bits_of,
+    from_bits,
+    vector_cosine,
+    vector_log,
+    vector_sine,
+)
+from fastfit.kernels.numba.generator import BATCH, counting_from, philox_fill, splat_bits
+from fastfit.kernels.numba.memory import load, row, stack, store_first
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.vector import Vec, lane_numbers, multiply_add, root, splat, total, where
+
+_LONG_SAMPLE = 128  # from this size on, the lanes share a sample
+
+
+@inline
+def _two_normals(front: Vec, back: Vec) -> tuple[Vec, Vec]:
+    """Box and Muller (1958). The angle covers half a circle, and one more bit picks the half."""
+    uniform = from_bits((front >> 12) | BITS_OF_ONE) - (1 - 2.0**-53)
+    radius = from_bits(bits_of(root(-2.0 * vector_log(uniform))) ^ (back << 63))
+    half_angle = (from_bits((back >> 12) | BITS_OF_ONE) - 1.5) * (math.pi / 2)
+    sine = vector_sine(half_angle)
+    twice = sine + sine
+    return radius * multiply_add(-twice, sine, 1.0), radius * (twice * vector_cosine(half_angle))
+
+
+@kernel
+def draw_normals(
+    key: int, sizes: np.ndarray, first: int, start: int, stop: int, out: np.ndarray
+) -> None:
+    front, back, repeats = stack(BATCH), stack(BATCH), out.shape[2]
+    for size in range(len(sizes)):
+        n = sizes[size]
+        draws, shared = min(stop, n) - start, n >= _LONG_SAMPLE
+        step = LANES if shared else 1
+        vectors = (draws + 2 * step - 1) // (2 * step)
+        for at in range(0, repeats, 1 if shared else LANES):
+            position = counting_from(start // 2) if shared else splat_bits(start // 2)
+            repeat = splat_bits(first + at) if shared else counting_from(first + at)
+            left = draws - (2.0 * lane_numbers() if shared else splat(0.0))
+            origin = sums = squares = splat(0.0)
+            for done in range(0, vectors, BATCH // LANES):
+                count = min(BATCH // LANES, vectors - done)
+                philox_fill(front, back, count, key, position + done * step, step, n, repeat)
+                for k in range(count):
+                    i = LANES * k
+                    even, odd = _two_normals(bits_of(load(front, i)), bits_of(load(back, i)))
+                    # A short sample may lie far from 0 for its spread; a long one does not.
+                    if not shared and done + k == 0:
+                        origin = even
+                    even = where(left > 0.0, even - origin, 0.0)
+                    odd = where(left > 1.0, odd - origin, 0.0)
+                    sums += even + odd
+                    squares += multiply_add(even, even, odd * odd)
+                    left -= 2.0 * step
+            if shared:
+                sums, squares = splat(total(sums)), splat(total(squares))
+            offset, filled = sums / draws, 1 if shared else repeats - at
+            store_first(row(out[0], size), at, origin + offset, filled)
+            store_first(row(out[1], size), at, squares - offset * sums, filled)

@@ -1,0 +1,114 @@
+"""Bootstrap confidence intervals for a line's slope, intercept and r."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.inputs.checks import check_choice, real_number, whole_number
+from fastfit.kernels import split
+from fastfit.montecarlo.jackknife import acceleration
+from fastfit.montecarlo.memory import reserve
+from fastfit.montecarlo.resamples import fill_distribution
+from fastfit.montecarlo.sample import Sample
+from fastfit.montecarlo.schedule import MOST_REPEATS
+from fastfit.montecarlo.seeds import draw_key
+from fastfit.montecarlo.tally import Tally, pooled, tally
+from fastfit.results import Result
+
+_METHODS = {"percentile": "percentile", "basic": "basic", "bca": "BCa"}
+_TIE = 1e-14  # relative differences below this are rounding
+
+
+class ConfidenceInterval(NamedTuple):
+    low: Any
+    high: Any
+
+
+class BootstrapResult(Result):
+    """SciPy's fields, the observed `statistic`, and how many resamples had none."""
+
+    _shown = (
+        *("statistic", "confidence_interval", "standard_error"),
+        *("n", "n_degenerate", "bootstrap_distribution"),
+    )
+    statistic: np.float64
+    confidence_interval: ConfidenceInterval
+    standard_error: np.float64
+    n: np.int64
+    n_degenerate: np.int64  # these are NaN in the distribution, and have no say in the rest
+    bootstrap_distribution: np.ndarray
+
+
+def bootstrap(
+    x: Any,
+    y: Any,
+    statistic: str = "slope",
+    *,
+    n_resamples: int = 9999,
+    confidence_level: float = 0.95,
+    method: str = "BCa",
+    rng: Any = None,
+    time_unit: str = "s",
+) -> BootstrapResult:
+    """A confidence interval for the "slope", "intercept" or "rvalue", by resampling the pairs.
+
+    `method` is "percentile", "basic" or "BCa". Masked rows are skipped.
+    """
+    check_choice(statistic, "statistic", ("slope", "intercept", "rvalue"))
+    method = _METHODS.get(method.lower(), method) if isinstance(method, str) else method
+    check_choice(method, "method", _METHODS.values())
+    tail = (1 - real_number(confidence_level, "confidence_level", above=0, below=1)) / 2
+    count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
+    distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=2)
+    sample = Sample(x, y, time_unit)
+    fill_distribution(sample, statistic, draw_key(rng), distribution)
+
+    observed = sample.statistic(statistic, sample.sums).item()
+    ordered = np.sort(distribution)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    low = high = deviation = math.nan
+    if ordered.size:
+        levels = [tail, 1 - tail]
+        if method == "BCa":
+            levels = _corrected(tail, _rank(ordered, observed), acceleration(sample, statistic))
+        low, high = (_quantile(ordered, level) for level in levels)
+        if method == "basic":
+            low, high = 2 * observed - high, 2 * observed - low
+        found = Tally(*pooled([tally(ordered[span]) for span in split(len(ordered), 1 << 16)]))
+        deviation = found.stderr * math.sqrt(found.size)
+
+    observed, *ends = sample.in_units(statistic, np.array([observed, low, high]))
+    return BootstrapResult(
+        statistic=observed,
+        confidence_interval=ConfidenceInterval(*ends),
+        standard_error=sample.in_units(statistic, np.array(deviation), spread=True),
+        n=np.int64(sample.n),
+        n_degenerate=np.int64(count - len(ordered)),
+        bootstrap_distribution=sample.in_units(statistic, distribution),
+    )
+
+
+def _quantile(ordered: np.ndarray, level: float) -> float:
+    place = level * (len(ordered) - 1)
+    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return float(below + (above - below) * (place % 1))
+
+
+def _rank(ordered: np.ndarray, observed: float) -> float:
+    """The share of the values below `observed`, ties counting half; never quite 0 or 1."""
+    slack = _TIE * (abs(observed) + _quantile(ordered, 0.6) - _quantile(ordered, 0.4))
+    twice = ordered.searchsorted(observed - slack) + ordered.searchsorted(observed + slack, "right")
+    return min(max(int(twice), 1), 2 * len(ordered) - 1) / (2 * len(ordered))
+
+
+def _corrected(tail: float, rank: float, accelerated: float) -> list[float]:
+    """BCa's levels: Efron and Tibshirani, "An Introduction to the Bootstrap", equation 14.10."""
+    from scipy.special import ndtr, ndtri
+
+    bias, z = ndtri(rank), ndtri(tail)
+    # Past its pole the formula would jump to the other end of the distribution.
+    return [
+        ndtr(bias + shifted / max(1 - accelerated * shifted, 1e-300))
+        for shifted in (bias + z, bias - z)
+    ]

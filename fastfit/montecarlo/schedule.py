@@ -1,0 +1,105 @@
+"""Cut repeats into tasks for the threads. Tasks are made as they are needed, so that memory does
+not grow with their number."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastfit.inputs.checks import whole_number
+from fastfit.kernels import parallel_feed, split
+from fastfit.montecarlo.tally import Tally, pooled, tally
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+MOST_REPEATS = 10**15
+LARGEST_SAMPLE = 2**32 - 1  # a size is one word of the generator's counter
+_BATCH = 128  # tasks or tallies in hand at a time
+
+
+class Budget(NamedTuple):
+    """The work of one task: enough to repay its overhead, no more than caches or Ctrl-C allow."""
+
+    least: int
+    most: int
+
+    def spans(self, cost: int, repeats: int) -> Iterator[slice]:
+        """Slices of the repeats, each of which takes `cost`."""
+        longest = max(1, min(max(cost * repeats // 8, self.least), self.most) // cost)
+        for start in range(0, repeats, _BATCH * longest):
+            for span in split(min(_BATCH * longest, repeats - start), longest):
+                if span.stop > span.start:
+                    yield slice(start + span.start, start + span.stop)
+
+
+def checked_sizes(sizes: Any, least: int) -> list[int]:
+    """One sample size or several, as a list."""
+    if isinstance(sizes, np.ndarray):
+        sizes = sizes.tolist()
+    given = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    checked = [whole_number(n, "each of sizes", least, LARGEST_SAMPLE) for n in given]
+    if not checked:
+        raise ValueError(f"sizes must hold at least one sample size, not {sizes!r}")
+    return checked
+
+
+def feed(
+    task: Callable[[Item], Value], items: Iterator[Item], consume: Callable[[Value], object]
+) -> None:
+    """`parallel_feed` for items that are made on the way."""
+    while batch := list(islice(items, _BATCH)):
+        parallel_feed(task, batch, consume)
+
+
+def tally_repeats(
+    evaluate: Callable[[slice, slice], np.ndarray],
+    costs: Sequence[int],
+    repeats: int,
+    budget: Budget,
+    *,
+    alone_above: float = math.inf,
+    progress: Callable[[float], object] | None = None,
+) -> Tally:
+    """Tally `evaluate(rows, span)`, of shape (quantities, rows, repeats), over all repeats.
+
+    One repeat of row k takes `costs[k]`. A row that costs more than `alone_above` is evaluated on
+    the calling thread, which hears Ctrl-C, and may use the others itself.
+    """
+    parts: dict[int, list[np.ndarray]] = {}
+    work = sum(costs) * repeats
+
+    def task(block: tuple[slice, slice]) -> tuple[slice, slice, np.ndarray]:
+        return *block, tally(evaluate(*block))
+
+    def absorb(done: tuple[slice, slice, np.ndarray]) -> None:
+        rows, span, found = done
+        waiting = parts.setdefault(rows.start, [])
+        waiting.append(found)
+        if span.stop == repeats or len(waiting) == _BATCH:
+            waiting[:] = [pooled(waiting)]
+        if progress:
+            progress(sum(costs[rows]) * (span.stop - span.start) / work)
+
+    blocks = _blocks(costs, repeats, budget)
+    for alone, run in groupby(blocks, lambda block: costs[block[0].start] > alone_above):
+        if alone:
+            for block in run:
+                absorb(task(block))
+        else:
+            feed(task, run, absorb)
+    return Tally(*np.concatenate([found for (found,) in parts.values()], axis=-1))
+
+
+def _blocks(costs: Sequence[int], repeats: int, budget: Budget) -> Iterator[tuple[slice, slice]]:
+    """Rows and repeats per task: cheap rows share a task, and a costly one takes several."""
+    start = 0
+    while start < len(costs):
+        stop, cost = start + 1, costs[start]
+        while stop < len(costs) and (cost + costs[stop]) * repeats <= budget.least:
+            stop, cost = stop + 1, cost + costs[stop]
+        for span in budget.spans(cost, repeats):
+            yield slice(start, stop), span
+        start = stop
