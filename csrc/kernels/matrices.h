@@ -1,0 +1,6 @@
+/* Kernels for matrices. */
+#include "tiles.h"
+
+#include "jacobi.h"
+#include "project.h"
+#include "scatter.h"

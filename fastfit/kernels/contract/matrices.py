@@ -1,7 +1,93 @@
-"""Kernels for matrices."""
+"""Kernels for matrices. Each works through a batch of b members, with n rows and p columns."""
 
 from typing import Protocol
 
+import numpy as np
+
+PANEL_ROWS = 128  # the rows that are centred and summed at a time
+# Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
+RANGE = 190
+
+
+def padded(length: int) -> int:
+    """A length in whole vectors of the widest kind."""
+    return (length + 7) & -8
+
+
+def scatter_scratch(p: int) -> np.ndarray:
+    return np.empty(padded(p) * (padded(p) + PANEL_ROWS + 1) + 8)
+
+
+def decompose_scratch(p: int) -> np.ndarray:
+    return np.empty(8 * (2 * p * p + 2 * p + 1))
+
+
+def project_scratch(p: int, k: int) -> np.ndarray:
+    return np.empty(padded(p) * (padded(k) + 8) + 8 * padded(k) + 8)
+
 
 class MatrixKernels(Protocol):
-    pass
+    def scatter(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        order: np.ndarray,
+        starts: np.ndarray,
+        factored: bool,
+        totals: np.ndarray,
+        means: np.ndarray,
+        matrices: np.ndarray,
+        scratch: np.ndarray,
+    ) -> int:
+        """Weighted means and centred sums of products of the columns of x and y, by group.
+
+        x: real (b, n, p - q) and y: (b, n, q), both with free strides; q may be 0.
+        weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
+        order: int64 row numbers, or empty for 0, 1, 2, ...
+        starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+        totals: (b, g), out: the weight of each group.
+        means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
+        matrices: (b, g, p, p), or (b, 1, p, p) to pool the groups, out: the symmetric sums S, or
+            if `factored` an upper triangular R with R'R = S, found without squaring.
+
+        A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
+        deviations were out of RANGE, and else 1.
+        """
+
+    def decompose(
+        self,
+        matrices: np.ndarray,
+        factored: bool,
+        values: np.ndarray,
+        vectors: np.ndarray,
+        scratch: np.ndarray,
+    ) -> None:
+        """Eigenvalues and eigenvectors of S, each as accurate as the units of S's columns allow.
+
+        matrices: (b, p, p): S, or if `factored` any F with F'F = S.
+        values: (b, p), out, falling. vectors: (b, k, p), out: the first k, as orthonormal rows.
+
+        A member is NaN if it holds NaN, and if it is an S that is not positive definite, rows and
+        columns of zeros aside.
+        """
+
+    def orient(self, vectors: np.ndarray) -> None:
+        """Make the leading entry of each row of `vectors` (m, p) positive, in place.
+
+        That is the first one within a share of 2**-20 of the largest magnitude.
+        """
+
+    def project(
+        self,
+        x: np.ndarray,
+        centres: np.ndarray,
+        axes: np.ndarray,
+        out: np.ndarray,
+        scratch: np.ndarray,
+    ) -> int:
+        """out = ((x - high) - low) @ axes. Returns 1 if all of it is finite, and else 0.
+
+        x: real (b, n, p) and axes: (b, p, k), both with free strides.
+        centres: (b, 2, p), the high and low parts. out: (b, n, k).
+        """

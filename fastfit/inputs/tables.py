@@ -1,0 +1,250 @@
+"""X as rows by columns, from an array (..., n, p) or a frame, read chunk by chunk."""
+
+import math
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.labels import Labels
+from fastfit.inputs.tiling import compact, expanded
+
+Names = tuple[str, ...] | None
+
+_NO_COLUMNS = np.empty((0, 0, 0))
+
+
+class Chunk(NamedTuple):
+    """Some rows of b members, as floats. The columns are those of x, then those of y."""
+
+    x: np.ndarray  # (b, rows, p - q), float32 or float64
+    y: np.ndarray  # (b, rows, q), float64, or empty
+    weights: np.ndarray | None = None  # (b, rows): weight times frequency, 0 for a skipped row
+    counts: np.ndarray | None = None  # (b, rows): the frequency, 0 for a skipped row
+
+    def joined(self) -> np.ndarray:
+        return np.concatenate([self.x, self.y], axis=-1) if self.y.size else self.x
+
+
+class Table(NamedTuple):
+    """Checked rows with all that belongs to them. Nothing is copied or converted yet."""
+
+    parts: tuple[Column, ...]  # each (*batch, n, some columns), side by side
+    p: int
+    names: Names = None
+    weights: Column | None = None  # (*batch, n, 1)
+    frequencies: Column | None = None  # likewise
+    labels: Labels | None = None
+    nan_policy: str = "raise"
+    title: str = "X"  # for messages
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return self.parts[0].values.shape[:-2]
+
+    @property
+    def n(self) -> int:
+        return int(self.parts[0].values.shape[-2])
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether kernels read it where it lies."""
+        return len(self.parts) <= 2 and self.parts[0].is_real
+
+    def long_integers(self) -> np.ndarray | None:
+        """Which columns could hold integers that float64 rounds, if any could."""
+        flags = [p.values.itemsize == 8 and p.values.dtype.kind in "iu" for p in self.parts]
+        return np.repeat(flags, self._widths()) if any(flags) else None
+
+    def _widths(self) -> list[int]:
+        return [part.values.shape[-1] for part in self.parts]
+
+    def _mapped(self, view: Any) -> "Table":
+        weights, frequencies = (c and c.map(view) for c in (self.weights, self.frequencies))
+        parts = tuple(part.map(view) for part in self.parts)
+        return Table(parts, self.p, self.names, weights, frequencies, *self[5:])
+
+    def members(self, index: tuple[slice, ...]) -> "Table":
+        """A part of the batch."""
+        return self._mapped(lambda array: array[index]) if index else self
+
+    def broadcast(self, batch: tuple[int, ...]) -> "Table":
+        if batch == self.batch:
+            return self
+        return self._mapped(lambda array: expanded(array, batch + array.shape[-2:]))
+
+    def beside(self, column: Column, title: str) -> "Table":
+        """With one more column (..., n) at the end; the batches broadcast. Names are dropped."""
+        table = self.broadcast(np.broadcast_shapes(self.batch, column.values.shape[:-1]))
+        parts = (*table.parts, _per_row(column, title, table.batch, table.n))
+        both = f"{self.title} or {title}"
+        return table._replace(parts=parts, p=self.p + 1, names=None, title=both)
+
+    def columns(self, chosen: Any) -> "Table":
+        """The columns at a slice or at an array of positions, of an array or of a frame."""
+        if len(self.parts) == 1:
+            part = self.parts[0].map(lambda array: array[..., chosen])
+            return self._replace(parts=(part,), p=part.values.shape[-1], names=None)
+        parts = tuple(self.parts[j] for j in np.arange(self.p)[chosen])
+        return self._replace(parts=parts, p=len(parts), names=None)
+
+    def matched(self, names: Names, p: int) -> "Table":
+        """With the columns that a fit or a state has, by name if both sides have names."""
+        if names is None or self.names is None or names == self.names:
+            if self.p != p:
+                raise ValueError(f"{self.title} must have the same {p} columns, but has {self.p}")
+            return self
+        return self.columns(positions(self.names, names, self.title))._replace(names=names)
+
+    def _cut(self, column: Column, rows: slice) -> Column:
+        def view(array: np.ndarray) -> np.ndarray:
+            part = array[..., rows, :]
+            return part.reshape(math.prod(part.shape[:-2]), *part.shape[-2:])
+
+        return column.map(view)
+
+    def values(self, rows: slice, anchors: np.ndarray | None = None) -> Chunk:
+        """The values alone, minus `anchors` (b, rows or 1, p). Masks are not applied."""
+        parts = [self._cut(part, rows) for part in self.parts]
+        if anchors is None:
+            floats = (part.reals() for part in parts)
+        else:
+            own = np.split(anchors, np.cumsum(self._widths()[:-1], dtype=int), axis=-1)
+            floats = (part.reals(anchor) for part, anchor in zip(parts, own, strict=True))
+        if len(parts) == 1:
+            return Chunk(next(floats), _NO_COLUMNS)
+        if len(parts) == 2:
+            return Chunk(next(floats), next(floats).astype(np.float64, copy=False))
+        stacked = np.concatenate([part.mT for part in floats], axis=1, dtype=np.float64)
+        return Chunk(stacked.mT, _NO_COLUMNS)
+
+    def masked(self, rows: slice) -> np.ndarray | None:
+        """The rows (b, rows) with a masked entry, if anything has a mask."""
+        found = None
+        for column in (*self.parts, self.weights, self.frequencies):
+            if column is not None and column.masked is not None:
+                flags = _flagged_rows(self._cut(Column(column.masked), rows).values)
+                found = flags if found is None else found | flags
+        return found
+
+    def read(self, rows: slice) -> Chunk:
+        """The values with the weight and count of each row."""
+        chunk, skipped = self.values(rows), self.masked(rows)
+        for values in chunk[:2] if self.nan_policy == "omit" else ():
+            if values.size and (flags := np.isnan(values)).any():
+                flags = _flagged_rows(flags)
+                skipped = flags if skipped is None else skipped | flags
+        if self.weights is None and self.frequencies is None:
+            if skipped is None:
+                return chunk
+            kept = (~skipped).astype(np.float64)
+            return Chunk(chunk.x, chunk.y, kept, kept)
+        weights, counts = (
+            self._factors(name, rows, skipped) for name in ("weights", "frequencies")
+        )
+        if counts is not None:
+            weights = counts if weights is None else weights * counts
+        if weights is not None and weights is not counts:
+            counts = (weights != 0) * (1.0 if counts is None else counts)
+        return Chunk(chunk.x, chunk.y, weights, counts)
+
+    def _factors(self, name: str, rows: slice, skipped: np.ndarray | None) -> np.ndarray | None:
+        if (column := getattr(self, name)) is None:
+            return None
+        factors = self._cut(column, rows).reals()[..., 0].astype(np.float64, copy=False)
+        if skipped is not None:
+            factors = np.where(skipped, 0.0, factors)
+        own = compact(factors)
+        if own.size and not (own.min() >= 0 and own.max() < np.inf):
+            if self.nan_policy == "omit":
+                factors = np.where(np.isnan(factors), 0.0, factors)
+            if (bad := ~(factors >= 0) | np.isinf(factors)).any():
+                member, row = np.argwhere(bad)[0]
+                raise ValueError(
+                    f"{name} must be finite and not negative, but row {row + (rows.start or 0)} "
+                    f"has {factors[member, row]}: use 0 to leave a row out"
+                )
+        return factors
+
+    def refuse(self, value: Any, row: int, column: int) -> NoReturn:
+        """Raise the error for a value that is not finite."""
+        place = f"row {row}, column {self.names[column] if self.names else int(column)!r}"
+        found, remedy = "infinity", "remove that row"
+        if np.isnan(value):
+            found, remedy = "NaN", "remove that row, or pass nan_policy='omit' to skip such rows"
+        raise ValueError(f"{self.title} contains {found} ({place}): {remedy}")
+
+
+def as_table(
+    X: Any,
+    *,
+    weights: Any = None,
+    frequencies: Any = None,
+    by: Any = None,
+    nan_policy: str = "raise",
+    title: str = "X",
+    by_title: str = "by",
+) -> Table:
+    """Check X, and what is given per row: 1-D, or with batch axes that broadcast to X's."""
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
+    parts, names = ((as_column(X, title),), None) if type(X) is np.ndarray else _parts(X, title)
+    shape = parts[0].values.shape
+    if len(shape) < 2 or not shape[-1]:
+        remedy = f"; for one column, pass {title}[:, None]" if len(shape) == 1 else ""
+        raise ValueError(
+            f"{title} must have rows and at least one column, as in (..., n, p), "
+            f"but has shape {shape}{remedy}"
+        )
+    batch, n = shape[:-2], shape[-2]
+    if weights is not None:
+        weights = _per_row(as_column(weights, "weights"), "weights", batch, n)
+    if frequencies is not None:
+        frequencies = _per_row(as_column(frequencies, "frequencies"), "frequencies", batch, n)
+    labels = None if by is None else Labels(by, by_title, n)
+    p = shape[-1] * len(parts)
+    return Table(parts, p, names, weights, frequencies, labels, nan_policy, title)
+
+
+def _parts(X: Any, title: str) -> tuple[tuple[Column, ...], Names]:
+    from fastfit.inputs.frames import frame_columns
+
+    columns = frame_columns(X, title)
+    if columns is None:
+        return (as_column(X, title),), None
+    return tuple(c.map(lambda array: array[:, None]) for c in columns.values()), tuple(columns)
+
+
+def _per_row(column: Column, title: str, batch: tuple[int, ...], n: int) -> Column:
+    shape = column.values.shape
+    lengths = zip(reversed(shape[:-1]), reversed(batch), strict=False)
+    if (
+        shape[-1:] != (n,)
+        or len(shape) > len(batch) + 1
+        or any(a not in (1, b) for a, b in lengths)
+    ):
+        allowed = f"({n},)" + (f" or {(*batch, n)}" if batch else "")
+        raise ValueError(f"{title} must hold one value per row, with shape {allowed}, not {shape}")
+    return column.map(lambda array: expanded(array, (*batch, n))[..., None])
+
+
+def _flagged_rows(flags: np.ndarray) -> np.ndarray:
+    """flags.any(axis=-1), which is slow along short contiguous rows."""
+    if not flags.flags.c_contiguous:
+        return np.asarray(flags.any(axis=-1))
+    rows = np.zeros(flags.shape[:-1], bool)
+    rows.reshape(-1)[np.flatnonzero(flags) // flags.shape[-1]] = True
+    return rows
+
+
+def positions(given: tuple[str, ...], wanted: tuple[str, ...], title: str) -> np.ndarray:
+    """Where each wanted name is among the given ones, which must be the same set."""
+    places = {name: place for place, name in enumerate(given)}
+    if places.keys() != set(wanted):
+        faults = {
+            "lacks": set(wanted) - places.keys(),
+            "has the extra": places.keys() - set(wanted),
+        }
+        found = " and ".join(f"{verb} columns {sorted(s)[:10]}" for verb, s in faults.items() if s)
+        raise ValueError(f"{title} {found}: select the same columns as before")
+    return np.array([places[name] for name in wanted])

@@ -1,0 +1,134 @@
+"""Small eigenproblems, one per vector lane. csrc/kernels/jacobi.h explains the method."""
+
+import math
+from typing import Any
+
+from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.memory import advance, load, row, store
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import first_cache_line, moved
+from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, splat, where
+
+SWEEPS = 40
+
+
+@inline
+def _dot(a: Vec, b: Vec, length: int) -> Vec:
+    products = splat(0.0)
+    for i in range(length):
+        products = multiply_add(load(a, i * LANES), load(b, i * LANES), products)
+    return products
+
+
+@inline
+def _cholesky(matrix: Vec, p: int) -> None:
+    """S becomes the upper triangular R with R'R = S."""
+    for i in range(p):
+        own = advance(matrix, i * p * LANES)
+        diagonal = load(own, i * LANES)
+        pivot = root(diagonal - _dot(own, own, i))
+        inverse = where(diagonal == 0.0, 0.0, 1.0 / pivot)
+        store(own, i * LANES, pivot)
+        for j in range(i + 1, p):
+            other = advance(matrix, j * p * LANES)
+            store(other, i * LANES, (load(other, i * LANES) - _dot(own, other, i)) * inverse)
+            store(own, j * LANES, splat(0.0))
+
+
+@inline
+def _rotate(a: Vec, b: Vec, p: int, cosine: Vec, sine: Vec) -> None:
+    for i in range(p):
+        u, v = load(a, i * LANES), load(b, i * LANES)
+        store(a, i * LANES, multiply_add(cosine, u, -sine * v))
+        store(b, i * LANES, multiply_add(cosine, v, sine * u))
+
+
+@inline
+def _sweep(factor: Vec, axes: Vec, p: int, negligible: Vec) -> bool:
+    """Rotate every pair of columns once. Returns whether any was not yet orthogonal."""
+    rotated, size = False, p * LANES
+    for both in range(1, 2 * p - 2):
+        for i in range(max(0, both - p + 1), (both + 1) >> 1):
+            j = both - i
+            a, b = advance(factor, i * size), advance(factor, j * size)
+            aa = bb = ab = splat(0.0)
+            for at in range(p):
+                u, v = load(a, at * LANES), load(b, at * LANES)
+                aa, bb, ab = multiply_add(u, u, aa), multiply_add(v, v, bb), multiply_add(u, v, ab)
+            skew = (aa * bb * (2.0**-104 * p) < ab * ab) & (negligible < aa) & (negligible < bb)
+            if lane_bits(skew):
+                rotated = True
+                gap, twice = bb - aa, ab + ab
+                radius = root(multiply_add(gap, gap, twice * twice))
+                adjacent = magnitude(gap) + radius
+                scale = 1.0 / root(2.0 * radius * adjacent)
+                cosine = where(skew, adjacent * scale, 1.0)
+                sine = where(skew, where(gap < 0.0, -twice, twice) * scale, 0.0)
+                _rotate(a, b, p, cosine, sine)
+                _rotate(advance(axes, i * size), advance(axes, j * size), p, cosine, sine)
+    return rotated
+
+
+@kernel
+def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch: Any) -> None:
+    members, p = matrices.shape[0], matrices.shape[1]
+    size, factor = p * LANES, first_cache_line(scratch)
+    axes, squares = advance(factor, p * size), advance(factor, 2 * p * size)
+    ranks = advance(squares, size)
+    for first in range(0, members, LANES):
+        for lane in range(LANES):
+            for i in range(p):
+                source = moved(
+                    row(matrices, min(first + lane, members - 1)), i * matrices.strides[1]
+                )
+                for j in range(p):
+                    factor[j * size + i * LANES + lane] = source[j]
+        if not factored:
+            _cholesky(factor, p)
+        shortest, poison = splat(math.inf), splat(0.0)
+        for j in range(p):
+            square = _dot(advance(factor, j * size), advance(factor, j * size), p)
+            shortest = where((square > 0.0) & (square < shortest), square, shortest)
+            poison += square - square
+        for j in range(p):
+            for i in range(p):
+                store(axes, j * size + i * LANES, poison + (1.0 if i == j else 0.0))
+        for _ in range(SWEEPS):
+            if not _sweep(factor, axes, p, shortest * 2.0**-112):
+                break
+        for j in range(p):
+            square = _dot(advance(factor, j * size), advance(factor, j * size), p) + poison
+            place = splat(j)
+            for i in range(j):
+                passes = where(load(squares, i * LANES) < square, 1.0, 0.0)
+                store(ranks, i * LANES, load(ranks, i * LANES) + passes)
+                place -= passes
+            store(squares, j * LANES, square)
+            store(ranks, j * LANES, place)
+        for lane in range(min(LANES, members - first)):
+            for j in range(p):
+                rank = int(ranks[j * LANES + lane])
+                row(values, first + lane)[rank] = squares[j * LANES + lane]
+                if rank < vectors.shape[1]:
+                    to = moved(row(vectors, first + lane), rank * vectors.strides[1])
+                    for i in range(p):
+                        to[i] = axes[j * size + i * LANES + lane]
+
+
+@kernel
+def orient(vectors: Any) -> None:
+    p = vectors.shape[1]
+    for i in range(vectors.shape[0]):
+        vector, most, lowest = row(vectors, i), 0.0, 0.0
+        for j in range(p):
+            most = vector[j] if vector[j] > most else most
+            lowest = vector[j] if vector[j] < lowest else lowest
+        lead = most + lowest
+        if abs(lead) < 2.0**-20 * most:  # a tie between the signs
+            j = 0
+            while not abs(vector[j]) >= (1 - 2.0**-20) * most:
+                j += 1
+            lead = vector[j]
+        sign = math.copysign(1.0, lead)
+        for j in range(p):
+            vector[j] = vector[j] * sign + 0.0  # no -0

@@ -1,0 +1,156 @@
+"""The result of a linear discriminant analysis: its fields, scores and predictions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.tables import Names
+from fastfit.projection.applying import Map
+from fastfit.results import Result, lazy, stored
+from fastfit.states.scatter_sums import Sums, check_size, scaled
+
+_FAR = 1e3  # classes this many deviations off the centre would round linear discriminants
+_LARGEST_SHOWN = 2000  # columns; to_dict() and the summary leave out larger scatter matrices
+
+
+class LDAResult(Result):
+    """Linear discriminants of K classes. For a batch, its axes come first."""
+
+    classes: np.ndarray  # (K,), sorted
+    columns: Names
+    n: Any
+    priors: np.ndarray  # (K,)
+    shrinkage: Any  # as given, or as "oas" chose it
+    _count: int
+    _sums: Sums
+    _centres: np.ndarray
+    _scalings: np.ndarray  # these three hold all min(K - 1, p) directions
+    _class_scores: np.ndarray
+    _eigenvalues: np.ndarray
+    _nan_policy: str
+
+    @property
+    def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
+        matrices = ("within", "between") if self._scalings.shape[-2] <= _LARGEST_SHOWN else ()
+        return (
+            "columns", "classes", "n", "priors", "means", *matrices, "shrinkage", "scalings",
+            "eigenvalues", "explained_variance_ratio",
+        )  # fmt: skip
+
+    def _shaped(self, array: np.ndarray) -> np.ndarray:
+        return array.reshape(np.shape(self.n) + array.shape[1:])
+
+    @stored
+    def means(self) -> np.ndarray:
+        """(K, p)"""
+        sums = self._sums
+        return self._shaped(np.where(sums.weights[..., None] > 0, sums.means[:, :, 0], np.nan))
+
+    @lazy
+    def within(self) -> np.ndarray:
+        """(p, p): the sums of products around the class means, before any shrinkage."""
+        check_size(len(self._sums.means), 1, self._sums.means.shape[-1])
+        sums = self._sums.as_products()
+        return self._shaped(scaled(sums.matrices, sums.exponents)[:, 0])
+
+    @lazy
+    def between(self) -> np.ndarray:
+        """(p, p): those of the class means around the mean of all rows, whatever the priors."""
+        check_size(len(self._sums.means), 1, self._sums.means.shape[-1])
+        weights = self._sums.weights
+        gaps = self._sums.deviations(weights / weights.sum(axis=1, keepdims=True))[1]
+        rows = np.sqrt(weights)[..., None] * gaps
+        return self._shaped(rows.mT @ rows)
+
+    @stored
+    def scalings(self) -> np.ndarray:
+        """(p, k): the directions, which turn the pooled covariance into the identity."""
+        return self._scalings[..., : self._count]
+
+    @stored
+    def eigenvalues(self) -> np.ndarray:
+        """(k,): Fisher's criterion, the scatter between over that within, per direction."""
+        return self._eigenvalues[..., : self._count]
+
+    @lazy
+    def explained_variance_ratio(self) -> np.ndarray:
+        """(k,): each direction's share of the criterion of all directions."""
+        return self.eigenvalues / self._eigenvalues.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+    def _map(self, axes: np.ndarray) -> Map:
+        return Map(self._centres, axes, self.columns, self._nan_policy)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The scores (..., n, k) of the rows of X, around the mean of the classes by priors."""
+        return self._map(self.scalings)(X)
+
+    @lazy
+    def _linear(self) -> tuple[np.ndarray, np.ndarray]:
+        """Up to a constant per row, log posterior = (x - centre) @ slopes + offsets."""
+        scores = self._class_scores
+        return self._scalings @ scores.mT, np.log(self.priors) - np.vecdot(scores, scores) / 2
+
+    @stored
+    def _is_far(self) -> bool:
+        return bool((np.abs(self._class_scores) > _FAR).any())
+
+    def _decide(
+        self, X: Any, finish: Callable[[np.ndarray, np.ndarray], object], width: int, dtype: Any
+    ) -> np.ndarray:
+        """Call finish(log posteriors (b, rows, K) up to a constant per row, out) per chunk."""
+
+        def from_slopes(logits: np.ndarray, out: np.ndarray, own: Any) -> None:
+            logits += own(self._linear[1])[:, None]
+            finish(logits, out)
+
+        def from_distances(scores: np.ndarray, out: np.ndarray, own: Any) -> None:
+            logits = np.empty((*scores.shape[:2], len(self.classes)))
+            for place, centre in enumerate(own(self._class_scores).swapaxes(0, 1)):
+                gaps = scores - centre[:, None]
+                logits[..., place] = np.einsum("bnk,bnk->bn", gaps, gaps)
+            finish(np.log(own(self.priors))[:, None] - logits / 2, out)
+
+        if self._is_far:
+            return self._map(self._scalings)(X, from_distances, width, dtype)
+        return self._map(self._linear[0])(X, from_slopes, width, dtype)
+
+    def predict(self, X: Any) -> Any:
+        """The most probable class of each row (..., n).
+
+        A masked array, if some row or member has no prediction.
+        """
+
+        def choose(logits: np.ndarray, out: np.ndarray) -> None:
+            np.argmax(logits, axis=-1, out=out[..., 0])
+            out[np.isnan(logits[..., :1])] = -1
+
+        places = self._decide(X, choose, 1, np.intp)[..., 0]
+        labels = self.classes.take(places)
+        return np.ma.masked_array(labels, places < 0) if places.min(initial=0) < 0 else labels
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The posterior probability (..., n, K) of each class."""
+
+        def softmax(logits: np.ndarray, out: np.ndarray) -> None:
+            odds = np.exp(_below_largest(logits))
+            odds /= odds.sum(axis=1, keepdims=True)
+            out[...] = odds.mT
+
+        return self._decide(X, softmax, len(self.classes), np.float64)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`, also where that rounds to 0."""
+
+        def log_softmax(logits: np.ndarray, out: np.ndarray) -> None:
+            logs = _below_largest(logits)
+            out[...] = (logs - np.log(np.exp(logs).sum(axis=1, keepdims=True))).mT
+
+        return self._decide(X, log_softmax, len(self.classes), np.float64)
+
+
+def _below_largest(logits: np.ndarray) -> np.ndarray:
+    """(b, K, rows): each row's logits minus their largest. NumPy is slow along a short axis."""
+    turned = logits.mT.copy() if logits.shape[-1] < 32 else logits.mT
+    turned -= turned.max(axis=1, keepdims=True)
+    return turned

@@ -1,0 +1,288 @@
+"""Principal component analysis."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.inputs.checks import whole_number
+from fastfit.inputs.tables import Names, Table, as_table
+from fastfit.inputs.tiling import compact
+from fastfit.kernels import Kernels, select
+from fastfit.projection.applying import Map
+from fastfit.projection.spectra import Spectrum, of_factors, of_products
+from fastfit.projection.wide import Centring, column_lengths, is_wide, row_weights, wide_spectrum
+from fastfit.results import Result, lazy, stored
+from fastfit.states.scatter import Scatter
+from fastfit.states.scatter_reading import kernels_for, map_blocks, read_block
+from fastfit.states.scatter_sums import (
+    FIT_RESOLUTION,
+    Sums,
+    check_size,
+    quietly,
+    resolves,
+    scaled,
+    squared_lengths,
+)
+
+
+class PCAResult(Result):
+    """Principal components. For a batch, or a state with groups, those axes come first."""
+
+    _shown = (
+        "groups", "columns", "n", "mean", "scale", "components", "explained_variance",
+        "explained_variance_ratio",
+    )  # fmt: skip
+
+    groups: np.ndarray | None
+    columns: Names
+    n: Any
+    scale: np.ndarray | None  # what `standardize` divided each column by
+    components: np.ndarray  # (k, p), orthonormal rows
+    whiten: bool
+    _centres: np.ndarray
+    _deviations: np.ndarray  # the standard deviation along each component
+    _spread: Any  # the root of the total variance
+    _nan_policy: str
+
+    @stored
+    def mean(self) -> np.ndarray:
+        """(p,)"""
+        return self._centres[..., 0, :]
+
+    @lazy
+    def explained_variance(self) -> np.ndarray:
+        """(k,): the variance along each component, with divisor n - 1."""
+        return np.square(self._deviations)  # type: ignore[no-any-return]
+
+    @lazy
+    def explained_variance_ratio(self) -> np.ndarray:
+        """(k,): the share of the total variance; NaN for constant data."""
+        return np.square(self._deviations / self._spread[..., None])  # type: ignore[no-any-return]
+
+    @lazy
+    def _forward(self) -> Map:
+        axes = self.components.mT
+        if self.whiten:  # a component without variance scores 0
+            axes = axes / np.where(self._deviations == 0, np.inf, self._deviations)[..., None, :]
+        if self.scale is not None:
+            axes = axes / self.scale[..., None]
+        return Map(self._centres, axes, self.columns, self._nan_policy)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The scores (..., n, k) of the rows of X."""
+        return self._forward(X)
+
+    @quietly
+    def inverse_transform(self, scores: Any) -> np.ndarray:
+        """The rows (..., n, p) that scores stand for."""
+        axes = self.components * self._deviations[..., None] if self.whiten else self.components
+        if self.scale is not None:
+            axes = axes * self.scale[..., None, :]
+        origin = np.zeros((*axes.shape[:-2], 2, axes.shape[-2]))
+        backward = Map(origin, axes, None, self._nan_policy, "scores")
+        return backward(scores, lambda rows, out, own: np.add(rows, own(self.mean)[:, None], out))
+
+
+class _Fit(NamedTuple):
+    """The arrays of a result, for a flat batch."""
+
+    n: np.ndarray
+    centres: np.ndarray
+    deviations: np.ndarray
+    components: np.ndarray
+    spread: np.ndarray
+    scale: np.ndarray | None
+
+
+@quietly
+def pca(
+    X: Any,
+    n_components: float | None = None,
+    *,
+    standardize: bool = False,
+    whiten: bool = False,
+    frequencies: Any = None,
+    nan_policy: str = "raise",
+) -> PCAResult:
+    """The principal components of the rows of X: an array (..., n, p), a frame or a `Scatter`.
+
+    `n_components` is a count, or a share of the variance between 0 and 1; by default all
+    min(n, p). `standardize` divides each column by its standard deviation, and `whiten` gives
+    the scores a variance of 1. `frequencies` count rows: 2 means the row twice.
+    """
+    count, share = _count_or_share(n_components)
+    if isinstance(X, Scatter):
+        refuse_frequencies(frequencies)
+        held, nan_policy = X._contents, X.nan_policy
+        shape, p, names, groups = held.shape, held.p, held.names, held.sums.groups
+        if not p or not all(shape):
+            raise ValueError("the state is empty: update it with rows first")
+        sums = held.by_member()
+        fit = _from_sums(sums, sums.as_factors, _checked(count, p, p), standardize, select(p * p))
+        rows = np.count_nonzero(fit.deviations > 0, axis=1).max()
+    else:
+        table = as_table(X, frequencies=frequencies, nan_policy=nan_policy)
+        shape, p, names, groups, rows = table.batch, table.p, table.names, None, table.n
+        most = p if frequencies is not None and not is_wide(table) else min(p, max(rows, 1))
+        fit = _from_table(table, _checked(count, most, p), standardize)
+        given = table.frequencies
+        rows = (
+            0 if given is None else min(p, np.count_nonzero(compact(given.values), axis=-2).max())
+        )
+    if not shape and not fit.n[0] > 1:
+        raise ValueError(f"pca needs more than one row, but X has {fit.n[0]:g} to use")
+    # Skipped rows lower the number of components; fractional frequencies do not.
+    k = fit.deviations.shape[1]
+    if shape or fit.n[0] < k:
+        k = _checked(count, min(k, max(rows, math.ceil(fit.n.max(initial=1)))), p)
+    if share is not None:
+        reached = np.cumsum(np.square(fit.deviations / fit.spread[:, None]), axis=1)
+        k = min(k, 1 + int(np.count_nonzero(reached < share - 2.0**-44, axis=1).max(initial=0)))
+    if k < fit.deviations.shape[1]:
+        fit = fit._replace(
+            deviations=fit.deviations[:, :k], components=fit.components[:, :k].copy()
+        )
+    n, centres, deviations, components, spread, scale = (
+        None if array is None else array.reshape(shape + array.shape[1:]) for array in fit
+    )
+    return PCAResult(
+        groups=groups, columns=names, n=n, scale=scale, components=components, whiten=bool(whiten),
+        _centres=centres, _deviations=deviations, _spread=spread, _nan_policy=nan_policy,
+    )  # fmt: skip
+
+
+def refuse_frequencies(frequencies: Any) -> None:
+    if frequencies is not None:
+        raise TypeError("frequencies cannot go with a state: pass them to its update()")
+
+
+def _count_or_share(n_components: Any) -> tuple[int | None, float | None]:
+    if n_components is None:
+        return None, None
+    if isinstance(n_components, Integral):
+        return whole_number(n_components, "n_components"), None
+    if not isinstance(n_components, Real) or not 0 < float(n_components) < 1:
+        raise (ValueError if isinstance(n_components, Real) else TypeError)(
+            "n_components must be a whole number, or a share of the variance above 0 and "
+            f"below 1, not {n_components!r}"
+        )
+    return None, float(n_components)
+
+
+def _checked(count: int | None, most: int, p: int) -> int:
+    if count is not None and count > most:
+        limit = "columns" if most == p else "rows"
+        raise ValueError(f"n_components must be at most {most}, the number of {limit}, not {count}")
+    return count or most
+
+
+def _from_table(table: Table, k: int, standardize: bool) -> _Fit:
+    kernels, members, p, wide = kernels_for(table), math.prod(table.batch), table.p, is_wide(table)
+    check_size(1, 1, min(p, table.n) if wide else p)
+
+    def fitted(block: Table) -> _Fit:
+        if wide:
+            return _from_wide(block, k, standardize, kernels)
+        sums = read_block(block, kernels)
+
+        def factors() -> Sums:
+            if resolves(sums.matrices, FIT_RESOLUTION):
+                return sums.as_factors()
+            return read_block(block, kernels, factored=True)
+
+        return _from_sums(sums, factors, k, standardize, kernels)
+
+    if members == 1:
+        return fitted(table)
+    n, centres, deviations, components, spread = (
+        np.empty((members, *inner)) for inner in ((), (2, p), (k,), (k, p), ())
+    )
+    whole = _Fit(
+        n, centres, deviations, components, spread, np.empty((members, p)) if standardize else None
+    )
+
+    def fill(block: Table, place: slice) -> None:
+        for array, part in zip(whole, fitted(block), strict=True):
+            if array is not None:
+                array[place] = part
+
+    if members:
+        map_blocks(table, fill)
+    return whole
+
+
+def _from_sums(
+    sums: Sums, factors: Callable[[], Sums], k: int, standardize: bool, kernels: Kernels
+) -> _Fit:
+    """Straight from the products if they resolve k components, else from factors()."""
+    spectrum = None
+    if not sums.factored and (standardize or sums.exponents is None):
+        matrices, squares, total = _prepared(sums, standardize)
+        spectrum = of_products(matrices, k, kernels)
+    if spectrum is None:
+        sums = factors()
+        matrices, squares, total = _prepared(sums, standardize)
+        extreme = sums.exponents is not None and not standardize
+        if extreme:
+            matrices = scaled(matrices, sums.exponents[:, 0], factored=True)  # type: ignore[index]
+            total = np.where(np.isnan(total), np.nan, np.hypot.reduce(matrices, axis=(1, 2)))
+        spectrum = of_factors(matrices, k, kernels, extreme)
+    columns = None
+    if standardize:
+        columns = np.ldexp(np.sqrt(squares), 0 if sums.exponents is None else sums.exponents[:, 0])
+    n = sums.counts[:, 0]
+    divisors = n - 1 if sums.counts is sums.weights else sums.divisors(1)
+    return _finished(spectrum, n, divisors, sums.means[:, 0], total, columns, kernels)
+
+
+def _prepared(sums: Sums, standardize: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The matrices to decompose, their diagonals before standardising, and their total lengths.
+
+    A member that is not finite has a matrix of zeros and a total of NaN.
+    """
+    matrices = sums.matrices[:, 0]
+    squares = squared_lengths(matrices, sums.factored)
+    total = np.sqrt(np.einsum("bi->b", np.sign(squares) if standardize else squares))
+    if standardize:
+        units = np.where(squares == 0, 0, 1 / np.sqrt(squares))
+        matrices = matrices * (
+            units[:, None] if sums.factored else units[:, None] * units[..., None]
+        )
+    if math.isnan(total.sum()):
+        matrices = np.where(np.isnan(total)[:, None, None], 0, matrices)
+    return matrices, squares, total
+
+
+def _from_wide(table: Table, k: int, standardize: bool, kernels: Kernels) -> _Fit:
+    weights = row_weights(table)
+    spectrum, means, columns = wide_spectrum(Centring(table, weights), k, standardize, kernels)
+    total = column_lengths((np.sign(columns) if standardize else columns)[..., None])[:, 0]
+    total[np.isinf(total)] = np.nan
+    n = weights.sum(axis=1)
+    return _finished(spectrum, n, n - 1, means, total, columns if standardize else None, kernels)
+
+
+def _finished(
+    spectrum: Spectrum, n: np.ndarray, divisors: np.ndarray, centres: np.ndarray,
+    total: np.ndarray, columns: np.ndarray | None, kernels: Kernels,
+) -> _Fit:  # fmt: skip
+    """Lengths become standard deviations. `columns` are the lengths that standardising took."""
+    lengths, axes = spectrum
+    kernels.orient(axes.reshape(-1, axes.shape[-1]))
+    roots = np.sqrt(divisors)
+    if columns is None:
+        fit = _Fit(n, centres, lengths / roots[:, None], axes, total / roots, None)
+    else:
+        fit = _Fit(
+            n, centres, lengths, axes, total, np.where(columns == 0, 1, columns / roots[:, None])
+        )
+    usable = total / roots < np.inf
+    if usable.all():
+        return fit
+    for array in fit[2:]:
+        if array is not None:
+            array[~usable] = np.nan
+    return fit._replace(centres=np.where(n[:, None, None] > 0, centres, np.nan))

@@ -1,0 +1,127 @@
+"""The principal axes of scatter matrices, by the cheapest method that is accurate enough."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.kernels import Kernels
+from fastfit.kernels.contract.matrices import decompose_scratch
+from fastfit.states.scatter_sums import FIT_RESOLUTION, diagonals, resolves, squared_lengths
+
+_NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone
+_GRADED = 2.0**-10  # columns whose lengths differ by more need a method that ignores units
+
+
+class Spectrum(NamedTuple):
+    """The first k axes of b members, and the data's length along each: sqrt(sum of squares)."""
+
+    lengths: np.ndarray  # (b, k), falling
+    axes: np.ndarray  # (b, k, p), orthonormal rows
+
+
+def _suits_lanes(members: int, p: int) -> bool:
+    """Whether Jacobi's method, with a matrix per vector lane, beats LAPACK."""
+    return p <= (24 if members >= 4 else 6)
+
+
+def _jacobi(matrices: np.ndarray, factored: bool, k: int, kernels: Kernels) -> tuple[Any, Any]:
+    b, p, _ = matrices.shape
+    values, axes = np.empty((b, p)), np.empty((b, k, p))
+    kernels.decompose(np.ascontiguousarray(matrices), factored, values, axes, decompose_scratch(p))
+    return values, axes
+
+
+def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | None:
+    """From finite sums of products (b, p, p), or None if they cannot give the first k axes."""
+    b, p, _ = matrices.shape
+    if _suits_lanes(b, p):
+        values, axes = _jacobi(matrices, False, k, kernels)
+        clear = values[:, k - 1] >= FIT_RESOLUTION * values[:, 0]
+        if not clear.all() and not resolves(matrices[~clear], FIT_RESOLUTION):
+            return None
+        return Spectrum(np.sqrt(values[:, :k]), axes)
+    values, axes = _largest(matrices, k)
+    if (values[:, -1] > FIT_RESOLUTION * values[:, 0]).all():
+        return Spectrum(np.sqrt(values), axes)
+    null = np.arange(k) >= np.count_nonzero(diagonals(matrices), axis=1)[:, None]
+    if not (null | (values > FIT_RESOLUTION * values[:, :1])).all():
+        return None
+    return completed(Spectrum(np.sqrt(np.where(null, 0, values)), axes))
+
+
+def _largest(matrices: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """LAPACK's k largest eigenvalues, with an error of 2**-52 of the first, and their vectors."""
+    p = matrices.shape[-1]
+    if p >= 200 and k <= p // 8:
+        from scipy.linalg import eigh
+
+        pairs = [eigh(m, subset_by_index=(p - k, p - 1), check_finite=False) for m in matrices]
+        values, vectors = map(np.stack, zip(*pairs, strict=True))
+    else:
+        values, vectors = np.linalg.eigh(matrices)
+    return values[:, : -k - 1 : -1], np.ascontiguousarray(vectors.mT[:, : -k - 1 : -1])
+
+
+def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = False) -> Spectrum:
+    """From finite factors (b, p, p). If `extreme`, their entries may be too large to square."""
+    p = factors.shape[-1]
+    columns = np.hypot.reduce(factors, axis=1) if extreme else np.sqrt(squared_lengths(factors))
+    if p <= 32 and not extreme:
+        values, axes = _jacobi(factors, True, p, kernels)
+        lengths = np.sqrt(values)
+    else:
+        _, lengths, axes = np.linalg.svd(factors)
+        shortest = np.where(columns > 0, columns, np.inf).min(axis=1)
+        unclear = lengths[:, k - 1] < FIT_RESOLUTION * lengths[:, 0]
+        for member in np.flatnonzero(unclear & (shortest < _GRADED * columns.max(axis=1))):
+            lengths[member], axes[member] = graded_svd(factors[member])
+        lengths[np.arange(p) >= np.count_nonzero(columns, axis=1)[:, None]] = 0
+    lengths, axes = without_noise(Spectrum(lengths, axes), columns)
+    return completed(Spectrum(lengths[:, :k], np.ascontiguousarray(axes[:, :k])))
+
+
+def graded_svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Singular values and right vectors that no scaling of rows or columns spoils (DGEJSV)."""
+    from scipy.linalg.lapack import dgejsv
+
+    lengths, _, vectors, work, _, status = dgejsv(matrix, joba=2, jobu=3, jobv=0, jobr=0, jobp=0)
+    if status:
+        raise np.linalg.LinAlgError("the singular values did not converge")
+    return lengths * (work[0] / work[1]), vectors.T
+
+
+def without_noise(spectrum: Spectrum, columns: np.ndarray) -> Spectrum:
+    """With 0 for each length that is only the rounding of its columns' lengths (b, p)."""
+    lengths, axes = spectrum
+    noise = lengths <= _NOISE * np.einsum("bkp,bp->bk", np.abs(axes), columns)
+    if not noise.any():
+        return spectrum
+    lengths = np.where(noise, 0, lengths)
+    if (lengths[:, 1:] <= lengths[:, :-1]).all():
+        return Spectrum(lengths, axes)
+    order = np.arange(len(lengths))[:, None], np.argsort(-lengths, axis=1, kind="stable")
+    return Spectrum(lengths[order], axes[order])
+
+
+def completed(spectrum: Spectrum) -> Spectrum:
+    """Give the axes of length 0 a direction that depends on the data alone, in place.
+
+    Each is the column that the axes before it explain least, minus the part that they explain.
+    """
+    lengths, axes = spectrum
+    null = lengths == 0
+    if not null[:, -1].any():
+        return spectrum
+    axes[null] = 0
+    explained = squared_lengths(axes)
+    for place in np.flatnonzero(null.any(axis=0)):
+        members = slice(None) if null[:, place].all() else np.flatnonzero(null[:, place])
+        shares, before = explained[members], axes[members, :place]
+        each = np.arange(len(shares))
+        column = (shares <= shares.min(axis=1, keepdims=True) + 2.0**-20).argmax(axis=1)
+        axis = -(before[each, :, column][:, None] @ before)[:, 0]
+        axis[each, column] += 1
+        axis /= np.sqrt(np.vecdot(axis, axis))[:, None]
+        axes[members, place] = axis
+        explained[members] += axis * axis
+    return spectrum

@@ -1,0 +1,213 @@
+"""Reduce a table to its sums: tasks, groups, and a second look at data that need one."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastfit.doubled import two_sum
+from fastfit.inputs.columns import EXACT_INTEGERS
+from fastfit.inputs.tables import Chunk, Table
+from fastfit.inputs.tiling import Tile, tiles
+from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
+from fastfit.kernels.contract.matrices import PANEL_ROWS, padded, scatter_scratch
+from fastfit.states.scatter_sums import (
+    STREAM_RESOLUTION,
+    Sums,
+    check_size,
+    concatenated,
+    merged,
+    quietly,
+    resolves,
+)
+
+Value = TypeVar("Value")
+
+_SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 21  # values
+_NO_WEIGHTS, _IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
+
+
+class _Grouping(NamedTuple):
+    """Group j has the rows order[starts[j] : starts[j + 1]] of a chunk."""
+
+    order: np.ndarray
+    starts: np.ndarray
+    labels: np.ndarray | None = None
+
+    def arranged(self, array: np.ndarray) -> np.ndarray:
+        return array if self.labels is None else array[:, self.order]
+
+    def each_row(self, array: np.ndarray) -> np.ndarray:
+        """Values per group (b, g or 1, ...) so that they broadcast against the arranged rows."""
+        return array if array.shape[1] == 1 else np.repeat(array, np.diff(self.starts), axis=1)
+
+
+def kernels_for(table: Table) -> Kernels:
+    return select(math.prod(table.batch) * table.n * table.p)
+
+
+def summarise(table: Table, *, pooled: bool = False, resolution: float = STREAM_RESOLUTION) -> Sums:
+    """The sums of all members: products if they resolve the data, else factors (a second pass)."""
+    sums = read_sums(table, pooled=pooled)
+    if resolves(sums.matrices, resolution):
+        return sums
+    return read_sums(table, pooled=pooled, factored=True)
+
+
+def read_sums(table: Table, *, factored: bool = False, pooled: bool = False) -> Sums:
+    """One pass over all members. Groups without any row are left out."""
+    kernels, members = kernels_for(table), math.prod(table.batch)
+    many = table.labels is not None and not pooled and members * table.n * table.p**2 > 1 << 24
+    check_size(members, table.labels.estimate() if table.labels and many else 1, table.p)
+    sums = concatenated(
+        map_blocks(table, lambda block, _: read_block(block, kernels, factored, pooled))
+    )
+    if sums.groups is not None and not (present := sums.counts.any(axis=0)).all():
+        return sums.picked(groups=present)
+    return sums
+
+
+def _task_rows(table: Table) -> int:
+    """Enough rows to outweigh a merge; few enough to share out, and to convert in the cache."""
+    width = padded(table.p)
+    values = math.prod(table.batch) * table.n * width
+    longest = _LONG_TASK if table.is_direct else _LONG_TASK // 4
+    return max(min(max(values // 4, _SHORT_TASK), longest) // width, min(8 * width, 4096))
+
+
+def map_blocks(table: Table, task: Callable[[Table, slice], Value]) -> list[Value]:
+    """task(block, its members in the flat batch), for blocks of the batch.
+
+    Blocks of short members run in parallel. A long member is a block of its own, and
+    `read_block` shares out its rows.
+    """
+    members = math.prod(table.batch)
+    if members <= 1:
+        return [task(table, slice(0, members))]
+
+    def run(tile: Tile) -> Value:
+        return task(table.members(tile.part), tile.flat)
+
+    rows = _task_rows(table)
+    blocks = list(tiles(table.batch, max(1, rows // (table.n + table.p))))
+    return parallel_map(run, blocks) if table.n <= rows else list(map(run, blocks))
+
+
+def read_block(
+    table: Table, kernels: Kernels, factored: bool = False, pooled: bool = False
+) -> Sums:
+    """The sums of a block of `map_blocks`."""
+
+    def task(rows: slice) -> Sums:
+        return _read_rows(table, rows, kernels, factored, pooled)
+
+    if (
+        table.n <= PANEL_ROWS
+        or math.prod(table.batch) > 1
+        or table.n <= (most := _task_rows(table))
+    ):
+        return task(slice(0, table.n))
+    return parallel_fold(task, split(table.n, most, PANEL_ROWS), merged)
+
+
+def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
+    if table.labels is None:
+        return _Grouping(_IN_SEQUENCE, np.array([0, rows.stop - rows.start], np.int64))
+    codes = table.labels.encode(rows, kernels)
+    places = codes.places()
+    places += 1
+    sizes = np.bincount(places, minlength=1)
+    present = np.flatnonzero(sizes[1:])
+    present = present[np.argsort(codes.labels[present])]
+    keys = np.full(len(sizes), len(present), np.min_scalar_type(len(present)))  # unlabelled last
+    keys[present + 1] = np.arange(len(present))
+    starts = np.concatenate([[0], np.cumsum(sizes[present + 1])])
+    order = np.argsort(keys.take(places), kind="stable")  # a radix sort for short keys
+    return _Grouping(
+        order[: starts[-1]].astype(np.int64, copy=False), starts, codes.labels[present]
+    )
+
+
+def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pooled: bool) -> Sums:
+    chunk, grouping = table.read(rows), _grouping(table, rows, kernels)
+
+    def summed(chunk: Chunk) -> Sums:
+        sums, sound = _summed(chunk, grouping, kernels, factored, pooled)
+        return sums if sound else _rescaled(table, rows, chunk, grouping, kernels, sums)
+
+    sums = summed(chunk)
+    if (long := table.long_integers()) is None:
+        return sums
+    anchors = np.where(
+        long & (np.abs(sums.means[:, :, 0]) >= EXACT_INTEGERS / 2), sums.means[:, :, 0], 0
+    )
+    if not anchors.any():
+        return sums
+    # Float64 has rounded these integers: read them again, minus their group's rough mean.
+    by_row = anchors
+    if grouping.labels is not None:
+        by_row = np.zeros((*chunk.x.shape[:2], table.p))
+        by_row[:, grouping.order] = grouping.each_row(anchors)
+    sums = summed(Chunk(*table.values(rows, by_row)[:2], chunk.weights, chunk.counts))
+    high, low = two_sum(anchors, sums.means[:, :, 0])
+    return sums._replace(means=np.stack([high, low + sums.means[:, :, 1]], axis=2))
+
+
+def _summed(
+    chunk: Chunk, grouping: _Grouping, kernels: Kernels, factored: bool, pooled: bool
+) -> tuple[Sums, bool]:
+    """The kernel's sums, and whether all values were finite and in range."""
+    x, y, weights, counts = chunk
+    order, starts, labels = grouping
+    b, g, p = len(x), len(starts) - 1, x.shape[2] + y.shape[2]
+    if labels is not None and not pooled:
+        check_size(b, g, p)
+    totals, means = np.empty((b, g)), np.empty((b, g, 2, p))
+    matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
+    given = _NO_WEIGHTS if weights is None else weights
+    sound = kernels.scatter(
+        x, y, given, order, starts, factored, totals, means, matrices, scatter_scratch(p)
+    )
+    if counts is None or counts is weights or not (g and counts.size):
+        counted = totals
+    else:
+        counted = np.add.reduceat(grouping.arranged(counts), starts[:-1], axis=1)
+    return Sums(counted, totals, means, matrices, None, factored, labels, pooled), bool(sound)
+
+
+@quietly
+def _rescaled(
+    table: Table, rows: slice, chunk: Chunk, grouping: _Grouping, kernels: Kernels, first: Sums
+) -> Sums:
+    """The sums of a chunk in which some value is not finite, or too large or small to square."""
+    values = grouping.arranged(chunk.joined()).astype(np.float64)
+    weights = None if chunk.weights is None else grouping.arranged(chunk.weights)
+    if weights is not None:
+        values[weights == 0] = 0
+    finite = np.isfinite(values)
+    if not finite.all():
+        if table.nan_policy == "raise":
+            member, row, column = np.unravel_index(finite.argmin(), finite.shape)
+            number = row if grouping.labels is None else grouping.order[row]
+            table.refuse(values[member, row, column], int(rows.start + number), int(column))
+        values[~finite] = np.nan
+    if not np.isfinite(first.weights).all():
+        raise ValueError("the weights add up to more than float64 holds: scale them down")
+    starts = [0] if first.pooled else grouping.starts[:-1]
+
+    def exponents_of(array: np.ndarray) -> Any:
+        most, least = (ends.reduceat(array, starts, axis=1) for ends in (np.fmax, np.fmin))
+        return np.frexp(np.fmax(most, -least))[1]
+
+    exponents = exponents_of(values)
+    np.ldexp(values, grouping.each_row(-exponents), out=values)
+    halves: Any = 0
+    if weights is not None:
+        halves = exponents_of(weights[..., None]) // 2
+        weights = np.ldexp(weights, grouping.each_row(-2 * halves[..., 0]))
+    tame = Chunk(values, chunk.y[:0, :0, :0], weights, weights)
+    in_order = grouping._replace(order=_IN_SEQUENCE)
+    sums = _summed(tame, in_order, kernels, first.factored, first.pooled)[0]
+    means = np.ldexp(sums.means, exponents[:, :, None])
+    return first._replace(means=means, matrices=sums.matrices, exponents=exponents + halves)
