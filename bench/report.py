@@ -9,7 +9,8 @@ import threadpoolctl
 import fastfit as ff
 from bench.table import BACKENDS
 
-PEERS = ["scikit-learn", "scikit-learn-intelex", "statsmodels", "polars", "pandas", "duckdb", "numbagg", "xarray", "dask", "dask-ml"]
+PEERS = ["scikit-learn", "scikit-learn-intelex", "statsmodels", "polars", "pandas", "duckdb"]
+PEERS += ["numbagg", "xarray", "dask", "dask-ml"]
 
 
 def machine():

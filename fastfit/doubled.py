@@ -54,7 +54,8 @@ def log(a: Any) -> Doubled:
     exponent = np.frexp(a * np.sqrt(0.5))[1]
     m = np.ldexp(a, -exponent)
     z = divide((m - 1, 0.0), two_sum(m, 1.0))
-    square, series = multiply(z, z), (0.0, 0.0)
-    for odd in range(39, 0, -2):
+    square = multiply(z, z)
+    series = np.polyval(2 / np.arange(39, 21, -2), square[0]), 0.0  # small enough for float64
+    for odd in range(21, 0, -2):
         series = add(multiply(series, square), divide((2.0, 0.0), (float(odd), 0.0)))
     return add(multiply(series, z), multiply(_LOG_2, (exponent.astype(float), 0.0)))

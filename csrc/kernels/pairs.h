@@ -2,8 +2,16 @@
 #include "sums.h"
 
 #define BLOCK 2048 /* pairs summed at a time: few roundings, and still in cache for a second pass */
+#define AHEAD 512  /* pairs between a prefetch and its use */
 #define STRIP 64   /* vectors of series that cross the rows together */
 #define VISIT 16   /* rows added to a vector of series while its sums are in registers */
+
+#define CACHED_GROUPS 4096 /* a table of more groups is prefetched */
+
+/* Prefetch a place that may lie outside its array, where C has no pointer. */
+INLINE void prefetch_at(const void *base, uint64_t index, ptrdiff_t size) {
+    prefetch((const void *)((uintptr_t)base + (uintptr_t)index * (uintptr_t)size));
+}
 
 typedef struct {
     const ff_array *x, *y, *w;
@@ -28,6 +36,8 @@ INLINE void sum_series(pair_input in, ptrdiff_t series, ptrdiff_t start, ptrdiff
     pair_sums s = no_sums();
     ptrdiff_t i = start;
     for (; i + LANES <= stop; i += LANES) {
+        prefetch_at(x, i + AHEAD, x_size);
+        prefetch_at(y, i + AHEAD, y_size);
         vec xs = load_real(x, x_size, i), ys = load_real(y, y_size, i);
         vec ws = weighted ? load_real(w, w_size, i) : xs;
         mask kept = kept_lanes(first_lanes(LANES), xs, ys, ws, weighted, skip_nan);
@@ -87,21 +97,23 @@ static int64_t fold_along(const ff_array *x, const ff_array *y, const ff_array *
 INLINE vec load_across(const ff_array *array, ptrdiff_t i, ptrdiff_t first, ptrdiff_t count) {
     const void *values = row(array, i);
     if (!array->strides[1]) return splat(real_at(values, array->itemsize, 0));
+    prefetch_at((const char *)values + first * array->itemsize, VISIT, array->strides[0]);
     return count >= LANES ? load_real(values, array->itemsize, first)
                           : load_real_first(values, array->itemsize, first, count);
 }
 
 /* Add the rows start..stop of one vector of series to its table. */
 INLINE void sum_rows(pair_input in, ptrdiff_t first, ptrdiff_t start, ptrdiff_t stop,
-                     int first_pass, double *table, int weighted) {
+                     int aiming, double *table, int weighted) {
     ptrdiff_t count = in.y->shape[1] - first;
     aim a = load_aim(table);
     pair_sums s = load_sums(table);
+    aiming = aiming && lane_bits(equal(s.count, splat(0)));
     for (ptrdiff_t i = start; i < stop; i++) {
         vec xs = load_across(in.x, i, first, count), ys = load_across(in.y, i, first, count);
         vec ws = weighted ? load_across(in.w, i, first, count) : xs;
         mask kept = kept_lanes(first_lanes(count), xs, ys, ws, weighted, in.skip_nan);
-        if (first_pass) {
+        if (aiming) {
             mask empty = equal(s.count, splat(0));
             a.x = where(empty, xs, a.x), a.y = where(empty, ys, a.y);
         }
@@ -152,33 +164,52 @@ static int64_t fold_across(const ff_array *x, const ff_array *y, const ff_array 
     return verdict;
 }
 
-static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *weights,
-                       int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t first_pass,
-                       const ff_array *sums) {
-    const ff_array xs = *x, ys = *y, ws = weights ? *weights : *x, labels = *codes;
-    const uint64_t groups = (uint64_t)sums->shape[0];
-    double *const table = sums->data;
-    for (ptrdiff_t i = 0; i < labels.shape[0]; i++) {
-        int64_t code = labels.itemsize == 4 ? ((const int32_t *)labels.data)[i]
-                                            : ((const int64_t *)labels.data)[i];
-        uint64_t group = (uint64_t)code - (uint64_t)offset;
+INLINE uint64_t group_at(ff_array codes, ptrdiff_t i, int64_t offset) {
+    int64_t code = codes.itemsize == 4 ? ((const int32_t *)codes.data)[i]
+                                       : ((const int64_t *)codes.data)[i];
+    return (uint64_t)code - (uint64_t)offset;
+}
+
+INLINE void add_to_groups(ff_array x, ff_array y, const ff_array *weights, int64_t skip_nan,
+                          ff_array codes, int64_t offset, int64_t first_pass, ff_array sums) {
+    const ff_array ws = weights ? *weights : x;
+    const uint64_t groups = (uint64_t)sums.shape[0];
+    const ptrdiff_t prefetched = groups > CACHED_GROUPS ? codes.shape[0] - 16 : 0;
+    for (ptrdiff_t i = 0; i < codes.shape[0]; i++) {
+        if (i < prefetched) {
+            uint64_t soon = group_at(codes, i + 16, offset) * FF_SUM_FIELDS;
+            prefetch_at(sums.data, soon, sizeof(double));
+            prefetch_at(sums.data, soon + FF_SUM_VV, sizeof(double));
+        }
+        uint64_t group = group_at(codes, i, offset);
         if (group >= groups) continue;
-        double *s = table + group * FF_SUM_FIELDS;
-        double xi = real_at(xs.data, xs.itemsize, i), yi = real_at(ys.data, ys.itemsize, i);
+        double *s = (double *)sums.data + group * FF_SUM_FIELDS;
+        double xi = real_at(x.data, x.itemsize, i), yi = real_at(y.data, y.itemsize, i);
         double w = weights ? real_at(ws.data, ws.itemsize, i) : 1;
         int kept = is_kept(xi, yi, w, skip_nan);
-        if (first_pass && s[FF_SUM_1] == 0) s[FF_AIM_X] = kept ? xi : NAN, s[FF_AIM_Y] = yi;
+        if (first_pass && !(s[FF_SUM_1] > 0)) s[FF_AIM_X] = kept ? xi : NAN, s[FF_AIM_Y] = yi;
         if (!kept) continue;
         double u = xi - s[FF_AIM_X], v = yi - s[FF_AIM_Y];
         if (!first_pass) v -= s[FF_AIM_TILT] * u;
-        double wu = u, wv = v;
-        if (weights) wu *= w, wv *= w, s[FF_SUM_W] += w;
+        if (weights) s[FF_SUM_W] += w;
         s[FF_SUM_1] += 1;
-        s[FF_SUM_U] += wu;
-        s[FF_SUM_V] += wv;
-        s[FF_SUM_UU] += wu * u;
-        s[FF_SUM_UV] += wu * v;
-        s[FF_SUM_VV] += wv * v;
+        s[FF_SUM_U] += w * u;
+        s[FF_SUM_V] += w * v;
+        s[FF_SUM_UU] += w * u * u;
+        s[FF_SUM_UV] += w * u * v;
+        s[FF_SUM_VV] += w * v * v;
+    }
+}
+
+static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *weights,
+                       int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t first_pass,
+                       const ff_array *sums) {
+    /* Constant arguments give the usual case a loop without their branches. */
+    if (!weights && first_pass && x->itemsize == 8 && y->itemsize == 8) {
+        ff_array xs = {.data = x->data, .itemsize = 8}, ys = {.data = y->data, .itemsize = 8};
+        add_to_groups(xs, ys, NULL, skip_nan, *codes, offset, 1, *sums);
+    } else {
+        add_to_groups(*x, *y, weights, skip_nan, *codes, offset, first_pass, *sums);
     }
 }
 

@@ -57,7 +57,7 @@ def _offsets(values: np.ndarray, anchor: Any) -> Any:
         return (values - np.asarray(anchor, np.float64)).astype(np.float64, copy=False)
     if np.ndim(anchor) == 0 and EXACT_INTEGERS <= anchor < 2.0**63 and values.dtype.kind == "i":  # noqa: SIM102
         if values.size and values.min() >= 0:  # the difference cannot wrap around
-            return (values - np.int64(anchor)).astype(np.float64)
+            return np.subtract(values, np.int64(anchor), out=np.empty_like(values, np.float64))
     low = values & 0x7FF  # the other 53 bits are exact in float64
     return ((values - low).astype(np.float64) - anchor) + low
 

@@ -19,6 +19,7 @@ class Correlation(PairResult, Unpackable):
     _fields = ("statistic", "pvalue")
     _shown = ("groups", *_fields, "n")
     _alternative: str
+    _fewest_pairs = 2
 
     @stored
     def statistic(self) -> Any:

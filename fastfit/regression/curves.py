@@ -44,7 +44,7 @@ class CurveFit(Result):
         from fastfit.regression.refinement import refined
 
         lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
-        line = LineFit(_lines=lines, _axis=logs._axis, _time_unit=logs._time_unit)
+        line = LineFit(**vars(logs) | {"_lines": lines})
         return cls(_logs=logs, _line=line, _unit=unit, converged=converged, **fields)
 
     @property

@@ -1,5 +1,6 @@
 """What the fits of pairs share: how data or a state become lines, and their results' base."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,6 @@ from fastfit.results import Result, lazy
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.moments import Moments
-from fastfit.states.plans import Plan
 from fastfit.states.shortcut import plain_lines
 from fastfit.states.summing import plan, summarise
 
@@ -26,7 +26,9 @@ class PairResult(Result):
 
     groups: np.ndarray | None = None
     _lines: Lines
-    _axis: Axis = None  # where the pairs lay among the batch axes; None if the fields keep it
+    _axis: Axis = None  # where the pairs lay among the batch axes
+    _keepdims = False
+    _fewest_pairs = 0
     _time_unit: str
 
     @classmethod
@@ -45,20 +47,27 @@ class PairResult(Result):
         result = cls.__new__(cls)
         mine = result.__dict__
         mine.update(fields, _time_unit=recipe.time_unit)
-        if by is None and not keepdims and axis in (0, -1, None):  # noqa: SIM102
-            if (lines := plain_lines(x, y, weights, recipe)) is not None:
-                mine["_lines"] = lines
+        if by is None and not keepdims:  # noqa: SIM102
+            if (lines := plain_lines(x, y, weights, axis, recipe)) is not None:
+                mine["_lines"], mine["_axis"] = lines, axis
                 return result
         if isinstance(x, Moments):
             _check_state(x, y, weights, by, axis, keepdims, recipe)
             lines, groups = x._snapshot()
-            axis, mine["_time_unit"] = x._axis, x.time_unit
+            job_axis, mine["_time_unit"] = x._axis, x.time_unit
         else:
             job = plan(x, y, weights, by, axis, recipe)
+            shape, job_axis = job.pairs.shape, job.axes[0] if len(job.axes) == 1 else None
+            if by is None and math.prod(shape[k] for k in job.axes) < cls._fewest_pairs:
+                raise ValueError(
+                    f"x and y must have at least {cls._fewest_pairs} values along axis={axis}, "
+                    f"but have shape {shape}"
+                )
             lines, groups = summarise(job)
             if keepdims and groups is None:
-                lines, axis = lines.reshaped(kept_shape(job)), None
-        Result.__init__(result, _lines=lines, groups=groups, _axis=axis)
+                kept = tuple(1 if k in job.axes else length for k, length in enumerate(shape))
+                lines, mine["_keepdims"] = lines.reshaped(kept), True
+        Result.__init__(result, _lines=lines, groups=groups, _axis=job_axis)
         return result
 
     def _row(self, row: int) -> Any:
@@ -72,7 +81,7 @@ class PairResult(Result):
     def _aligned(self, value: Any, ndim: int) -> Any:
         """A field of a batch, with the axis of pairs put back for an x of `ndim` axes."""
         batch = len(self._lines.shape)
-        if batch and isinstance(self._axis, int) and ndim in (1, batch + 1):
+        if batch and not self._keepdims and isinstance(self._axis, int) and ndim in (1, batch + 1):
             return np.expand_dims(value, self._axis)
         return value
 
@@ -87,9 +96,9 @@ class PairResult(Result):
         column, lines = as_column(x, "x", dates=True), self._lines
         ndim = column.values.ndim
         high, low = (self._aligned(part, ndim) for part in self._centre(0))
-        if ndim == 1 and np.ndim(high) > len(lines.shape):
+        if ndim == 1 and np.ndim(high) and isinstance(self._axis, int):
             along = [1] * np.ndim(high)
-            along[self._axis] = -1  # type: ignore[index]
+            along[self._axis] = -1
             column = column.map(lambda array: array.reshape(along))
         try:
             np.broadcast_shapes(column.values.shape, np.shape(high))
@@ -110,10 +119,6 @@ def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled, l
     anchor = centre[0] / tick[0]
     rest = doubled.add(centre, doubled.multiply((-anchor, 0.0), tick))[0]
     return column.reals(anchor) * tick[0] - rest
-
-
-def kept_shape(job: Plan) -> tuple[int, ...]:
-    return tuple(1 if k in job.axes else length for k, length in enumerate(job.pairs.shape))
 
 
 def _check_state(

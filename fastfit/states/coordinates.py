@@ -119,7 +119,7 @@ class Coordinates:
             if not (is_log or has_long_integers(column)):
                 continue
             mean, squares = lines.table[(X, Y)[axis]], lines.squares(axis)
-            rounded = squares > 0 if is_log else np.abs(mean) >= EXACT_INTEGERS / 2
+            rounded = is_log or np.abs(mean) >= EXACT_INTEGERS / 2
             narrow = rounded & is_narrow(mean, squares, lines.table[WEIGHT])
             if narrow.any():
                 changed, old = True, self.anchors[axis] or 0.0
@@ -138,9 +138,12 @@ class Coordinates:
             if not self._is_log(axis):
                 lines.transform(axis, (0.0 if anchor is None else anchor, 0.0), tick)
                 continue
-            unit = (np.log(tick[0]), 0.0)
-            base = (0.0, 0.0) if anchor is None else doubled.log(np.nan_to_num(anchor, nan=1.0))
-            lines.transform(axis, doubled.add(base, unit), (1.0, 0.0))
+            base = np.zeros((2, *lines.shape))
+            if anchor is not None:
+                base[:, anchor > 0] = doubled.log(anchor[anchor > 0])
+            lines.transform(
+                axis, doubled.add((base[0], base[1]), (np.log(tick[0]), 0.0)), (1.0, 0.0)
+            )
         return lines.refreshed() if changed else lines
 
 
@@ -153,7 +156,10 @@ def _logarithms(column: Column, anchor: np.ndarray | None) -> tuple[np.ndarray, 
     except FloatingPointError:
         logs, nonpositive = np.log(values, dtype=np.float64), values <= 0
     if anchor is not None:
-        ratio = column.reals(anchor) / anchor
-        far = logs - np.log(np.nan_to_num(anchor, nan=1.0))
-        logs = np.where(np.abs(ratio) < 0.5, np.log1p(ratio), far)
+        anchor, logs = np.broadcast_arrays(anchor, logs)
+        anchored, logs = anchor > 0, logs.copy()
+        mine = column.map(lambda array: np.broadcast_to(array, logs.shape)[anchored])
+        anchor = anchor[anchored]
+        ratio = mine.reals(anchor) / anchor
+        logs[anchored] = np.where(ratio > -0.5, np.log1p(ratio), logs[anchored] - np.log(anchor))
     return logs, nonpositive

@@ -39,11 +39,12 @@ class Moments:
 
     def update(self, x: Any, y: Any, *, weights: Any = None, by: Any = None) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
-        plain = by is None and self._axis in (0, -1, None)
-        if plain and (lines := plain_lines(x, y, weights, self._recipe)) is not None:
-            self._absorb(Summary(lines))
-        else:
-            self._absorb(summarise(plan(x, y, weights, by, self._axis, self._recipe)))
+        if by is None and (self._summary is None or self._summary.groups is None):
+            held = None if self._summary is None else self._summary.lines
+            if (lines := plain_lines(x, y, weights, self._axis, self._recipe, held)) is not None:
+                self._summary = Summary(lines)
+                return self
+        self._absorb(summarise(plan(x, y, weights, by, self._axis, self._recipe)))
         return self
 
     def _absorb(self, other: Summary) -> None:

@@ -1,10 +1,11 @@
-"""One plain series goes straight to its kernel: planning would cost ten times the sums."""
+"""Small, plain arrays go straight to a kernel: planning would cost ten times their sums."""
 
 from typing import Any
 
 import numpy as np
 
 from fastfit.inputs.columns import EXACT_INTEGERS, KERNEL_TYPES
+from fastfit.inputs.pairs import Axis
 from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import select
 from fastfit.kernels.contract.pairs import LINE_FIELDS, WEIGHT, X, Y
@@ -12,35 +13,58 @@ from fastfit.states.coordinates import Recipe, is_narrow
 from fastfit.states.lines import Lines
 
 
-def plain_lines(x: Any, y: Any, weights: Any, recipe: Recipe) -> Lines | None:
-    """The line of short 1-D arrays of ordinary numbers; None for anything that needs more care."""
-    if type(x) is not np.ndarray or x.ndim != 1:
+def plain_lines(
+    x: Any, y: Any, weights: Any, axis: Axis, recipe: Recipe, held: Lines | None = None
+) -> Lines | None:
+    """The lines of 1-D or 2-D arrays of ordinary numbers, merged with a copy of `held`.
+
+    None for anything that needs more care, or an error.
+    """
+    if type(y) is not np.ndarray or type(axis) is not int or not -y.ndim <= axis < y.ndim <= 2:
         return None
-    shape, log = x.shape, recipe.log
-    xs, ys = _row(x, shape, log == "xy"), _row(y, shape, log != "")
-    ws = None if weights is None else _row(weights, shape, False)
+    shape, log = y.shape, recipe.log
+    along = axis in (-1, len(shape) - 1)
+    batch = shape[:-1] if along else shape[1:]
+    if shape[axis] < 2 or not 0 < y.size <= 8 * CHUNK:
+        return None
+    xs, ys = _matrix(x, shape, along, log == "xy"), _matrix(y, shape, along, log != "")
+    ws = None if weights is None else _matrix(weights, shape, along, False)
     if xs is None or ys is None or (weights is not None and (ws is None or not ws.min() >= 0)):
         return None
-    table = np.zeros((LINE_FIELDS, 1))
-    if select(shape[0]).fold_along(xs, ys, ws, recipe.nan_policy == "omit", table):
+    if held is not None and (held.exponents is not None or held.table.shape[1:] != batch):
         return None
-    lines = Lines(table[:, 0])
+
+    table = np.zeros((LINE_FIELDS, *batch)) if held is None else held.table.copy()
+    kernels = select(y.size)
+    fold = kernels.fold_along if along else kernels.fold_across
+    if fold(xs, ys, ws, recipe.nan_policy == "omit", table if batch else table[:, None]):
+        return None
+    lines = Lines(table)
     if log or x.dtype.kind != "f" or y.dtype.kind != "f":
-        for axis, mean in enumerate(lines.table[X : Y + 1 : Y - X].tolist()):
-            if abs(mean) >= EXACT_INTEGERS / 2:
-                return None
-            if "xy"[axis] in log and is_narrow(mean, lines.squares(axis), lines.table[WEIGHT]):
+        for variable, mean in enumerate((table[X], table[Y])):
+            if "xy"[variable] in log:
+                rounded = is_narrow(mean, lines.squares(variable), table[WEIGHT])
+            else:
+                rounded = abs(mean) >= EXACT_INTEGERS / 2
+            if rounded.any() if batch else rounded:
                 return None
     return lines
 
 
-def _row(values: Any, shape: tuple[int, ...], log: bool) -> np.ndarray | None:
-    if type(values) is not np.ndarray or values.shape != shape:
+def _matrix(values: Any, shape: tuple[int, ...], along: bool, log: bool) -> np.ndarray | None:
+    """As the kernel takes it, if it has this shape or lies along the axis of pairs."""
+    if type(values) is not np.ndarray:
         return None
-    if not log and values.dtype in KERNEL_TYPES and (flags := values.flags).forc and flags.aligned:
-        return values[None] if 0 < shape[0] <= 8 * CHUNK else None
-    if values.dtype.kind not in "fiub" or values.itemsize > 8 or not 0 < shape[0] <= 2 * CHUNK:
-        return None
-    if log:
-        return np.log(values[None], dtype=np.float64) if values.min() > 0 else None
-    return values[None].astype(np.float64)
+    flags = values.flags
+    if log or not (values.dtype in KERNEL_TYPES and flags.c_contiguous and flags.aligned):
+        if values.dtype.kind not in "fiub" or values.itemsize > 8 or not 0 < values.size <= CHUNK:
+            return None
+        if log and not values.flat[values.argmin()] > 0:  # argmin has a fifth of min's overhead
+            return None
+        values = np.log(values, dtype="f8", order="C") if log else values.astype("f8", order="C")
+    if values.shape == shape:
+        return values if len(shape) == 2 else values[None]  # type: ignore[no-any-return]
+    if len(shape) == 2 and values.shape == (shape[along],):
+        strides = (0, values.itemsize) if along else (values.itemsize, 0)
+        return np.ndarray(shape, values.dtype, values, 0, strides)
+    return None

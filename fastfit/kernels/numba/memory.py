@@ -39,6 +39,17 @@ def _widened(builder: Any, value: Any) -> Any:
 
 
 @intrinsic
+def either(typing: Any, optional: Any, stand_in: Any) -> Typing:
+    """`optional` or, if that is None, `stand_in`, whose type may differ."""
+    chosen = int(isinstance(optional, types.NoneType))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return values[chosen]
+
+    return (optional, stand_in)[chosen](optional, stand_in), generate
+
+
+@intrinsic
 def row(typing: Any, array: Any, index: Any) -> Typing:
     """The pointer to the start of array[index]."""
 

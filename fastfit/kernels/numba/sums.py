@@ -80,18 +80,18 @@ def is_kept(x: float, y: float, w: float, skip_nan: bool) -> bool:
 
 
 @inline
-def kept_lanes(kept: Vec, x: Vec, y: Vec, w: Vec | None, skip_nan: bool) -> Vec:
-    if w is not None:
+def kept_lanes(kept: Vec, x: Vec, y: Vec, w: Vec, weighted: bool, skip_nan: bool) -> Vec:
+    if weighted:
         kept &= ((w < 0.0) | (w > 0.0)) if skip_nan else w != 0.0
     return kept & ordered(x, y) if skip_nan else kept
 
 
 @inline
-def with_pairs(s: Sums, aim: Aim, kept: Vec, x: Vec, y: Vec, w: Vec | None) -> Sums:
+def with_pairs(s: Sums, aim: Aim, kept: Vec, x: Vec, y: Vec, w: Vec, weighted: bool) -> Sums:
     u = where(kept, x - aim.x, 0.0)
     v = multiply_add(-aim.tilt, u, where(kept, y - aim.y, 0.0))
     wu, wv, weight = u, v, s.w
-    if w is not None:
+    if weighted:
         share = where(kept, w, 0.0)
         wu, wv, weight = share * u, share * v, s.w + share
     uu, uv, vv = multiply_add(wu, u, s.uu), multiply_add(wu, v, s.uv), multiply_add(wv, v, s.vv)

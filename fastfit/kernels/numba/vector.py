@@ -27,8 +27,7 @@ class Vector(types.Type):
     def __init__(self, scalar: Any, element: Any) -> None:
         self.scalar = scalar
         self.llvm = ir.VectorType(element, LANES)
-        parent: Any = super()
-        parent.__init__(f"fastfit.{scalar}x{LANES}")
+        super().__init__(f"fastfit.{scalar}x{LANES}")
 
 
 @extending.register_model(Vector)

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, stats
+
+import fastfit as ff
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+X = np.linspace(1, 6, 25)
+Y = 3 * 2 ** (0.7 * X) * np.random.default_rng(0).lognormal(0, 0.2, (4, 25))
+
+
+def exponential(x, a, b):
+    return a * 2 ** (b * x)
+
+
+def power(x, a, k):
+    return a * x**k
+
+
+def test_log_fits_are_lines_through_logarithms():
+    line, fit = stats.linregress(X, np.log10(Y[0])), ff.expfit(X, Y[0], base=10)
+    expected = [10**line.intercept, line.slope, line.stderr, line.rvalue]
+    assert_allclose([fit.a, fit.b, fit.stderr, fit.rvalue], expected, rtol=1e-12)
+    assert_allclose(fit.predict(X), fit.a * 10 ** (fit.b * X), rtol=1e-12)
+
+    line, fit = stats.linregress(np.log(X), np.log(Y[0])), ff.powerfit(X, Y[0])
+    assert_allclose([fit.log_a, fit.k, fit.n], [line.intercept, line.slope, 25], rtol=1e-12)
+    assert_allclose(fit.confidence_interval(), stats.t.interval(0.95, 23, line.slope, line.stderr))
+    assert_allclose(fit.predict(X), power(X, fit.a, fit.k), rtol=1e-12)
+    band = ff.linregress(np.log(X), np.log(Y[0])).predict_interval(np.log(X))
+    assert_allclose(fit.predict_interval(X), np.exp(band), rtol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["log", "nls"])
+def test_a_factor_out_of_range_is_nan_and_predictions_stay_right(method):
+    years = np.arange(2000, 2010)
+    fit = ff.expfit(years, 4 * 2.0 ** (years - 2000), method=method)
+    assert np.isnan(fit.a)
+    assert_allclose([fit.b, fit.log_a, fit.predict(2012)], [1, -1998 * np.log(2), 2**14], 1e-13)
+
+
+@pytest.mark.parametrize("method", ["log", "nls"])
+def test_values_without_a_logarithm(method):
+    y = Y[0].copy()
+    y[[3, 7]] = 0, -1
+    with pytest.raises(ValueError, match=r"y has 2 zero or negative values.* 0.0 at index 3"):
+        ff.expfit(X, y, method=method)
+    with pytest.raises(ValueError, match=r"x has 1 zero or negative value, .* at index 0:"):
+        ff.powerfit(X - 1, Y, axis=1, method=method)
+    right = ff.powerfit(X[y > 0], y[y > 0], method=method).k
+    assert_allclose(ff.powerfit(X, y, nonpositive="omit", method=method).k, right)
+    assert_allclose(ff.powerfit(X, np.ma.masked_less_equal(y, 0), method=method).k, right)
+    assert_allclose(ff.powerfit(X, y, weights=y > 0, method=method).k, right)
+
+
+@pytest.mark.parametrize(("fit", "law"), [(ff.expfit, exponential), (ff.powerfit, power)])
+@pytest.mark.parametrize("weights", [None, 1 / X])
+def test_nls_equals_curve_fit_alone_batched_and_grouped(fit, law, weights):
+    sigma, tight = None if weights is None else weights**-0.5, {"xtol": 1e-15, "ftol": 1e-15}
+    found = [optimize.curve_fit(law, X, y, (3, 1), sigma, **tight) for y in Y]
+    expected = np.transpose([[*best, covariance[1, 1] ** 0.5] for best, covariance in found])
+    tiled = None if weights is None else np.tile(weights, 4)
+    cube = np.asfortranarray(Y.reshape(2, 2, 25))
+    for result, members in (
+        (fit(X, Y[1], weights=weights, method="nls"), 1),
+        (fit(X, Y.T, weights=weights, method="nls"), slice(None)),
+        (fit(X, cube, weights=weights, axis=2, keepdims=True, method="nls"), slice(None)),
+        (
+            fit(
+                np.tile(X, 4),
+                Y.ravel(),
+                weights=tiled,
+                by=np.repeat([0, 2, 3, 9], 25),
+                method="nls",
+            ),
+            slice(None),
+        ),
+    ):
+        fields = [result.a, result.b if fit is ff.expfit else result.k, result.stderr]
+        assert_allclose(np.reshape(fields, (3, -1)).squeeze(), expected[:, members], rtol=2e-6)
+        assert result.converged.all()
+
+
+@pytest.mark.parametrize(("x_scale", "y_scale"), [(1e160, 1e-170), (1e-170, 1e200)])
+def test_nls_at_any_scale(x_scale, y_scale):
+    plain, fit = (
+        ff.expfit(X, Y[0], method="nls"),
+        ff.expfit(X * x_scale, Y[0] * y_scale, method="nls"),
+    )
+    assert_allclose([fit.b * x_scale, fit.stderr * x_scale], [plain.b, plain.stderr], rtol=1e-8)
+    assert_allclose(fit.a / y_scale, plain.a, rtol=1e-8)
+
+
+def test_nls_spares_the_neighbours_of_a_degenerate_member():
+    y = Y.copy()
+    y[1, 5], y[2] = np.nan, 7
+    fit = ff.expfit(X, y, axis=1, method="nls")
+    assert_array_equal(fit.converged, [True, False, True, True])
+    assert_allclose(fit.b[:3], [ff.expfit(X, Y[0], method="nls").b, np.nan, 0], atol=1e-15)
+
+
+def test_bad_parameters():
+    for options in ({"base": 1}, {"base": -2}, {"method": "lm"}, {"nonpositive": "clip"}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            ff.expfit(X, Y[0], **options)
+    with pytest.raises(ValueError, match="needs the data"):
+        ff.expfit(ff.Moments(log="y").update(X, Y[0]), method="nls")
