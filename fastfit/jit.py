@@ -7,6 +7,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import overload
+from numba.np.numpy_support import carray
 
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.numba import fold_along
@@ -26,7 +27,7 @@ def linregress(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     if x.ndim != 1 or y.ndim != 1 or x.size != y.size:
         raise ValueError("x and y must be 1-D arrays of the same length")
     (xs, x0), (ys, y0) = _floats(x), _floats(y)
-    table = numba.carray(stack(_FIELDS), (_FIELDS, 1))
+    table = carray(stack(_FIELDS), (_FIELDS, 1))
     ex = ey = 0
     if _fit(xs, ys, table) & field.SUSPECT:  # bring the values near 1, and their squares in range
         ex, ey = _peak_exponent(xs), _peak_exponent(ys)

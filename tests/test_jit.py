@@ -11,7 +11,7 @@ K, Y = np.arange(5.0), np.array([1.0, 3, 2, 5, 4])
 
 @numba.njit
 def trends(x, rows):
-    return np.array([jit.linregress(x, row) for row in rows])
+    return [jit.linregress(x, row) for row in rows]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,45 @@
+"""A layer imports only from the layers below it, and from itself."""
+
+import ast
+from pathlib import Path
+
+import fastfit
+
+PACKAGE = Path(fastfit.__file__).parent
+LAYERS = [
+    ["__main__"],
+    ["cli"],
+    ["plot", "sklearn", "xarray", "dask", "jit"],
+    ["__init__"],
+    ["complexity"],  # it fits its laws with the regression
+    ["regression", "projection", "montecarlo"],
+    ["states"],
+    ["inputs"],
+    ["kernels"],
+    ["results", "atomic", "doubled", "text", "version"],
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                top, part, *_ = f"{prefix}{alias.name}.".split(".")
+                if top == "fastfit":
+                    yield part if part in DEPTH else "__init__"
+
+
+def test_imports_point_downward():
+    upward = []
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        others = set(imported_parts(path)) - {own}
+        upward += [(str(path), part) for part in others if DEPTH[part] <= DEPTH[own]]
+    assert upward == []
+
+
+def test_every_public_name_loads_and_no_module_hides_one():
+    assert all(callable(getattr(fastfit, name)) for name in fastfit.__all__)
+    assert not {path.stem for path in PACKAGE.rglob("*.py")} & set(fastfit.__all__)
