@@ -9,7 +9,8 @@ PACKAGE = Path(fastfit.__file__).parent
 LAYERS = [
     ["__main__"],
     ["cli"],
-    ["plot", "sklearn", "xarray", "dask", "jit"],
+    ["xarray"],  # it is lazy through the Dask door
+    ["plot", "sklearn", "dask", "jit"],
     ["__init__"],
     ["complexity"],  # it fits its laws with the regression
     ["regression", "projection", "montecarlo"],
