@@ -1,0 +1,152 @@
+"""One run of positions per lane, copied between arrays and planes.
+
+A plane holds one vector per step, so that the lanes walk along their runs together.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
+from fastfit.kernels.numba.compiling import inline
+from fastfit.kernels.numba.memory import advance, emit_address, load, prefetch, row, stack, store
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.vector import INT32, INT64, REALS, Typing, Vec, intrinsic
+
+LANE_TABLE = 4 * LANES
+
+
+class LaneRuns(NamedTuple):
+    series: Vec  # these four point to an integer per lane
+    start: Vec
+    length: Vec
+    history: Vec
+    longest: int
+    deepest: int
+
+
+class Strided(NamedTuple):
+    """An array of (series, positions), with its strides in values."""
+
+    data: Vec
+    across: int
+    along: int
+
+
+@intrinsic
+def as_integers(typing: Any, place: Any) -> Typing:
+    """Memory from `stack`, for int64 values."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], INT64.as_pointer())
+
+    return types.CPointer(types.int64)(place), generate
+
+
+@intrinsic
+def load_lanes(typing: Any, place: Any, offsets: Any) -> Typing:
+    """place[offsets[lane]] in each lane. Single loads beat the CPU's own gather."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = REALS.llvm(None)
+        for lane in range(LANES):
+            offset = builder.load(builder.gep(values[1], [INT32(lane)]))
+            value = builder.load(emit_address(context, builder, place, values[0], offset))
+            value = context.cast(builder, value, place.dtype, types.float64)
+            vector = builder.insert_element(vector, value, INT32(lane))
+        return vector
+
+    return REALS(place, offsets), generate
+
+
+@inline
+def strided(data: Vec, array: np.ndarray) -> Strided:
+    """The last two axes of an array, from `data` on."""
+    return Strided(data, array.strides[-2] // array.itemsize, array.strides[-1] // array.itemsize)
+
+
+@inline
+def take_runs(table: Vec, runs: np.ndarray, series: int, first: int) -> LaneRuns:
+    """The items from `first` on, kept in `table`. Lanes past the last item repeat it."""
+    r, s = divmod(min(first, runs.shape[0] * series - 1), series)
+    start, length = advance(table, LANES), advance(table, 2 * LANES)
+    history = advance(table, 3 * LANES)
+    longest = deepest = 0
+    for lane in range(LANES):
+        run = row(runs, r)
+        table[lane], start[lane] = s, run[START]
+        length[lane], history[lane] = run[LENGTH], run[HISTORY]
+        longest, deepest = max(longest, run[LENGTH]), max(deepest, run[HISTORY])
+        if s + 1 < series:
+            s += 1
+        elif r + 1 < runs.shape[0]:
+            r, s = r + 1, 0
+    return LaneRuns(table, start, length, history, longest, deepest)
+
+
+@inline
+def _offset(array: Strided, lanes: LaneRuns, lane: int, shift: int) -> Any:
+    """The index of the position `shift` after the start of a lane's run."""
+    return lanes.series[lane] * array.across + (lanes.start[lane] + shift) * array.along
+
+
+@inline
+def _read_plane(
+    array: Strided, lanes: LaneRuns, shift: int, direction: int, counts: Vec, steps: int, plane: Vec
+) -> None:
+    """Fill `steps` vectors of a plane from `shift` on, forward (direction 1) or backward (-1).
+
+    A lane has counts[lane] values, and NaN after them.
+    """
+    offsets, stride, shared = as_integers(stack(LANES)), direction * array.along, steps
+    for lane in range(LANES):
+        offsets[lane], shared = _offset(array, lanes, lane, shift), min(shared, counts[lane])
+    for i in range(shared):
+        store(plane, i * direction * LANES, load_lanes(advance(array.data, i * stride), offsets))
+    for i in range(shared, steps):
+        for lane in range(LANES):
+            value = array.data[offsets[lane] + i * stride] if i < counts[lane] else np.nan
+            plane[i * direction * LANES + lane] = value
+
+
+@inline
+def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec) -> None:
+    """Copy the runs, `lead` rows on, and before them the history that ends `lag` rows earlier."""
+    for back in range(2):
+        shift, counts = lead - back * (lag + 1), lanes.history if back else lanes.length
+        steps = lanes.deepest if back else lanes.longest
+        _read_plane(array, lanes, shift, 1 - 2 * back, counts, steps, advance(plane, -back * LANES))
+
+
+@intrinsic
+def _store_lanes(typing: Any, place: Any, offsets: Any, vector: Any) -> Typing:
+    """place[offsets[lane]] = each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for lane in reversed(range(LANES)):
+            offset = builder.load(builder.gep(values[1], [INT32(lane)]))
+            value = builder.extract_element(values[2], INT32(lane))
+            builder.store(value, builder.gep(values[0], [offset]))
+
+    return types.void(place, offsets, REALS), generate
+
+
+@inline
+def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
+    """The last lane goes first: one that repeats an item has no core, and must be overwritten."""
+    offsets, shared = as_integers(stack(LANES)), lanes.longest
+    for lane in range(LANES):
+        offsets[lane], shared = _offset(array, lanes, lane, 0), min(shared, lanes.length[lane])
+    for i in range(shared):
+        _store_lanes(advance(array.data, i * array.along), offsets, load(plane, i * LANES))
+    for i in range(shared, lanes.longest):
+        for lane in range(LANES - 1, -1, -1):
+            if i < lanes.length[lane]:
+                array.data[offsets[lane] + i * array.along] = plane[i * LANES + lane]
+
+
+@inline
+def fetch_step(array: Strided, lanes: LaneRuns, shift: int, step: int) -> None:
+    """Called at every step, this fetches the runs: each lane in turn asks for its cache line."""
+    prefetch(array.data, _offset(array, lanes, step & (LANES - 1), shift + step))

@@ -1,0 +1,264 @@
+"""Drive the window kernels over series or groups, piece by piece and in threads."""
+
+import itertools
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.inputs.columns import EXACT_INTEGERS
+from fastfit.inputs.labels import Labels
+from fastfit.inputs.pairs import Pairs
+from fastfit.inputs.tiling import CHUNK, compact, expanded
+from fastfit.inputs.times import tick_length, ticks
+from fastfit.kernels import Kernels, parallel_map, select, split
+from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
+from fastfit.kernels.contract.windows import HISTORY, ORDINARY, START, scratch_length
+from fastfit.regression.windows_fields import FIELDS, Request, WindowFit
+from fastfit.regression.windows_runs import MOST_CORE_RUNS, Cut, Runs
+from fastfit.states.coordinates import has_long_integers
+
+Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]
+Scale = tuple[int, ...]  # the kernels see x / 2**scale[0] and y / 2**scale[1]
+
+_TASK = 4 * CHUNK
+_BAND = 2 * ORDINARY  # the binary exponents that one scale serves
+
+
+def roll_series(
+    pairs: Pairs, axis: int, window: int, least: int, request: Request, time_unit: str
+) -> np.ndarray:
+    """The fields, (fields, *pairs.shape), of the windows along an axis."""
+    shape, count = pairs.shape, len(request.names)
+    largest = max(pairs.y.values, pairs.x.values, key=lambda values: compact(values).size)
+    order = sorted(range(len(shape)), key=lambda k: -abs(largest.strides[k]))  # as memory lies
+    out = np.empty((count, *(shape[k] for k in order)))
+    result = out.transpose(0, *(1 + order.index(k) for k in range(len(shape))))
+    if not out.size:
+        return result
+    pairs, axis = pairs.map(lambda array: array.transpose(order)), order.index(axis)
+    before, length, after = pairs.shape[:axis], pairs.shape[axis], pairs.shape[axis + 1 :]
+    with suppress(ValueError):  # batch axes that do not chain in memory stay apart
+        merged = math.prod(before), length, math.prod(after)
+        pairs = pairs.map(lambda array: array.reshape(merged, copy=False))
+        out, axis = out.reshape(count, *merged), 1
+
+    # The kernels take one batch axis: the longest, or one along which memory runs.
+    *outer, inner = sorted(set(range(out.ndim - 1)) - {axis}, key=lambda k: min(pairs.shape[k], 64))
+    pairs = pairs.map(lambda array: array.transpose(*outer, inner, axis))
+    out = out.transpose(*(k + 1 for k in outer), 0, inner + 1, axis + 1)
+    series = pairs.shape[-2]
+    cut, kernels = Cut.of(window, np.array([0, length]), series), select(math.prod(shape))
+    width = max(_TASK // length, 64 if inner > axis else 1)
+    width = min(width, max(1, MOST_CORE_RUNS * cut.run // (cut.core or 1)))
+    blocks = _blocks(cut, min(width, series))
+
+    def task(item: tuple[tuple[int, ...], slice, slice]) -> None:
+        index, members, positions = item
+        mine, into = pairs.part((*index, members)), out[index][:, members]
+        Sweep(mine, None, into, cut, least, request, time_unit, kernels).settle(positions)
+
+    indices = np.ndindex(pairs.shape[:-2])
+    parallel_map(task, list(itertools.product(indices, split(series, width, 8), blocks)))
+    return result
+
+
+def roll_groups(
+    pairs: Pairs, labels: Labels, window: int, least: int, request: Request, time_unit: str
+) -> np.ndarray:
+    """The fields, (fields, rows), of the windows within groups; NaN for a row without a label."""
+    (length,) = pairs.shape
+    kernels = select(length)
+    bounds, order = _sorted_rows(labels, length, kernels)
+    shape = (len(request.names), 1, length)
+    out = np.empty(shape) if bounds[-1] == length else np.full(shape, np.nan)
+    if bounds[-1]:
+        cut = Cut.of(window, bounds, 1)
+        sweep = Sweep(pairs.part(None), order, out, cut, least, request, time_unit, kernels)
+        parallel_map(sweep.settle, _blocks(cut, 1))
+    return out[:, 0]
+
+
+def _sorted_rows(labels: Labels, length: int, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
+    codes, offset, groups = labels.encode(slice(None), kernels)
+    bounds = np.zeros(len(groups) + 2, np.int64)
+    order = np.empty(length, np.int32 if length < 2**31 else np.int64)
+    kernels.sort_rows(codes, offset, bounds, order)
+    return bounds[:-1], order
+
+
+def _blocks(cut: Cut, series: int) -> list[slice]:
+    """The positions of each task: so many that summing the core before them costs little."""
+    return split(int(cut.bounds[-1]), max(_TASK // series, 4 * cut.core, cut.run), cut.run)
+
+
+class Sweep(NamedTuple):
+    """The windows of some series."""
+
+    pairs: Pairs  # (series, rows)
+    order: np.ndarray | None  # the row at each position
+    out: np.ndarray  # (fields, series, rows)
+    cut: Cut
+    least: int
+    request: Request
+    time_unit: str
+    kernels: Kernels
+
+    def settle(self, positions: slice) -> None:
+        """Fill in the runs that start at these positions.
+
+        Where squares would leave the range of float64, each band of magnitudes gets a pass in its
+        own scale, the largest first. A pass keeps the windows that hold nothing above its band.
+        """
+        with np.errstate(all="ignore"):
+            if self._sweep(positions, None, False):
+                scales = itertools.product(*self._bands(positions))
+                for number, scale in enumerate(scales):
+                    self._sweep(positions, scale, number > 0)
+
+    def _pieces(self, start: int, stop: int, longest: int) -> list[slice]:
+        start, run = max(start, 0), self.cut.run
+        parts = split(stop - start, max(longest // len(self.pairs.y.values), run), run)
+        return [slice(start + part.start, start + part.stop) for part in parts]
+
+    def _sweep(self, positions: slice, scale: Scale | None, only_finite: bool) -> bool:
+        """One pass. The first, without a scale, gives up and returns True at an extreme value."""
+        _, run, span, core = self.cut
+        series, done = len(self.pairs.y.values), 0
+        request = self.request.with_row(RSS) if only_finite else self.request
+        scratch = np.empty(scratch_length(span, run, len(request.rows)))
+        units = [tick_length(column.values.dtype, self.time_unit)[0] for column in self.pairs[:2]]
+        direct = request.is_plain and self.order is None and scale is None and units == [1, 1]
+        least = min(self.least, span + core + 1)
+        cores = self._cores(positions, scale, scratch) if core else None
+        if core and cores is None:
+            return True
+        longest = _TASK if direct and self._is_view(scale) else CHUNK
+        for piece in self._pieces(positions.start, positions.stop, longest):
+            runs = self.cut.runs(piece)
+            if not (items := len(runs.table) * series):
+                continue
+            extent = runs.extent
+            length = extent.stop - extent.start
+            floats, lag = self._with_history(extent, scale)
+            shape = (len(request.rows), series, length)
+            rows = self.out[..., extent] if direct else np.empty(shape)
+            mine = None if cores is None else cores[:, done : done + items]
+            table, done = runs.counted_from(extent.start), done + items
+            extreme = self.kernels.roll(
+                *floats, table, span, lag, mine, least, request.bits, rows, scratch
+            )
+            if extreme and scale is None:
+                return True
+            if not direct:
+                fit = WindowFit(_rows=dict(zip(request.rows, rows, strict=True)))
+                self._write(fit, extent, units, scale, only_finite)
+        return False
+
+    def _cores(self, positions: slice, scale: Scale | None, scratch: np.ndarray) -> Any:
+        """The table of the runs' cores, or None if the first pass meets an extreme value."""
+        cut, series, done = self.cut, len(self.pairs.y.values), 0
+        start = max(0, positions.start - cut.core)
+        table, ages = cut.runs(slice(start, positions.stop))
+        starts, count = table[:, START], len(table)
+        table[:, HISTORY] = 0
+        lines, cores = np.empty((2, LINE_FIELDS, count * series))
+        for piece in self._pieces(start, positions.stop, _TASK if self._is_view(scale) else CHUNK):
+            stop = int(starts.searchsorted(piece.stop))
+            if stop > done:
+                runs = Runs(table[done:stop], ages[done:stop])
+                floats = _floats(self._rows(runs.extent), scale)
+                mine = runs.counted_from(runs.extent.start)
+                into, done = lines[:, done * series : stop * series], stop
+                if self.kernels.sum_runs(*floats, mine, into, scratch) and scale is None:
+                    return None
+        firsts = np.maximum(np.arange(count) - np.minimum(ages, cut.core) // cut.run, 0)
+        self.kernels.roll_lines(lines, firsts, cores)
+        return cores[:, starts.searchsorted(positions.start) * series :]
+
+    def _is_view(self, scale: Scale | None) -> bool:
+        """Whether the kernels read the pairs where they lie."""
+        plain = all(column.is_real and column.masked is None for column in self.pairs.columns)
+        return plain and self.order is None and scale is None
+
+    def _rows(self, *parts: slice) -> Pairs:
+        """The pairs at some positions: a view where that is possible."""
+        if self.order is not None:
+            rows = np.concatenate([self.order[part] for part in parts], dtype=np.intp)
+            return self.pairs.map(lambda array: array[0][rows][None])
+        if len(parts) == 1:
+            return self.pairs.part((slice(None), parts[0]))
+        return self.pairs.map(lambda array: np.concatenate([array[:, p] for p in parts], axis=1))
+
+    def _with_history(self, extent: slice, scale: Scale | None) -> tuple[Floats, int]:
+        """The floats of some positions after their history, and its lag."""
+        _, _, span, core = self.cut
+        oldest, length = max(0, extent.start - core - span + 1), extent.stop - extent.start
+        if self._is_view(scale) or core <= length:
+            return _floats(self._rows(slice(oldest, extent.stop)), scale), core
+        history = slice(oldest, max(0, extent.stop - core))
+        return _floats(self._rows(history, extent), scale), length
+
+    def _write(
+        self, fit: WindowFit, extent: slice, units: Any, scale: Scale | None, only_finite: bool
+    ) -> None:
+        place = extent if self.order is None else self.order[extent].astype(np.intp)
+        for out, name in zip(self.out, self.request.names, strict=True):
+            values, (*_, x, y) = fit.field(name), FIELDS[name]
+            if (unit := units[0] ** x * units[1] ** y) != 1:
+                values = values * unit
+            if scale is not None and (exponent := x * scale[0] + y * scale[1]):
+                values = np.ldexp(values, exponent)
+            if only_finite:
+                values = np.where(np.isfinite(fit._rows[RSS]), values, out[:, place])
+            if self.order is None:
+                out[:, place] = values
+            else:
+                out[0][place] = values[0]
+
+    def _bands(self, positions: slice) -> list[list[int]]:
+        """For x and for y, the falling scales that the windows at these positions may need."""
+        _, run, span, core = self.cut
+        found: list[set[int]] = [set(), set()]
+        stop = min(positions.stop + run, int(self.cut.bounds[-1]))
+        for piece in self._pieces(positions.start - span - core, stop, CHUNK):
+            for bands, column in zip(found, self._rows(piece).columns, strict=True):
+                sizes = np.abs(column.map(compact).reals())
+                counts = (sizes > 0) & (sizes < np.inf)
+                if counts.any():
+                    ends = (
+                        sizes.min(where=counts, initial=np.inf),
+                        sizes.max(where=counts, initial=0),
+                    )
+                    low, high = (np.frexp(ends)[1] + ORDINARY - 1) // _BAND
+                    bands.update(range(low, high + 1))
+        return [[band * _BAND for band in sorted(bands, reverse=True)] or [0] for bands in found]
+
+
+def _floats(pairs: Pairs, scale: Scale | None) -> Floats:
+    """x and y with NaN for what is skipped, and the parts of long integers that floats lose."""
+    converted, lows = [], None
+    for axis, column in enumerate(pairs.columns):
+        column = column.map(compact)
+        values = column.reals()
+        if has_long_integers(column) and np.fmax.reduce(np.abs(values), None) >= EXACT_INTEGERS:
+            whole = ticks(column.values) if column.values.dtype.kind in "mM" else column.values
+            low = whole & 0x7FF  # the other 53 bits are exact in float64
+            lows = np.zeros((2, *pairs.shape)) if lows is None else lows
+            lows[axis], values = low, (whole - low) + 0 * values
+        if scale is not None and column.values.dtype.kind == "f":
+            values = _within_band(values, scale[axis])
+        if column.masked is not None:
+            values = np.where(column.masked, np.nan, values)
+        converted.append(expanded(values, pairs.shape))
+    return converted[0], converted[1], lows
+
+
+def _within_band(values: np.ndarray, exponent: int) -> np.ndarray:
+    """values / 2**exponent; infinity above the band, and 0 where far below it."""
+    scaled: np.ndarray = np.ldexp(values, -exponent, dtype=np.float64)
+    sizes = np.abs(scaled)
+    scaled[sizes >= 2.0**ORDINARY] = np.inf
+    scaled[sizes < 2.0 ** (-ORDINARY - 80)] = 0
+    return scaled

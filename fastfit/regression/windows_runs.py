@@ -1,0 +1,65 @@
+"""Cut series into the runs of positions that the window kernels work through."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
+
+LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache
+_RUN = 384
+MOST_CORE_RUNS = 1 << 13
+
+
+class Runs(NamedTuple):
+    table: np.ndarray  # as the kernels take it
+    ages: np.ndarray  # how many rows of its group come before each run
+
+    @property
+    def extent(self) -> slice:
+        """The positions of all the runs."""
+        first, last = self.table[0].tolist(), self.table[-1].tolist()
+        return slice(first[START], last[START] + last[LENGTH])
+
+    def counted_from(self, origin: int) -> np.ndarray:
+        table = self.table.copy()
+        table[:, START] -= origin
+        return table
+
+
+class Cut(NamedTuple):
+    """A window is `span` rows that change along a run, and a core that the whole run shares.
+
+    The core is the last `core` rows before the run: whole runs, whose lines are found only once.
+    """
+
+    bounds: np.ndarray  # group g has the positions bounds[g] to bounds[g + 1] - 1
+    run: int  # the positions in each run but the last of a group
+    span: int
+    core: int
+
+    @classmethod
+    def of(cls, window: int, bounds: np.ndarray, series: int) -> "Cut":
+        window = min(window, max(1, int(np.diff(bounds).max(initial=0))))
+        if window <= LONGEST_SPAN:
+            fills_lanes = -(-int(bounds[-1]) * series // 8)
+            blocks = -(-max(1, min(_RUN, fills_lanes)) // window)
+            return cls(bounds, min(blocks * window, max(1, fills_lanes)), window, 0)
+        run = window // min(max(window // _RUN, 2), MOST_CORE_RUNS)
+        core = (window // run - 1) * run
+        return cls(bounds, run, window - core, core)
+
+    def runs(self, positions: slice) -> Runs:
+        """The runs that start at one of the positions."""
+        start, stop, run = positions.start, positions.stop, self.run
+        first, last = self.bounds.searchsorted([start + 1, stop]).tolist()
+        begins, ends = self.bounds[first - 1 : last], self.bounds[first : last + 1]
+        before = -(np.minimum(begins - start, 0) // run)  # each group's runs before `start`
+        counts = -((begins - np.minimum(ends, stop)) // run) - before
+        skipped = (before - (counts.cumsum() - counts)).repeat(counts)
+        ages = (np.arange(len(skipped)) + skipped) * run
+        table = np.empty((len(ages), 3), np.int64)
+        table[:, START] = begins.repeat(counts) + ages
+        table[:, LENGTH] = np.minimum(ends.repeat(counts) - table[:, START], run)
+        table[:, HISTORY] = np.minimum(np.maximum(ages - self.core, 0), self.span - 1)
+        return Runs(table, ages)

@@ -1,0 +1,311 @@
+import tracemalloc
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import fastfit as ff
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+K, Y = np.arange(5), np.array([1, 3, 2, 5, 4])
+PLAIN = ("slope", "intercept", "rvalue", "n")
+ALL = (*PLAIN, "r2", "pvalue", "stderr", "intercept_stderr", "residual_std")
+
+
+def two_passes(x, y):
+    kept = ~(np.isnan(x) | np.isnan(y))
+    x, y = x[kept].astype(float), y[kept].astype(float)
+    dx, dy = x - x.mean(), y - y.mean()
+    slope = dx @ dy / (dx @ dx)
+    return {
+        "n": len(x),
+        "slope": slope,
+        "intercept": y.mean() - slope * x.mean(),
+        "rvalue": dx @ dy / np.sqrt((dx @ dx) * (dy @ dy)),
+        "stderr": np.sqrt(((dy - slope * dx) ** 2).sum() / (len(x) - 2) / (dx @ dx)),
+    }
+
+
+def assert_right(found, x, y, window, least=None, most=60):
+    """Compare the ends and a sample of one series with each window fitted on its own."""
+    least, n = least or window, len(x)
+    counts = np.r_[0, np.cumsum(~(np.isnan(x) | np.isnan(y)))]
+    counts = counts[1:] - counts[np.maximum(np.arange(1, n + 1) - window, 0)]
+    for values in found.values():
+        assert np.isnan(values[counts < least]).all()
+    assert_array_equal(np.isnan(found["slope"]), counts < max(least, 2))
+    ends = np.flatnonzero(counts >= max(least, 3))
+    for end in {*ends[:3], *ends[-3:], *np.random.default_rng(0).permutation(ends)[:most]}:
+        rows = slice(max(0, end + 1 - window), end + 1)
+        right = two_passes(x[rows], y[rows])
+        for name, values in found.items():
+            assert values[end] == pytest.approx(right[name], rel=1e-10, abs=1e-12), (name, end)
+
+
+def noisy(seed, *shape, gaps=0.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=shape)
+    y = 2 * x + 1 + rng.normal(size=shape)
+    x[rng.random(shape) < gaps] = y[rng.random(shape) < gaps] = np.nan
+    return x, y
+
+
+def exact(x, y):
+    """Slope, r squared and the squared standard error, in rational arithmetic."""
+    x, y = ([Fraction(v) for v in np.asarray(values).tolist()] for values in (x, y))
+    mean_x, mean_y = sum(x) / len(x), sum(y) / len(y)
+    dx, dy = [v - mean_x for v in x], [v - mean_y for v in y]
+    sxx, sxy, syy = (sum(map(Fraction.__mul__, a, b)) for a, b in ((dx, dx), (dx, dy), (dy, dy)))
+    return sxy / sxx, sxy**2 / sxx / syy, (syy - sxy**2 / sxx) / (len(x) - 2) / sxx
+
+
+def assert_exact(x, y, window, ends, rel=1e-12):
+    plain, full = ff.rolling(x, y, window), ff.rolling(x, y, window, stats=ALL)
+    for end in ends:
+        slope, r2, variance = exact(x[end + 1 - window : end + 1], y[end + 1 - window : end + 1])
+        for found in plain, full:
+            assert found["slope"][end] == pytest.approx(float(slope), rel=rel, abs=0)
+            assert found["rvalue"][end] ** 2 == pytest.approx(float(r2), rel=rel, abs=0)
+        assert float(Fraction(full["stderr"][end]) ** 2 / variance) == pytest.approx(1, rel=rel)
+
+
+def test_every_field_equals_scipy():
+    x, y = noisy(0, 60)
+    found = ff.rolling(x, y, 9, stats=ALL)
+    assert tuple(found) == ALL
+    for end in range(8, 60):
+        right = stats.linregress(x[end - 8 : end + 1], y[end - 8 : end + 1])
+        for name in "slope", "intercept", "rvalue", "pvalue", "stderr", "intercept_stderr":
+            assert found[name][end] == pytest.approx(getattr(right, name), rel=1e-10)
+        own = ff.linregress(x[end - 8 : end + 1], y[end - 8 : end + 1])
+        for name in "r2", "residual_std", "n":
+            assert found[name][end] == pytest.approx(getattr(own, name), rel=1e-12)
+    for name in ALL:
+        assert_allclose(ff.rolling(x, y, 9, stats=name)[name], found[name], rtol=1e-12)
+        assert np.isnan(found[name][:8]).all()
+
+
+def test_equals_pandas_with_gaps():
+    x, y = noisy(1, 500, gaps=0.1)
+    right = pd.Series(x).rolling(20, min_periods=5).corr(pd.Series(y))
+    found = ff.rolling(pd.Series(x), pl.Series(y).fill_nan(None), 20, min_count=5)
+    assert list(found) == ["slope", "intercept", "rvalue"]
+    assert_allclose(found["rvalue"], right, rtol=1e-10)
+
+
+@given(st.integers(1, 3000), st.integers(2, 1400), st.floats(0, 1), st.booleans())
+def test_any_length_and_window(length, window, share, errors):
+    x, y = noisy(length, length, gaps=0.05)
+    least = max(1, int(share * window * 0.9))
+    names = (*PLAIN, "stderr") if errors else PLAIN
+    assert_right(ff.rolling(x, y, window, stats=names, min_count=least), x, y, window, least, 10)
+
+
+@pytest.mark.parametrize("window", [3, 250, 513, 5000, 90_000, 10**30])
+@pytest.mark.parametrize("kind", ["f8", ">f8"])
+def test_many_tasks_give_the_same_bits(window, kind):
+    x, y = noisy(2, 700_001, gaps=0.001)
+    with ff.use(threads=1):
+        alone = ff.rolling(x.astype(kind), y, window, min_count=3)
+    with ff.use(threads=3):
+        shared = ff.rolling(x.astype(kind), y, window, min_count=3)
+    assert_array_equal(alone["rvalue"], shared["rvalue"])
+    assert_right(shared, x, y, min(window, len(x)), 3, 15)
+
+
+@pytest.mark.parametrize("window", [4, 600])
+@pytest.mark.parametrize(
+    ("view", "axis"),
+    [
+        (lambda a: a, 0),
+        (lambda a: a.T, -1),
+        (lambda a: a.transpose(1, 0, 2).copy(), 1),
+        (lambda a: a.T.copy(), 2),
+        (lambda a: a[::-1, ::2, 1:], 0),
+        (lambda a: a.astype("f4"), 0),
+        (lambda a: a[:, :1, :1], 0),
+    ],
+)
+def test_batch_equals_loop(view, axis, window):
+    x, y = map(view, noisy(3, 1500, 5, 7, gaps=0.02))
+    found = ff.rolling(x, y, window, axis=axis, min_count=3)["slope"]
+    assert found.shape == x.shape
+    x, y, found = (np.moveaxis(a, axis, -1) for a in (x, y, found))
+    for index in np.ndindex(x.shape[:-1]):
+        alone = ff.rolling(x[index].astype(float), y[index].astype(float), window, min_count=3)
+        assert_allclose(found[index], alone["slope"], rtol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(3000, 300), (6, 100_000)])
+def test_one_x_serves_a_large_batch(shape):
+    _, y = noisy(4, *shape)
+    for axis, values in (0, y), (1, y.T.copy()):
+        found = ff.rolling(np.arange(shape[0]), values, 5, axis=axis)["slope"]
+        right = (2 * (y[4:] - y[:-4]) + y[3:-1] - y[1:-3]) / 10
+        assert_allclose(np.moveaxis(found, axis, 0)[4:], right, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("length", "groups", "window"),
+    [(300, 7, 5), (5000, 900, 4), (9000, 3, 700), (600_000, 3, 40), (600_000, 2, 80_000)],
+)
+def test_groups_equal_their_own_series(length, groups, window):
+    x, y = noisy(5, length, gaps=0.01)
+    by = (groups * np.random.default_rng(0).random(length) ** 2).astype(int) * 1000 - 5
+    found = ff.rolling(x, y, window, by=by, min_count=3, stats=(*PLAIN, "stderr"))
+    for label in np.unique(by)[:: 1 + groups // 30]:
+        rows = by == label
+        mine = {name: values[rows] for name, values in found.items()}
+        assert_right(mine, x[rows], y[rows], window, 3, 8)
+
+
+def test_rows_without_a_label_are_nan_and_in_no_window():
+    by = ["a", None, "b", "a", "b", None, "a"]
+    found = ff.rolling(np.arange(7), [0, 9, 0, 3, 4, 9, 0], 2, by=by)["slope"]
+    assert_allclose(found, [np.nan] * 3 + [1, 2, np.nan, -1])
+    assert np.isnan(ff.rolling([1, 2], [1, 2], 2, by=[np.nan, np.nan])["slope"]).all()
+
+
+def forms(x, y, window, name, **options):
+    """The field of one series: alone, inside batches, and as one of two groups."""
+    y, other = np.asanyarray(y), np.arange(len(y)) ** 2 % 7
+    yield ff.rolling(x, y, window, stats=name, **options)[name]
+    yield ff.rolling(x, y, window, stats=ALL, **options)[name]
+    both = np.ma.stack([y, other.astype(y.dtype)])
+    yield ff.rolling(x, both, window, stats=name, axis=1, **options)[name][0]
+    yield ff.rolling(x, both.T.copy(), window, stats=name, **options)[name][:, 0]
+    by = np.tile([0, 1], len(y))
+    yield ff.rolling(np.repeat(x, 2), both.T.ravel(), window, stats=name, by=by, **options)[name][
+        ::2
+    ]
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "window", "name", "right"),
+    [
+        ([1, 1e12, 2, 4, 3, 7], [2, -1e12, 1, 3, 5, 4], 3, "rvalue", -0.2401922307076307),
+        ([1, 1e300, 2, 4, 3, 7], [2, -1e-300, 1, 3, 5, 4], 3, "rvalue", -0.2401922307076307),
+        ([1, np.inf, 2, 4, 3, 7], [2, 1, -np.inf, 3, 5, 4], 3, "rvalue", -0.2401922307076307),
+        ([1, 2, np.inf], [1, 3, 2], 3, "slope", np.nan),
+        ([1, 2, 3], [1, 3, np.inf], 3, "slope", np.nan),
+        (1e9 + K, 1e9 + Y, 3, "rvalue", 0.65465367070797714),
+        (1_700_000_000 + 60 * K, Y, 5, "stderr", 0.0057735026918962576),
+        (1_700_000_000_000_000_000 + 100 * K, Y, 5, "slope", 1 / 125),
+        (K, np.uint64(2**64 - 9) + Y.astype("u8"), 5, "rvalue", 0.8),
+        ((1_700_000_000_000_000_000 + 100 * K).astype("M8[ns]"), Y, 5, "slope", 1e9 / 125),
+        ([5, 0.1, 0.1, 0.1], [3, 1, 2, 4], 3, "slope", np.nan),
+        ([5, 0.1, 0.1, 0.1], [3, 1, 2, 4], 3, "rvalue", np.nan),
+        ([3, 1, 2, 4], [5, 0.1, 0.1, 0.1], 3, "slope", 0),
+        ([3, 1, 2, 4], [5, 0.1, 0.1, 0.1], 3, "rvalue", np.nan),
+        ([3, 1, 2, 4], [5, 0.1, 0.1, 0.1], 3, "pvalue", np.nan),
+        ([1, 3], [2, 6], 2, "slope", 2),
+        ([1, 3], [2, 6], 2, "stderr", np.nan),
+        ((K + 1) * 1e160, Y * 1e160, 5, "rvalue", 0.8),
+        ((K + 1) * 1e-170, Y * 1e-170, 5, "intercept", 0.6e-170),
+        ((K + 1) * 1e-100, Y * 1e160, 5, "stderr", 0.12**0.5 * 1e260),
+        ((K + 1) * 5e-324, Y * 5e-324, 5, "slope", 0.8),
+        (np.array([30000, 31000, 32000, 29000, 28000], "i2"), Y, 5, "rvalue", -0.6),
+        (K.astype(">f8"), Y, 5, "rvalue", 0.8),
+    ],
+)
+def test_hard_inputs(x, y, window, name, right):
+    for found in forms(x, y, window, name):
+        assert_allclose(found[-1], right, rtol=1e-14)
+
+
+def test_skipped_entries():
+    masked = np.ma.masked_equal([1, 3, 2, 5, -999], -999)
+    for found in forms(K + 1, masked, 5, "stderr", min_count=4):
+        assert_allclose(found[-1], 0.51961524227066319, rtol=1e-14)
+    for found in forms(np.arange(6), [np.nan, np.nan, 2, 5, 4, 7], 6, "stderr", min_count=4):
+        assert_allclose(found[-1], 0.565685424949238, rtol=1e-14)
+    days = np.array(["2020-01-01", "NaT", "2020-01-03"], "M8[ns]")
+    found = ff.rolling(days, [1, 9, 5], 3, min_count=2, stats=ALL, time_unit="D")
+    assert (found["slope"][-1], found["n"][-1]) == pytest.approx((2, 2))
+    assert found["intercept"][-1] == pytest.approx(1 - 2 * 18262)
+
+
+@pytest.mark.parametrize("window", [5, 700])
+def test_near_perfect_fit_keeps_its_error(window):
+    x = np.arange(2000.0) % 11
+    y = x + np.resize([1, -1, 0, -1, 1], 2000) * 2.0**-30
+    assert_exact(x, y, window, [window - 1, 1500, 1999], rel=1e-5)
+
+
+@pytest.mark.parametrize("window", [4, 600])
+def test_a_window_depends_only_on_its_rows(window):
+    x, y = noisy(6, 5 * window)
+    x[:window] *= 1e200
+    y[2 * window : 3 * window] *= 1e-200
+    x[3 * window :] += 1e12
+    y[4 * window] = 1e15
+    ends = [*range(window - 1, 5 * window, window), window + 1, 2 * window + 1, 3 * window + 1]
+    assert_exact(x, y, window, [end for end in ends if end < 4 * window], rel=1e-10)
+    last = slice(4 * window, None)
+    assert ff.rolling(x, y, window)["slope"][-1] == pytest.approx(float(exact(x[last], y[last])[0]))
+
+
+@pytest.mark.parametrize("window", [4, 600])
+def test_nanoseconds_years_apart(window):
+    rng = np.random.default_rng(7)
+    x = np.cumsum(rng.integers(1, 300, 3 * window))
+    x += np.repeat([-(10**18), 5, 1_700_000_000_000_000_000], window)
+    assert_exact(
+        x, rng.normal(size=len(x)), window, [window - 1, 2 * window - 1, len(x) - 1], 1e-11
+    )
+
+
+def test_r_stays_within_one():
+    x, _ = noisy(8, 5000)
+    assert np.nanmax(np.abs(ff.rolling(x, 0.3 * x + 0.1, 7)["rvalue"])) <= 1
+    assert_array_equal(np.abs(ff.rolling(x, x[::-1], 2)["rvalue"][1:]), 1)
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (3, 0), (1,), (4,)])
+def test_too_few_rows(shape):
+    found = ff.rolling(np.ones(shape), np.ones(shape), 5)["slope"]
+    assert found.shape == shape
+    assert np.isnan(found).all()
+
+
+@pytest.mark.parametrize("window", [100, 1_000_000])
+def test_inputs_are_not_copied(window):
+    x = np.arange(4_000_000)
+    y = (x % 7).astype(">f4")
+    ff.rolling(x[:5000], y[:5000], min(window, 1000))
+    tracemalloc.start()
+    with ff.use(threads=2):
+        found = ff.rolling(x, y, window, stats="slope")["slope"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - found.nbytes < x.nbytes / 2
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"window": 0}, ValueError, "window must be"),
+        ({"window": 2.5}, TypeError, "window must be"),
+        ({"window": True}, TypeError, "window must be"),
+        ({"min_count": 4}, ValueError, "min_count must be a whole number from 1 to 3"),
+        ({"stats": ["beta"]}, ValueError, "'slope'.*not 'beta'"),
+        ({"stats": ()}, ValueError, "stats is empty"),
+        ({"stats": 3}, TypeError, "stats must be"),
+        ({"axis": None}, TypeError, "axis must be"),
+        ({"axis": 1}, ValueError, "axis"),
+        ({"time_unit": "day"}, ValueError, "time_unit"),
+        ({"y": Y[:4]}, ValueError, "same length"),
+        ({"by": [1, 2]}, ValueError, "one label for each"),
+        ({"y": np.ones((5, 2)), "by": K}, ValueError, "1-D"),
+    ],
+)
+def test_bad_input(options, error, message):
+    with pytest.raises(error, match=message):
+        ff.rolling(**{"x": K * 1.0, "y": Y * 1.0, "window": 3, **options})
