@@ -1,7 +1,7 @@
 """How often fastfit and big_O name the right growth law, given the same timings.
 
 python bench/verdicts.py real [--runs 10] [--busy]
-python bench/verdicts.py synthetic [--runs 250]
+python bench/verdicts.py synthetic [--runs 100]
 """
 
 import argparse
@@ -231,7 +231,7 @@ def main():
     parser.add_argument("--runs", type=int, help="per algorithm, or per law")
     parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
     options = parser.parse_args()
-    rows = real(options.runs or 10) if options.kind == "real" else synthetic(options.runs or 250)
+    rows = real(options.runs or 10) if options.kind == "real" else synthetic(options.runs or 100)
 
     print_row("", COLUMNS)
     print_row("---", ["---:"] * len(COLUMNS))

@@ -16,6 +16,7 @@ HARDWARE_BEND = 0.012  # relative error that every machine adds, and no averagin
 CACHE_STEP = 6
 CACHE_STEP_SUBLINEAR = 20  # of a handful of operations, where one miss outweighs them all
 CACHE_POWER = 0.35
+LEAST_LOG_RISE = 1.4  # a constant creeps up this far, as its numbers and tables get larger
 
 
 def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | None:
@@ -23,7 +24,7 @@ def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | N
     sublinear = best.law == "sqrt n" or (best.law == POWER and best.rate < 1)
     starts_flat = best.curve.overhead > best.fitted[0] / 2
     step = CACHE_STEP_SUBLINEAR if sublinear and starts_flat else CACHE_STEP
-    if best.law not in ("1", "log n") and best.rise < step:
+    if best.law != "1" and best.rise < (LEAST_LOG_RISE if best.law == "log n" else step):
         return f"a mere {best.rise:.1f}-fold rise may come from the caches"
 
     if not fits_well(best):

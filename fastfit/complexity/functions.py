@@ -17,7 +17,7 @@ Input = TypeVar("Input")
 # Faster calls are looped, but no more than the clock needs: a processor that sees one instance
 # again and again learns its branches, and sorts it three times as fast.
 SHORTEST_READING = 2e-6  # seconds
-TICKS_PER_READING = 50
+TICKS_PER_READING = 25
 LONGEST_BUILD = 5e-3  # seconds spent on one loop's inputs, which also bounds their memory
 MAX_LOOPS = 2**16
 COLD_START = 20e-6  # seconds; slower calls hardly notice that their code left the caches

@@ -123,6 +123,7 @@ def test_hard_instances_at_every_size_count():
         (N, N * np.where(N > 5000, 3, 1), "no law fits"),
         (N, N * np.log(N) ** 0.5, "fits about as well"),
         (N, 40 + np.sqrt(N), "may come from the caches"),
+        (N, 30 + np.log(N), "may come from the caches"),
         (N, N**1.3, "caches can bend"),
         (N, N + N**2 / 3000, "lower-order term"),
         (np.arange(1000, 1050, 10), np.arange(1000, 1050, 10), "fits about as well"),
