@@ -13,7 +13,6 @@ from fastfit.complexity.series import series_to_fit
 from fastfit.complexity.timings import Timings
 from fastfit.results import Result, lazy
 
-
 NEIGHBOUR = 0.25  # a named law this near a free power takes its place, if it fits about as well
 
 
