@@ -44,20 +44,25 @@ class Column(NamedTuple):
         if anchor is None and self.is_real:
             return self.values
         values, nulls = self.values, self.nulls
-        if values.dtype.kind in "mM":
-            values = ticks(values)
-            if values.size and values.min() == NOT_A_TIME:
-                nulls = values == NOT_A_TIME if nulls is None else nulls | (values == NOT_A_TIME)
-        floats = values.astype(np.float64) if anchor is None else _offsets(values, anchor)
+        is_time = values.dtype.kind in "mM"
+        values = ticks(values) if is_time else values
+        is_long = values.dtype == np.int64 and values.size and (is_time or anchor is not None)
+        least = values.min() if is_long else -1
+        if is_time and least == NOT_A_TIME:
+            nulls = values == NOT_A_TIME if nulls is None else nulls | (values == NOT_A_TIME)
+        if anchor is None:
+            floats = values.astype(np.float64)
+        elif least >= 0 and np.ndim(anchor) == 0 and EXACT_INTEGERS <= anchor < 2.0**63:
+            floats = np.empty_like(values, np.float64)
+            np.subtract(values, np.int64(anchor), out=floats)  # in int64, where it cannot wrap
+        else:
+            floats = _offsets(values, anchor)
         return floats if nulls is None else np.where(nulls, np.nan, floats)
 
 
 def _offsets(values: np.ndarray, anchor: Any) -> Any:
     if values.dtype.kind not in "iu" or values.itemsize < 8:
         return (values - np.asarray(anchor, np.float64)).astype(np.float64, copy=False)
-    if np.ndim(anchor) == 0 and EXACT_INTEGERS <= anchor < 2.0**63 and values.dtype.kind == "i":  # noqa: SIM102
-        if values.size and values.min() >= 0:  # the difference cannot wrap around
-            return np.subtract(values, np.int64(anchor), out=np.empty_like(values, np.float64))
     low = values & 0x7FF  # the other 53 bits are exact in float64
     return ((values - low).astype(np.float64) - anchor) + low
 

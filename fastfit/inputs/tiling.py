@@ -10,6 +10,10 @@ from fastfit.kernels import split
 
 CHUNK = 1 << 16  # values converted at a time: the copies stay in cache
 
+# glibc gives freed memory back to the system, to be faulted in again for the next chunk at three
+# times the cost of the sums, until it has seen a larger block freed. So free one, untouched.
+np.empty(16 * CHUNK)
+
 
 class Tile(NamedTuple):
     """array[part] holds the entries array.flat[flat]."""

@@ -9,6 +9,7 @@ from fastfit.inputs.checks import check_choice, real_number
 from fastfit.inputs.pairs import Axis
 from fastfit.regression.inference import ConfidenceInterval, t_interval
 from fastfit.regression.lines import LineFit
+from fastfit.regression.refinement import PlanStepper, refined, short_stepper
 from fastfit.results import Result, lazy
 from fastfit.states.coordinates import Recipe
 from fastfit.states.moments import Moments
@@ -41,9 +42,10 @@ class CurveFit(Result):
         logs = LineFit._fitted(*data, keepdims, recipe)
         if method == "log":
             return cls(_logs=logs, _line=logs, _unit=unit, **fields)
-        from fastfit.regression.refinement import refined
-
-        lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
+        start = logs._lines
+        stepper = short_stepper(*data[:3], recipe.log, start)
+        stepper = stepper or PlanStepper(plan(*data, recipe), start, logs.groups)
+        lines, converged = refined(start, stepper)
         line = LineFit(**vars(logs) | {"_lines": lines})
         return cls(_logs=logs, _line=line, _unit=unit, converged=converged, **fields)
 

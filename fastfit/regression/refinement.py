@@ -2,16 +2,18 @@
 
 With f the current curve, a step is the weighted line through z = y / f - 1 with weights w * f**2,
 and that line's sums also give the cost, sum w * (y - f)**2. So the pair kernels do all the summing,
-for a whole batch or all groups at once.
+for a whole batch or all groups at once. u and y are measured from the centre of the log fit.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from fastfit.doubled import add, two_sum
-from fastfit.inputs.tiling import compact
+from fastfit.doubled import two_sum
+from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.inputs.times import tick_length
+from fastfit.kernels import select
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
 from fastfit.regression.paired import deviations
@@ -24,92 +26,112 @@ MOST_STEPS = 200
 SETTLED = 1e-18  # of the cost: a step that gains less moves the curve by 1e-9 of the residuals
 ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
 
+Stepper = Callable[[Any, Any], np.ndarray]  # from level and rate to the table of a step's lines
 
-def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines, Any]:
+
+def refined(start: Lines, step_from: Stepper) -> tuple[Lines, Any]:
     """Lines of log y whose curves minimise the squared error of y, and which of them converged.
 
     Their centre and sums are those of the last step, so they give the standard errors.
     """
-    shape, start = start.shape, start.reshaped((start.table[COUNT].size,))
-    centre = [start.unscaled(start.table[row], x=1) for row in (X, field.X_LOW)]
-    exponents = start.all_exponents()
-
-    def step_from(level: np.ndarray, rate: np.ndarray) -> np.ndarray:
-        curves = np.array([*centre, start.table[Y], level, rate])
-        work = _Step(plan, groups, curves, exponents)
-        return plan.run(work).lines.table.reshape(field.LINE_FIELDS, -1)
-
+    table = start.table.copy()
+    some = np.any if start.shape else bool  # which is thirty times faster for one series
     with np.errstate(all="ignore"):
-        level, rate = np.zeros(start.shape), start.table[field.SLOPE].copy()
-        step, damping = step_from(level, rate), np.ones(start.shape)
+        level, rate, damping = 0.0, table[field.SLOPE], 1.0
+        step = step_from(0 * rate, rate)
+        cost, unsettled = _judge(step)
         for _ in range(MOST_STEPS):
-            cost, converged = _judge(step)
-            active = ~converged & np.isfinite(cost) & (damping > 1e-9)
-            if not active.any():
+            if not some(active := unsettled & (damping > 1e-9)):
                 break
-            new_level = level + damping * step[field.INTERCEPT]
-            new_rate = rate + damping * step[TILT]
-            trial = step_from(new_level, new_rate)
-            # A curve that underflows drops pairs from the cost, and rounding blurs the rest.
-            better = _judge(trial)[0] <= cost * (1 + 1e-12) + ROUNDING * step[WEIGHT]
-            better &= active & (trial[COUNT] >= step[COUNT])
-            level, rate = np.where(better, new_level, level), np.where(better, new_rate, rate)
-            step = np.where(better, trial, step)
-            damping = np.where(better, np.minimum(2 * damping, 1), damping / 4)
+            tried = level + damping * step[field.INTERCEPT], rate + damping * step[TILT]
+            trial = step_from(*tried)
+            new = (*tried, trial, *_judge(trial), 1.0 - (1.0 - damping) ** 2)
+            # Rounding blurs the cost, and a curve that underflows drops pairs from it.
+            better = new[3] <= cost * (1 + 1e-12) + ROUNDING * step[WEIGHT]
+            if some(worse := ~(better & active & (trial[COUNT] >= step[COUNT]))):
+                old = level, rate, step, cost, unsettled, damping / 4
+                new = tuple(np.where(worse, *both) for both in zip(old, new, strict=True))
+            level, rate, step, cost, unsettled, damping = new
 
-        table = start.table.copy()
-        cost, converged = _judge(step)
-        table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
-        table[X], table[field.X_LOW] = add((table[X], table[field.X_LOW]), (step[X], 0.0))
+        converged = ~unsettled & np.isfinite(cost + rate)
+        table[X], table[field.X_LOW] = two_sum(table[X], table[field.X_LOW] + step[X])
         table[Y], table[field.Y_LOW] = two_sum(table[Y], level + rate * step[X])
-        lines = Lines(table, start.exponents).refreshed()
-        return lines.reshaped(shape), (converged & np.isfinite(rate)).reshape(shape)
+        table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
+    return Lines(table, start.exponents).refreshed(), converged
 
 
-def _judge(step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cost before a step, and whether the step would gain nothing."""
-    gain = step[SXX] * step[TILT] ** 2 + step[WEIGHT] * step[Y] ** 2
-    return step[RSS] + gain, gain <= SETTLED * step[RSS] + ROUNDING * step[WEIGHT]
+def _judge(step: np.ndarray) -> tuple[Any, Any]:
+    """The cost before a step, and whether the step would gain anything."""
+    tilt, mean, weight, rss = step[TILT], step[Y], step[WEIGHT], step[RSS]
+    gain = step[SXX] * tilt * tilt + weight * mean * mean
+    return rss + gain, gain > SETTLED * rss + ROUNDING * weight
 
 
-class _Step:
-    """The work on one span for one step."""
+def _linearised(u: Any, y: Any, level: Any, rate: Any) -> tuple[Any, Any]:
+    """z and f**2."""
+    f = np.exp(level + rate * u)
+    return y / f - 1, f * f
 
-    def __init__(
-        self, plan: Plan, groups: np.ndarray | None, curves: np.ndarray, exponents: np.ndarray
-    ) -> None:
-        self.groups, self.curves, self.exponents = groups, curves, exponents
-        self.log_x, unit = "x" in plan.recipe.log, plan.recipe.time_unit
+
+def short_stepper(x: Any, y: Any, weights: Any, log: str, start: Lines) -> Stepper | None:
+    """For one short series of floats, all of which count: its u and y are made only once."""
+    if weights is not None or start.shape or start.exponents is not None:
+        return None
+    count = start.table[COUNT]
+    plain = (type(v) is np.ndarray and v.dtype.kind == "f" and v.shape == (count,) for v in (x, y))
+    if not all(plain) or not 0 < count <= CHUNK:
+        return None
+    u = np.asarray(np.log(x, dtype=float) if "x" in log else x, float)[None] - start.table[X]
+    u -= start.table[field.X_LOW]
+    y, fold = np.asarray(y, float)[None] / np.exp(start.table[Y]), select(0).fold_along
+
+    def step_from(level: Any, rate: Any) -> np.ndarray:
+        table = np.zeros((field.LINE_FIELDS, 1))
+        fold(u, *_linearised(u, y, level, rate), False, table)
+        return table[:, 0]
+
+    return step_from
+
+
+class PlanStepper:
+    """For any pairs: each step is one pass over them."""
+
+    def __init__(self, plan: Plan, start: Lines, groups: np.ndarray | None) -> None:
+        self.plan, self.start, self.groups = plan, start, groups
+        self.centre = [start.unscaled(start.table[row], x=1) for row in (X, field.X_LOW)]
+        unit = plan.recipe.time_unit
         self.ticks = [tick_length(column.values.dtype, unit) for column in plan.pairs.columns]
+        self.log_x = "x" in plan.recipe.log
 
-    def __call__(self, span: Span) -> Lines:
-        keys = span.keys()
-        places = keys if self.groups is None else np.searchsorted(self.groups, keys)
-        curves = self.curves.take(places, axis=1, mode="clip")
-        exponents = self.exponents.take(places, axis=1, mode="clip")
-        span.fold(
-            lambda chunk: self.linearised(chunk, curves, exponents if exponents.any() else None)
-        )
-        return Lines(span.table)
+    def __call__(self, level: Any, rate: Any) -> np.ndarray:
+        start = self.start
+        unit = np.exp(start.table[Y]) / self.ticks[1][0]
+        curves = np.reshape([*self.centre, unit, level, rate], (5, -1))
 
-    def linearised(self, chunk: Chunk, curves: np.ndarray, exponents: np.ndarray | None) -> Floats:
+        def work(span: Span) -> Lines:
+            keys = span.keys()
+            places = keys if self.groups is None else np.searchsorted(self.groups, keys)
+            mine, exponents = curves.take(places, axis=1, mode="clip"), start.exponents
+            if exponents is not None:
+                exponents = exponents.reshape(3, -1).take(places, axis=1, mode="clip")
+            span.fold(lambda chunk: self._floats(chunk, mine, exponents))
+            return Lines(span.table)
+
+        return self.plan.run(work).lines.reshaped(start.shape).table
+
+    def _floats(self, chunk: Chunk, curves: np.ndarray, exponents: np.ndarray | None) -> Floats:
         pairs = chunk.pairs
-        high, low, log_unit, level, rate = curves.take(chunk.series(), axis=1, mode="clip")
-        x, y = pairs.x.map(compact), pairs.y.map(compact)
+        high, low, unit, level, rate = curves.take(chunk.series(), axis=1, mode="clip")
+        x, y = pairs.x.map(compact), pairs.y.map(compact).reals()
         u = deviations(x, (high, low), self.ticks[0], self.log_x)
-        w = 1.0 if pairs.weights is None else pairs.weights.reals()
+        w: Any = None if pairs.weights is None else pairs.weights.reals()
         if exponents is not None:
-            u, w = (
-                np.ldexp(u, -chunk.spread(exponents[0])),
-                np.ldexp(w, -chunk.spread(exponents[2])),
-            )
-        growth = np.exp(level + rate * u)  # f, in units of the first curve's value at the centre
-        values = y.reals()
-        z = values / (np.exp(log_unit) / self.ticks[1][0] * growth) - 1
-        skipped = values <= 0
-        if self.log_x:
-            skipped = skipped | (x.reals() <= 0)
-        for more in (pairs.masked(), None if pairs.weights is None else w == 0):
-            skipped = skipped if more is None else skipped | more
-        weights = w * growth * growth
+            u = np.ldexp(u, -chunk.spread(exponents[0]))
+            w = None if w is None else np.ldexp(w, -chunk.spread(exponents[2]))
+        z, weights = _linearised(u, y / unit, level, rate)
+        skipped = (y <= 0) | (x.reals() <= 0) if self.log_x else y <= 0
+        if w is not None:
+            weights, skipped = weights * w, skipped | (w == 0)
+        if (masked := pairs.masked()) is not None:
+            skipped = skipped | masked
         return u, z, np.where(skipped, 0, weights) if skipped.any() else weights

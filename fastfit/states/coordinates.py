@@ -43,9 +43,9 @@ class Chunk(NamedTuple):
         return per_series.take(self.series(), mode="clip")
 
 
-def is_narrow(mean: Any, squares: Any, weight: Any) -> Any:
-    """Whether values lie so close together that rounding each of them costs over ten bits."""
-    return squares * 2.0**20 < mean * mean * weight
+def is_narrow(mean: Any, squares: Any, weight: Any, bits: int = 16) -> Any:
+    """Whether values lie so close together that rounding them costs their spread so many bits."""
+    return squares * 4.0**bits < mean * mean * weight
 
 
 def has_long_integers(column: Column) -> bool:
@@ -120,7 +120,7 @@ class Coordinates:
                 continue
             mean, squares = lines.table[(X, Y)[axis]], lines.squares(axis)
             rounded = is_log or np.abs(mean) >= EXACT_INTEGERS / 2
-            narrow = rounded & is_narrow(mean, squares, lines.table[WEIGHT])
+            narrow = rounded & is_narrow(mean, squares, lines.table[WEIGHT], 16 if is_log else 8)
             if narrow.any():
                 changed, old = True, self.anchors[axis] or 0.0
                 new = np.exp(mean) if is_log else old + mean
@@ -156,10 +156,7 @@ def _logarithms(column: Column, anchor: np.ndarray | None) -> tuple[np.ndarray, 
     except FloatingPointError:
         logs, nonpositive = np.log(values, dtype=np.float64), values <= 0
     if anchor is not None:
-        anchor, logs = np.broadcast_arrays(anchor, logs)
-        anchored, logs = anchor > 0, logs.copy()
-        mine = column.map(lambda array: np.broadcast_to(array, logs.shape)[anchored])
-        anchor = anchor[anchored]
-        ratio = mine.reals(anchor) / anchor
-        logs[anchored] = np.where(ratio > -0.5, np.log1p(ratio), logs[anchored] - np.log(anchor))
+        ratio = column.reals(anchor) / anchor
+        logs = np.subtract(logs, np.log(np.where(anchor > 0, anchor, 1)), out=np.empty_like(ratio))
+        np.log1p(ratio, out=logs, where=ratio > -0.5)
     return logs, nonpositive

@@ -129,7 +129,8 @@ class Lines(NamedTuple):
 
     def refreshed(self) -> "Lines":
         """With slope, intercept and r derived anew, in place."""
-        select(0).merge_lines(self.table, np.zeros(self.table.shape))
+        table = self.table.reshape(LINE_FIELDS, -1, copy=False)
+        select(0).merge_lines(table, np.zeros(table.shape))
         return self
 
     def collapsed(self) -> "Lines":
