@@ -4,7 +4,8 @@
 
 Each time is that of a whole process, best of the repeats, with the file in the page cache. The
 scan decodes the same columns with the same library and does nothing with them; it is tried with
-several batch sizes and the fastest counts. Needs 2 GB of disk, and Linux or macOS for the memory.
+several batch sizes and the fastest counts. The time on a file of 1,000 rows is shown as start-up.
+Needs 2 GB of disk, and Linux or macOS for the memory.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import time
 from pathlib import Path
 
 SLOWDOWN, MEGABYTES, GROWTH = 1.3, 500, 1.15  # the targets
+VERDICTS = {True: "met", False: "MISSED"}
 SLOPE = 3.0
 
 # Run in a child, so that this process stays small: a child's peak memory starts at its parent's.
@@ -66,6 +68,7 @@ def measure(path, rows, repeats):
 
 
 def main():
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000_000)
     parser.add_argument("--repeats", type=int, default=5)
@@ -73,23 +76,28 @@ def main():
     options = parser.parse_args()
     found = []
     with tempfile.TemporaryDirectory() as scratch:
-        for rows in (options.rows, options.rows // 10):
+        for rows in (options.rows, options.rows // 10, 1000):
             path = Path(options.folder or scratch, f"pairs-{rows}.parquet")
             if not path.exists():
                 run("-c", WRITE, path, rows)
             found.append(measure(path, rows, options.repeats))
-    (seconds, megabytes), (_, at_a_tenth) = found
-    print(f"{options.rows:,} rows of two float64 columns; bare scan {seconds['scan']:.2f} s")
+    (seconds, megabytes), (_, at_a_tenth), (start_up, _) = found
+    streaming = {name: seconds[name] - start_up[name] for name in seconds}
+    print(f"{options.rows:,} rows of two float64 columns")
+    print(f"bare scan: {seconds['scan']:.2f} s, of which start-up {start_up['scan']:.2f} s")
     print(f"targets: {SLOWDOWN}x the scan, {MEGABYTES} MB, {GROWTH}x the memory at a tenth")
-    met = {}
+    met = []
     for name in COMMANDS:
         slowdown, peak = seconds[name] / seconds["scan"], megabytes[name]
-        met[name] = slowdown <= SLOWDOWN and peak < min(MEGABYTES, GROWTH * at_a_tenth[name])
+        fast, small = slowdown <= SLOWDOWN, peak < min(MEGABYTES, GROWTH * at_a_tenth[name])
+        met += [fast, small]
         print(
-            f"fastfit {name}: {seconds[name]:.2f} s, {slowdown:.2f}x the scan; {peak:.0f} MB,"
-            f" {at_a_tenth[name]:.0f} MB at a tenth of the rows: {'met' if met[name] else 'MISSED'}"
+            f"fastfit {name}: {seconds[name]:.2f} s, of which start-up {start_up[name]:.2f} s\n"
+            f"  {slowdown:.2f}x the scan ({VERDICTS[fast]});"
+            f" {streaming[name] / streaming['scan']:.2f}x without either's start-up\n"
+            f"  {peak:.0f} MB, and {at_a_tenth[name]:.0f} MB at a tenth ({VERDICTS[small]})"
         )
-    return 0 if all(met.values()) else 1
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

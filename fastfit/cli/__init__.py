@@ -1,7 +1,12 @@
 """The `fastfit` command. It exits with 0, with 1 for a failed gate and with 2 for bad input."""
 
+import atexit
+import gc
+import io
 import sys
 from collections.abc import Sequence
+
+from fastfit.cli.output import note
 
 BAD_INPUT = 2
 
@@ -14,10 +19,19 @@ class _WithoutPandas:
             raise ModuleNotFoundError("fastfit's command line does without pandas", name=name)
 
 
+def _own_the_process() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    # Imports make most of this process's objects, and none of them is garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     if arguments is None:
-        sys.meta_path.insert(0, _WithoutPandas())  # the process is ours
+        _own_the_process()
     try:
         from fastfit.cli.app import app
 
@@ -35,7 +49,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str) -> int:
-    from fastfit.text import printable
-
-    print("fastfit:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    note(message)
     return BAD_INPUT

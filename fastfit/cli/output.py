@@ -67,6 +67,11 @@ def print_fields(fields: Mapping[str, Any], title: str = "") -> None:
         print(f"{printable(name):<{width}}  {cell(value)}")
 
 
+def note(message: str) -> None:
+    """Print a remark or an error on standard error."""
+    print("fastfit:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """A function that advances a bar on standard error; it does nothing off a terminal."""

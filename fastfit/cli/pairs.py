@@ -70,13 +70,15 @@ def fit(
         saved = given.saved
         if given.tables and not (x and y):
             raise ValueError("name the two columns with --x and --y")
-        if plot and not given.tables:
-            raise ValueError("--plot draws rows, and saved states have none; add a data file")
-        model = model or next(m for m, log in _LOGS.items() if log == (saved and saved.log))
+        sources.check_labels(given, by, "--by")
+        held = next(name for name, log in _LOGS.items() if log == (saved and saved.log))
+        if saved is not None and model not in (None, held):
+            raise ValueError(f"--model {model} cannot use a state that holds the model {held}")
+        model = model or held
         time_unit = time_unit or ("s" if saved is None else saved.time_unit)
         state = Moments(log=_LOGS[model], time_unit=time_unit, nonpositive=nonpositive.value)
         if saved is not None:
-            state = state + saved
+            state + saved  # states that cannot merge are refused before any file is read
         names = [name for name in (x, y, weights) if name]
         logged = [x if axis == "x" else y for axis in state.log or "" if nonpositive == "raise"]
         floors = [(name, LOGARITHM) for name in logged if name]
@@ -92,7 +94,11 @@ def fit(
                 sample.add(batch)
 
         rows.feed(update)
-    sources.require_rows(rows, saved)
+    if plot or saved is None:
+        sources.require_rows(rows)
+    omitted = int(rows.used - state.n.sum())
+    if saved is not None:
+        state += saved
     result = getattr(fastfit, _FITS[model])(state)
     if save_state:
         state.save(save_state)
@@ -104,15 +110,15 @@ def fit(
         with drawing(plot) as figure:
             ax = pictures.fit(result, xs, ys, by=rest[-1] if by else None, ax=figure.add_subplot())
             label(ax, x=x, y=y, title=sample.note())
-    unit = {"time_unit": time_unit} if rows.kind in ("dates", "durations") else {}
-    omitted = int(rows.used + (0 if saved is None else saved.n.sum()) - state.n.sum())
+    timed = rows.kind in ("dates", "durations") if rows.kind else time_unit != "s"
+    unit = {"time_unit": time_unit} if timed else {}
     if json:
         counts = sources.counts(rows) | {"rows_omitted": omitted}
         print_json({"model": model.value, **result.to_dict(), **unit, **counts})
     else:
         title = _FORMULAS[model].format(x=x or "x", y=y or "y")
         if unit:
-            title += f", with {x} in {time_unit}" + " since 1970" * (rows.kind == "dates")
+            title += f", with {x or 'x'} in {time_unit}" + " since 1970" * (rows.kind == "dates")
         _print_fit(result.to_dict(), title, by)
         sources.print_counts(rows)
         if omitted:
@@ -125,4 +131,7 @@ def _print_fit(fields: dict[str, Any], title: str, by: str | None) -> None:
         print_fields(fields, title)
     else:
         columns = {name: values for name, values in fields.items() if getattr(values, "ndim", 0)}
-        print_table([by or "group", *columns], zip(groups, *columns.values(), strict=True), title)
+        lines = list(zip(groups, *columns.values(), strict=True))
+        if all(str(group).isdigit() for group in groups):
+            lines.sort(key=lambda line: len(str(line[0])))  # 9 before 10
+        print_table([by or "group", *columns], lines, title)

@@ -47,6 +47,10 @@ def pca(
         rows = _rows(given, spelling, columns, None, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
+        if output or given.saved is None:
+            sources.require_rows(rows)
+        if state.groups is not None:
+            state = state.ungrouped()  # states saved by lda
         count = components and (components if components < 1 else int(components))
         result = projection.pca(state, count, standardize=standardize)
         names = [f"PC{i + 1}" for i in range(len(result.explained_variance))]
@@ -65,13 +69,13 @@ def pca(
                 pictures.pca(result, _table(rows, sample.columns()), ax=panels[1])
                 label(panels[1], title=sample.note())
     if json:
-        _print_json(result, state, rows)
+        _print_json(result, rows)
         return
     shares = result.explained_variance_ratio
     summary = zip(names, result.explained_variance, shares, shares.cumsum(), strict=True)
     print_table(["component", "variance", "share", "cumulative"], summary)
     print()
-    loadings = zip(_names(rows, result.mean), result.mean, *result.components, strict=True)
+    loadings = zip(_names(result, len(result.mean)), result.mean, *result.components, strict=True)
     print_table(["column", "mean", *names], loadings)
     _print_footer(rows)
 
@@ -107,11 +111,11 @@ def lda(
     ) as given:
         if given.tables and not label:
             raise ValueError("name the column of classes with --label")
-        if plot and not given.tables:
-            raise ValueError("--plot draws rows, and saved states have none; add a data file")
         rows = _rows(given, spelling, columns, label, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
+        if output or plot or given.saved is None:
+            sources.require_rows(rows)
         result = projection.lda(state, n_components=components, shrinkage=shrinkage)
         names = [f"LD{i + 1}" for i in range(result.scalings.shape[1])]
 
@@ -132,12 +136,12 @@ def lda(
             ax = pictures.lda(result, _table(rows, values), classes, ax=figure.add_subplot())
             canvas.label(ax, title=sample.note())
     if json:
-        _print_json(result, state, rows)
+        _print_json(result, rows)
         return
     summary = zip(names, result.eigenvalues, result.explained_variance_ratio, strict=True)
     print_table(["direction", "eigenvalue", "share"], summary)
     print()
-    features = _names(rows, result.scalings)
+    features = _names(result, len(result.scalings))
     print_table(["column", *names], zip(features, *result.scalings.T, strict=True))
     print()
     means = zip(result.classes, result.priors, *result.means.T, strict=True)
@@ -152,8 +156,7 @@ def _rows(
     from fastfit.cli.reading.rows import Rows
 
     scores.check_format(output)
-    if output and not given.tables:
-        raise ValueError("--output scores rows, and saved states have none; add a data file")
+    sources.check_labels(given, label, "lda --label")
     if keep and not output:
         raise ValueError("--keep copies columns into the scores; name their file with --output")
     chosen = sources.saved_columns(given.saved, sources.name_list(columns, "--columns"))
@@ -164,7 +167,6 @@ def _rows(
 
 
 def _accumulate(rows: "Rows", saved: Any, sample: "Sample | None") -> Any:
-    from fastfit.cli import sources
     from fastfit.states.scatter import Scatter
 
     state = Scatter() if saved is None else saved
@@ -176,7 +178,6 @@ def _accumulate(rows: "Rows", saved: Any, sample: "Sample | None") -> Any:
             sample.add(batch)
 
     rows.feed(update)
-    sources.require_rows(rows, saved)
     return state
 
 
@@ -190,16 +191,16 @@ def _scores(result: Any, names: list[str], rows: "Rows", batch: "Batch") -> dict
     return dict(zip(names, result.transform(_table(rows, batch.values)).T, strict=True))
 
 
-def _names(rows: "Rows", per_column: Any) -> list[str]:
+def _names(result: Any, count: int) -> list[str]:
     """The columns' names; a state saved from a plain array has only their numbers."""
-    return rows.values or [str(i) for i in range(len(per_column))]
+    return list(result.columns or map(str, range(count)))
 
 
-def _print_json(result: Any, state: Any, rows: "Rows") -> None:
+def _print_json(result: Any, rows: "Rows") -> None:
     from fastfit.cli.sources import counts
 
-    named = {"columns": rows.values, "columns_left_out": rows.left_out}
-    print_json({"n": state.n.sum(), **result.to_dict(), **named, **counts(rows)})
+    fields = result.to_dict() | {"columns_left_out": rows.left_out} | counts(rows)
+    print_json(fields | {"n": round(result.n)})
 
 
 def _print_footer(rows: "Rows") -> None:

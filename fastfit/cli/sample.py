@@ -39,4 +39,4 @@ class Sample:
 
     def note(self) -> str:
         """What a picture should say if it does not show every row."""
-        return "" if self._chance == 1 else f"a random sample of {self._size:,} rows"
+        return "" if self._chance == 1 else f"drawn from a random sample of {self._size:,} rows"

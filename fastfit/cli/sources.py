@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fastfit.cli.reading.dates import check_layout
 from fastfit.cli.reading.rows import Rows
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, is_state, opened, spooled
 from fastfit.cli.reading.table import Spelling, folded
@@ -66,6 +67,15 @@ def _merged(saved: Any, path: Path, kind: str) -> Any:
         raise ValueError(f"{path} does not go with the states before it: {error}") from None
 
 
+def check_labels(given: Sources, label: str | None, option: str) -> None:
+    """New rows must be labelled if the saved ones were, and only then."""
+    if given.tables and given.saved is not None and (given.saved.groups is None) == bool(label):
+        made = "without" if label else "with"
+        raise ValueError(
+            f"the saved states were made {made} {option}; the files must be read so too"
+        )
+
+
 def spelling(
     encoding: str,
     separator: str | None,
@@ -88,6 +98,8 @@ def spelling(
         raise ValueError(f"--separator must be one sign, such as ';' or tab, not {separator!r}")
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}")
+    if date_format is not None:
+        check_layout(date_format)
     return Spelling(encoding, separator, header_line, decimal, date_format)
 
 
@@ -113,9 +125,11 @@ def saved_columns(saved: Any, chosen: list[str]) -> list[str]:
     return known or chosen
 
 
-def require_rows(rows: Rows, saved: Any) -> None:
-    """Refuse input that has nothing to fit."""
-    if not rows.used and saved is None:
+def require_rows(rows: Rows) -> None:
+    """Refuse tables without a complete row."""
+    if not rows.files:
+        raise ValueError("--plot and --output need rows, which states lack; add a data file")
+    if not rows.used:
         names = ", ".join(str(name) for name, _ in rows.files[:5])
         if not rows.skipped:
             raise ValueError(f"{names}: there are no rows below the header")

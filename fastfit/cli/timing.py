@@ -3,7 +3,6 @@
 import os
 import shlex
 import signal
-import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from fastfit.cli.options import Json, Plot
-from fastfit.cli.output import print_fields, print_json, print_table, progress
+from fastfit.cli.output import note, print_fields, print_json, print_table, progress
 from fastfit.cli.saving import check_outputs, drawing
 from fastfit.text import printable
 
@@ -88,7 +87,7 @@ def measure(
     else:
         _print_series(timings, fitted)
     if fitted is None:
-        _note(f"a growth law needs at least {FEWEST_SIZES} sizes")
+        note(f"a growth law needs at least {FEWEST_SIZES} sizes")
     if plot:
         _draw(plot, {shlex.join(command): (timings, fitted)})
 
@@ -155,7 +154,7 @@ def growth(
         _draw(plot, results)
 
     for name, message in problems.items():
-        _note(f"{name}: {message}")
+        note(f"{name}: {message}")
     if failed:
         raise Exit(FAILED_GATE)
     if refused and (at_most is not None or len(refused) == len(results)):
@@ -184,17 +183,13 @@ def _words(setup: str) -> list[str]:
     return words
 
 
-def _note(message: str) -> None:
-    print("fastfit:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-
-
 @contextmanager
 def _notes() -> Iterator[None]:
     """Show the library's warnings as plain notes."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         yield
     for warning in caught:
-        _note(str(warning.message))
+        note(str(warning.message))
 
 
 @contextmanager
@@ -227,7 +222,7 @@ def _rescue(timings: "Timings | None", path: Path | None) -> None:
         _save(timings, path)
     else:
         print(timings.to_csv(), end="")
-    _note(f"wrote the {timings.instances.sum()} timings so far to {path or 'standard output'}")
+    note(f"wrote the {timings.instances.sum()} timings so far to {path or 'standard output'}")
 
 
 def _fields(timings: "Timings", fitted: "Growth | None") -> dict[str, Any]:

@@ -77,7 +77,7 @@ def fit(
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
     if entries:
-        legend(ax, entries, loc="upper right" if _falls(result) else "upper left")
+        legend(ax, entries, loc="upper right" if _falls(result) else "upper left", fontsize="small")
     if kind == "M":
         ax.xaxis_date()
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
@@ -143,9 +143,9 @@ def _falls(result: Any) -> bool:
 
 def _summary(result: Any) -> str:
     if isinstance(result, PowerFit):
-        law = f"power k = {result.k:.4g}"
+        law = f"k = {result.k:.4g}"
     elif isinstance(result, ExponentialFit):
-        law = f"base {result.base:.4g}, b = {result.b:.4g}"
+        law = f"b = {result.b:.4g}"
     else:
         law = f"slope {result.slope:.4g}"
-    return f"{law} \xb1 {result.stderr:.2g}, r = {result.rvalue:.3f}"
+    return f"{law} \xb1 {result.stderr:.2g}"

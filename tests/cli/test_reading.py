@@ -101,8 +101,15 @@ def test_gaps_are_skipped_and_counted(read):
 
 
 def test_labels_stay_text(read):
-    rows = read("x,y,g\n1,1,007\n1,1,7\n1,1, Zu\u0308rich\n1,1,Z\xfcrich \n", label="g")
+    rows = read("x,y,g\n1,1,007\n1,1,7\n1,1, Zu\u0308rich\n1,1,Z\xfcrich\0 \n", label="g")
     assert rows.columns[2] == ["007", "7", "Z\xfcrich", "Z\xfcrich"]
+
+
+def test_quoted_line_breaks_across_blocks(read):
+    note = "a,\n\n" * 40 + '""b'
+    rows = read("x,g,y\n" + "".join(f'{i},"{note}",1\n' for i in range(30_000)), label="g")
+    assert rows.columns[0] == list(range(30_000))
+    assert set(rows.columns[2]) == {note.replace('""', '"')}
 
 
 def test_later_rows_are_not_read_like_the_first(read):
@@ -161,8 +168,8 @@ def test_date_format(read, cell, layout):
         ("x,y\n2023-02-28,1\n2023-02-29,1\n", "data row 2: '2023-02-29' is not a date"),
         ("x,y\n13/02/24,1\n", "'13/02/24' is not a date with a four-digit year"),
         ("x,y\n2024-01-01T00:00Z,1\n2024-01-01T01:00,1\n", "data row 2: .* without a time zone"),
-        ("x,y\n1,2\n3,1,200\n4,5\n", "the row '3,1,200' has 3 cells, but the header has 2"),
-        ("x,y\n1,5,2,5\n3,5,4,5\n", "has 4 cells, but the header has 2"),
+        ("x,y\n1,2\n3,1,200\n4,5\n", "the header has 2 cells, but the row '3,1,200' has 3"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "the header has 2 cells, but the row '1,5,2,5' has 4"),
         ('x,y,g\n1,2,"a\n3,4,b\n', "never closed"),
         ('g,x,y\na,1,2\n"b,3,4\n', "never closed"),
         ("g,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "'Total' in column 'g' and seems to hold totals"),

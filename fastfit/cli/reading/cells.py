@@ -8,6 +8,7 @@ NOT_AVAILABLE = frozenset(
 )
 # These mean "missing" among numbers and dates, but can be real labels.
 NO_VALUE = NOT_AVAILABLE | {"na", "Na", "N/a", "n.a.", "NAN", "-nan", "None", "none", "Null"}
+_PADDING = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"  # fixed-width exports pad with NUL
 
 
 class BadCell(ValueError):
@@ -26,5 +27,5 @@ def refuse(cells: pa.Array, bad: pa.Array, complaint: str) -> None:
 
 def tidy(cells: pa.Array, gaps: frozenset[str] = NO_VALUE) -> pa.Array:
     """Text without the space around it, and with nulls for `gaps`."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim(cells, _PADDING)
     return pc.if_else(pc.is_in(cells, pa.array(gaps, cells.type)), None, cells)

@@ -32,6 +32,15 @@ def _iso_day(text: str, layout: str) -> str | None:
         return None
 
 
+def check_layout(layout: str) -> None:
+    """Refuse a layout that does not spell whole days; a time of day is read without one."""
+    day = datetime(2001, 2, 1, 12, 34, 56)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1):
+            return
+    raise ValueError(f"--date-format must spell a day without time, like %d/%m/%Y, not {layout!r}")
+
+
 def is_date(cell: str) -> bool:
     """Whether `cell` is meant as a date, even if its spelling leaves open which."""
     day = pc.extract_regex(cell, _PARTS)["day"].as_py()

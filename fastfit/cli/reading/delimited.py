@@ -3,19 +3,20 @@
 import io
 import re
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from fastfit.cli.reading.ahead import one_ahead
 from fastfit.cli.reading.cells import NOT_AVAILABLE
 from fastfit.cli.reading.header import find_header, numeric_columns
 from fastfit.cli.reading.table import Spelling
 
 _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_LINES = 100
-_BLOCK_BYTES = 1 << 20
+_BLOCK_CHARACTERS = 1 << 20
 _LINE_LIMIT = 1 << 22
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
@@ -41,14 +42,14 @@ class DelimitedTable:
         self._header = find_header(lines, wanted, spelling)
         self._first_rows = "".join(lines[self._header.lines :])
         # Wide files get larger blocks, so that the work per column outweighs its overhead.
-        self._block = min(max(_BLOCK_BYTES, 1000 * max(map(len, lines))), _LINE_LIMIT)
+        self._block = min(max(_BLOCK_CHARACTERS, 1000 * max(map(len, lines))), _LINE_LIMIT)
         self.names = self._header.names
         self.separator: str | None = self._header.separator
 
     def _line(self) -> str:
         line = self._text.readline(_LINE_LIMIT)
         if len(line) == _LINE_LIMIT:
-            raise ValueError(f"a line is longer than the limit of {_LINE_LIMIT >> 20} MiB")
+            raise ValueError(f"a line is longer than the limit of {_LINE_LIMIT:,} characters")
         return line
 
     def share_read(self) -> float:
@@ -68,53 +69,64 @@ class DelimitedTable:
 
     def batches(self, columns: Sequence[int]) -> Generator[list[pa.Array], None, None]:
         last = None
-        for batch in self._parsed():
-            if len(batch := _without_empty_rows(batch, columns[0])):
-                last = batch
-                yield [batch.column(i) for i in columns]
+        with closing(self._parsed()) as batches:
+            for batch in batches:
+                if len(batch := _without_empty_rows(batch, columns[0])):
+                    last = batch
+                    yield [batch.column(i) for i in columns]
         if last is not None:
             self._refuse_totals(last)
 
     def _parsed(self) -> Generator[pa.RecordBatch, None, None]:
+        """Block by block. Arrow's own streaming reader would call into Python from its threads,
+        which aborts the process if it exits early."""
+        unfinished = ""
+        with closing(one_ahead(self._blocks())) as blocks:
+            for block in blocks:
+                table, unfinished = self._split([unfinished.encode(), *block])
+                yield from table.to_batches()
+                if len(unfinished) > _LINE_LIMIT:
+                    break
+        if unfinished:
+            raise ValueError(f"a quote is never closed in the row that starts {unfinished[:80]!r}")
+
+    def _blocks(self) -> Generator[list[bytes], None, None]:
+        """Whole lines as UTF-8, in pieces that need no joining here."""
+        start = self._first_rows + self._text.read(self._block)
+        while start:
+            yield [start.encode(), self._line().removesuffix("\n").encode(), b"\n"]
+            start = self._text.read(self._block)
+
+    def _split(self, lines: Sequence[bytes]) -> tuple[pa.Table, str]:
+        """The rows in `lines`, and the text of a last one whose quoted cell goes on beyond them."""
         separator, width = self._header.separator, len(self.names)
-        # Arrow lets an unclosed quote swallow the rest of the file. It then swallows this line too.
-        end_mark = separator * width + "end of file"
+        # Inside quotes or outside, this ends a row that has too many cells, which Arrow hands back.
+        end_mark = f'{separator * width}end"{separator * width}'
         odd_rows: list[csv.InvalidRow] = []
 
         def judge(row: csv.InvalidRow) -> str:
-            if row.text.replace(separator, "").strip():
+            if not odd_rows and row.text.replace(separator, "").strip():
                 odd_rows.append(row)
-            return "error" if odd_rows and odd_rows[0].text != end_mark else "skip"
+            return "skip"
 
-        feed = _Feed(self._first_rows, self._text, f"\n{end_mark}\n")
+        source = pa.BufferOutputStream()
+        for piece in (*lines, f"{end_mark}\n".encode()):
+            source.write(piece)
         keys = [str(i) for i in range(width)]
-        reader = ()
-        try:
-            reader = csv.open_csv(
-                feed,
-                csv.ReadOptions(column_names=keys, block_size=self._block, use_threads=False),
-                csv.ParseOptions(
-                    delimiter=separator, newlines_in_values=True, invalid_row_handler=judge
-                ),
-                csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
-            )
-            yield from reader
-        except pa.ArrowInvalid as error:
-            if not odd_rows:
-                raise ValueError(
-                    f"a quote is never closed, or a row is longer than {self._block >> 20} MiB"
-                ) from error
-        finally:
-            feed.close()
-            with suppress(ValueError, OSError):
-                list(reader)  # Arrow reads ahead on a thread, which must end before Python does
-        if not odd_rows or odd_rows[0].text.endswith(f"\n{end_mark}"):
-            raise ValueError('a quote (") is never closed; close it, or double it inside quotes')
-        if (row := odd_rows[0]).text != end_mark:
+        table = csv.read_csv(
+            source.getvalue(),
+            csv.ReadOptions(column_names=keys, block_size=1 << 30, use_threads=False),
+            csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=judge
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+        )
+        if not (row := odd_rows[0]).text.endswith(end_mark):
             raise ValueError(
-                f"the row {row.text[:80]!r} has {row.actual_columns} cells, but the header has"
-                f" {width}; mend or remove it, and quote cells that contain {separator!r}"
+                f"the header has {width} cells, but the row {row.text[:80]!r} has"
+                f" {row.actual_columns}; mend or remove it, and quote cells that hold {separator!r}"
             )
+        return table, row.text.removesuffix(end_mark)
 
     def _refuse_totals(self, batch: pa.RecordBatch) -> None:
         for name, cells in zip(self.names, batch.columns, strict=True):
@@ -124,26 +136,6 @@ class DelimitedTable:
                     f"the last row has {word!r} in column {name!r} and seems to hold totals;"
                     " remove it, or move it up if it is an observation"
                 )
-
-
-class _Feed(io.RawIOBase):
-    """`before`, the rest of `text` and `after`, as UTF-8. Closing it ends the stream early."""
-
-    def __init__(self, before: str, text: io.TextIOWrapper, after: str) -> None:
-        self._before, self._text, self._after = before, text, after
-        self._ready = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        while len(self._ready) < size and self._after and not self.closed:
-            more, self._before = self._before or self._text.read(size), ""
-            if not more:
-                more, self._after = self._after, ""
-            self._ready += more.encode()
-        block, self._ready = self._ready[:size], self._ready[size:]
-        return block
 
 
 def _without_empty_rows(batch: pa.RecordBatch, first: int) -> pa.RecordBatch:

@@ -2,7 +2,6 @@
 
 import lzma
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastfit.cli.output import progress
+from fastfit.cli.reading.ahead import one_ahead
 from fastfit.cli.reading.columns import Converter, Floor
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, open_table
 from fastfit.cli.reading.table import Spelling, Table, position
@@ -65,7 +65,7 @@ class Rows:
             for name, path in self.files:
                 with _blaming(name), open_table(path, self.wanted, self.spelling) as table:
                     shown = 0.0
-                    with closing(_one_ahead(self._batches(table))) as batches:
+                    with closing(self._batches(table)) as batches:
                         for batch in batches:
                             consume(batch)
                             self.used += len(batch.values[0])
@@ -89,7 +89,7 @@ class Rows:
         count = len(self.values)
         positions = [position(table.names, name) for name in self.values] + others
         converter = Converter(table.separator, self.spelling, self.dated)
-        with closing(table.batches(positions)) as batches:
+        with closing(one_ahead(table.batches(positions))) as batches:
             for cells in batches:
                 values = converter.values(self.values, cells[:count])
                 labels = converter.labels(self.label, cells[-1]) if self.label else None
@@ -119,15 +119,6 @@ def _complete_rows(
     complete = reduce(pc.and_, (column.is_valid() for column in gappy))
     values = [column.filter(complete) for column in values]
     return Batch(values, None if labels is None else labels.filter(complete), complete, kept, size)
-
-
-def _one_ahead(batches: Generator[Batch, None, None]) -> Generator[Batch, None, None]:
-    """`batches`, each read on another thread while the one before it is used."""
-    with closing(batches), ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
 
 
 @contextmanager
