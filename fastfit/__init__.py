@@ -30,7 +30,27 @@ _HOMES = {
     "use": "kernels",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from fastfit.kernels import info as info
+    from fastfit.kernels import use as use
+    from fastfit.montecarlo import bias_variance as bias_variance
+    from fastfit.montecarlo import bootstrap as bootstrap
+    from fastfit.montecarlo import crossover as crossover
+    from fastfit.montecarlo import permutation_test as permutation_test
+    from fastfit.montecarlo import simulate as simulate
+    from fastfit.projection import lda as lda
+    from fastfit.projection import pca as pca
+    from fastfit.regression.correlation import pearsonr as pearsonr
+    from fastfit.regression.curves import expfit as expfit
+    from fastfit.regression.curves import powerfit as powerfit
+    from fastfit.regression.lines import linregress as linregress
+    from fastfit.regression.multiple import ols as ols
+    from fastfit.regression.polynomial import polyreg as polyreg
+    from fastfit.regression.windows import rolling as rolling
+    from fastfit.states.loading import load as load
+    from fastfit.states.moments import Moments as Moments
+    from fastfit.states.scatter import Scatter as Scatter
+else:
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:

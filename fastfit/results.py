@@ -1,11 +1,16 @@
 """What every result shares: it is immutable, prints a summary and turns into a dict."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
+
+
+class ConfidenceInterval(NamedTuple):
+    low: Any
+    high: Any
 
 
 def _frozen(value: T) -> T:

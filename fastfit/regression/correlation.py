@@ -7,9 +7,9 @@ import numpy as np
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract.pairs import RSS, RVALUE, SLOPE, SXX
-from fastfit.regression.inference import ConfidenceInterval, one_or_two_sided, t_pvalue, tail_share
+from fastfit.regression.inference import one_or_two_sided, t_pvalue, tail_share
 from fastfit.regression.paired import PairResult, Unpackable
-from fastfit.results import lazy, stored
+from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
 
 

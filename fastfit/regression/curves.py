@@ -7,10 +7,10 @@ import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number
 from fastfit.inputs.pairs import Axis
-from fastfit.regression.inference import ConfidenceInterval, t_interval
+from fastfit.regression.inference import t_interval
 from fastfit.regression.lines import LineFit
 from fastfit.regression.refinement import PlanStepper, refined, short_stepper
-from fastfit.results import Result, lazy
+from fastfit.results import ConfidenceInterval, Result, lazy
 from fastfit.states.coordinates import Recipe
 from fastfit.states.moments import Moments
 from fastfit.states.summing import plan, recipe_for

@@ -1,16 +1,12 @@
 """Tests and intervals from Student's t."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastfit.inputs.checks import real_number
 from fastfit.kernels import parallel_map, split
-
-
-class ConfidenceInterval(NamedTuple):
-    low: Any
-    high: Any
+from fastfit.results import ConfidenceInterval as ConfidenceInterval
 
 
 def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:

@@ -8,9 +8,9 @@ from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
-from fastfit.regression.inference import ConfidenceInterval, t_interval, t_pvalue
+from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.regression.paired import PairResult, Unpackable
-from fastfit.results import lazy, stored
+from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
 
 

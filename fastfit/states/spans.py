@@ -105,6 +105,7 @@ class GroupSpan(Span):
 
     def fold(self, convert: Convert, whole: bool = False) -> int:
         sums = np.zeros((self.table.shape[1], field.SUM_FIELDS))
+        weighted = True
         for number in range(field.MOST_PASSES):
             for chunk in self.chunks(whole):
                 pairs, codes, offset = chunk
@@ -113,6 +114,9 @@ class GroupSpan(Span):
                     for one in convert(chunk)
                 )
                 self.kernels.sum_groups(x, y, w, self.skip_nan, codes, offset, not number, sums)
+                weighted &= w is not None
+            if not weighted:  # though some chunks may have had weights of 0 and 1, to skip pairs
+                sums[:, field.SUM_W] = 0
             verdict = self.kernels.settle_groups(sums, self.table)
             if not verdict & field.UNSETTLED:
                 break

@@ -101,6 +101,15 @@ def test_nls_spares_the_neighbours_of_a_degenerate_member():
     assert_allclose(fit.b[:3], [ff.expfit(X, Y[0], method="nls").b, np.nan, 0], atol=1e-15)
 
 
+def test_groups_with_a_value_to_skip_in_only_one_chunk():
+    x = np.arange(1.0, 200_001)
+    y, labels = x**2 * (1.5 + np.sin(x)), np.arange(len(x)) % 2
+    y[100_000] = 0
+    right = stats.linregress(np.log(x[::2][y[::2] > 0]), np.log(y[::2][y[::2] > 0]))
+    fit = ff.powerfit(x, y, by=labels, nonpositive="omit")
+    assert_allclose([fit.k[0], fit.log_a[0]], [right.slope, right.intercept], rtol=1e-10)
+
+
 def test_bad_parameters():
     for options in ({"base": 1}, {"base": -2}, {"method": "lm"}, {"nonpositive": "clip"}):
         with pytest.raises(ValueError, match=next(iter(options))):
