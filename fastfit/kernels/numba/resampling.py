@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.generator import BATCH, LOW_WORD, as_words, philox_words
-from fastfit.kernels.numba.memory import load_first, row, stack
+from fastfit.kernels.numba.memory import load, load_first, row, stack
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import Vec, multiply_add, splat, total
 
@@ -16,31 +16,38 @@ _WORDS, _WORD_SPACE = 4 * BATCH, 2 * BATCH
 
 
 @inline
-def _index_below(bound: int, word: int) -> tuple[int, bool]:
-    """An index, and whether it may be used."""
-    product = int(np.int64(word)) * bound
-    low = product & LOW_WORD
-    return (product >> 32) & LOW_WORD, low >= bound or low >= (1 << 32) % bound
-
-
-@inline
 def _count_draws(counts: Vec, rows: int, draws: int, key: int, stream: int, repeat: int) -> int:
-    """Count how often each row is drawn. Returns one that was, or 0."""
-    words, position, drawn = as_words(stack(_WORD_SPACE)), 0, 0
+    """Count how often each row is drawn, and return one that was, or 0.
+
+    A word gives an index below rows^2, whose two digits are two draws.
+    """
+    words, threshold = as_words(stack(_WORD_SPACE)), (1 << 32) % (rows * rows)
+    position = drawn = spare = 0
     for i in range(rows):
         counts[i] = 0
     while draws > 0:
-        count = min(_WORDS, draws)
+        count = min(_WORDS, (draws + 1) // 2)
         position += philox_words(words, count, key, position, stream, repeat)
-        draws -= count
+        draws -= 2 * count
         for k in range(count):
-            index, unbiased = _index_below(rows, words[k])
-            if unbiased:
-                counts[index] += np.float32(1)
-                drawn = index
+            one = words[k] * rows
+            other = (one & LOW_WORD) * rows
+            if other & LOW_WORD >= threshold:
+                drawn, spare = one >> 32, other >> 32
+                counts[drawn] += np.float32(1)
+                counts[spare] += np.float32(1)
             else:
-                draws += 1
+                draws += 2
+    counts[spare] += draws  # -1 after an odd number
     return drawn
+
+
+@inline
+def _with_counted(sums: Vec, weight: Vec, u: Vec, v: Vec) -> Vec:
+    """The sums of u, v, uu, vv and uv, with one more vector."""
+    su, sv, uu, vv, uv = sums
+    wu, wv = weight * u, weight * v
+    return su + wu, sv + wv, multiply_add(wu, u, uu), multiply_add(wv, v, vv), multiply_add(wu, v, uv)
 
 
 @kernel
@@ -48,26 +55,29 @@ def resample_pairs(
     key: int, stream: int, first: int, pairs: np.ndarray, counts: np.ndarray, sums: np.ndarray
 ) -> None:
     x, y, times, rows = row(pairs, 0), row(pairs, 1), row(counts, 0), pairs.shape[1]
+    whole, rest = rows - rows % LANES, rows % LANES
+    x0, y0, zero = x[0], y[0], splat(0.0)
     for at in range(sums.shape[1]):
         draws = sums[0, at]
+        share = 1 / draws if draws > 0 else 0.0
         drawn = _count_draws(times, rows, int(draws), key, stream, first + at)
-        # Around a row that was drawn, a constant resample has no spread at all.
-        x0, y0 = x[drawn], y[drawn]
-        sx = sy = sxx = sxy = syy = splat(0.0)
-        for i in range(0, rows, LANES):
-            weight = load_first(times, i, rows - i)
-            sx = multiply_add(weight, load_first(x, i, rows - i) - x0, sx)
-            sy = multiply_add(weight, load_first(y, i, rows - i) - y0, sy)
-        mx, my = total(sx) / max(draws, 1.0), total(sy) / max(draws, 1.0)
-        for i in range(0, rows, LANES):
-            weight = load_first(times, i, rows - i)
-            dx, dy = load_first(x, i, rows - i) - x0 - mx, load_first(y, i, rows - i) - y0 - my
-            sxx = multiply_add(weight * dx, dx, sxx)
-            sxy = multiply_add(weight * dx, dy, sxy)
-            syy = multiply_add(weight * dy, dy, syy)
-        found = (x0, y0, mx, my, total(sxx), total(syy), total(sxy))
-        for field in range(7):
-            sums[1 + field, at] = found[field]
+        # The last origin mostly serves. Where centring would cancel digits, a drawn row comes
+        # next, around which a constant resample has no spread at all, and then the mean.
+        for attempt in range(3):
+            s = zero, zero, zero, zero, zero
+            for i in range(0, whole, LANES):
+                s = _with_counted(s, load(times, i), load(x, i) - x0, load(y, i) - y0)
+            last_x, last_y = load_first(x, whole, rest), load_first(y, whole, rest)
+            s = _with_counted(s, load_first(times, whole, rest), last_x - x0, last_y - y0)
+            u, v, uu, vv = total(s[0]), total(s[1]), total(s[2]), total(s[3])
+            mx, my = u * share, v * share
+            xx, yy = uu - mx * u, vv - my * v
+            if attempt == 2 or (8 * xx >= uu and 8 * yy >= vv):
+                found = (x0, y0, mx, my, xx, yy, total(s[4]) - mx * v)
+                for field in range(7):
+                    sums[1 + field, at] = found[field]
+                break
+            x0, y0 = (x0 + mx, y0 + my) if attempt else (x[drawn], y[drawn])
 
 
 @inline
@@ -80,9 +90,11 @@ def _shuffle_front(
         count = min(_WORDS, steps - place)
         position += philox_words(words, count, key, position, stream, repeat)
         for k in range(count):
-            index, unbiased = _index_below(length - place, words[k])
-            if unbiased:
-                values[place + index], values[place] = values[place], values[place + index]
+            bound = length - place
+            product = words[k] * bound
+            low, other = product & LOW_WORD, place + ((product >> 32) & LOW_WORD)
+            if low >= bound or low >= (1 << 32) % bound:
+                values[other], values[place] = values[place], values[other]
                 place += 1
 
 
