@@ -100,7 +100,7 @@ def study_long(rng):
 
 
 def quadrature_crossover(metric):
-    """A product rule with the fewest nodes that give the right n, and Brent's method in n."""
+    """A coarse product rule, which finds n to within 1, and Brent's method."""
     z, weights = special.roots_legendre(16)
     z, weights = 2.5 * (z + 1), 5 * weights * stats.norm.pdf(2.5 * (z + 1))
     levels, shares = special.roots_hermitenorm(24)
@@ -185,7 +185,14 @@ def bootstrap(rng, n, resamples=9999, method="BCa", dtype=float):
     x, y = x.astype(dtype), (2 * x + 10 * rng.normal(size=n)).astype(dtype)
     options = {"n_resamples": resamples, "method": method, "rng": 1}
     batch = max(1, CHUNK // n)
+
+    def percentiles_by_hand():
+        generator = np.random.default_rng(1)
+        drawn = (generator.integers(n, size=n) for _ in range(resamples))
+        return tuple(np.quantile([slope(x[rows], y[rows]) for rows in drawn], [0.025, 0.975]))
+
     return {
+        "NumPy": percentiles_by_hand,
         "fastfit": lambda: tuple(ff.bootstrap(x, y, **options).confidence_interval),
         "SciPy": lambda: tuple(
             stats.bootstrap((x, y), slope, paired=True, batch=batch, **options).confidence_interval
@@ -209,12 +216,12 @@ def bootstrap_tiny(rng):
 
 
 # SciPy's jackknife takes time n^2, so BCa would flatter fastfit here.
-@case("percentile bootstrap, 100,000 points, 499 resamples", peers=["SciPy"], atol=0.002)
+@case("percentile bootstrap, 100,000 points, 199 resamples", peers=["NumPy", "SciPy"], atol=0.003)
 def bootstrap_100k(rng):
-    return bootstrap(rng, 100_000, 499, "percentile")
+    return bootstrap(rng, 100_000, 199, "percentile")
 
 
-@case("percentile bootstrap, 2 million int64 points, 9 resamples", peers=["SciPy"], atol=0.003)
+@case("percentile bootstrap, 2 million int64 points, 9 resamples", peers=["NumPy"], atol=0.003)
 def bootstrap_long(rng):
     return bootstrap(rng, 2_000_000, 9, "percentile", np.int64)
 
@@ -223,9 +230,17 @@ def permutation(rng, n, resamples=9999):
     x, y = rng.normal(size=(2, n))
     options = {"n_resamples": resamples, "rng": 1}
 
+    def standardised():
+        """Only y is shuffled, and both are standardised once: r is then a product."""
+        return ((one - one.mean()) / np.linalg.norm(one - one.mean()) for one in (x, y))
+
+    def by_hand():
+        generator, (u, v) = np.random.default_rng(1), standardised()
+        null = np.array([generator.permutation(v) @ u for _ in range(resamples)])
+        return min(1, 2 * (1 + min(sum(null <= u @ v), sum(null >= u @ v))) / (resamples + 1))
+
     def scipy():
-        """Only y is shuffled, and it is standardised once: r is then a matrix product."""
-        u, v = ((one - one.mean()) / np.linalg.norm(one - one.mean()) for one in (x, y))
+        u, v = standardised()
         return stats.permutation_test(
             (v,),
             lambda shuffled, axis: shuffled @ u,
@@ -234,7 +249,11 @@ def permutation(rng, n, resamples=9999):
             **options,
         ).pvalue
 
-    return {"fastfit": lambda: ff.permutation_test(x, y, **options).pvalue, "SciPy": scipy}
+    return {
+        "fastfit": lambda: ff.permutation_test(x, y, **options).pvalue,
+        "SciPy": scipy,
+        "NumPy": by_hand,
+    }
 
 
 @case("permutation test of r, 1,000 points", peers=["SciPy"], target=10, atol=0.05)
@@ -257,11 +276,11 @@ def permutation_exact(rng):
     return permutation(rng, 8, 40_320)
 
 
-@case("permutation test, 100,000 points, 499 resamples", peers=["SciPy"], atol=0.2)
+@case("permutation test, 100,000 points, 199 resamples", peers=["NumPy", "SciPy"], atol=0.3)
 def permutation_100k(rng):
-    return permutation(rng, 100_000, 499)
+    return permutation(rng, 100_000, 199)
 
 
-@case("permutation test, 2 million points, 9 resamples", peers=["SciPy"], atol=0.8)
+@case("permutation test, 2 million points, 9 resamples", peers=["NumPy"], atol=0.8)
 def permutation_long(rng):
     return permutation(rng, 2_000_000, 9)

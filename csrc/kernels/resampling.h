@@ -70,36 +70,28 @@ static void resample_pairs(int64_t key, int64_t stream, int64_t first, const ff_
     }
 }
 
-/* Fisher and Yates: each of the first `steps` places takes a value from itself or a later place. */
-INLINE void shuffle_front(double *values, ptrdiff_t length, ptrdiff_t steps, uint64_t key,
-                          uint64_t stream, uint64_t repeat) {
-    _Alignas(64) uint32_t words[4 * PHILOX_BATCH];
-    uint64_t position = 0;
-    for (ptrdiff_t place = 0; place < steps;) {
-        ptrdiff_t count = least(4 * PHILOX_BATCH, steps - place);
-        position += philox_words(words, count, key, position, stream, repeat);
-        for (ptrdiff_t k = 0; k < count; k++) {
-            uint64_t bound = length - place, product = words[k] * bound;
-            uint32_t low = (uint32_t)product;
-            if (low >= bound || low >= (0u - (uint32_t)bound) % (uint32_t)bound) {
-                double *other = values + place + (product >> 32), taken = *other;
-                *other = values[place];
-                values[place++] = taken;
-            }
-        }
-    }
-}
-
+/* Fisher and Yates: each place takes a value from itself or a later place, and is then final. */
 static void shuffle_products(int64_t key, int64_t stream, int64_t first, const ff_array *x,
                              const ff_array *pool, const ff_array *out) {
+    _Alignas(64) uint32_t words[4 * PHILOX_BATCH];
     const double *factors = x->data;
     double *values = pool->data;
-    ptrdiff_t steps = x->shape[0];
+    uint64_t steps = x->shape[0], length = pool->shape[0];
     for (ptrdiff_t at = 0; at < out->shape[0]; at++) {
-        shuffle_front(values, pool->shape[0], steps, key, stream, first + at);
-        vec sum = splat(0);
-        for (ptrdiff_t i = 0; i < steps; i += LANES)
-            sum = multiply_add(load_first(factors + i, steps - i), load_first(values + i, steps - i), sum);
-        ((double *)out->data)[at] += total(sum);
+        for (uint64_t place = 0, position = 0; place < steps;) {
+            ptrdiff_t count = least(4 * PHILOX_BATCH, steps - place);
+            position += philox_words(words, count, key, position, stream, first + at);
+            double sum = 0;
+            for (ptrdiff_t k = 0; k < count; k++) {
+                uint64_t bound = length - place, product = words[k] * bound;
+                uint32_t low = (uint32_t)product;
+                if (low < bound && low < (LOW_WORD + 1) % bound) continue;
+                double *other = values + place + (product >> 32), taken = *other;
+                *other = values[place];
+                values[place] = taken;
+                sum += factors[place++] * taken;
+            }
+            ((double *)out->data)[at] += sum;
+        }
     }
 }

@@ -39,6 +39,9 @@ class BootstrapResult(Result):
     n_degenerate: np.int64  # these are NaN in the distribution, and have no say in the rest
     bootstrap_distribution: np.ndarray
 
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "confidence_interval": self.confidence_interval._asdict()}
+
 
 def bootstrap(
     x: Any,

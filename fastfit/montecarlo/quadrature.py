@@ -5,7 +5,6 @@ chi-squared with n - 1 degrees of freedom.
 """
 
 import math
-from bisect import bisect_left
 from functools import cache
 from typing import Any
 
@@ -20,6 +19,7 @@ from fastfit.montecarlo.scores import (
 )
 
 _REACH = 7.0  # standard errors, beyond which a law has no weight to speak of
+_NODES = {"grid": 24, "l1": 32, "ks": 32}  # per rule, for an error below 1e-7 at every n
 _CLOSEST_GUESS = 1e-5
 
 
@@ -52,12 +52,16 @@ def _first_win(guess: float, metric: str) -> int:
         if low == 2:
             return 2
         low, high = low - low // 8 - 1, low
-    return low + bisect_left(range(low, high), True, key=lambda n: lead(n) > 0)
+    while high - low > 1:  # by false position
+        root = low + (high - low) * lead(low) / (lead(low) - lead(high))
+        middle = min(max(round(root), low + 1), high - 1)
+        low, high = (low, middle) if lead(middle) > 0 else (middle, high)
+    return high
 
 
 def expected_scores(n: int, guess: float, metric: str) -> tuple[float, float]:
     """The expected scores of the restricted and the flexible model, for sigma = 1."""
-    nodes, weights = _gauss_legendre(48)
+    nodes, weights = _gauss_legendre(_NODES[metric])
     # The score has a kink where the fit is perfect, so the rule is split at s = 1.
     reach = _REACH / math.sqrt(2 * (n - 1))
     widths = np.array([[-min(reach, 1.0)], [reach]])

@@ -13,7 +13,9 @@ COUNT, ORIGINS, MEANS, SQUARES, PRODUCTS = 0, slice(1, 3), slice(3, 5), slice(5,
 def sums_of(pairs: np.ndarray) -> np.ndarray:
     """The sums (FIELDS, 1) of pairs (2, n)."""
     sums = np.empty((FIELDS, 1))
-    sums[COUNT], sums[ORIGINS] = pairs.shape[1], pairs[:, :1]
+    sums[COUNT] = pairs.shape[1]
+    # The rounded mean of a constant may miss it.
+    sums[ORIGINS, 0] = (pairs.sum(1) / pairs.shape[1]).clip(pairs.min(1), pairs.max(1))
     centred = pairs - sums[ORIGINS]
     sums[MEANS] = centred.sum(1, keepdims=True) / pairs.shape[1]
     centred -= sums[MEANS]

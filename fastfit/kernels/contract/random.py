@@ -52,10 +52,10 @@ class RandomKernels(Protocol):
     ) -> None:
         """Draw columns of `pairs` with replacement, for repeats `first` to `first` + m.
 
-        pairs: (2, n), finite x and y, n from 1 to 2**15. counts: float32 (n,), left holding how often
-        the last repeat drew each pair. sums: (8, m), whose row 0 gives the number of draws, from 0
-        to 2**24. The others take an origin for x and y, their means less that, and the centred sums
-        of xx, yy and xy, which are exactly 0 for constant values.
+        pairs: (2, n), finite x and y, n from 1 to 2**15. counts: float32 (n,), left holding how
+        often the last repeat drew each pair. sums: (8, m), whose row 0 gives the number of draws,
+        from 0 to 2**24. The others take an origin for x and y, their means less that, and the
+        centred sums of xx, yy and xy, which are exactly 0 for constant values.
         """
 
     def shuffle_products(

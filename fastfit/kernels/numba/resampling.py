@@ -47,7 +47,13 @@ def _with_counted(sums: Vec, weight: Vec, u: Vec, v: Vec) -> Vec:
     """The sums of u, v, uu, vv and uv, with one more vector."""
     su, sv, uu, vv, uv = sums
     wu, wv = weight * u, weight * v
-    return su + wu, sv + wv, multiply_add(wu, u, uu), multiply_add(wv, v, vv), multiply_add(wu, v, uv)
+    return (
+        su + wu,
+        sv + wv,
+        multiply_add(wu, u, uu),
+        multiply_add(wv, v, vv),
+        multiply_add(wu, v, uv),
+    )
 
 
 @kernel
@@ -80,33 +86,24 @@ def resample_pairs(
             x0, y0 = (x0 + mx, y0 + my) if attempt else (x[drawn], y[drawn])
 
 
-@inline
-def _shuffle_front(
-    values: Vec, length: int, steps: int, key: int, stream: int, repeat: int
-) -> None:
-    """Fisher and Yates: each of the first `steps` places takes its own or a later value."""
-    words, position, place = as_words(stack(_WORD_SPACE)), 0, 0
-    while place < steps:
-        count = min(_WORDS, steps - place)
-        position += philox_words(words, count, key, position, stream, repeat)
-        for k in range(count):
-            bound = length - place
-            product = words[k] * bound
-            low, other = product & LOW_WORD, place + ((product >> 32) & LOW_WORD)
-            if low >= bound or low >= (1 << 32) % bound:
-                values[other], values[place] = values[place], values[other]
-                place += 1
-
-
 @kernel
 def shuffle_products(
     key: int, stream: int, first: int, x: np.ndarray, pool: np.ndarray, out: np.ndarray
 ) -> None:
-    steps = len(x)
+    """Fisher and Yates: each place takes its own or a later value, and is then final."""
+    words, factors, values = as_words(stack(_WORD_SPACE)), row(x, 0), row(pool, 0)
     for at in range(len(out)):
-        _shuffle_front(row(pool, 0), len(pool), steps, key, stream, first + at)
-        products = splat(0.0)
-        for i in range(0, steps, LANES):
-            factor = load_first(x, i, steps - i)
-            products = multiply_add(factor, load_first(pool, i, steps - i), products)
-        out[at] += total(products)
+        place = position = 0
+        while place < len(x):
+            count, products = min(_WORDS, len(x) - place), 0.0
+            position += philox_words(words, count, key, position, stream, first + at)
+            for k in range(count):
+                bound = len(pool) - place
+                product = words[k] * bound
+                low, other = product & LOW_WORD, place + ((product >> 32) & LOW_WORD)
+                if low >= bound or low >= (1 << 32) % bound:
+                    taken = values[other]
+                    values[other], values[place] = values[place], taken
+                    products += factors[place] * taken
+                    place += 1
+            out[at] += products

@@ -1,0 +1,246 @@
+"""The Monte Carlo kernels, against randomgen's Philox and references in higher precision."""
+
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+import randomgen
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+KEY = -0x1234_5678_9ABC_DEF1
+
+
+def blocks(key, position, stream, repeat, count):
+    """Four words for each of `count` counters; randomgen steps its counter before a block."""
+    counter = (position + (stream << 32) + (repeat << 64) - 1) % 2**128
+    source = randomgen.Philox(key=key % 2**64, counter=counter, number=4, width=32)
+    return source.random_raw(4 * count).reshape(count, 4)
+
+
+def words(key, position, stream, repeat, wanted):
+    """One refill of the kernels' buffer, and the next position."""
+    count = -(-wanted // 32) * 8
+    found = blocks(key, position, stream, repeat, count)
+    return [*found[:, :2].ravel().tolist(), *found[:, 2:].ravel().tolist()], position + count
+
+
+def signed(value):
+    return value - 2**64 * (value >= 2**63)
+
+
+@pytest.mark.parametrize(
+    ("counter", "key", "expected"),
+    [  # the known answers published with Random123
+        ((0, 0, 0, 0), (0, 0), (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)),
+        ((2**32 - 1,) * 4, (2**32 - 1,) * 2, (0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD)),
+        (
+            (0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344),
+            (0xA4093822, 0x299F31D0),
+            (0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1),
+        ),
+    ],
+)
+def test_philox_gives_the_known_answers(kernels, counter, key, expected):
+    out = np.empty(32, np.uint32)
+    key, repeat = key[0] + (key[1] << 32), counter[2] + (counter[3] << 32)
+    kernels.philox(signed(key), counter[0], counter[1], signed(repeat), out)
+    assert tuple(out[[0, 1, 16, 17]]) == expected
+    assert tuple(blocks(key, *counter[:2], repeat, 1)[0]) == expected
+
+
+def test_philox_matches_randomgen(kernels):
+    out = np.empty(320, np.uint32)
+    kernels.philox(KEY, 77, 2**31 + 5, 2**40 + 3, out)
+    assert out.tolist() == words(KEY, 77, 2**31 + 5, 2**40 + 3, 320)[0]
+
+
+def normals(n, repeat):
+    """Box-Muller in long double."""
+    found = blocks(KEY, 0, n, repeat, (n + 1) // 2)
+    front, back = found[:, 0] | found[:, 1] << 32, found[:, 2] | found[:, 3] << 32
+    first, second = ((bits >> 12).astype(np.longdouble) / 2**52 for bits in (front, back))
+    radius = np.sqrt(-2 * np.log(first + 2.0**-53)) * np.where(back & 1, -1, 1)
+    angle = (second - 0.5) * np.arccos(np.longdouble(-1))
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]).ravel()[:n]
+
+
+def draw(kernels, sizes, repeats, first=0, start=0, stop=2**32):
+    out = np.full((2, len(sizes), repeats + 1), 7.0)
+    kernels.draw_normals(KEY, np.array(sizes), first, start, stop, out[:, :, :-1])
+    assert (out[:, :, -1] == 7).all()
+    return out[:, :, :-1]
+
+
+def moments(values):
+    return float(values.mean()), float(((values - values.mean()) ** 2).sum())
+
+
+def test_samples_of_every_small_size(kernels):
+    sizes, first = [*range(1, 20), *range(120, 150), 511, 512, 513, 1025, 5001], 2**32 - 4
+    expected = [[moments(normals(n, first + k)) for k in range(9)] for n in sizes]
+    found = draw(kernels, sizes, 9, first).transpose(1, 2, 0)
+    assert_allclose(found, expected, rtol=1e-13, atol=4e-15)
+
+
+@pytest.mark.parametrize("n", [9, 300])
+def test_a_piece_of_a_sample(kernels, n):
+    for start, stop in [(0, 3), (2, 8), (4, 1000)]:
+        expected = moments(normals(n, 5)[start:stop])
+        assert_allclose(draw(kernels, [n], 1, 5, start, stop).ravel(), expected, rtol=1e-12)
+
+
+def test_a_repeat_has_the_same_bits_in_any_lane(kernels):
+    whole = draw(kernels, [3, 200], 20)
+    for count in range(18):
+        assert_array_equal(draw(kernels, [3, 200], count, first=3), whole[:, :, 3 : 3 + count])
+
+
+def first_pairs(kernels, n, repeats):
+    """Values 0 and 1 of each repeat."""
+    even = draw(kernels, [n], repeats, stop=1)[0, 0]
+    return even, 2 * draw(kernels, [n], repeats, stop=2)[0, 0] - even
+
+
+def test_normals_have_the_right_moments_and_tails(kernels):
+    count = 2_000_000
+    for z in first_pairs(kernels, 2, count):
+        power = np.ones(count)
+        for k in range(1, 7):
+            power *= z
+            mean, variance = stats.norm.moment(k), stats.norm.moment(2 * k)
+            assert abs(power.mean() - mean) < 4 * np.sqrt((variance - mean**2) / count)
+        for beyond in (1, 2, 3, 4, 4.5):
+            expected = count * stats.norm.sf(beyond)
+            for found in (np.count_nonzero(z > beyond), np.count_nonzero(z < -beyond)):
+                assert abs(found - expected) < 4 * np.sqrt(expected)
+        assert stats.kstest(z[:100_000], "norm").pvalue > 0.001
+
+
+def test_normals_are_independent_within_and_between_repeats(kernels):
+    even, odd = first_pairs(kernels, 2, 200_000)
+    series = [even, odd, first_pairs(kernels, 3, len(even))[0]]
+    series += [np.roll(even, lag) for lag in (1, 2, 4, 8, 256, 65536)]
+    correlations = np.corrcoef([*series, *np.square(series)])
+    assert np.abs(np.triu(correlations, 1)).max() < 4.5 / np.sqrt(len(even))
+
+
+@pytest.mark.parametrize("n", [2, 7, 129])
+def test_samples_follow_their_sampling_laws(kernels, n):
+    (means,), (squares,) = draw(kernels, [n], 20_000)
+    assert stats.kstest(means * np.sqrt(n), "norm").pvalue > 0.001
+    assert stats.kstest(squares, stats.chi2(n - 1).cdf).pvalue > 0.001
+
+
+def grid(kernels, means, deviations, truth, step):
+    out = np.full(len(means) + 1, 7.0)
+    kernels.grid_distances(np.array(means), np.array(deviations), truth, step, out[:-1])
+    assert out[-1] == 7
+    return out[:-1]
+
+
+def test_grid_distances_from_narrow_to_wide(kernels):
+    step = 16 / 499
+    deviations = [1e-100, 1e-4, 0.002, 0.013, 0.05, 0.2, 0.9, 1, 4, 1e4, 1e100]
+    m, s = np.meshgrid([0, 0.0161, -0.3, 1.21, -4.9, 5.5], deviations)
+    x = (np.arange(-250, 250) + np.longdouble(0.5)) * step
+    truth = stats.norm.pdf(x.astype(float))
+    z = (x - m.reshape(-1, 1)) / s.reshape(-1, 1)
+    fits = np.exp(-0.5 * z * z) / s.reshape(-1, 1) * float(1 / mpmath.sqrt(2 * mpmath.pi))
+    found = grid(kernels, m.ravel(), s.ravel(), truth[250:], step)
+    assert_allclose(found, np.abs(fits - truth).sum(1).astype(float), rtol=5e-12, atol=2e-11)
+    for start in range(len(found)):
+        part = slice(start, start + start % 18)
+        alone = grid(kernels, m.ravel()[part], s.ravel()[part], truth[250:], step)
+        assert_array_equal(alone, found[part])
+
+
+def counts_of(rows, draws, stream, repeat):
+    """How often each row is drawn, and how many words were skipped."""
+    drawn, position, skipped = [], 0, 0
+    while len(drawn) < draws:
+        wanted = min(1024, (draws - len(drawn) + 1) // 2)
+        found, position = words(KEY, position, stream, repeat, wanted)
+        for word in found[:wanted]:
+            index, low = divmod(word * rows**2, 2**32)
+            if low < 2**32 % rows**2:
+                skipped += 1
+            else:
+                drawn += divmod(index, rows)
+    return np.bincount(np.array(drawn[:draws], int), minlength=rows), skipped
+
+
+def resample(kernels, pairs, draws, first=0):
+    sums, counts = np.empty((8, len(draws))), np.empty(pairs.shape[1], np.float32)
+    sums[0] = draws
+    kernels.resample_pairs(KEY, 3, first, pairs, counts, sums)
+    return sums, counts
+
+
+@pytest.mark.parametrize("kind", ["plain", "offset", "outlier", "ties"])
+def test_resampled_sums_at_every_small_length(kernels, kind):
+    rng = np.random.default_rng(0)
+    for rows in range(1, 20):
+        pairs = rng.normal(size=(2, rows)) + 1e12 * (kind == "offset")
+        pairs[:, 0] *= 1e15 if kind == "outlier" else 1
+        pairs = np.where(pairs > 1, 0.7, 0.1) if kind == "ties" else pairs
+        draws = [rows, rows + 1, 0, 1, 2, rows, rows, 70]
+        sums, _ = resample(kernels, pairs, draws, first=10)
+        for repeat, (count, x0, y0, mx, my, *products) in enumerate(sums.T, 10):
+            if not count:
+                assert [mx, my, *products] == [0] * 5
+                continue
+            drawn = pairs.repeat(counts_of(rows, int(count), 3, repeat)[0], axis=1)
+            x, y = np.vectorize(Fraction)(drawn)
+            dx, dy = x - x.mean(), y - y.mean()
+            xx, yy, xy = (float((a * b).sum()) for a, b in ((dx, dx), (dy, dy), (dx, dy)))
+            assert abs(Fraction(x0) + Fraction(mx) - x.mean()) <= 1e-14 * xx**0.5
+            assert abs(Fraction(y0) + Fraction(my) - y.mean()) <= 1e-14 * yy**0.5
+            assert_allclose(products[:2], [xx, yy], rtol=2e-14)
+            assert abs(products[2] - xy) <= 2e-14 * (xx * yy) ** 0.5
+
+
+def test_biased_words_are_skipped_in_drawing(kernels):
+    rows = 30_000  # a sixth of the words would favour some pairs of rows
+    expected, skipped = counts_of(rows, 5001, 3, 0)
+    assert skipped > 300
+    assert_array_equal(resample(kernels, np.ones((2, rows)), [5001])[1], expected)
+
+
+def shuffle(values, steps, stream, repeat):
+    """In place; returns how many words were skipped."""
+    place = position = skipped = 0
+    while place < steps:
+        wanted = min(1024, steps - place)
+        found, position = words(KEY, position, stream, repeat, wanted)
+        for word in found[:wanted]:
+            index, low = divmod(word * (len(values) - place), 2**32)
+            if low < 2**32 % (len(values) - place):
+                skipped += 1
+            else:
+                values[place], values[place + index] = values[place + index], values[place]
+                place += 1
+    return skipped
+
+
+@pytest.mark.parametrize(
+    ("steps", "length"), [*((n, n) for n in range(35)), (5, 9), (1500, 1500), (6000, 3_000_000)]
+)
+def test_shuffles_and_their_products(kernels, steps, length):
+    x, pool, out = np.arange(steps) % 7 - 3.0, np.arange(float(length)), np.ones(3)
+    expected, skipped = pool.copy(), 0
+    kernels.shuffle_products(KEY, 2, 8, x, pool, out)
+    for repeat, product in enumerate(out, 8):
+        skipped += shuffle(expected, steps, 2, repeat)
+        assert product == 1 + x @ expected[:steps]
+    assert_array_equal(pool, expected)
+    assert skipped or length < 10_000
+
+
+def test_all_orders_are_equally_likely(kernels):
+    out = np.zeros(120_000)
+    kernels.shuffle_products(KEY, 0, 0, 10.0 ** np.arange(5), np.arange(5.0), out)
+    counts = np.unique(out, return_counts=True)[1]
+    assert len(counts) == 120
+    assert stats.chisquare(counts).pvalue > 0.001
