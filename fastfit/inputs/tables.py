@@ -186,7 +186,12 @@ def as_table(
     title: str = "X",
     by_title: str = "by",
 ) -> Table:
-    """Check X, and what is given per row: 1-D, or with batch axes that broadcast to X's."""
+    """Check X, and what is given per row: 1-D, or with batch axes that broadcast to X's.
+
+    A table is returned as it is.
+    """
+    if isinstance(X, Table):
+        return X
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     parts, names = ((as_column(X, title),), None) if type(X) is np.ndarray else _parts(X, title)
     shape = parts[0].values.shape

@@ -59,7 +59,7 @@ class Map(NamedTuple):
 
             def own(array: np.ndarray) -> np.ndarray:
                 inner = array.shape[len(own_batch) :]
-                return expanded(array, batch + inner)[members].reshape(-1, *inner)  # type: ignore[no-any-return]
+                return expanded(np.asarray(array), batch + inner)[members].reshape(-1, *inner)  # type: ignore[no-any-return]
 
             target = target.reshape(-1, *target.shape[-2:])
             scores = target if finish is None else np.empty((*target.shape[:2], k))

@@ -49,17 +49,18 @@ def lda(
         if sums.groups is None:
             raise ValueError("lda needs a state with classes: pass them to its update() as by=")
     else:
-        if y is None:
-            raise TypeError("lda needs y, the class of each row")
         table = as_table(X, frequencies=frequencies, by=y, nan_policy=nan_policy, by_title="y")
+        if table.labels is None:
+            raise TypeError("lda needs y, the class of each row")
         batch, names = table.batch, table.names
         wide = is_wide(table)
         sums = (
             _wide_sums(table) if wide else summarise(table, pooled=True, resolution=FIT_RESOLUTION)
         )
     (members, classes), p = sums.counts.shape, sums.means.shape[-1]
-    if classes < 2:
-        found = f"only one class, {sums.groups.tolist()[0]!r}" if classes else "no class"  # type: ignore[union-attr]
+    assert sums.groups is not None
+    if len(seen := sums.groups[sums.counts.any(axis=0)]) < 2:
+        found = f"only one class, {seen.tolist()[0]!r}" if len(seen) else "no class"
         raise ValueError(f"lda needs at least two classes, but y has {found}")
     most = min(classes - 1, p)
     if count is not None and count > most:

@@ -126,7 +126,7 @@ def pca(
     else:
         table = as_table(X, frequencies=frequencies, nan_policy=nan_policy)
         shape, p, names, groups, rows = table.batch, table.p, table.names, None, table.n
-        most = p if frequencies is not None and not is_wide(table) else min(p, max(rows, 1))
+        most = p if table.frequencies is not None and not is_wide(table) else min(p, max(rows, 1))
         fit = _from_table(table, _checked(count, most, p), standardize)
         given = table.frequencies
         rows = (

@@ -179,7 +179,7 @@ def _added(terms: Sequence[Scaled], rows: np.ndarray, factored: bool) -> Scaled:
     return added, exponents
 
 
-def _widened(sums: Sums, groups: np.ndarray, places: np.ndarray) -> Sums:
+def widened(sums: Sums, groups: np.ndarray, places: np.ndarray) -> Sums:
     """With empty groups, so that its own are at `places`."""
     if len(places) == len(groups):
         return sums._replace(groups=groups)
@@ -204,7 +204,7 @@ def merged(a: Sums, b: Sums) -> Sums:
     if a.groups is not None and b.groups is not None:
         groups, places_a, places_b = join_labels(a.groups, b.groups)
         check_size(len(a.means), 1 if a.pooled else len(groups), a.means.shape[-1])
-        a, b = _widened(a, groups, places_a), _widened(b, groups, places_b)
+        a, b = widened(a, groups, places_a), widened(b, groups, places_b)
     weights = a.weights + b.weights
     # The mean moves from the heavier side, by the lighter side's share of the gap.
     swapped = (b.weights > a.weights)[..., None, None]

@@ -1,0 +1,109 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import decomposition, discriminant_analysis
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+from fastfit.sklearn import PCA, LinearDiscriminantAnalysis
+
+
+@estimator_checks.parametrize_with_checks([PCA(), LinearDiscriminantAnalysis()])
+def test_scikit_learn_accepts(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [PCA, LinearDiscriminantAnalysis])
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_names_and_frames(kind, check):
+    getattr(estimator_checks, check)(kind.__name__, kind())
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_pca_has_scikit_learns_values(backend, whiten):
+    X = load_iris().data
+    ours, theirs = PCA(2, whiten=whiten).fit(X), decomposition.PCA(2, whiten=whiten).fit(X)
+    for name in vars(theirs):
+        if name.endswith("_"):
+            assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-10, err_msg=name)
+    scores = theirs.transform(X)
+    assert_allclose(ours.transform(X), scores, atol=1e-10)
+    assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores))
+    model = decomposition.PCA(2).fit(X)  # whitening is no part of the model
+    assert_allclose(ours.get_precision(), model.get_precision())
+    assert_allclose(ours.score_samples(X), model.score_samples(X))
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
+def test_lda_has_the_probabilities_of_the_eigen_solver(backend, load):
+    X, y = load(return_X_y=True)
+    ours = LinearDiscriminantAnalysis().fit(X, y)
+    theirs = discriminant_analysis.LinearDiscriminantAnalysis(solver="eigen").fit(X, y)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
+    for name in ("means_", "priors_", "covariance_", "explained_variance_ratio_"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-7, err_msg=name)
+    linear = X @ ours.coef_.T + ours.intercept_
+    assert_allclose(ours.decision_function(X), linear.squeeze(), atol=1e-9)
+
+
+def test_partial_fit_is_exact_from_single_rows_and_after_fit(backend):
+    X, y = load_iris(return_X_y=True)
+    for kind in (PCA, LinearDiscriminantAnalysis):
+        streamed = kind(2)
+        for row in range(150):
+            streamed = pickle.loads(pickle.dumps(streamed.partial_fit(X[[row]], y[[row]])))
+        resumed = kind(2).fit(X[:110], y[:110]).partial_fit(X[110:], y[110:])
+        for model in (streamed, resumed):
+            assert_allclose(model.transform(X), kind(2).fit_transform(X, y), atol=1e-10)
+
+
+def test_named_classes_are_kept_and_enforced():
+    X, y = load_iris(return_X_y=True)
+    model = LinearDiscriminantAnalysis().partial_fit(X[:100], y[:100], classes=[0, 1, 2])
+    before = model.predict_proba(X)
+    assert_array_equal(model.classes_, [0, 1, 2])
+    assert_allclose(before[:, :2], LinearDiscriminantAnalysis().fit(X[:100], y[:100]).predict_proba(X))
+    with pytest.raises(ValueError, match=r"labels \[7\]"):
+        model.partial_fit(X[:1], [7])
+    assert_array_equal(model.predict_proba(X), before)
+
+
+def test_wide_data_fit_without_a_state_or_a_copy():
+    X = np.random.default_rng(0).normal(size=(20, 50_000))
+    model = PCA(2).fit(X)
+    assert len(pickle.dumps(model)) < X.nbytes / 3
+    with pytest.raises(ValueError, match="start with partial_fit"):
+        model.partial_fit(X)
+
+
+def test_a_failed_fit_leaves_no_stale_model():
+    model = PCA().fit(load_iris().data)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit([[1.0, np.nan], [2, 3]])
+    with pytest.raises(NotFittedError):
+        model.transform([[1.0, 2]])
+
+
+def test_pipeline_and_grid_search():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    pipeline = make_pipeline(PCA(standardize=True), LinearDiscriminantAnalysis())
+    grid = {"pca__n_components": [2, 0.9], "lineardiscriminantanalysis__shrinkage": [None, "oas"]}
+    search = GridSearchCV(pipeline.set_output(transform="pandas"), grid, error_score="raise")
+    assert search.fit(X, y).best_score_ > 0.95
+    assert isinstance(search.transform(X), pd.DataFrame)
