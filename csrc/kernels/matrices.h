@@ -4,3 +4,4 @@
 #include "jacobi.h"
 #include "project.h"
 #include "scatter.h"
+#include "tridiagonal.h"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import decompose_scratch
+from fastfit.kernels.contract.matrices import decompose_scratch, eigenpairs_scratch
 from fastfit.states.scatter_sums import FIT_RESOLUTION, diagonals, resolves, squared_lengths
 
 _NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone
@@ -40,7 +40,7 @@ def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | No
         if not clear.all() and not resolves(matrices[~clear], FIT_RESOLUTION):
             return None
         return Spectrum(np.sqrt(values[:, :k]), axes)
-    values, axes = _largest(matrices, k)
+    values, axes = _largest(matrices, k, kernels)
     if (values[:, -1] > FIT_RESOLUTION * values[:, 0]).all():
         return Spectrum(np.sqrt(values), axes)
     null = np.arange(k) >= np.count_nonzero(diagonals(matrices), axis=1)[:, None]
@@ -49,10 +49,15 @@ def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | No
     return completed(Spectrum(np.sqrt(np.where(null, 0, values)), axes))
 
 
-def _largest(matrices: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """LAPACK's k largest eigenvalues, with an error of 2**-52 of the first, and their vectors."""
-    p = matrices.shape[-1]
-    if p >= 200 and k <= p // 8:
+def _largest(matrices: np.ndarray, k: int, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
+    """The k largest eigenvalues, with an error of 2**-52 of the first, and their vectors."""
+    b, p, _ = matrices.shape
+    if p <= 640 and p * p * k <= 1 << 23:
+        values, vectors = np.empty((b, k)), np.empty((b, k, p))
+        matrices = np.ascontiguousarray(matrices)
+        if kernels.largest_eigenpairs(matrices, values, vectors, eigenpairs_scratch(p, k)):
+            return values, vectors
+    if k <= p // 8:
         from scipy.linalg import eigh
 
         pairs = [eigh(m, subset_by_index=(p - k, p - 1), check_finite=False) for m in matrices]

@@ -38,7 +38,9 @@ class PCA(Projection):
         self.standardize = standardize
 
     def _solver(self, rows: Any) -> Any:
-        return partial(pca, rows, self.n_components, whiten=self.whiten, standardize=self.standardize)
+        return partial(
+            pca, rows, self.n_components, whiten=self.whiten, standardize=self.standardize
+        )
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit these rows alone. y is ignored."""

@@ -44,17 +44,19 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return self._fitted.result
 
     def _checked(self, X: Any, reset: bool = False) -> Any:
-        """X by scikit-learn's rules. Frames and arrays of numbers are neither copied nor scanned."""
+        """X by scikit-learn's rules. Frames and arrays of numbers are not copied or scanned."""
         numbers = type(X) is np.ndarray and X.dtype.kind in "fiub" and X.ndim == 2 and X.size > 0
-        if numbers and not reset and X.shape[1] == self.n_features_in_:
-            if not hasattr(self, "feature_names_in_"):
-                return X
+        unnamed = not (reset or hasattr(self, "feature_names_in_"))
+        if numbers and unnamed and X.shape[1] == self.n_features_in_:
+            return X
         as_it_is = numbers or isinstance(X, np.ma.MaskedArray) or hasattr(X, "columns")
-        return validate_data(self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False)
+        return validate_data(
+            self, X, reset=reset, skip_check_array=as_it_is, ensure_all_finite=False
+        )
 
     def _table(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Table:
-        if reset:
-            vars(self).pop("_fitted", None)
+        if reset and self.__sklearn_is_fitted__():
+            del self._fitted
         X = self._checked(X, reset)
         if sample_weight is not None:
             sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")

@@ -78,7 +78,9 @@ def test_named_classes_are_kept_and_enforced():
     model = LinearDiscriminantAnalysis().partial_fit(X[:100], y[:100], classes=[0, 1, 2])
     before = model.predict_proba(X)
     assert_array_equal(model.classes_, [0, 1, 2])
-    assert_allclose(before[:, :2], LinearDiscriminantAnalysis().fit(X[:100], y[:100]).predict_proba(X))
+    assert_allclose(
+        before[:, :2], LinearDiscriminantAnalysis().fit(X[:100], y[:100]).predict_proba(X)
+    )
     with pytest.raises(ValueError, match=r"labels \[7\]"):
         model.partial_fit(X[:1], [7])
     assert_array_equal(model.predict_proba(X), before)

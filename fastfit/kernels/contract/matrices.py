@@ -22,6 +22,10 @@ def decompose_scratch(p: int) -> np.ndarray:
     return np.empty(8 * (2 * p * p + 2 * p + 1))
 
 
+def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
+    return np.empty(padded(p) * (7 * p + padded(k) + 4) + 200)
+
+
 def project_scratch(p: int, k: int) -> np.ndarray:
     return np.empty(padded(p) * (padded(k) + 8) + 8 * padded(k) + 8)
 
@@ -70,6 +74,15 @@ class MatrixKernels(Protocol):
 
         A member is NaN if it holds NaN, and if it is an S that is not positive definite, rows and
         columns of zeros aside.
+        """
+
+    def largest_eigenpairs(
+        self, matrices: np.ndarray, values: np.ndarray, vectors: np.ndarray, scratch: np.ndarray
+    ) -> int:
+        """The k largest eigenvalues of each S, to about 2**-52 of the first, and their vectors.
+
+        matrices: (b, p, p), finite. values: (b, k), out, falling. vectors: (b, k, p), out.
+        Returns 0 if the iteration ran out of steps, and else 1.
         """
 
     def orient(self, vectors: np.ndarray) -> None:

@@ -13,7 +13,7 @@ SWEEPS = 40
 
 
 @inline
-def _dot(a: Vec, b: Vec, length: int) -> Vec:
+def lanewise_dot(a: Vec, b: Vec, length: int) -> Vec:
     products = splat(0.0)
     for i in range(length):
         products = multiply_add(load(a, i * LANES), load(b, i * LANES), products)
@@ -26,17 +26,19 @@ def _cholesky(matrix: Vec, p: int) -> None:
     for i in range(p):
         own = advance(matrix, i * p * LANES)
         diagonal = load(own, i * LANES)
-        pivot = root(diagonal - _dot(own, own, i))
+        pivot = root(diagonal - lanewise_dot(own, own, i))
         inverse = where(diagonal == 0.0, 0.0, 1.0 / pivot)
         store(own, i * LANES, pivot)
         for j in range(i + 1, p):
             other = advance(matrix, j * p * LANES)
-            store(other, i * LANES, (load(other, i * LANES) - _dot(own, other, i)) * inverse)
+            store(
+                other, i * LANES, (load(other, i * LANES) - lanewise_dot(own, other, i)) * inverse
+            )
             store(own, j * LANES, splat(0.0))
 
 
 @inline
-def _rotate(a: Vec, b: Vec, p: int, cosine: Vec, sine: Vec) -> None:
+def rotate_columns(a: Vec, b: Vec, p: int, cosine: Vec, sine: Vec) -> None:
     for i in range(p):
         u, v = load(a, i * LANES), load(b, i * LANES)
         store(a, i * LANES, multiply_add(cosine, u, -sine * v))
@@ -64,8 +66,8 @@ def _sweep(factor: Vec, axes: Vec, p: int, negligible: Vec) -> bool:
                 scale = 1.0 / root(2.0 * radius * adjacent)
                 cosine = where(skew, adjacent * scale, 1.0)
                 sine = where(skew, where(gap < 0.0, -twice, twice) * scale, 0.0)
-                _rotate(a, b, p, cosine, sine)
-                _rotate(advance(axes, i * size), advance(axes, j * size), p, cosine, sine)
+                rotate_columns(a, b, p, cosine, sine)
+                rotate_columns(advance(axes, i * size), advance(axes, j * size), p, cosine, sine)
     return rotated
 
 
@@ -87,7 +89,7 @@ def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch:
             _cholesky(factor, p)
         shortest, poison = splat(math.inf), splat(0.0)
         for j in range(p):
-            square = _dot(advance(factor, j * size), advance(factor, j * size), p)
+            square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p)
             shortest = where((square > 0.0) & (square < shortest), square, shortest)
             poison += square - square
         for j in range(p):
@@ -97,7 +99,7 @@ def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch:
             if not _sweep(factor, axes, p, shortest * 2.0**-112):
                 break
         for j in range(p):
-            square = _dot(advance(factor, j * size), advance(factor, j * size), p) + poison
+            square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p) + poison
             place = splat(j)
             for i in range(j):
                 passes = where(load(squares, i * LANES) < square, 1.0, 0.0)
