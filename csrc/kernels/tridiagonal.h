@@ -57,7 +57,7 @@ static ptrdiff_t diagonalise(double *diagonal, double *beside, ptrdiff_t p, doub
     beside[p - 1] = 0;
     for (ptrdiff_t high = p - 1; high > 0;) {
         ptrdiff_t low = high;
-        while (low > 0 && fabs(beside[low - 1]) > 0x1p-54) low--;
+        while (low > 0 && fabs(beside[low - 1]) > 0x1p-52 * (0.25 + fabs(diagonal[low]))) low--;
         if (low == high) {
             high--;
             continue;

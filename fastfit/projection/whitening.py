@@ -4,14 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.states.scatter_sums import cholesky, diagonals, squared_lengths
+from fastfit.states.scatter_sums import cholesky, diagonals, squared_lengths, triangular
 
 _SINGULAR = 1e-12  # a length below this share of the total is taken for 0
 _FLOOR = 1e-6  # the share of its total length that a separating direction is then given
-
-
-def _floored(shares: np.ndarray) -> np.ndarray:
-    return np.where(shares < _SINGULAR, _FLOOR, shares)
 
 
 def oas(within: np.ndarray, freedom: np.ndarray) -> np.ndarray:
@@ -37,10 +33,10 @@ def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved:
     total = np.sqrt(inner + squared_lengths(between))
     shares = np.sqrt(inner) / total
     # Without shrinkage, a direction is judged against the total scatter.
-    units = np.where(shrinkage[:, None] > 0, _floored(shares), 1) * total
+    pull = shrinkage[:, None]
+    units = np.where(pull > 0, np.where(shares < _SINGULAR, _FLOOR, shares), 1) * total
     units = np.where(total > 0, 1 / units, 0)
     within, between = within * units[:, None], between * units[:, None]
-    pull = shrinkage[:, None]
     if resolved and not (shares < _SINGULAR).any():
         if shrinkage.any():
             shrunk = (1 - pull[..., None]) * (within.mT @ within)
@@ -54,5 +50,12 @@ def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved:
     _, found, turn = np.linalg.svd(within @ basis)
     shares = np.zeros(lengths.shape)
     shares[:, : found.shape[1]] = found
-    shares = np.where(pull > 0, np.sqrt((1 - pull) * shares**2 + pull), _floored(shares))
-    return units[..., None] * (basis @ (turn.mT / shares[:, None]))
+    shares = np.sqrt((1 - pull) * shares**2 + pull)
+    directions, singular = basis @ turn.mT, (shares < _SINGULAR) & (pull == 0)
+    # One floor for all would tie the separating directions, and rounding would choose among them.
+    # So those that need larger coefficients get up to twice the variance.
+    sizes = triangular(directions * singular[:, None])
+    sizes /= np.maximum(np.linalg.norm(sizes, axis=(1, 2), keepdims=True), 1e-300)
+    floored = np.where(singular, _FLOOR, shares)[:, None] * np.eye(shares.shape[1])
+    inverse = np.linalg.inv(triangular(np.concatenate([floored, _FLOOR * sizes], axis=1)))
+    return units[..., None] * (directions @ inverse)

@@ -65,7 +65,7 @@ def _diagonalise(diagonal: Vec, beside: Vec, p: int, turns: Vec, room: int) -> i
     beside[high] = 0.0
     while high > 0:
         low = high
-        while low > 0 and abs(beside[low - 1]) > 2.0**-54:
+        while low > 0 and abs(beside[low - 1]) > 2.0**-52 * (0.25 + abs(diagonal[low])):
             low -= 1
         if low == high:
             high -= 1
