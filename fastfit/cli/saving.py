@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from fastfit.atomic import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PICTURES = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 
 
 def check_outputs(
@@ -26,10 +29,9 @@ def check_outputs(
             raise ValueError(f"cannot write {path}: it is not a regular file")
         taken[path] = "another output"
     if plot:
-        from matplotlib.backend_bases import FigureCanvasBase
-
-        if plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-            raise ValueError(f"--plot {plot}: end the name with a format: .png, .svg or .pdf")
+        if plot.suffix.lower() not in _PICTURES:
+            raise ValueError(f"--plot {plot}: end the name with a format: {', '.join(_PICTURES)}")
+        import_module("matplotlib")  # if it is missing, say so before the work
 
 
 def _same_file(a: Path, b: Path) -> bool:

@@ -61,6 +61,8 @@ def _merged(saved: Any, path: Path, kind: str) -> Any:
     if type(state).__name__ != kind:
         writer = "pca or lda" if kind == "Moments" else "fit"
         raise ValueError(f"{path} is a state for fastfit {writer}, not for this command")
+    if state.groups is None and state.n.ndim:
+        raise ValueError(f"{path} holds a batch of shape {state.n.shape}; use fastfit.load for it")
     try:
         return state if saved is None else saved + state
     except (ValueError, TypeError) as error:

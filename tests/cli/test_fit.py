@@ -6,6 +6,8 @@ import pytest
 from pyarrow import parquet
 from scipy import stats
 
+import fastfit as ff
+
 Y = [1, 3, 2, 5, 4]
 XY = ("--x", "x", "--y", "y")
 
@@ -161,14 +163,16 @@ def test_a_plot_of_many_rows_says_that_it_is_a_sample(cli):
         (("a.csv", *XY, "--date-format", "%d%d"), "--date-format"),
         (("a.csv", *XY, "--weights", "w"), "column 'w', data row 2: '-1.0' is negative"),
         (("a.csv", *XY, "--by", "gap"), "each of the 2 rows has an empty or NA cell"),
-        (("a.csv", *XY, "--plot", "a.doc"), ".png"),
+        (("a.csv", *XY, "--plot", "a.pgf"), ".png"),
         (("a.csv", *XY, "--plot", "no/a.png"), "does not exist"),
         (("a.csv", *XY, "--plot", "a.png", "--save-state", "a.png"), "another output"),
         (("bad.npz",), "bad.npz is not a saved fastfit state"),
+        (("batch.npz",), "batch of shape (2,)"),
         (("-", "-", *XY), "only once"),
     ],
 )
 def test_mistakes_get_a_message(cli, arguments, message):
     write("a.csv", x=[1, 2], y=[1, 2], w=[1, -1], gap=["", ""])
+    ff.Moments().update([1, 2], np.eye(2)).save("batch.npz")
     Path("bad.npz").write_text("cut short")
     assert message in cli.error("fit", *arguments)

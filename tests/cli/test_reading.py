@@ -102,6 +102,7 @@ def test_gaps_are_skipped_and_counted(read):
 
 def test_labels_stay_text(read):
     rows = read("x,y,g\n1,1,007\n1,1,7\n1,1, Zu\u0308rich\n1,1,Z\xfcrich\0 \n", label="g")
+    assert read('x, y, g\n1, 1, "a"\n', label="g").columns[2] == ["a"]
     assert rows.columns[2] == ["007", "7", "Z\xfcrich", "Z\xfcrich"]
 
 

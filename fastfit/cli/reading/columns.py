@@ -62,7 +62,10 @@ class Converter:
         with self._blaming(name):
             coded = cells.dictionary_encode()
             gaps = NOT_AVAILABLE if self._separator else frozenset(["", "nan"])
-            text = tidy(coded.dictionary.cast(pa.string()), gaps)
+            text = coded.dictionary.cast(pa.string())
+            if self._separator:  # Arrow keeps the quotes of a cell that starts with a space
+                text = pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1")
+            text = tidy(text, gaps)
             if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
                 composed = [
                     each and unicodedata.normalize("NFC", each) for each in text.to_pylist()
