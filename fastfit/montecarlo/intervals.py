@@ -1,7 +1,7 @@
 """Bootstrap confidence intervals for a line's slope, intercept and r."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +14,10 @@ from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import MOST_REPEATS
 from fastfit.montecarlo.seeds import draw_key
 from fastfit.montecarlo.tally import Tally, pooled, tally
-from fastfit.results import Result
+from fastfit.results import ConfidenceInterval, Result
 
 _METHODS = {"percentile": "percentile", "basic": "basic", "bca": "BCa"}
 _TIE = 1e-14  # relative differences below this are rounding
-
-
-class ConfidenceInterval(NamedTuple):
-    low: Any
-    high: Any
 
 
 class BootstrapResult(Result):
