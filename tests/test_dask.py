@@ -16,7 +16,7 @@ pd = pytest.importorskip("pandas")
 
 from dask.delayed import Delayed  # noqa: E402
 
-from fastfit.dask import moments  # noqa: E402
+from fastfit.dask import moments, scatter  # noqa: E402
 
 RNG = np.random.default_rng(0)
 CUBE = RNG.normal(1e3, 1, (5, 12, 4))
@@ -107,6 +107,48 @@ def test_parquet_files_with_an_index_as_x(tmp_path):
     assert_same(moments(frame.index, frame.a * 2, by=frame.city), expected)
 
 
+@hypothesis.settings(max_examples=20)
+@given(st.data(), st.sampled_from([(60, 4), (5, 12, 4), (3, 2, 20, 2)]), st.booleans())
+def test_scatter_of_any_chunks_equals_that_in_memory(data, shape, grouped):
+    X, rows = CUBE.reshape(shape), np.arange(shape[-2])
+    given = {"weights": X[..., 0] / 1e3, "frequencies": rows % 3} | (
+        {"by": rows // 7} if grouped else {}
+    )
+    lazy = {name: data.draw(chunked(array)) for name, array in given.items()}
+    assert_same(scatter(data.draw(chunked(X)), **lazy), ff.Scatter().update(X, **given))
+
+
+def test_hard_members_stay_right_in_a_tiled_batch(backend):
+    i = np.arange(20)
+    B = np.stack([i % 5, 3 * i % 7], axis=1).astype(float)
+    nearly_collinear = np.stack([B[:, 0], B[:, 0] + B[:, 1] * 2.0**-30], axis=1)
+    X = da.from_array(np.stack([B + 1e9, nearly_collinear, B * 2.0**-500]), (1, 3, 1))
+    variances = ff.pca(scatter(X).compute()).explained_variance
+    right = np.array([4.4416689792641307, 2.0293836523148167])
+    assert_allclose(variances[[0, 2]], [right, right * 2.0**-1000], rtol=1e-13)
+    assert_allclose(variances[1, 1], 1.8568388782161533e-18, rtol=1e-5)
+
+
+def test_a_group_that_one_tile_lacks():
+    X, by = CUBE.copy(), np.arange(12) // 4
+    X[:2, :4] = np.nan
+    expected = ff.Scatter(nan_policy="omit").update(X, by=by)
+    assert_same(scatter(da.from_array(X, 2), by=by, nan_policy="omit"), expected)
+
+
+@pytest.mark.parametrize("partitions", [1, 20])
+@pytest.mark.parametrize("labels", ["str", "category"])
+def test_classes_of_a_frame_give_the_same_lda(backend, partitions, labels):
+    def run(update, frame):
+        frame = frame[frame.when.dt.day > 3]
+        return update(frame[["a", "b"]], frequencies=frame.w, by=frame.city.astype(labels))
+
+    expected = run(ff.Scatter().update, FRAME)
+    found = assert_same(run(scatter, dd.from_pandas(FRAME, partitions)), expected)
+    assert found.columns == ("a", "b")
+    assert_allclose(ff.lda(found).scalings, ff.lda(expected).scalings, rtol=1e-8)
+
+
 def test_options_are_part_of_a_tasks_name():
     x, y = da.from_array(CUBE, 3), da.from_array(CUBE[::-1], 3)
     frame = dd.from_pandas(FRAME, 2)
@@ -137,6 +179,8 @@ def test_mistakes_are_reported_before_anything_runs():
         "y must hold real numbers": lambda: moments(array, array.astype(complex)),
         "compute_chunk_sizes": lambda: moments(array, array[array > 0]),
         "nan_policy must be": lambda: moments(array, array, nan_policy="skip"),
+        "X must have rows and columns": lambda: scatter(array),
+        "one value for each row of X": lambda: scatter(array[:, None], weights=[1, 2]),
         "beside a Dask frame": lambda: moments(frame.a, array),
         "the partitions differ": lambda: moments(frame.a, frame.b.repartition(npartitions=1)),
         "column against column": lambda: moments(frame.a, frame[["a", "b"]]),
@@ -175,6 +219,18 @@ def test_on_a_cluster(client):
     found = client.compute(moments(frame.a, frame.b, by=frame.city)).result(120)
     expected = ff.linregress(FRAME.a, FRAME.b, by=FRAME.city)
     assert_allclose(ff.linregress(found).slope, expected.slope, rtol=1e-9)
+    rows = CUBE.reshape(60, 4)
+    found = client.compute(scatter(da.from_array(rows, (7, 3)))).result(120)
+    assert_allclose(found.cov(), np.cov(rows.T), rtol=1e-9)
+
+
+def test_a_cubes_trend_on_a_cluster(client):
+    xr = pytest.importorskip("xarray")
+    from fastfit.xarray import fit
+
+    cube = xr.DataArray(CUBE, dims=("lat", "time", "lon"))
+    found = client.compute(fit(cube.chunk(time=5, lat=3), "time")).result(120)
+    xr.testing.assert_allclose(found, fit(cube, "time"), rtol=1e-9)
 
 
 def test_a_worker_is_lost_midway(client, tmp_path):

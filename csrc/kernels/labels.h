@@ -78,3 +78,14 @@ static int64_t number_keys(const ff_array *keys, const ff_array *known, const ff
         return number_keys_of_width(keys, 8, known, used->data, slots, seed, codes->data);
     return number_keys_of_width(keys, keys->shape[1], known, used->data, slots, seed, codes->data);
 }
+
+static void pad_text(const ff_array *text, const ff_array *lengths, const ff_array *filler,
+                     const ff_array *keys) {
+    const unsigned char *start = text->data, *fill = filler->data;
+    const int32_t *length = lengths->data;
+    uint64_t *key = keys->data;
+    ptrdiff_t count = keys->shape[0], width = 8 * keys->shape[1];
+    for (ptrdiff_t i = 0; i < count; start += length[i++])
+        for (ptrdiff_t at = 0; at < width; at += 8)
+            *key++ = key_word(start, at) | key_word(fill, width - length[i] + at);
+}

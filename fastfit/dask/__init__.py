@@ -12,6 +12,7 @@ from fastfit.dask.blocks import delayed_state, partition_states
 from fastfit.dask.layouts import is_frame, pair_blocks, row_blocks
 from fastfit.inputs.pairs import Axis
 from fastfit.states.moments import Moments
+from fastfit.states.scatter import Scatter
 
 __all__ = ["moments", "scatter"]
 
@@ -61,8 +62,6 @@ def scatter(
     X is a Dask data frame, with columns of the same frame for the other arguments, or a Dask array
     of shape (..., n, p) with any chunks.
     """
-    from fastfit.states.scatter import Scatter
-
     empty = Scatter(nan_policy=nan_policy)
     data = {"X": X, "weights": weights, "frequencies": frequencies, "by": by}
     if any(map(is_frame, data.values())):

@@ -46,7 +46,8 @@ def row_blocks(data: dict[str, Any]) -> Blocks:
     indices["X"] = tuple(range(X.ndim))
     for name, array in arrays.items():
         sizes = zip(_stand_in(array).shape[::-1], rows[::-1], strict=False)
-        if name != "X" and (array.ndim > last or any(a not in (b, 1) for a, b in sizes)):
+        fits = 0 < array.ndim <= last and _stand_in(array).shape[-1] == rows[-1]
+        if name != "X" and not (fits and all(a in (b, 1) for a, b in sizes)):
             raise ValueError(
                 f"{name} must hold one value for each row of X, but {name} has shape "
                 f"{array.shape} and X has shape {X.shape}"

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import fastfit as ff
 from fastfit.inputs.labels import Labels, join_labels, pack_labels, unpack_labels
 from fastfit.kernels import parallel_map, select, split
 
@@ -136,6 +137,8 @@ HOLDERS = {
 }
 CHOICES = {
     "text": ["b", "a", "", "ünï", "a longer label than twelve bytes"],
+    "ascii": ["b", "", "nine char"],
+    "long text": ["a", "b" * 65],
     "dense": [3, 1, 2, 7],
     "large": [2**62 + 1, 2**62, -5],
     "floats": [0.5, -1.0],
@@ -155,6 +158,32 @@ def test_every_container(hold, choices, share_missing):
     by = hold(pa.array(items, pa.array(choices).type))
     assert decoded(by) == decoded(by, 200) == items
     assert decoded(by[:0]) == []
+
+
+@pytest.mark.parametrize("hold", [pa.array, pd.Series, pl.Series])
+@pytest.mark.parametrize("last", ["longer than those before it", "x" * 100])
+def test_text_that_grows_longer_in_late_rows(backend, hold, last):
+    items = [*(str(k % 30_000) for k in range(140_000)), last, None, "7", "é", "", "7\0"]
+    assert decoded(hold(items)) == items
+
+
+@pytest.mark.parametrize("choices", [*CHOICES.values(), ["a", "a\0"]], ids=[*CHOICES, "NUL"])
+def test_groups_through_a_stream_a_file_and_into_frames(backend, choices, tmp_path):
+    rng = np.random.default_rng(4)
+    x, y = rng.normal(size=(2, 60))
+    picks = np.sort(rng.integers(len(choices), size=60))
+    by, state = pa.array(choices).take(picks), ff.Moments()
+    for start, hold in enumerate([pl.Series, as_pandas, pa.Array.to_pylist]):
+        rows = slice(20 * start, 20 * start + 20)
+        state.update(x[rows], y[rows], by=hold(by[rows]))
+    state.save(tmp_path / "state.npz")
+    fields = ff.linregress(ff.load(tmp_path / "state.npz")).to_dict()
+    order = sorted(range(len(choices)), key=choices.__getitem__)
+    assert fields["groups"].tolist() == sorted(choices)
+    slopes = [np.polyfit(x[picks == k], y[picks == k], 1)[0] for k in order]
+    for table in pd.DataFrame, pl.DataFrame, pa.table:
+        np.testing.assert_allclose(table(fields)["slope"].to_numpy(), slopes, rtol=1e-10)
+        assert pa.table(table(fields))["groups"].to_pylist() == sorted(choices)
 
 
 def test_zoned_labels_are_instants():

@@ -47,3 +47,24 @@ def test_numbering_stops_at_the_first_key_without_room(kernels):
     assert kernels.number_keys(keys, known, used, slots, 1, codes) == 5
     assert codes.tolist() == [0, 1, 0, 2, 1, -1, -1]
     assert used[0] == 3
+
+
+def test_many_keys_that_differ_in_their_high_bits(kernels):
+    values = np.random.default_rng(0).integers(50_000, size=100_000) << 40
+    known, used, slots = new_table(50_000, 8)
+    codes = np.empty(len(values), np.int32)
+    kernels.number_keys(values[:, None].view(np.uint8), known, used, slots, 1, codes)
+    assert_array_equal(known.view(np.int64)[codes, 0], values)
+    assert used[0] == len(set(values.tolist()))
+
+
+@pytest.mark.parametrize("width", [8, 16, 24, 64])
+def test_text_of_every_length_is_padded(kernels, width):
+    rng = np.random.default_rng(width)
+    lengths = rng.permutation(np.arange(width + 1, dtype=np.int32))
+    pieces = [rng.bytes(length) for length in lengths]
+    text = np.frombuffer(b"".join(pieces) + bytes(width), np.uint8)
+    filler = np.frombuffer(bytes(width) + b"\xff" * width, np.uint8)
+    keys = np.empty((len(pieces), width // 8), np.uint64)
+    kernels.pad_text(text, lengths, filler, keys)
+    assert keys.tobytes() == b"".join(piece.ljust(width, b"\xff") for piece in pieces)

@@ -1,6 +1,5 @@
 """NumPy arrays of labels as codes: dense integers as they are, anything else through a hash."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import plain_labels, refuse_mixed
 from fastfit.inputs.times import NOT_A_TIME
 from fastfit.kernels import Kernels, split
@@ -16,8 +16,6 @@ from fastfit.kernels import Kernels, split
 Estimate = Callable[[], int]
 
 _PIECE = 1 << 17  # rows that are converted at a time
-# No data can be prepared to collide under an unknown seed. The codes do not depend on it.
-_SEED = int.from_bytes(os.urandom(7))
 
 
 class Codes(NamedTuple):
@@ -111,27 +109,11 @@ def _dense(values: np.ndarray, kernels: Kernels, estimate: Estimate) -> Codes | 
 def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> Codes:
     """Codes in order of first appearance, by the bytes that the values have as `dtype`."""
     codes = np.empty(len(values), np.int32)
-    known = np.empty((0, dtype.itemsize), np.uint8)
-    slots, used = np.empty(0, np.int32), np.zeros(1, np.int64)
-    done = 0
-    while done < len(values):
-        if used[0] == len(known):
-            room = min(max(4 * len(known), 2048), len(values))
-            known, slots = _larger_table(known, room, kernels)
-        step = len(values) if values.dtype == dtype else max(1, 8 * _PIECE // dtype.itemsize)
-        keys = values[done : done + step].astype(dtype, copy=False)[:, None].view(np.uint8)
-        done += kernels.number_keys(keys, known, used, slots, _SEED, codes[done:])
-    return Codes(codes, 0, known[: used[0]].view(dtype)[:, 0].copy())
-
-
-def _larger_table(full: np.ndarray, room: int, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
-    """Room for more keys, in slots at most a quarter full: collisions cost mispredicted jumps."""
-    known = np.empty((room, full.shape[1]), np.uint8)
-    slots = np.zeros(1 << (max(4 * room, min(16 * room, 1 << 15)) - 1).bit_length(), np.int32)
-    if len(full):
-        used, codes = np.zeros(1, np.int64), np.empty(len(full), np.int32)
-        kernels.number_keys(full, known, used, slots, _SEED, codes)
-    return known, slots
+    table = KeyTable(np.empty((0, dtype.itemsize), np.uint8), len(values), kernels)
+    longest = len(values) if values.dtype == dtype else max(1, 8 * _PIECE // dtype.itemsize)
+    for rows in split(len(values), longest):
+        table.number(values[rows].astype(dtype, copy=False)[:, None].view(np.uint8), codes[rows])
+    return Codes(codes, 0, table.keys.view(dtype)[:, 0].copy())
 
 
 def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:

@@ -1,7 +1,7 @@
-"""The containers that labels come in. A frame's text is numbered by the frame's own library."""
+"""The containers that labels come in."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
@@ -10,8 +10,9 @@ import numpy as np
 from fastfit.inputs.columns import Column, refuse_lazy
 from fastfit.inputs.frames import as_series, fits_int64, frame_column, is_a
 from fastfit.inputs.labels.codes import Codes, Estimate, encode_array
+from fastfit.inputs.labels.text import TEXT_PIECE, Piece, encode_short_text
 from fastfit.inputs.labels.values import text_labels
-from fastfit.kernels import Kernels, select
+from fastfit.kernels import Kernels, select, split
 
 
 class Source(Protocol):
@@ -147,14 +148,24 @@ class _PolarsText:
         self.series, self.name, self.shape = series, name, (len(series),)
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
-        polars = sys.modules["polars"]
+        polars, part = sys.modules["polars"], self.series[rows]
+        many = estimate() > 4096  # for fewer, Polars hashes its text faster than it hands it over
+        if many and (found := encode_short_text(_polars_pieces(part), len(part), kernels)):
+            return found.without(part.is_null().to_numpy()) if part.null_count() else found
         categories = polars.Categories.random()  # the global list would keep these labels
-        part = self.series[rows].cast(polars.Categorical(categories))
+        part = part.cast(polars.Categorical(categories))
         indices = part.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
         return Codes(indices, 0, text_labels(categories.to_series().to_list()))
 
     def sample(self, rows: np.ndarray) -> Source:
         return _PolarsText(self.series.gather(rows), self.name)
+
+
+def _polars_pieces(series: Any) -> Iterator[Piece]:
+    for rows in split(len(series), TEXT_PIECE):
+        piece = series[rows]
+        joined = piece.str.join("").cast(sys.modules["polars"].Binary).item()
+        yield joined, piece.str.len_bytes().fill_null(0).to_numpy()
 
 
 class _Arrow:
@@ -167,6 +178,9 @@ class _Arrow:
         part = self.array[rows]
         if not len(part):
             return Codes(np.empty(0, np.int32), 0, text_labels([]))
+        is_text = part.type in ("string", "large_string")
+        if is_text and (found := encode_short_text(_arrow_pieces(part), len(part), kernels)):
+            return found.without(np.asarray(part.is_null())) if part.null_count else found
         if not hasattr(part.type, "index_type"):
             part = _whole(part.dictionary_encode())
             indices = part.indices.fill_null(-1) if part.null_count else part.indices
@@ -193,6 +207,16 @@ class _Arrow:
             for piece, start, (first, last) in zip(self.array.chunks, starts, ranges, strict=False)
         ]
         return _Arrow(sys.modules["pyarrow"].chunked_array(pieces, self.array.type), self.name)
+
+
+def _arrow_pieces(array: Any) -> Iterator[Piece]:
+    for rows in split(len(array), TEXT_PIECE):
+        piece = _whole(array[rows])
+        piece = piece.fill_null("") if piece.null_count else piece  # a null may hide any bytes
+        _, offsets, text = piece.buffers()
+        dtype = np.dtype(np.int32 if piece.type == "string" else np.int64)
+        ends = np.frombuffer(offsets, dtype, len(piece) + 1, piece.offset * dtype.itemsize)
+        yield memoryview(text or b"")[ends[0] : ends[-1]], np.diff(ends)
 
 
 def _whole(array: Any) -> Any:

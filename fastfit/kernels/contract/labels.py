@@ -28,8 +28,18 @@ class LabelKernels(Protocol):
         A table serves any number of calls with one seed, and the codes do not depend on the seed.
 
         keys: (n, width) uint8, width >= 8, at any alignment.
-        known: (room, width) uint8, contiguous.
+        known: (room, width) uint8, contiguous, room >= 1.
         used: (1,) int64, how many rows of `known` are filled; 0 for a new table.
         slots: (2**k,) int32, room < 2**k <= 2**32; zeros for a new table.
         codes: (at least n,) int32.
+        """
+
+    def pad_text(
+        self, text: np.ndarray, lengths: np.ndarray, filler: np.ndarray, keys: np.ndarray
+    ) -> None:
+        """Cut `text` into pieces of `lengths`, and fill each up to a row of `keys` with 0xFF.
+
+        text: (at least sum(lengths) + width,) uint8. lengths: (n,) int32, from 0 to width.
+        filler: (2 * width,) uint8, 0 in the first half and 0xFF in the second.
+        keys: (n, width / 8) uint64, contiguous.
         """

@@ -10,7 +10,7 @@ from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import advance, emit_address, row
 from fastfit.kernels.numba.vector import Typing, intrinsic
 
-__all__ = ["integer_range", "number_keys"]
+__all__ = ["integer_range", "number_keys", "pad_text"]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 _HALF = np.uint64(32)
@@ -85,3 +85,13 @@ def number_keys(keys: Any, known: Any, used: Any, slots: Any, seed: int, codes: 
     if keys.shape[1] == 8:  # compiled without the loops over words
         return _number(keys, 8, known, used, slots, seed, codes)
     return _number(keys, keys.shape[1], known, used, slots, seed, codes)
+
+
+@kernel
+def pad_text(text: Any, lengths: Any, filler: Any, keys: Any) -> None:
+    start, words = 0, keys.shape[1]
+    for i in range(len(lengths)):
+        key, blank = row(keys, i), 8 * words - lengths[i]
+        for k in range(words):
+            key[k] = _word(text, start + 8 * k) | _word(filler, blank + 8 * k)
+        start += lengths[i]
