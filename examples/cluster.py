@@ -15,7 +15,6 @@ def main():
     shop = rng.integers(3, size=len(X), chunks=250_000)
     sales = (1 + shop) * X[:, 0] + X[:, 7]
 
-    # Computed together, the two states share one pass over X.
     scatter, moments = dask.compute(
         fastfit.dask.scatter(X), fastfit.dask.moments(X[:, 0], sales, by=shop)
     )

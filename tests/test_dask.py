@@ -105,6 +105,9 @@ def test_parquet_files_with_an_index_as_x(tmp_path):
     frame = dd.read_parquet(tmp_path)
     expected = ff.Moments().update(FRAME.when, FRAME.a * 2, by=FRAME.city)
     assert_same(moments(frame.index, frame.a * 2, by=frame.city), expected)
+    one_column = dd.read_parquet(tmp_path, columns=["w"])
+    expected = ff.Scatter().update(FRAME[["a", "b", "w"]], weights=FRAME.w)
+    assert_same(scatter(frame[["a", "b", "w"]], weights=one_column.w), expected)
 
 
 @hypothesis.settings(max_examples=20)

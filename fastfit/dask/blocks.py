@@ -10,6 +10,7 @@ from functools import partial, reduce
 from operator import add
 from typing import Any, NamedTuple
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
@@ -84,12 +85,11 @@ def partition_states(empty: Any, data: dict[str, Any]) -> Any:
     if len({value.npartitions for value in data.values()}) > 1:
         found = ", ".join(f"{name} has {value.npartitions}" for name, value in data.items())
         raise ValueError(f"the partitions differ ({found}): take all columns from one frame")
-    states = dd.map_partitions(
-        _Task(partial(_updated, empty), list(data), 1),
-        *data.values(),
-        meta=np.empty(0, object),
-        enforce_metadata=False,
-    )
+    task = _Task(partial(_updated, empty), list(data), 1)
+    # Tuning joins small partitions, and would join different ones for columns from two files.
+    with dask.config.set({"optimization.tune.active": False}):
+        meta = np.empty(0, object)
+        states = dd.map_partitions(task, *data.values(), meta=meta, enforce_metadata=False)
     return _merged(states, (0,))
 
 
