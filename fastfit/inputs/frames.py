@@ -38,15 +38,23 @@ def frame_columns(value: Any, name: str, *, dates: bool = False) -> dict[str, Co
     named = _named_columns(value, name)
     if named is None:
         return None
-    if not named:
-        raise ValueError(f"{name} has no columns")
-    for title, count in Counter(title for title, _ in named).items():
-        if count > 1:
-            raise ValueError(f"{name} has {count} columns named {title!r}: rename or drop one")
+    _check_names([title for title, _ in named], name)
     return {
         title: as_column(column, f"column {title!r} of {name}", dates=dates)
         for title, column in named
     }
+
+
+def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
+    """Rows by columns and their names, if pandas holds a frame of numbers as a single array."""
+    if not is_a(value, "pandas", "DataFrame") or not _is_one_plain_type(value):
+        return None
+    first_row = value.iloc[:1]
+    values, corner = first_row.to_numpy(), first_row.iloc[:, 0].to_numpy()
+    if values.dtype.kind not in "fiub" or not np.may_share_memory(values, corner):
+        return None
+    _check_names(titles := [str(title) for title in value.columns.tolist()], name)
+    return Column(value.to_numpy()), tuple(titles)
 
 
 def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
@@ -106,6 +114,14 @@ def _is_arrow_text(dtype: Any) -> bool:
 def _is_one_plain_type(frame: Any) -> bool:
     dtypes = set(frame.dtypes.array)
     return len(dtypes) == 1 and _is_plain(dtypes.pop())
+
+
+def _check_names(titles: list[str], name: str) -> None:
+    if not titles:
+        raise ValueError(f"{name} has no columns")
+    for title, count in Counter(titles).items():
+        if count > 1:
+            raise ValueError(f"{name} has {count} columns named {title!r}: rename or drop one")
 
 
 def _named_columns(value: Any, name: str) -> list[tuple[str, Any]] | None:

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.frames import frame_column, frame_columns
+from fastfit.inputs.frames import frame_block, frame_column, frame_columns
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -109,6 +109,11 @@ def test_a_pandas_block_is_not_copied():
     frame = pd.DataFrame(values, copy=False)
     assert np.shares_memory(frame_column(frame, "y").values, values)
     assert np.shares_memory(frame_columns(frame, "X")["2"].values, values)
+    block, names = frame_block(frame, "X")
+    assert np.shares_memory(block.values, values)
+    assert names == ("0", "1", "2")
+    frame["apart"] = np.ones(4)
+    assert frame_block(frame, "X") is None
 
 
 @tables
