@@ -17,6 +17,7 @@ pd = pytest.importorskip("pandas")
 from dask.delayed import Delayed  # noqa: E402
 
 from fastfit.dask import moments, scatter  # noqa: E402
+from fastfit.dask.layouts import pair_blocks  # noqa: E402
 
 RNG = np.random.default_rng(0)
 CUBE = RNG.normal(1e3, 1, (5, 12, 4))
@@ -29,6 +30,12 @@ FRAME = pd.DataFrame(
         "city": np.sort(RNG.choice(["Oslo", "Lima", "Pune"], 300)),
     }
 )
+
+
+@pytest.fixture(autouse=True)
+def thin_blocks_stay_apart(monkeypatch):
+    """Else these small arrays would be joined, and no states merged."""
+    monkeypatch.setattr("fastfit.dask.blocks._DEPTH", 4)
 
 
 def assert_same(delayed, expected):
@@ -77,6 +84,14 @@ def test_arguments_in_memory_beside_a_dask_array(hold):
     options = {"weights": FRAME.w.tolist(), "by": by}
     expected = ff.Moments(nan_policy="omit").update(x, y, **options)
     assert_same(moments(x, da.from_array(y, 70), nan_policy="omit", **options), expected)
+
+
+def test_blocks_of_single_steps_are_joined():
+    y, weights = da.from_array(CUBE, (2, 1, 4)), CUBE[:, :1]
+    blocks = pair_blocks({"x": np.arange(12), "y": y, "weights": weights}, axis=1)
+    assert blocks.chunks == ((2, 2, 1), (4, 4, 4), (4,))
+    expected = ff.Moments(axis=1).update(np.arange(12), CUBE, weights=weights)
+    assert_same(moments(np.arange(12), y, weights=weights, axis=1), expected)
 
 
 def test_arrays_of_unknown_length():

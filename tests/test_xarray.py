@@ -41,6 +41,12 @@ def chunked(array, chunks):
     return array if chunks is None else array.chunk(chunks)
 
 
+@pytest.fixture(autouse=True)
+def thin_blocks_stay_apart(monkeypatch):
+    """Else these small arrays would be joined, and no states merged."""
+    monkeypatch.setattr("fastfit.dask.blocks._DEPTH", 4)
+
+
 def assert_fields(found, expected):
     expected = {name: value for name, value in expected.to_dict().items() if name != "base"}
     assert list(found.data_vars) == list(expected)

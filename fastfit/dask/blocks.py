@@ -4,6 +4,7 @@ The outcomes form a Dask array of objects, with one element for each block, whic
 reduction merges in a tree.
 """
 
+import math
 from collections.abc import Callable
 from copy import copy
 from functools import partial, reduce
@@ -19,6 +20,8 @@ from fastfit.dask.tiles import assembled
 from fastfit.kernels import settings, use
 
 _FAN_IN = 8  # states that one task merges
+_DEPTH = 48  # values of each series that a block should have
+_LARGEST = 1 << 24  # values that joining may put in a block
 
 
 class Blocks(NamedTuple):
@@ -50,6 +53,26 @@ class Blocks(NamedTuple):
                 ]
             )
             for (name, array), index in zip(self.arrays.items(), self.indices.values(), strict=True)
+        }
+        return self.aligned(arrays, self.indices, self.axes)
+
+    def thickened(self) -> "Blocks":
+        """With thin blocks joined, as a series' state outweighs a few of its values."""
+        longest = [max(cuts) for cuts in self.chunks]
+        size, depth = math.prod(longest), math.prod(longest[k] for k in self.axes)
+        if not size > depth > 0 or (step := min(_DEPTH // depth, _LARGEST // size)) < 2:
+            return self
+        axis = max(self.axes, key=lambda k: len(self.chunks[k]))
+        thin = self.chunks[axis]
+        thick = tuple(sum(thin[k : k + step]) for k in range(0, len(thin), step))
+        arrays = {
+            name: array.rechunk(
+                [
+                    thick if (k, cuts) == (axis, thin) else cuts
+                    for k, cuts in zip(self.indices[name], array.chunks, strict=True)
+                ]
+            )
+            for name, array in self.arrays.items()
         }
         return self.aligned(arrays, self.indices, self.axes)
 

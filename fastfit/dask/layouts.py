@@ -32,7 +32,7 @@ def pair_blocks(data: dict[str, Any], axis: Axis) -> Blocks:
         name: axes if array.ndim == len(axes) == 1 else tuple(range(ndim - array.ndim, ndim))
         for name, array in arrays.items()
     }
-    return Blocks.aligned(arrays, indices, axes)
+    return Blocks.aligned(arrays, indices, axes).thickened()
 
 
 def row_blocks(data: dict[str, Any]) -> Blocks:
