@@ -1,13 +1,10 @@
 /* Lines of trailing windows. A run is cut into blocks of one window's length; each window is then a
  * suffix of one block plus a prefix of the next (van Herk, 1992). Pairs are only ever added. */
+#include "regressions.h"
 #include "runs.h"
 #include "steps.h"
 
 #define FIELDS_OF_ERRORS ((1 << FF_SLOPE) - 2) /* all but the count and the derived ones */
-
-INLINE double *aligned_planes(const ff_array *scratch) {
-    return (double *)scratch->data + (-(uintptr_t)scratch->data & 63) / 8;
-}
 
 INLINE int64_t has_extreme_steps(const double *plane, ptrdiff_t steps) {
     mask extreme = first_lanes(0);
@@ -81,7 +78,7 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
         lanes = coming;
         take_runs(&coming, runs, series, first + LANES);
         ptrdiff_t pitch = lanes.longest * LANES;
-        double *results = aligned_planes(scratch), *suffixes = results + out->shape[0] * pitch;
+        double *results = first_cache_line(scratch), *suffixes = results + out->shape[0] * pitch;
         double *space = suffixes + (least(span, lanes.longest) + 1) * LINE_SUMS * LANES;
         pair_planes p = read_pairs(x, y, lows, &lanes, job.lead, lag, space, &verdict);
         line core = cores ? load_line(cores, first, items - first) : no_line();
@@ -106,7 +103,7 @@ static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lo
     for (ptrdiff_t first = 0; first < items; first += LANES) {
         lanes = coming;
         take_runs(&coming, runs, series, first + LANES);
-        pair_planes p = read_pairs(x, y, lows, &lanes, 0, 0, aligned_planes(scratch), &verdict);
+        pair_planes p = read_pairs(x, y, lows, &lanes, 0, 0, first_cache_line(scratch), &verdict);
         part whole = part_of(no_line());
         for (ptrdiff_t i = 0; i < lanes.longest; i++) {
             fetch_step(x, &coming, 0, i);

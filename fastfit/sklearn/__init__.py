@@ -8,5 +8,6 @@ except ImportError as error:
 
 from fastfit.sklearn.decomposition import PCA
 from fastfit.sklearn.discriminant import LinearDiscriminantAnalysis
+from fastfit.sklearn.linear import LinearRegression
 
-__all__ = ["PCA", "LinearDiscriminantAnalysis"]
+__all__ = ["PCA", "LinearDiscriminantAnalysis", "LinearRegression"]

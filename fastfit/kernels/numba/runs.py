@@ -12,7 +12,8 @@ from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.memory import advance, emit_address, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.vector import INT32, INT64, REALS, Typing, Vec, intrinsic
+from fastfit.kernels.numba.tiles import integers
+from fastfit.kernels.numba.vector import INT32, REALS, Typing, Vec, intrinsic
 
 LANE_TABLE = 4 * LANES
 
@@ -32,16 +33,6 @@ class Strided(NamedTuple):
     data: Vec
     across: int
     along: int
-
-
-@intrinsic
-def as_integers(typing: Any, place: Any) -> Typing:
-    """Memory from `stack`, for int64 values."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], INT64.as_pointer())
-
-    return types.CPointer(types.int64)(place), generate
 
 
 @intrinsic
@@ -99,7 +90,7 @@ def _read_plane(
 
     A lane has counts[lane] values, and NaN after them.
     """
-    offsets, stride, shared = as_integers(stack(LANES)), direction * array.along, steps
+    offsets, stride, shared = integers(stack(LANES)), direction * array.along, steps
     for lane in range(LANES):
         offsets[lane], shared = _offset(array, lanes, lane, shift), min(shared, counts[lane])
     for i in range(shared):
@@ -135,7 +126,7 @@ def _store_lanes(typing: Any, place: Any, offsets: Any, vector: Any) -> Typing:
 @inline
 def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
     """The last lane goes first: one that repeats an item has no core, and must be overwritten."""
-    offsets, shared = as_integers(stack(LANES)), lanes.longest
+    offsets, shared = integers(stack(LANES)), lanes.longest
     for lane in range(LANES):
         offsets[lane], shared = _offset(array, lanes, lane, 0), min(shared, lanes.length[lane])
     for i in range(shared):

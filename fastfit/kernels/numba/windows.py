@@ -13,11 +13,11 @@ from fastfit.kernels.contract.windows import LINE_SUMS, ORDINARY
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import Line, load_line, merged_line, store_line
 from fastfit.kernels.numba.memory import advance, load, row, stack
+from fastfit.kernels.numba.regressions import eliminate, sum_residuals
 from fastfit.kernels.numba.runs import (
     LANE_TABLE,
     LaneRuns,
     Strided,
-    as_integers,
     fetch_step,
     read_plane,
     strided,
@@ -35,9 +35,10 @@ from fastfit.kernels.numba.steps import (
     with_step,
 )
 from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import first_cache_line, integers
 from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, magnitude
 
-__all__ = ["roll", "roll_lines", "sort_rows", "sum_runs"]
+__all__ = ["eliminate", "roll", "roll_lines", "sort_rows", "sum_residuals", "sum_runs"]
 
 FIELDS_OF_ERRORS = (1 << SLOPE) - 2  # all but the count and the derived ones
 PART = LINE_SUMS * LANES
@@ -55,11 +56,6 @@ class Job(NamedTuple):
     span: int
     min_count: float
     fields: int
-
-
-@inline
-def _aligned(scratch: Any) -> Vec:
-    return advance(scratch, (-np.int64(scratch.ctypes.data) & 63) >> 3)
 
 
 @inline
@@ -131,8 +127,8 @@ def roll(
 ) -> int:
     series, lead, verdict = y.shape[0], y.shape[1] - out.shape[2], 0
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
-    job, results = Job(xs, ys, lead, span, float(min_count), fields), _aligned(scratch)
-    table, other = as_integers(stack(LANE_TABLE)), as_integers(stack(LANE_TABLE))
+    job, results = Job(xs, ys, lead, span, float(min_count), fields), first_cache_line(scratch)
+    table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
         table, other, lanes = other, table, coming
@@ -157,12 +153,12 @@ def sum_runs(
 ) -> int:
     series, verdict = y.shape[0], 0
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
-    table, other = as_integers(stack(LANE_TABLE)), as_integers(stack(LANE_TABLE))
+    table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
         table, other, lanes = other, table, coming
         coming = take_runs(table, runs, series, first + LANES)
-        planes, extreme = _read_pairs(xs, ys, lows, lanes, 0, 0, _aligned(scratch))
+        planes, extreme = _read_pairs(xs, ys, lows, lanes, 0, 0, first_cache_line(scratch))
         verdict |= extreme
         whole = part_of(no_line())
         for i in range(lanes.longest):

@@ -1,0 +1,157 @@
+"""Ordinary and weighted least squares in several variables."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
+from fastfit.inputs.columns import KERNEL_TYPES, Column, as_column
+from fastfit.inputs.tables import Table, as_table
+from fastfit.kernels import select
+from fastfit.kernels.contract.matrices import scatter_scratch
+from fastfit.kernels.contract.regressions import STEP_ROWS, eliminate_scratch
+from fastfit.regression.multiple_refining import EPSILON, Design, fit_design, refuse_collinear
+from fastfit.regression.multiple_results import OLSFit
+from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Solution, concatenated, solve
+from fastfit.states.scatter import Scatter
+from fastfit.states.scatter_reading import kernels_for, map_blocks
+from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular
+
+_SMALL = 1 << 17  # values
+_NO_WEIGHTS, _IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
+
+
+def ols(
+    X: Any, y: Any, *, intercept: bool = True, weights: Any = None, nan_policy: str = "raise"
+) -> OLSFit:
+    """Fit y = intercept + X @ coef by least squares.
+
+    X is a frame or (..., n, p), and y is (..., n); leading axes broadcast and form a batch. Weights
+    are 1 / variance, and a row of weight 0 is skipped. X may also be a `Scatter`, and y the number
+    or name of the column to explain. Collinear columns are an error, or NaN in a batch.
+    """
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
+    if intercept and weights is None and (solution := solve_small(X, y)) is not None:
+        return OLSFit._of(solution, _nan_policy=nan_policy)
+    if isinstance(X, Scatter):
+        if weights is not None or nan_policy not in ("raise", X.nan_policy):
+            raise TypeError(
+                "weights and nan_policy cannot be applied to a state, which holds only sums: "
+                "give them to Scatter() or to its update()"
+            )
+        return _of_state(X, y, bool(intercept))
+    return _of_rows(as_table(X, nan_policy=nan_policy), y, weights, bool(intercept))
+
+
+def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution | None:
+    """A small, plain problem goes straight to the kernels; None if it needs any more care."""
+    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and 0 < X.size <= _SMALL):
+        return None
+    n, q = len(X), X.shape[1] + 1
+    if y.shape != (n,) or q > LARGEST_FOR_KERNEL:
+        return None
+    if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and X.flags.aligned):
+        return None
+    kernels, ys = select(X.size), y.astype(np.float64)[None, :, None]
+    totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, q)), np.empty((1, 1, q, q))
+    rows, steps = np.array([0, n], np.int64), np.empty((1, STEP_ROWS, q))
+    if kernels.scatter(
+        X[None],
+        ys,
+        _NO_WEIGHTS,
+        _IN_SEQUENCE,
+        rows,
+        False,
+        totals,
+        means,
+        matrices,
+        scatter_scratch(q),
+    ) and kernels.eliminate(matrices, False, totals, means, steps, inverses, eliminate_scratch(q)):
+        return Solution(steps, totals, totals, means, None, inverses)
+    return None
+
+
+def with_response(table: Table, y: Column, weights: Any) -> Table:
+    """The table with y as its last column, and with weights; all batches broadcast."""
+    given = {"y": y} if weights is None else {"y": y, "weights": as_column(weights, "weights")}
+    shapes = {name: column.values.shape for name, column in given.items()}
+    try:
+        batch = np.broadcast_shapes(table.batch, *(shape[:-1] for shape in shapes.values()))
+        fits = all(shape[-1:] == (table.n,) for shape in shapes.values())
+    except ValueError:
+        fits = False
+    if not fits:
+        found = " and ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+        raise ValueError(
+            f"{table.title} has {table.n} rows"
+            f"{f' in a batch of shape {table.batch}' if table.batch else ''}, but {found}: give "
+            "one value per row in the last axis, and any batch axes before it"
+        )
+    table = table.broadcast(batch)
+    if weights is not None:
+        table = table._replace(weights=table.beside(given["weights"], "weights").parts[-1])
+    return table.beside(y, "y")
+
+
+@quietly
+def _of_rows(given: Table, y: Any, weights: Any, intercept: bool) -> OLSFit:
+    table = with_response(given, as_column(y, "y"), weights)
+    table = table._replace(names=(*(given.names or range(given.p)), "y"))
+    if table.n < given.p + intercept and not table.batch:
+        raise ValueError(
+            f"X has {table.n} rows, but {given.p} columns{' and an intercept' * intercept} need at "
+            f"least {given.p + intercept}: add rows or drop columns"
+        )
+    check_size(1, 1, table.p)
+    kernels = kernels_for(table)
+
+    def task(block: Table, _: slice) -> Solution:
+        return fit_design(Design(block, intercept, kernels, given.names), not table.batch)
+
+    return OLSFit._of(
+        concatenated(map_blocks(table, task)),
+        columns=given.names,
+        _batch=table.batch,
+        _has_intercept=intercept,
+        _nan_policy=table.nan_policy,
+    )
+
+
+def with_columns(sums: Sums, places: Any) -> Sums:
+    """The factors of the columns at `places`."""
+    sums = sums.as_factors()
+    exponents = None if sums.exponents is None else sums.exponents[..., places]
+    matrices, means = triangular(sums.matrices[..., places]), sums.means[..., places]
+    return sums._replace(means=means, matrices=matrices, exponents=exponents)
+
+
+@quietly
+def _of_state(state: Scatter, y: Any, intercept: bool) -> OLSFit:
+    held = state._contents
+    if held.p < 2:
+        fault = "has only one column" if held.p else "is empty"
+        raise ValueError(f"the state {fault}: update it with rows of the regressors and y")
+    if isinstance(y, str):
+        if held.names is None:
+            raise ValueError(f"y is {y!r}, but the state's columns have no names: give a number")
+        check_choice(y, "y, the column to explain,", held.names)
+        y = held.names.index(y)
+    y = whole_number(y, "y, the column to explain,", -held.p, held.p - 1) % held.p
+    others = [j for j in range(held.p) if j != y]
+    names = held.names and tuple(held.names[j] for j in others)
+    solution = solve(with_columns(held.by_member(), [*others, y]), intercept, select(0))
+    dependent = solution.dependent(EPSILON)
+    if not held.shape and dependent.any():
+        refuse_collinear(solution, dependent[0], intercept, names or others)
+    solution.steps[dependent.any(axis=1) | np.isnan(solution.squares[:, -1])] = np.nan
+    groups = state.groups
+    if groups is not None:
+        groups.setflags(write=False)
+    return OLSFit._of(
+        solution._replace(inverses=None),
+        groups=groups,
+        columns=names,
+        _batch=held.shape,
+        _has_intercept=intercept,
+        _nan_policy=state.nan_policy,
+    )

@@ -1,0 +1,166 @@
+"""Solve least squares from the scatter of the regressors and y."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit.kernels import Kernels
+from fastfit.kernels.contract.regressions import (
+    COEF,
+    EXPLAINED,
+    LITTLE_CANCELLATION,
+    MOST_CANCELLATION,
+    PIVOT,
+    SIZE,
+    STEP_ROWS,
+    VARIANCE,
+    eliminate_scratch,
+)
+from fastfit.states.scatter_sums import Sums, cholesky, in_common_units, triangular
+
+LARGEST_FOR_KERNEL = 96  # columns; LAPACK is faster for more
+
+
+class Solution(NamedTuple):
+    """The fits of b members. Column j is in units of 2**exponents[:, j], but for its mean."""
+
+    steps: np.ndarray  # (b, STEP_ROWS, q)
+    counts: np.ndarray  # (b, 1)
+    weights: np.ndarray  # (b, 1); infinite without an intercept, which is then known exactly
+    means: np.ndarray  # (b, 1, 2, q); 0 without an intercept
+    exponents: np.ndarray | None  # (b, 1, q)
+    inverses: np.ndarray | None = None  # (b, q, q), as the kernel gives them
+    settled: bool = False  # whether it is known that no member needs refinement
+
+    @property
+    def scaled_means(self) -> Any:
+        if self.exponents is None:
+            return self.means
+        return np.ldexp(self.means, -self.exponents[:, :, None])
+
+    @property
+    def squares(self) -> Any:
+        """(b, q): the diagonal of the scatter."""
+        return self.steps[:, PIVOT] + self.steps[:, EXPLAINED]
+
+    def is_posed(self) -> Any:
+        """(b,): whether sums of products resolve the regressors."""
+        sizes, pivots = self.steps[:, SIZE, :-1], self.steps[:, PIVOT, :-1]
+        return (sizes < MOST_CANCELLATION * pivots).all(axis=1)
+
+    def is_settled(self) -> Any:
+        """(b,): whether a solution from sums of products is good as it is."""
+        sizes, pivots = self.steps[:, SIZE], self.steps[:, PIVOT]
+        regressors = (sizes[:, :-1] < LITTLE_CANCELLATION * pivots[:, :-1]).all(axis=1)
+        return regressors & (sizes[:, -1] <= MOST_CANCELLATION * pivots[:, -1])
+
+    def dependent(self, precisions: Any) -> Any:
+        """(b, p): the regressors of which only rounding is left after taking out those before."""
+        assert self.inverses is not None
+        means = self.scaled_means[:, 0, 0, :-1]
+        rounding = rounding_of(self.squares[:, :-1], self.weights, means, precisions)
+        noise = np.matvec(self.inverses[:, :-1, :-1] ** 2, np.nan_to_num(rounding, posinf=0))
+        return self.steps[:, PIVOT, :-1] <= np.fmax(noise, 0)
+
+    def unscaled(self, values: np.ndarray) -> Any:
+        """Coefficients (b, q), the intercept last, in the data's units."""
+        if self.exponents is None:
+            return values
+        powers = self.exponents[:, 0, -1:] - self.exponents[:, 0]
+        powers[:, -1] = self.exponents[:, 0, -1]
+        with np.errstate(all="ignore"):
+            return np.ldexp(values, powers)
+
+    def with_members(self, chosen: Any, part: "Solution") -> "Solution":
+        """Overwrite the steps of some members, in place."""
+        self.steps[chosen] = part.steps
+        if self.exponents is None and part.exponents is None:
+            return self
+        exponents = self.all_exponents()
+        exponents[chosen] = part.all_exponents()
+        return self._replace(exponents=exponents)
+
+    def all_exponents(self) -> np.ndarray:
+        if self.exponents is None:
+            return np.zeros(self.means[:, :, 0].shape, np.int32)
+        return self.exponents.copy()
+
+
+def rounding_of(squares: Any, weights: Any, means: Any, precisions: Any) -> Any:
+    """The squares within which a column is uncertain, given its own around its mean.
+
+    Its stored values are rounded, to relative `precisions`, and so is the factor that holds it.
+    The cap spares columns whose spread is near their spacing, such as timestamps.
+    """
+    stored = (2 * precisions) ** 2 * (squares + np.fmax(weights * means**2, 0))
+    return np.fmin(np.fmax(stored, 2.0**-88 * squares), 2.0**-20 * squares)
+
+
+def concatenated(parts: list[Solution]) -> Solution:
+    """One batch of the members of all, without inverses."""
+    if len(parts) == 1:
+        return parts[0]
+    steps, counts, weights, means = (np.concatenate([part[k] for part in parts]) for k in range(4))
+    scaled = any(part.exponents is not None for part in parts)
+    exponents = np.concatenate([part.all_exponents() for part in parts]) if scaled else None
+    return Solution(steps, counts, weights, means, exponents)
+
+
+def through_origin(sums: Sums) -> Sums:
+    """The sums around 0: S + weight * mean mean'."""
+    heavy = (np.sqrt(sums.weights)[..., None] * sums.means.sum(axis=2))[:, :, None]
+    (matrices,), heavy, exponents = in_common_units([sums[3:5]], heavy, sums.factored)
+    if sums.factored:  # reflections keep the light rows' digits if the heavy row comes first
+        matrices = triangular(np.concatenate([heavy, matrices], axis=-2))
+    else:
+        matrices = matrices + heavy.mT * heavy
+    weights, means = np.full_like(sums.weights, np.inf), np.zeros_like(sums.means)
+    return sums._replace(weights=weights, means=means, matrices=matrices, exponents=exponents)
+
+
+def solve(sums: Sums, intercept: bool, kernels: Kernels) -> Solution:
+    """Explain the last column of each member by the others."""
+    sums = sums if intercept else through_origin(sums)
+    b, _, q, _ = sums.matrices.shape
+    steps, inverses = np.empty((b, STEP_ROWS, q)), np.empty((b, q, q))
+    solution = Solution(steps, sums.counts, sums.weights, sums.means, sums.exponents, inverses)
+    matrices, means = np.ascontiguousarray(sums.matrices), solution.scaled_means
+    if q <= LARGEST_FOR_KERNEL:
+        means, scratch = np.ascontiguousarray(means), eliminate_scratch(q)
+        settled = kernels.eliminate(
+            matrices, sums.factored, sums.weights, means, steps, inverses, scratch
+        )
+        return solution._replace(settled=bool(settled))
+    for k in range(b):
+        factor = matrices[k, 0] if sums.factored else _factor(matrices[k, 0])
+        inverses[k] = _eliminate_large(factor, sums.weights[k, 0], means[k, 0, 0], steps[k])
+    return solution
+
+
+def _factor(matrix: np.ndarray) -> np.ndarray:
+    """Cholesky's factor, which may end in 0 for a perfect fit; zeros if there is none."""
+    padded = matrix.copy()
+    padded[-1, -1] *= 2
+    try:
+        factor = cholesky(padded)
+    except np.linalg.LinAlgError:
+        return np.zeros_like(matrix)
+    factor[-1, -1] = np.sqrt(np.maximum(factor[-1, -1] ** 2 - matrix[-1, -1], 0))
+    return factor
+
+
+def _eliminate_large(factor: np.ndarray, weight: float, mean: np.ndarray, steps: np.ndarray) -> Any:
+    """What the kernel does, for one triangular factor. Returns the inverse."""
+    from scipy.linalg.lapack import dtrtri
+
+    diagonal = factor.diagonal()
+    unit = factor / np.where(diagonal == 0, 1, diagonal)[:, None]
+    np.fill_diagonal(unit, 1)
+    inverse = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
+    squares, levels = inverse**2, inverse @ mean
+    steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
+    steps[SIZE] = squares @ (steps[PIVOT] + steps[EXPLAINED])
+    steps[COEF, :-1], steps[COEF, -1] = 0 - inverse[-1, :-1], levels[-1]
+    steps[VARIANCE, :-1] = (1 / steps[PIVOT, :-1]) @ squares[:-1, :-1]
+    steps[VARIANCE, -1] = 1 / weight + (levels[:-1] ** 2 / steps[PIVOT, :-1]).sum()
+    return inverse

@@ -1,0 +1,219 @@
+"""Polynomials as least squares in Chebyshev's basis, and the way back to powers of x."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from fastfit import doubled
+from fastfit.doubled import Doubled
+from fastfit.inputs.columns import EXACT_INTEGERS, Column
+from fastfit.inputs.tables import Table
+from fastfit.inputs.tiling import expanded
+from fastfit.kernels import Kernels
+from fastfit.kernels.contract.regressions import COEF, PIVOT, VARIANCE
+from fastfit.regression.multiple_refining import EPSILON, Design
+from fastfit.regression.multiple_solving import Solution
+from fastfit.states.coordinates import has_long_integers
+from fastfit.states.scatter_reading import read_block
+from fastfit.states.scatter_sums import Sums, merged
+
+_MOST_CANCELLATION = 2.0**10  # in a coefficient of a power, without refinement
+
+
+class Interval(NamedTuple):
+    """t = (x - centre) * scale runs from -1 to 1. Each part is a number, or one per member."""
+
+    centre: Doubled
+    scale: Doubled
+
+    def in_powers(self) -> tuple[Doubled, Doubled, Any]:
+        """(a, b, e) such that t = a * x / 2**e - b, with a near 1."""
+        high, power = np.frexp(self.scale[0])
+        a = high, np.ldexp(self.scale[1], -power)
+        return (
+            a,
+            doubled.multiply((np.ldexp(self.centre[0], power), np.ldexp(self.centre[1], power)), a),
+            -power,
+        )
+
+
+def spanning(least: Any, most: Any) -> tuple[Any, Any]:
+    """The centre and scale of an interval; one of no length gets the scale 1."""
+    half = most / 2 - least / 2
+    return least + half, 1 / (half + (half == 0))
+
+
+def chebyshev(t: np.ndarray, degree: int) -> np.ndarray:
+    """T[1] to T[degree] at t (..., n), as (..., n, degree)."""
+    basis = np.empty((degree, *t.shape))
+    basis[:1], before, twice = t, 1.0, t + t
+    for k in range(1, degree):
+        after = np.multiply(twice, basis[k - 1], out=basis[k])
+        after -= before
+        before = basis[k - 1]
+    return basis.transpose(*range(1, t.ndim + 1), 0)
+
+
+def powers_of_basis(a: Any, b: Any, degree: int) -> np.ndarray:
+    """[..., j, k] is the coefficient of u**k in T[j](a u - b); a and b are (..., 1)."""
+    matrix = np.zeros((*np.shape(a)[:-1], degree + 1, degree + 1))
+    matrix[..., 0, 0] = 1
+    for j in range(degree):
+        times_t = -b * matrix[..., j, :]
+        times_t[..., 1:] += a * matrix[..., j, :-1]
+        matrix[..., j + 1, :] = times_t + times_t - matrix[..., j - 1, :] if j else times_t
+    return matrix
+
+
+def to_powers(solution: Solution, matrix: np.ndarray) -> Any:
+    """Turn the COEF and VARIANCE rows into those of u, u**2, ... and 1, in place.
+
+    Flags the members in which that cancels too many digits.
+    """
+    assert solution.inverses is not None
+    steps, terms = solution.steps, np.empty((len(solution.steps), *matrix[..., 1:, :].shape[-2:]))
+    terms[..., :-1] = matrix[..., 1:, 1:]
+    terms[..., -1] = matrix[..., 1:, 0] - solution.means[:, 0, 0, :-1]
+    if solution.exponents is not None:
+        terms = np.ldexp(terms, -solution.exponents[:, 0, :-1, None])
+    coefs = np.vecmat(steps[:, COEF, :-1], terms)
+    coefs[:, -1] += solution.scaled_means[:, 0, 0, -1]
+    variances = np.vecmat(1 / steps[:, PIVOT, :-1], (solution.inverses[:, :-1, :-1] @ terms) ** 2)
+    variances[:, -1:] += 1 / solution.weights
+    steps[:, COEF], steps[:, VARIANCE] = coefs, variances
+    return ((_MOST_CANCELLATION * coefs) ** 2 < variances * solution.squares[:, -1:]).any(axis=1)
+
+
+def _exact_powers(series: Doubled, a: Doubled, b: Doubled) -> Doubled:
+    """The coefficients (b, q) of a Chebyshev series in powers of u, by Clenshaw's recurrence."""
+    zeros = np.zeros_like(series[0])
+    total = before = zeros, zeros
+    for j in reversed(range(zeros.shape[1])):
+        high, low = (np.roll(part, 1, axis=1) for part in doubled.multiply(total, a))  # times u
+        times_t = doubled.add((high, low), doubled.multiply(total, (-b[0], -b[1])))
+        factor = 2 if j else 1
+        after = doubled.add((factor * times_t[0], factor * times_t[1]), (-before[0], -before[1]))
+        after[0][:, 0], after[1][:, 0] = doubled.add(
+            (after[0][:, 0], after[1][:, 0]), (series[0][:, j], series[1][:, j])
+        )
+        total, before = after, total
+    return total
+
+
+class PolynomialDesign(Design):
+    """Rows of x and y, read as the Chebyshev polynomials of x, and y."""
+
+    def __init__(self, table: Table, degree: int, tick: Doubled, kernels: Kernels) -> None:
+        super().__init__(table, True, kernels)
+        self.degree, self.width = degree, degree + 1
+        self.series = np.full((len(self.numbers), degree + 1), np.nan)  # the fits, from T[0] up
+        self.origins = None  # what comes off long integers before they become floats
+        self.middles, self.scales = self._span()
+        if has_long_integers(table.parts[0]) and (np.abs(self.middles) >= EXACT_INTEGERS / 2).any():
+            self.origins = self.middles
+            self.middles, self.scales = self._span()
+        origins = 0.0 if self.origins is None else self.origins
+        centre, scale = doubled.two_sum(origins, self.middles), (self.scales, 0 * self.scales)
+        if tick[0] != 1:
+            centre, scale = doubled.multiply(centre, tick), doubled.divide(scale, tick)
+        self.interval = Interval(centre, scale)
+
+    def _own(self, values: np.ndarray) -> np.ndarray:
+        """These members' part of an array over the block, which may have one row for all."""
+        return values[self.numbers] if len(values) > 1 else values
+
+    def _read(self, rows: slice) -> tuple[np.ndarray, np.ndarray | None]:
+        """x (b or 1, rows) and the weights."""
+        chunk = self.table.read(rows)
+        if self.origins is None:
+            return chunk.x[: None if chunk.x.strides[0] else 1, :, 0], chunk.weights
+        origins = self._own(self.origins)[..., None]
+        x = self.table.values(rows, np.concatenate([origins, 0 * origins], axis=-1)).x
+        return x[..., 0], chunk.weights
+
+    def _span(self) -> tuple[Any, Any]:
+        def task(rows: slice) -> Any:
+            x, weights = self._read(rows)
+            if weights is not None and not weights.all():
+                x = np.where(weights == 0, np.nan, x)
+            ends = np.fmin.reduce(x, 1, initial=np.inf), np.fmax.reduce(x, 1, initial=-np.inf)
+            return [end[:, None].astype(np.float64) for end in ends]
+
+        least, most = self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
+        middles, scales = spanning(least, most)
+        return np.nan_to_num(middles), scales
+
+    def sums(self, factored: bool) -> Sums:
+        if not self.degree:  # y alone
+            both = super().sums(factored)
+            exponents = None if both.exponents is None else both.exponents[..., 1:]
+            return Sums(*both[:2], both.means[..., 1:], both.matrices[..., 1:, 1:], exponents)
+
+        def task(rows: slice) -> Sums:
+            (x, weights), y = self._read(rows), self.table.parts[1].map(lambda a: a[..., rows, :])
+            batch, n = self.table.batch, y.values.shape[-2]
+            basis = chebyshev((x - self._own(self.middles)) * self._own(self.scales), self.degree)
+            basis = expanded(basis, (len(self.numbers), n, self.degree))
+            parts = Column(basis.reshape(*batch, n, self.degree)), y
+            given = None if weights is None else Column(weights.reshape(*batch, n, 1))
+            table = Table(parts, self.width, None, given, nan_policy="propagate")
+            return read_block(table, self.kernels, factored)
+
+        sums = self.over_rows(task, merged)
+        if np.isnan(sums.means).any():
+            super().sums(False)  # raises the error for a value that is not finite, if there is one
+        return sums
+
+    def precisions(self) -> Any:
+        return EPSILON
+
+    def refuse(self, solution: Solution, dependent: np.ndarray) -> NoReturn:
+        found = dependent.argmax() + bool(solution.counts.any())
+        raise ValueError(
+            f"degree {self.degree} needs {self.width} distinct values of x, but only "
+            f"{found} of them can be told apart: lower the degree"
+        )
+
+    def centres(self, solution: Solution) -> tuple[Any, Any]:
+        means = solution.scaled_means[:, 0, 0, :-1]
+        return np.zeros_like(means), means
+
+    def residual_sums(self, solution: Solution, model: Doubled) -> Doubled:
+        b, exponents = len(self.numbers), solution.all_exponents()
+        anchors = solution.means[:, :, 0, -1:] if has_long_integers(self.table.parts[1]) else None
+        of_columns, of_y = -exponents[:, 0, :-1], -exponents[..., -1:]
+        models = np.stack(model, axis=1)
+        models[..., :-1] = np.ldexp(models[..., :-1], of_columns[:, None])
+        if anchors is not None:
+            shift = -np.ldexp(anchors, of_y)[:, 0, 0], 0.0
+            models[:, 0, -1], models[:, 1, -1] = doubled.add(
+                (model[0][:, -1], model[1][:, -1]), shift
+            )
+            anchors = np.concatenate([0 * anchors, anchors], axis=-1)
+        middles, scales = (expanded(self._own(v), (b, 1)) for v in (self.middles, self.scales))
+
+        def task(rows: slice) -> Doubled:
+            (x, weights), y = self._read(rows), self.table.values(rows, anchors).y
+            x, y = expanded(x[..., None], y.shape), np.ldexp(y, of_y) if of_y.any() else y
+            return self.kernel_sums(x, y, weights, middles, scales[:, 0].copy(), models)
+
+        sums = self.over_rows(task, doubled.add)
+        for part in sums:
+            part[:, :-2] = np.ldexp(part[:, :-2], of_columns)
+        return sums
+
+    @cached_property
+    def in_powers(self) -> tuple[Doubled, Doubled, Any]:
+        return self.interval.in_powers()
+
+    def finish(self, solution: Solution, model: Doubled | None = None) -> Any:
+        a, b = ((self._own(high), self._own(low)) for high, low in self.in_powers[:2])
+        exponents, coefs = solution.all_exponents()[:, 0], solution.steps[:, COEF]
+        of_y, exponents[:, -1] = exponents[:, -1:].copy(), 0
+        series = [np.roll(np.ldexp(part, -exponents), 1, axis=1) for part in model or [coefs]]
+        self.series[self.numbers] = np.ldexp(series[0], of_y)
+        rough = to_powers(solution, powers_of_basis(a[0], b[0], self.degree))
+        if model is not None:
+            coefs[...] = np.roll(_exact_powers((series[0], series[1]), a, b)[0], -1, axis=1)
+        return rough

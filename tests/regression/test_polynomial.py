@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from exact_models import assert_exact, exact_fit, rational
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import fastfit as ff
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+K = np.arange(12)
+Y = np.random.default_rng(0).normal(size=12)
+
+
+def powers(x, degree):
+    return rational(np.array(np.asarray(x).tolist(), object))[:, None] ** np.arange(
+        1, degree + 1, dtype=object
+    )
+
+
+@pytest.mark.parametrize("degree", [0, 1, 2, 5])
+@pytest.mark.parametrize("n", [30, 400_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_equals_statsmodels(degree, n, weighted):
+    rng = np.random.default_rng(degree)
+    x = rng.uniform(-1, 2, n)
+    y, weights = np.sin(x) + rng.normal(size=n), rng.uniform(0.1, 2, n) if weighted else None
+    fit = ff.polyreg(x, y, degree, weights=weights)
+    right = sm.WLS(y, np.vander(x, degree + 1, True), weights if weighted else 1.0).fit()
+    assert_allclose((fit.coef, fit.stderr, fit.pvalue), (right.params, right.bse, right.pvalues))
+    assert (fit.intercept, fit.intercept_stderr, fit.n) == (fit.coef[0], fit.stderr[0], n)
+    assert_allclose((fit.r2, fit.residual_std**2), (right.rsquared, right.scale), atol=1e-13)
+    assert_allclose(np.transpose(fit.confidence_interval()), right.conf_int())
+    assert_allclose(fit.predict(x), right.fittedvalues, atol=1e-11)
+    assert fit.predict(x[0]) == pytest.approx(right.fittedvalues[0])
+
+
+@given(
+    st.integers(1, 7), st.integers(-2, 9), st.integers(0, 12), st.integers(-20, 20), st.booleans()
+)
+def test_any_offset_noise_and_unit_is_exact(degree, offset, noise, unit, weighted):
+    rng = np.random.default_rng([degree, noise])
+    t = rng.uniform(-1, 1, 20)
+    x, weights = (t + 10.0**offset) * 10.0**unit, rng.uniform(0.5, 2, 20) if weighted else None
+    y = np.polyval(rng.normal(size=degree + 1), t) + 10.0**-noise * rng.normal(size=20)
+    assert_exact(ff.polyreg(x, y, degree, weights=weights), powers(x, degree), y, weights)
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (1_700_000_000.0 + 60 * K, Y),
+        (1_700_000_000_000_000_000 + 100 * K, Y),
+        (1_700_000_000_000_000_000 + 100 * K, K**2 + 1e-9 * Y),
+        (K, 10**18 + 10**8 * K**2 + K % 3),
+        (K * 1e100, Y * 1e160),
+        (K * 1e-100, (K**2 + 1e-9 * Y) * 1e-170),
+        (K.astype(">f4"), Y.astype("f4")),
+        ((30000 + K).astype("i2"), Y),
+        (np.r_[K[:-1], 1e5], Y),
+    ],
+)
+def test_hard_inputs_alone_and_in_a_batch(x, y):
+    fit, columns = ff.polyreg(x, y, 2), powers(x, 2)
+    errors = 1e-12 if x[-1] != 1e5 else 1e-10
+    assert_exact(fit, columns, y, errors=errors)
+    coef = exact_fit(columns, y)[0]
+    right = (columns @ coef[1:] + coef[0]).astype(float)
+    assert_allclose(fit.predict(x), right, rtol=0, atol=10 * errors * np.abs(y).max())
+    both = np.stack([K.astype(y.dtype) % 5, y])
+    assert_exact(ff.polyreg(x, both, 2), columns, y, errors=errors, index=1)
+    assert_exact(
+        ff.polyreg(np.stack([K.astype(x.dtype), x]), both, 2), columns, y, errors=errors, index=1
+    )
+
+
+def test_an_exact_polynomial_comes_back():
+    fit = ff.polyreg(K, 2 - 3 * K**2, 4)
+    assert (fit.coef.tolist(), fit.stderr.tolist()) == ([2, 0, -3, 0, 0], [0] * 5)
+    assert np.isnan(ff.polyreg([0, 1, 2], [1, 2, 5], 2).stderr).all()
+
+
+def test_a_high_degree_predicts_well():
+    x = np.linspace(1000, 1010, 500)
+    assert_allclose(ff.polyreg(x, np.sin(x), 40).predict(x), np.sin(x), atol=1e-13)
+
+
+@pytest.mark.parametrize("resolution", ["D", "s", "ns"])
+def test_dates(resolution):
+    days = np.datetime64("2024-03-01") + K
+    fit = ff.polyreg(days.astype(f"M8[{resolution}]"), Y, 3, time_unit="D")
+    assert_exact(fit, powers(days.astype(int), 3), Y)
+    assert_allclose(fit.predict(days.astype("M8[ms]")), np.polyval(np.polyfit(K, Y, 3), K))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 15), (5000, 15)])
+def test_batch_equals_loop(shape):
+    x, y = np.random.default_rng(1).normal(size=(2, *shape))
+    first, last = (0,) * (len(shape) - 1), (-1,) * (len(shape) - 1)
+    x[first] = np.arange(15) % 2
+    y[..., 1, :] = x[..., 1, :] ** 2 + 1e-8 * y[..., 1, :]
+    y[last][3] = np.nan
+    for xs in x, x[last]:
+        fit = ff.polyreg(xs, y, 2, nan_policy="omit")
+        predicted, xs = fit.predict(xs), np.broadcast_to(xs, shape)
+        for index in [*list(np.ndindex(shape[:-1]))[1:6], last]:
+            right = ff.polyreg(xs[index], y[index], 2, nan_policy="omit")
+            assert_allclose((fit.coef[index], fit.stderr[index]), (right.coef, right.stderr))
+            assert_allclose(predicted[index], right.predict(xs[index]))
+    fit = ff.polyreg(x, y, 2, nan_policy="propagate")
+    for index in first, last:
+        assert np.isnan([*fit.coef[index], *fit.predict(K)[index], fit.r2[index]]).all()
+    assert ff.polyreg(K, np.empty((0, 12)), 2).coef.shape == (0, 3)
+
+
+def test_skipped_rows_do_not_stretch_the_interval():
+    x, y, right = np.r_[K, 1e30], np.r_[Y, np.nan], ff.polyreg(K, Y, 3)
+    for fit in (
+        ff.polyreg(x, y, 3, nan_policy="omit"),
+        ff.polyreg(x, np.ma.masked_invalid(y), 3),
+        ff.polyreg(x, y, 3, weights=x < 99),
+    ):
+        assert_allclose((fit.coef, fit.stderr), (right.coef, right.stderr), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "degree", "error", "message"),
+    [
+        (K, Y, -1, ValueError, "degree must be"),
+        (K, Y, 2.0, TypeError, "degree must be"),
+        (K, Y, 12, ValueError, "needs 13 points"),
+        (K % 3, Y, 3, ValueError, "needs 4 distinct values of x, but only 3"),
+        (0.1 + 0 * K, Y, 1, ValueError, "needs 2 distinct values of x, but only 1"),
+        (K, Y[1:], 1, ValueError, "y has shape"),
+        (3, Y, 1, ValueError, "x must be an array"),
+        (np.r_[K[1:], np.nan], Y, 2, ValueError, r"NaN \(row 11, column 'x'\)"),
+        (np.r_[K[1:], np.nan], Y, 0, ValueError, r"NaN \(row 11, column 'x'\)"),
+        (np.r_[K[1:], np.inf], Y, 2, ValueError, r"infinity \(row 11, column 'x'\)"),
+        (K, np.r_[Y[1:], np.inf], 2, ValueError, r"infinity \(row 11, column 'y'\)"),
+    ],
+)
+def test_bad_input(x, y, degree, error, message):
+    with pytest.raises(error, match=message):
+        ff.polyreg(x, y, degree)
