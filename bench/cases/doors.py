@@ -127,6 +127,16 @@ def frame_line_arrow(rng):
     return line_of_columns(rng, pa.array)
 
 
+@case("line of 20 million rows in 160 Polars pieces", peers=["Polars"])
+def frame_line_pieces(rng):
+    pieces = (pl.DataFrame(noisy_line(rng, 125_000), ["x", "y"], orient="col") for _ in range(160))
+    frame = pl.concat(pieces, rechunk=False)
+    return {
+        "fastfit": lambda: ff.linregress(frame["x"], frame["y"]).rvalue,
+        "Polars": lambda: frame.select(pl.corr("x", "y")).item(),
+    }
+
+
 def spread_columns(rng, rows, columns):
     return rng.normal(size=(rows, columns)) * 0.8 ** np.arange(columns)
 

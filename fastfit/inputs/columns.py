@@ -97,7 +97,7 @@ def _unwrapped(value: Any, name: str) -> Column:
         raise TypeError(f"{name} must be an array, not None")
     if not isinstance(value, list | tuple | range | Number | np.generic):
         refuse_lazy(value, name)
-        if hasattr(value, "nnz"):
+        if hasattr(type(value), "nnz"):
             raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray(), or rows in chunks")
         from fastfit.inputs.frames import frame_column
 

@@ -16,7 +16,7 @@ from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.moments import Moments
 from fastfit.states.shortcut import plain_lines
-from fastfit.states.summing import plan, summarise
+from fastfit.states.summing import plan, summarise, summarise_slabs
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
 
@@ -55,6 +55,8 @@ class PairResult(Result):
             _check_state(x, y, weights, by, axis, keepdims, recipe)
             lines, groups = x._snapshot()
             job_axis, mine["_time_unit"] = x._axis, x.time_unit
+        elif not keepdims and (summary := summarise_slabs(x, y, weights, by, axis, recipe)):
+            (lines, groups), job_axis = summary, 0
         else:
             job = plan(x, y, weights, by, axis, recipe)
             shape, job_axis = job.pairs.shape, job.axes[0] if len(job.axes) == 1 else None

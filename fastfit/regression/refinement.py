@@ -6,6 +6,7 @@ for a whole batch or all groups at once. u and y are measured from the centre of
 """
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,12 @@ def refined(start: Lines, step_from: Stepper) -> tuple[Lines, Any]:
                 break
             tried = level + damping * step[field.INTERCEPT], rate + damping * step[TILT]
             trial = step_from(*tried)
-            new = (*tried, trial, *_judge(trial), 1.0 - (1.0 - damping) ** 2)
+            new: Any = (*tried, trial, *_judge(trial), 1.0 - (1.0 - damping) ** 2)
             # Rounding blurs the cost, and a curve that underflows drops pairs from it.
             better = new[3] <= cost * (1 + 1e-12) + ROUNDING * step[WEIGHT]
             if some(worse := ~(better & active & (trial[COUNT] >= step[COUNT]))):
                 old = level, rate, step, cost, unsettled, damping / 4
-                new = tuple(np.where(worse, *both) for both in zip(old, new, strict=True))
+                new = tuple(map(np.where, repeat(worse), old, new))
             level, rate, step, cost, unsettled, damping = new
 
         converged = ~unsettled & np.isfinite(cost + rate)

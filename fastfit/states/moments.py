@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from fastfit.inputs.checks import check_choice
+from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract import pairs as field
 from fastfit.states.archive import FilePath, write_state
@@ -12,7 +13,7 @@ from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Summary
 from fastfit.states.shortcut import plain_lines
-from fastfit.states.summing import plan, recipe_for, summarise
+from fastfit.states.summing import plan, recipe_for, summarise, summarise_slabs
 
 
 class Moments:
@@ -44,7 +45,8 @@ class Moments:
             if (lines := plain_lines(x, y, weights, self._axis, self._recipe, held)) is not None:
                 self._summary = Summary(lines)
                 return self
-        self._absorb(summarise(plan(x, y, weights, by, self._axis, self._recipe)))
+        given = x, y, weights, by, self._axis, self._recipe
+        self._absorb(summarise_slabs(*given) or summarise(plan(*given)))
         return self
 
     def _absorb(self, other: Summary) -> None:
@@ -155,7 +157,8 @@ class Moments:
         arrays["axis"] = self._axis
         if self._summary is not None:
             (table, exponents), groups = self._summary
-            arrays |= {"table": table, "exponents": exponents, "groups": groups}
+            arrays |= {"table": table, "exponents": exponents}
+            arrays |= {} if groups is None else pack_labels(groups, "groups")
         write_state(path, "Moments", arrays)
 
     @classmethod
@@ -171,7 +174,7 @@ class Moments:
             table, exponents, groups = (
                 arrays["table"],
                 arrays.get("exponents"),
-                arrays.get("groups"),
+                unpack_labels(arrays, "groups"),
             )
             lines = Lines(
                 table.astype(np.float64, casting="equiv", order="C"),

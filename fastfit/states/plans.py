@@ -136,7 +136,7 @@ def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summar
         if not len(groups) or (span.present.all() and (groups[1:] > groups[:-1]).all()):
             return Summary(lines, groups)
         chosen = np.flatnonzero(span.present)
-        chosen = chosen[np.argsort(groups[chosen], kind="stable")]
+        chosen = chosen[np.argsort(groups[chosen])]
         return Summary(lines.part(chosen), groups[chosen])
 
     # A group's sums grow one pair at a time, so short spans keep the rounding small. But each span

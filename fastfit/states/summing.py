@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.columns import as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis, as_pairs, refuse
+from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of
 from fastfit.inputs.times import TIME_UNITS
+from fastfit.kernels import parallel_fold, split
 from fastfit.states.careful import careful_lines
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Plan, Summary
+from fastfit.states.shortcut import plain_lines
 from fastfit.states.spans import Span
 
 
@@ -57,3 +61,42 @@ def summarise(plan: Plan) -> Summary:
         names = pairs._fields[: len(pairs.columns)]
         refuse(pairs, names, np.isnan, "missing (NaN)", "nan_policy='omit' skips such pairs")
     return summary
+
+
+def summarise_slabs(
+    x: Any, y: Any, weights: Any, by: Any, axis: Axis, recipe: Recipe
+) -> Summary | None:
+    """The lines of frame columns that would otherwise be copied whole; None for other input."""
+    slabs = row_slabs([x, y, weights], SHORTEST if by is None else 8 * SHORTEST)
+    if slabs is None or axis not in (0, -1, None) or not has_rows(by, slabs[-1].stop):
+        return None
+    if any(len(getattr(value, "shape", ())) > 1 for value in (x, y, weights)):
+        return None
+
+    def summary_of(some: slice) -> Summary:
+        found = None
+        for rows in slabs[some]:
+            xs, ys, ws, labels = (rows_of(value, rows) for value in (x, y, weights, by))
+            if by is None and weights is None:
+                xs, ys = _as_array(xs, "x"), _as_array(ys, "y")
+            held = None if found is None else found.lines
+            if by is None and (lines := plain_lines(xs, ys, ws, 0, recipe, held)):
+                found = Summary(lines)
+            else:
+                more = summarise(plan(xs, ys, ws, labels, 0, recipe))
+                found = more if found is None else found.absorb(more)
+        assert found is not None
+        return found
+
+    try:
+        return parallel_fold(
+            summary_of, split(len(slabs), min(len(slabs) // 8 + 1, 32)), Summary.absorb
+        )
+    except ValueError:  # the whole columns give the message with its right count and place
+        return None
+
+
+def _as_array(value: Any, name: str) -> Any:
+    """A column as an array, if that says all about it."""
+    column = as_column(value, name, dates=True)
+    return column.values if column.masked is column.nulls is None else value

@@ -1,0 +1,70 @@
+"""Long frame columns that NumPy cannot view whole, as slabs of rows that it can, or copies cheaply.
+
+A frame read from a file lies in many pieces, and a column with nulls has no NaN in their places.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.frames import is_a
+from fastfit.kernels import split
+
+SHORTEST, LONGEST = 1 << 16, 1 << 19  # rows: worth a call of their own; cheap to copy
+
+
+def row_slabs(given: Sequence[Any], shortest: int = SHORTEST) -> list[slice] | None:
+    """Slabs for columns and tables of one length, or None where they are best read whole.
+
+    Slabs end where pieces do, unless that would make them shorter than `shortest`.
+    """
+    ends = {end for value in given for end in _piece_ends(value)}
+    length = max(ends, default=0)
+    if length <= 2 * shortest or not all(has_rows(value, length) for value in given):
+        return None
+    cuts = [0]
+    for end in sorted(ends):
+        if end - cuts[-1] >= shortest or end == length:
+            cuts.append(end)
+    return [
+        slice(start + part.start, start + part.stop)
+        for start, stop in pairwise(cuts)
+        for part in split(stop - start, max(LONGEST, 2 * shortest))
+    ]
+
+
+def rows_of(value: Any, rows: slice) -> Any:
+    """A slab of a column or table, without a copy."""
+    if hasattr(type(value), "iloc"):
+        return value.iloc[rows]
+    return None if value is None else value[rows]
+
+
+def has_rows(value: Any, length: int) -> bool:
+    """Whether it is absent, or an array or frame of so many rows."""
+    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        return len(value) == length
+    library = type(value).__module__.partition(".")[0]
+    known = library in ("numpy", "pandas", "polars", "pyarrow")
+    return value is None or (known and getattr(value, "shape", ())[:1] == (length,))
+
+
+def _piece_ends(value: Any) -> list[int]:
+    """Where the pieces of a column end, if it has several or has nulls; else nothing."""
+    if value is None or type(value) is np.ndarray:
+        return []
+    if is_a(value, "polars", "Series"):
+        lengths, nulls = value.chunk_lengths(), value.null_count()
+    elif is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        lengths, nulls = list(map(len, getattr(value, "chunks", [value]))), value.null_count
+    elif is_a(value, "pandas", "Series") and hasattr(value.dtype, "numpy_dtype"):  # nullable
+        lengths, nulls = [len(value)], True
+    elif is_a(value, "polars", "DataFrame"):
+        return [end for column in value.iter_columns() for end in _piece_ends(column)]
+    elif is_a(value, "pyarrow", "Table", "RecordBatch"):
+        return [end for column in value.columns for end in _piece_ends(column)]
+    else:
+        return []
+    return list(accumulate(lengths)) if len(lengths) > 1 or nulls else []

@@ -1,0 +1,53 @@
+"""Columns in pieces, or with nulls, give what whole arrays give, and are not copied whole."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import fastfit as ff
+
+ROWS = 3_000_000
+RNG = np.random.default_rng(0)
+X = 2**60 + RNG.integers(1000, size=ROWS)
+Y = np.where(RNG.random(ROWS) < 0.01, np.nan, RNG.normal(size=ROWS) + X % 2**10 / 300)
+
+
+def in_arrow(values, cuts=(10, 70_000, 70_000, 1_900_000)):
+    return pa.chunked_array(pa.array(part, from_pandas=True) for part in np.split(values, cuts))
+
+
+HOLDERS = {
+    "Arrow": in_arrow,
+    "Polars": lambda values: pl.from_arrow(in_arrow(values), rechunk=False),
+    "pandas": lambda values: pd.Series(pd.array(values), index=np.arange(ROWS)[::-1]),
+}
+
+
+@pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
+def test_lines_of_columns_in_pieces(backend, hold):
+    x, y, labels = hold(X), hold(Y), X % 3
+    for options in ({}, {"by": labels}, {"weights": labels}):
+        found = ff.linregress(x, y, nan_policy="omit", **options)
+        expected = ff.linregress(X, Y, nan_policy="omit", **options)
+        assert_allclose([found.slope, found.n], [expected.slope, expected.n], rtol=1e-11)
+    assert np.isnan(ff.linregress(x, y).slope)
+    with pytest.raises(ValueError, match=f"y has {np.isnan(Y).sum()} missing"):
+        ff.Moments().update(x, y)
+    with pytest.raises(ValueError, match="same length"):
+        ff.linregress(X[1:], y)
+
+
+def test_no_whole_copy():
+    y = HOLDERS["pandas"](Y)
+    with ff.use(threads=1):
+        ff.linregress(X, y, nan_policy="omit")
+        tracemalloc.start()
+        ff.linregress(X, y, nan_policy="omit")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < Y.nbytes / 2
