@@ -60,10 +60,17 @@ def ols_tight(rng):
     return single(*noisy(rng, 1_000_000, 32, noise=1e-6))
 
 
-@case("OLS 500,000 x 32, nearly collinear", peers=PEERS, rtol=1e-5)
+@case("OLS 500,000 x 32, condition number 2,000", peers=PEERS, rtol=1e-5)
 def ols_collinear(rng):
     X, y = noisy(rng, 500_000, 32)
     X[:, 1] = X[:, 0] + 1e-3 * X[:, 1]
+    return single(X, y)
+
+
+@case("OLS 500,000 x 32, condition number 1e5", peers=PEERS, rtol=1e-2)
+def ols_by_qr(rng):
+    X, y = noisy(rng, 500_000, 32)
+    X[:, 1] = X[:, 0] + 2e-5 * X[:, 1]
     return single(X, y)
 
 

@@ -22,6 +22,13 @@ INLINE line no_line(void) {
 
 INLINE part part_of(line l) { return (part){l, l.sxx * l.tilt, l.sxx * l.tilt * l.tilt + l.rss}; }
 
+/* The line of sxy and syy. Its rss is only as good as syy. */
+INLINE line line_of(part p) {
+    p.l.tilt = where(less(p.l.sxx, splat(TINY_SQUARES)), 0.0 * p.sxy, p.sxy / p.l.sxx);
+    p.l.rss = magnitude(multiply_add(-p.l.tilt, p.sxy, p.syy));
+    return p.l;
+}
+
 /* With the pair at one step added: Welford's update, and for tilt and rss a Givens rotation without
  * square roots (Gentleman, 1973). */
 INLINE part with_step(part old, pair_planes p, ptrdiff_t step) {

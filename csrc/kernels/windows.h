@@ -35,7 +35,7 @@ static pair_planes read_pairs(const ff_array *x, const ff_array *y, const ff_arr
 /* What all the windows of one call share. */
 typedef struct {
     const ff_array *x, *y;
-    ptrdiff_t lead, span;
+    ptrdiff_t lead, span, lag;
     int64_t min_count, fields;
 } window_job;
 
@@ -55,6 +55,10 @@ INLINE void roll_lanes(window_job job, pair_planes p, line core, const lane_runs
         for (ptrdiff_t i = 0; i < steps; i++) {
             fetch_step(job.x, coming, job.lead, block + i);
             fetch_step(job.y, coming, job.lead, block + i);
+            if (job.lag) {
+                fetch_step(job.x, coming, job.lead - job.lag - steps, i);
+                fetch_step(job.y, coming, job.lead - job.lag - steps, i);
+            }
             prefix = with_step(prefix, p, block + i);
             suffix = kept_part(suffixes + (i - least(i, shortest)) * LINE_SUMS * LANES);
             double *to = results + (block + i) * LANES;
@@ -70,7 +74,7 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
                     int64_t span, int64_t lag, const ff_array *cores, int64_t min_count,
                     int64_t fields, const ff_array *out, const ff_array *scratch) {
     ptrdiff_t series = y->shape[0], items = runs->shape[0] * series;
-    window_job job = {x, y, y->shape[1] - out->shape[2], span, min_count, fields};
+    window_job job = {x, y, y->shape[1] - out->shape[2], span, lag, min_count, fields};
     int64_t verdict = 0;
     lane_runs lanes, coming;
     take_runs(&coming, runs, series, 0);
@@ -94,8 +98,20 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
     return verdict;
 }
 
+INLINE part sum_lanes(const ff_array *x, const ff_array *y, pair_planes p, ptrdiff_t steps,
+                      const lane_runs *coming) {
+    part whole = part_of(no_line());
+    for (ptrdiff_t i = 0; i < steps; i++) {
+        fetch_step(x, coming, 0, i);
+        fetch_step(y, coming, 0, i);
+        whole = with_step(whole, p, i);
+    }
+    return whole;
+}
+
 static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lows,
-                        const ff_array *runs, const ff_array *lines, const ff_array *scratch) {
+                        const ff_array *runs, int64_t fields, const ff_array *lines,
+                        const ff_array *scratch) {
     ptrdiff_t series = y->shape[0], items = runs->shape[0] * series;
     int64_t verdict = 0;
     lane_runs lanes, coming;
@@ -104,13 +120,9 @@ static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lo
         lanes = coming;
         take_runs(&coming, runs, series, first + LANES);
         pair_planes p = read_pairs(x, y, lows, &lanes, 0, 0, first_cache_line(scratch), &verdict);
-        part whole = part_of(no_line());
-        for (ptrdiff_t i = 0; i < lanes.longest; i++) {
-            fetch_step(x, &coming, 0, i);
-            fetch_step(y, &coming, 0, i);
-            whole = with_step(whole, p, i);
-        }
-        store_line(lines, first, items - first, merged_line(no_line(), whole.l));
+        line l = fields & FIELDS_OF_ERRORS ? sum_lanes(x, y, p, lanes.longest, &coming).l
+                                           : line_of(sum_lanes(x, y, p, lanes.longest, &coming));
+        store_line(lines, first, items - first, merged_line(no_line(), l));
     }
     return verdict;
 }

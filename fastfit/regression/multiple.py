@@ -52,7 +52,7 @@ def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution 
         return None
     if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and X.flags.aligned):
         return None
-    kernels, ys = select(X.size), y.astype(np.float64)[None, :, None]
+    kernels, ys = select(X.size), y.astype(np.float64, copy=not y.flags.aligned)[None, :, None]
     totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, q)), np.empty((1, 1, q, q))
     rows, steps = np.array([0, n], np.int64), np.empty((1, STEP_ROWS, q))
     if kernels.scatter(

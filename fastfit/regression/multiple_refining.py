@@ -194,8 +194,8 @@ def refine(design: Design, solution: Solution, power: int) -> None:
         level -= np.vecdot(change, offsets)[:, None]
         model = doubled.add(model, (np.concatenate([change, level], axis=1), 0.0))
         rss = before - gain
-        # Go on until the fitted values are good to 70 bits of y's spread and 45 of the residuals'.
-        moving = rate**2 * gain > np.clip(2.0**-90 * rss, 2.0**-180 * tss, 2.0**-140 * tss)
+        # Go on until the fitted values are good to 62 bits of y's spread and 45 of the residuals'.
+        moving = rate**2 * gain > np.clip(2.0**-90 * rss, 2.0**-180 * tss, 2.0**-124 * tss)
         if not (moving | ((gain > 2.0**8 * rss) & (before > _PERFECT * tss))).any():
             break
     perfect = (rss <= _PERFECT * tss) | (tss == 0)

@@ -16,8 +16,9 @@ from fastfit.kernels.contract.regressions import (
     VARIANCE,
     eliminate_scratch,
 )
-from fastfit.states.scatter_sums import Sums, cholesky, in_common_units, triangular
+from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, cholesky, in_common_units, triangular
 
+MANY_ROWS = 10_000
 LARGEST_FOR_KERNEL = 96  # columns; LAPACK is faster for more
 
 
@@ -44,9 +45,14 @@ class Solution(NamedTuple):
         return self.steps[:, PIVOT] + self.steps[:, EXPLAINED]
 
     def is_posed(self) -> Any:
-        """(b,): whether sums of products resolve the regressors."""
+        """(b,): whether sums of products resolve the regressors, so that QR is not needed.
+
+        Refinement then gives the coefficients in full. Standard errors keep 12 digits, or 9 for
+        so many rows that QR would cost real time.
+        """
         sizes, pivots = self.steps[:, SIZE, :-1], self.steps[:, PIVOT, :-1]
-        return (sizes < MOST_CANCELLATION * pivots).all(axis=1)
+        limits = np.where(self.counts < MANY_ROWS, MOST_CANCELLATION, 1 / FIT_RESOLUTION)
+        return (sizes < limits * pivots).all(axis=1)
 
     def is_settled(self) -> Any:
         """(b,): whether a solution from sums of products is good as it is."""

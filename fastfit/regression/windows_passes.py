@@ -7,23 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.columns import EXACT_INTEGERS
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Pairs
-from fastfit.inputs.tiling import CHUNK, compact, expanded
-from fastfit.inputs.times import tick_length, ticks
+from fastfit.inputs.tiling import CHUNK, compact
+from fastfit.inputs.times import tick_length
 from fastfit.kernels import Kernels, parallel_map, select, split
 from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
-from fastfit.kernels.contract.windows import HISTORY, ORDINARY, START, scratch_length
+from fastfit.kernels.contract.windows import HISTORY, START, scratch_length
 from fastfit.regression.windows_fields import FIELDS, Request, WindowFit
 from fastfit.regression.windows_runs import MOST_CORE_RUNS, Cut, Runs
-from fastfit.states.coordinates import has_long_integers
-
-Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]
-Scale = tuple[int, ...]  # the kernels see x / 2**scale[0] and y / 2**scale[1]
+from fastfit.regression.windows_values import Floats, Scale, as_floats, scales_of
 
 _TASK = 4 * CHUNK
-_BAND = 2 * ORDINARY  # the binary exponents that one scale serves
 
 
 def roll_series(
@@ -90,7 +85,7 @@ def _sorted_rows(labels: Labels, length: int, kernels: Kernels) -> tuple[np.ndar
 
 def _blocks(cut: Cut, series: int) -> list[slice]:
     """The positions of each task: so many that summing the core before them costs little."""
-    return split(int(cut.bounds[-1]), max(_TASK // series, 4 * cut.core, cut.run), cut.run)
+    return split(int(cut.bounds[-1]), max(_TASK // series, 6 * cut.core, cut.run), cut.run)
 
 
 class Sweep(NamedTuple):
@@ -168,10 +163,13 @@ class Sweep(NamedTuple):
             stop = int(starts.searchsorted(piece.stop))
             if stop > done:
                 runs = Runs(table[done:stop], ages[done:stop])
-                floats = _floats(self._rows(runs.extent), scale)
+                floats = as_floats(self._rows(runs.extent), scale)
                 mine = runs.counted_from(runs.extent.start)
                 into, done = lines[:, done * series : stop * series], stop
-                if self.kernels.sum_runs(*floats, mine, into, scratch) and scale is None:
+                if (
+                    self.kernels.sum_runs(*floats, mine, self.request.bits, into, scratch)
+                    and scale is None
+                ):
                     return None
         firsts = np.maximum(np.arange(count) - np.minimum(ages, cut.core) // cut.run, 0)
         self.kernels.roll_lines(lines, firsts, cores)
@@ -196,9 +194,9 @@ class Sweep(NamedTuple):
         _, _, span, core = self.cut
         oldest, length = max(0, extent.start - core - span + 1), extent.stop - extent.start
         if self._is_view(scale) or core <= length:
-            return _floats(self._rows(slice(oldest, extent.stop)), scale), core
+            return as_floats(self._rows(slice(oldest, extent.stop)), scale), core
         history = slice(oldest, max(0, extent.stop - core))
-        return _floats(self._rows(history, extent), scale), length
+        return as_floats(self._rows(history, extent), scale), length
 
     def _write(
         self, fit: WindowFit, extent: slice, units: Any, scale: Scale | None, only_finite: bool
@@ -224,41 +222,5 @@ class Sweep(NamedTuple):
         stop = min(positions.stop + run, int(self.cut.bounds[-1]))
         for piece in self._pieces(positions.start - span - core, stop, CHUNK):
             for bands, column in zip(found, self._rows(piece).columns, strict=True):
-                sizes = np.abs(column.map(compact).reals())
-                counts = (sizes > 0) & (sizes < np.inf)
-                if counts.any():
-                    ends = (
-                        sizes.min(where=counts, initial=np.inf),
-                        sizes.max(where=counts, initial=0),
-                    )
-                    low, high = (np.frexp(ends)[1] + ORDINARY - 1) // _BAND
-                    bands.update(range(low, high + 1))
-        return [[band * _BAND for band in sorted(bands, reverse=True)] or [0] for bands in found]
-
-
-def _floats(pairs: Pairs, scale: Scale | None) -> Floats:
-    """x and y with NaN for what is skipped, and the parts of long integers that floats lose."""
-    converted, lows = [], None
-    for axis, column in enumerate(pairs.columns):
-        column = column.map(compact)
-        values = column.reals()
-        if has_long_integers(column) and np.fmax.reduce(np.abs(values), None) >= EXACT_INTEGERS:
-            whole = ticks(column.values) if column.values.dtype.kind in "mM" else column.values
-            low = whole & 0x7FF  # the other 53 bits are exact in float64
-            lows = np.zeros((2, *pairs.shape)) if lows is None else lows
-            lows[axis], values = low, (whole - low) + 0 * values
-        if scale is not None and column.values.dtype.kind == "f":
-            values = _within_band(values, scale[axis])
-        if column.masked is not None:
-            values = np.where(column.masked, np.nan, values)
-        converted.append(expanded(values, pairs.shape))
-    return converted[0], converted[1], lows
-
-
-def _within_band(values: np.ndarray, exponent: int) -> np.ndarray:
-    """values / 2**exponent; infinity above the band, and 0 where far below it."""
-    scaled: np.ndarray = np.ldexp(values, -exponent, dtype=np.float64)
-    sizes = np.abs(scaled)
-    scaled[sizes >= 2.0**ORDINARY] = np.inf
-    scaled[sizes < 2.0 ** (-ORDINARY - 80)] = 0
-    return scaled
+                bands.update(scales_of(column))
+        return [sorted(bands, reverse=True) or [0] for bands in found]

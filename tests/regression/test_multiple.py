@@ -237,6 +237,15 @@ def test_many_tasks_give_the_same_bits(shape, noise):
     assert_same(ff.ols(np.asfortranarray(X), y), alone, rtol=1e-9)
 
 
+@pytest.mark.parametrize("gap", [1e-3, 1e-5])
+def test_errors_of_many_nearly_collinear_rows(gap):
+    X, y = noisy(7, 40, 3)
+    X[:, 1] = X[:, 0] + gap * X[:, 1]
+    fit, few = ff.ols(np.tile(X, (1000, 1)), np.tile(y, 1000)), ff.ols(X, y)
+    assert_allclose(fit.coef, few.coef, rtol=1e-14)
+    assert_allclose(fit.stderr, few.stderr * np.sqrt(36 / 39_996), rtol=1e-9)
+
+
 @given(st.integers(1, 8), st.integers(0, 3), st.booleans())
 def test_a_state_equals_its_rows(parts, column, intercept):
     rows = np.column_stack(noisy(parts, 40, 3))

@@ -9,7 +9,7 @@ from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import TINY_SQUARES, Line, finished, merged_line
 from fastfit.kernels.numba.memory import advance, load, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.vector import Vec, multiply_add, ordered, root, splat, where
+from fastfit.kernels.numba.vector import Vec, magnitude, multiply_add, ordered, root, splat, where
 
 
 class Part(NamedTuple):
@@ -38,6 +38,15 @@ def no_line() -> Line:
 @inline
 def part_of(line: Line) -> Part:
     return Part(line, line.sxx * line.tilt, line.sxx * line.tilt * line.tilt + line.rss)
+
+
+@inline
+def line_of(part: Part) -> Line:
+    """The line of sxy and syy. Its rss is only as good as syy."""
+    pairs, weight, x, x_low, y, y_low, sxx, _, _ = part.line
+    tilt = where(sxx < TINY_SQUARES, 0.0 * part.sxy, part.sxy / sxx)
+    rss = magnitude(multiply_add(-tilt, part.sxy, part.syy))
+    return Line(pairs, weight, x, x_low, y, y_low, sxx, tilt, rss)
 
 
 @inline

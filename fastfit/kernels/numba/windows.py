@@ -25,9 +25,11 @@ from fastfit.kernels.numba.runs import (
     write_plane,
 )
 from fastfit.kernels.numba.steps import (
+    Part,
     Planes,
     keep_part,
     kept_part,
+    line_of,
     no_line,
     part_of,
     put_line,
@@ -54,6 +56,7 @@ class Job(NamedTuple):
     y: Strided
     lead: int
     span: int
+    lag: int
     min_count: float
     fields: int
 
@@ -101,6 +104,9 @@ def _roll_lanes(
         for i in range(steps):
             fetch_step(job.x, coming, job.lead, block + i)
             fetch_step(job.y, coming, job.lead, block + i)
+            if job.lag:
+                fetch_step(job.x, coming, job.lead - job.lag - steps, i)
+                fetch_step(job.y, coming, job.lead - job.lag - steps, i)
             prefix = with_step(prefix, planes, block + i)
             suffix = kept_part(advance(suffixes, max(i - shortest, 0) * PART))
             to = advance(results, (block + i) * LANES)
@@ -127,7 +133,7 @@ def roll(
 ) -> int:
     series, lead, verdict = y.shape[0], y.shape[1] - out.shape[2], 0
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
-    job, results = Job(xs, ys, lead, span, float(min_count), fields), first_cache_line(scratch)
+    job, results = Job(xs, ys, lead, span, lag, float(min_count), fields), first_cache_line(scratch)
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
@@ -147,9 +153,19 @@ def roll(
     return verdict
 
 
+@inline
+def _sum_lanes(x: Strided, y: Strided, planes: Planes, steps: int, coming: LaneRuns) -> Part:
+    whole = part_of(no_line())
+    for i in range(steps):
+        fetch_step(x, coming, 0, i)
+        fetch_step(y, coming, 0, i)
+        whole = with_step(whole, planes, i)
+    return whole
+
+
 @kernel
 def sum_runs(
-    x: Array, y: Array, lows: Array | None, runs: Array, lines: Array, scratch: Array
+    x: Array, y: Array, lows: Array | None, runs: Array, fields: int, lines: Array, scratch: Array
 ) -> int:
     series, verdict = y.shape[0], 0
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
@@ -160,12 +176,11 @@ def sum_runs(
         coming = take_runs(table, runs, series, first + LANES)
         planes, extreme = _read_pairs(xs, ys, lows, lanes, 0, 0, first_cache_line(scratch))
         verdict |= extreme
-        whole = part_of(no_line())
-        for i in range(lanes.longest):
-            fetch_step(xs, coming, 0, i)
-            fetch_step(ys, coming, 0, i)
-            whole = with_step(whole, planes, i)
-        store_line(lines, first, items - first, merged_line(no_line(), whole.line))
+        if fields & FIELDS_OF_ERRORS:
+            line = _sum_lanes(xs, ys, planes, lanes.longest, coming).line
+        else:
+            line = line_of(_sum_lanes(xs, ys, planes, lanes.longest, coming))
+        store_line(lines, first, items - first, merged_line(no_line(), line))
     return verdict
 
 

@@ -1,0 +1,114 @@
+"""The window kernels against rational arithmetic."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastfit.kernels.contract import pairs as field
+from fastfit.kernels.contract.windows import scratch_length
+
+DERIVED = [field.COUNT, field.SLOPE, field.INTERCEPT, field.RVALUE]
+SUMS = [field.COUNT, field.X, field.Y, field.SXX, field.RSS, *DERIVED[1:]]
+
+
+def exact_rows(x, y, least):
+    """The rows SUMS of one window, whose pairs are floats or fractions."""
+    pairs = [(Fraction(a), Fraction(b)) for a, b in zip(x, y, strict=True) if a == a and b == b]
+    if len(pairs) < least:
+        return None
+    mean_x, mean_y = (sum(values) / len(pairs) for values in zip(*pairs, strict=True))
+    sxx = sum((a - mean_x) ** 2 for a, _ in pairs)
+    sxy = sum((a - mean_x) * (b - mean_y) for a, b in pairs)
+    syy = sum((b - mean_y) ** 2 for _, b in pairs)
+    slope, r = sxy / sxx, sxy / float(sxx * syy) ** 0.5
+    rows = len(pairs), mean_x, mean_y, sxx, syy - slope * sxy, slope, mean_y - slope * mean_x, r
+    return dict(zip(SUMS, map(float, rows), strict=True))
+
+
+def assert_windows(out, rows, x, y, window, least=2):
+    for series, end in np.ndindex(x.shape):
+        part = series, slice(max(0, end + 1 - window), end + 1)
+        right = exact_rows(x[part].tolist(), y[part].tolist(), least)
+        found = dict(zip(rows, out[:, series, end], strict=True))
+        if right is None:
+            assert np.isnan([found[k] for k in DERIVED]).all()
+        else:
+            assert found == pytest.approx({k: right[k] for k in rows}, rel=1e-11, abs=1e-13)
+
+
+def pairs_with_gaps(series, length, dtype="f8"):
+    rng = np.random.default_rng(length)
+    x, y = (rng.normal(size=(2, series, length)) + 1000).astype(dtype)
+    x[rng.random(x.shape) < 0.1] = y[rng.random(x.shape) < 0.1] = np.nan
+    return x, y
+
+
+def runs_of(length, run, span, core=0):
+    starts = np.arange(0, length, run)
+    return np.c_[starts, np.minimum(length - starts, run), np.clip(starts - core, 0, span - 1)]
+
+
+def roll(kernels, x, y, runs, span, rows, lows=None, lag=0, cores=None):
+    """The rows and the verdict; nothing may be written beside the result or the scratch."""
+    padded = np.full((len(rows), len(x), x.shape[1] + 2), 7.0)
+    scratch = np.full(scratch_length(span, runs[:, 1].max(), len(rows)) + 8, 7.0)
+    bits, out = sum(1 << k for k in rows), padded[..., 1:-1]
+    verdict = kernels.roll(x, y, lows, runs, span, lag, cores, 2, bits, out, scratch[:-8])
+    assert (padded[..., [0, -1]] == 7).all()
+    assert (scratch[-8:] == 7).all()
+    return out, verdict
+
+
+@pytest.mark.parametrize("rows", [DERIVED, SUMS])
+def test_every_small_length(kernels, rows):
+    for length in range(1, 20):
+        span, run = 2 + length % 5, 1 + length * 3 % 11
+        x, y = pairs_with_gaps(1 + length % 3, length)
+        out, verdict = roll(kernels, x, y, runs_of(length, run, span), span, rows)
+        assert not verdict
+        assert_windows(out, rows, x, y, span)
+
+
+def test_float32_and_free_strides(kernels):
+    x, y = pairs_with_gaps(11, 9, "f4")
+    x, y = np.broadcast_to(x[0, ::-1], x.shape), np.asfortranarray(y)
+    assert_windows(roll(kernels, x, y, runs_of(9, 5, 4), 4, DERIVED)[0], DERIVED, x, y, 4)
+
+
+@pytest.mark.parametrize("rows", [DERIVED, SUMS])
+@pytest.mark.parametrize(("series", "length", "whole_runs"), [(1, 41, 3), (3, 22, 1), (9, 13, 2)])
+def test_cores_and_low_parts(kernels, rows, series, length, whole_runs):
+    x, y = pairs_with_gaps(series, length)
+    lows = np.random.default_rng(0).integers(-9, 9, (2, series, length)) / 64
+    x, y, core = np.round(x * 2**20) / 2**20, np.round(y * 2**20) / 2**20, 3 * whole_runs
+    runs = runs_of(length, 3, 1)
+    lines, cores = np.empty((2, field.LINE_FIELDS, len(runs) * series))
+    bits, scratch = sum(1 << k for k in rows), np.empty(scratch_length(1, 3, 0))
+    assert not kernels.sum_runs(x, y, lows, runs, bits, lines, scratch)
+    kernels.roll_lines(lines, np.maximum(np.arange(len(runs)) - whole_runs, 0), cores)
+    out, _ = roll(kernels, x, y, runs_of(length, 3, 4, core), 4, rows, lows, core, cores)
+    assert_windows(out, rows, x + lows[0], y + lows[1], 4 + core)
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"), [(1e46, 1), (-1e-46, 1), (1e45, 0), (0, 0), (np.inf, 0), (np.nan, 0)]
+)
+def test_verdict(kernels, value, verdict):
+    for side, place in np.ndindex(2, 10):
+        pairs = np.ones((2, 1, 10))
+        pairs[side, 0, place] = value
+        assert roll(kernels, *pairs, runs_of(10, 3, 4), 4, DERIVED)[1] == verdict
+
+
+@pytest.mark.parametrize(("codes", "rows"), [("i4", "i4"), ("i8", "i8")])
+def test_sort_rows(kernels, codes, rows):
+    given = np.random.default_rng(0).integers(-4, 9, 50).astype(codes)
+    bounds, order = np.zeros(7 + 2, np.int64), np.empty(50, rows)
+    kernels.sort_rows(given, -2, bounds, order)
+    assert_allclose(bounds[0], 0)
+    for group in range(7):
+        assert_array_equal(
+            order[bounds[group] : bounds[group + 1]], np.flatnonzero(given == group - 2)
+        )
