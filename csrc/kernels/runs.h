@@ -85,8 +85,29 @@ static void write_plane(const ff_array *array, const lane_runs *lanes, const dou
             *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];
 }
 
+/* Where the coming runs of x and y lie, and their history if that is apart from them. */
+typedef struct {
+    uintptr_t starts[LANES][2], strides[2], lags[2];
+} fetch_plan;
+
+INLINE fetch_plan plan_fetches(const ff_array *x, const ff_array *y, const lane_runs *lanes,
+                               ptrdiff_t lead, ptrdiff_t lag) {
+    fetch_plan plan;
+    for (int k = 0; k < 2; k++) {
+        const ff_array *array = k ? y : x;
+        plan.strides[k] = (uintptr_t)array->strides[1];
+        plan.lags[k] = lag ? (uintptr_t)(lag + lanes->longest) * plan.strides[k] : 0;
+        for (int lane = 0; lane < LANES; lane++)
+            plan.starts[lane][k] = (uintptr_t)array->data + (uintptr_t)run_offset(array, lanes, lane, lead);
+    }
+    return plan;
+}
+
 /* Called at every step, this fetches the runs: each lane in turn asks for its cache line. */
-INLINE void fetch_step(const ff_array *array, const lane_runs *lanes, ptrdiff_t shift, ptrdiff_t step) {
-    ptrdiff_t offset = run_offset(array, lanes, (int)(step & (LANES - 1)), shift + step);
-    prefetch((const void *)((uintptr_t)array->data + (uintptr_t)offset));
+INLINE void fetch_step(const fetch_plan *plan, ptrdiff_t step) {
+    for (int k = 0; k < 2; k++) {
+        uintptr_t place = plan->starts[step & (LANES - 1)][k] + (uintptr_t)step * plan->strides[k];
+        prefetch((const void *)place);
+        prefetch((const void *)(place - plan->lags[k]));
+    }
 }

@@ -1,14 +1,7 @@
-/* A line per lane that grows by one pair at a time, and the window that two of them make up. */
-#include "line.h"
+/* Add the pairs of one step to a line or to sums, and write the window that two of them make.
+ * It builds on sums.h. */
 
 #define LINE_SUMS 8
-
-/* Slope, intercept and r need only sxy and syy. Errors need the line's tilt and rss, which cost
- * twice the time. Each loop is compiled for one of the two, and the other falls away unused. */
-typedef struct {
-    line l;
-    vec sxy, syy;
-} part;
 
 /* The planes of x, y and their low parts (or NULL), with the runs' history at negative steps. */
 typedef struct {
@@ -20,19 +13,9 @@ INLINE line no_line(void) {
     return (line){zero, zero, zero, zero, zero, zero, zero, zero, zero};
 }
 
-INLINE part part_of(line l) { return (part){l, l.sxx * l.tilt, l.sxx * l.tilt * l.tilt + l.rss}; }
-
-/* The line of sxy and syy. Its rss is only as good as syy. */
-INLINE line line_of(part p) {
-    p.l.tilt = where(less(p.l.sxx, splat(TINY_SQUARES)), 0.0 * p.sxy, p.sxy / p.l.sxx);
-    p.l.rss = magnitude(multiply_add(-p.l.tilt, p.sxy, p.syy));
-    return p.l;
-}
-
 /* With the pair at one step added: Welford's update, and for tilt and rss a Givens rotation without
  * square roots (Gentleman, 1973). */
-INLINE part with_step(part old, pair_planes p, ptrdiff_t step) {
-    line l = old.l;
+INLINE line line_with_step(line l, pair_planes p, ptrdiff_t step) {
     vec x = load(p.x + step * LANES), y = load(p.y + step * LANES), x_gap = l.x_low, y_gap = l.y_low;
     mask kept = ordered(x, y);
     if (p.x_low) { /* start at the first pair, or its low part would be rounded away */
@@ -47,25 +30,22 @@ INLINE part with_step(part old, pair_planes p, ptrdiff_t step) {
     vec sxx = multiply_add(pull_x, dx, l.sxx), miss = multiply_add(-l.tilt, dx, dy);
     vec inverse = where(less(sxx, splat(TINY_SQUARES)), splat(0), 1.0 / sxx);
     vec old_share = where(equal(sxx, l.sxx), splat(1), l.sxx * inverse);
-    line grown = {count,  count,
+    return (line){count,  count,
                   mean_x, step_x - (mean_x - l.x),
                   mean_y, step_y - (mean_y - l.y),
                   sxx,    multiply_add(old_share, l.tilt, pull_x * inverse * dy),
                   multiply_add(old_share * miss, pull * miss, l.rss)};
-    return (part){grown, multiply_add(pull_x, dy, old.sxy), multiply_add(pull * dy, dy, old.syy)};
 }
 
-INLINE void keep_part(double *to, part p, int errors) {
-    vec sums[LINE_SUMS] = {p.l.count, p.l.x,   p.l.x_low,                 p.l.y,
-                           p.l.y_low, p.l.sxx, errors ? p.l.tilt : p.sxy, errors ? p.l.rss : p.syy};
+INLINE void keep_line(double *to, line l) {
+    vec sums[LINE_SUMS] = {l.count, l.x, l.x_low, l.y, l.y_low, l.sxx, l.tilt, l.rss};
     for (int k = 0; k < LINE_SUMS; k++) store(to + k * LANES, sums[k]);
 }
 
-INLINE part kept_part(const double *from) {
-    line l = {load(from),             load(from),             load(from + LANES),
-              load(from + 2 * LANES), load(from + 3 * LANES), load(from + 4 * LANES),
-              load(from + 5 * LANES), load(from + 6 * LANES), load(from + 7 * LANES)};
-    return (part){l, l.tilt, l.rss};
+INLINE line kept_line(const double *from) {
+    return (line){load(from),             load(from),             load(from + LANES),
+                  load(from + 2 * LANES), load(from + 3 * LANES), load(from + 4 * LANES),
+                  load(from + 5 * LANES), load(from + 6 * LANES), load(from + 7 * LANES)};
 }
 
 /* Write the chosen fields of the window a + b, each `pitch` after the one before. */
@@ -81,24 +61,64 @@ INLINE void put_line(line a, line b, vec min_count, int64_t fields, double *to, 
     if (fields >> FF_RVALUE & 1) store(to, line_rvalue(l));
 }
 
-/* The same from sxy and syy, for the count and the derived fields. */
-INLINE void put_sums(part older, part newer, vec min_count, int64_t fields, double *to, ptrdiff_t pitch) {
-    line a = older.l, b = newer.l;
-    vec count = where(at_most(min_count, a.count + b.count), a.count + b.count, splat(NAN));
-    vec share = b.count / count, pull = a.count * share;
-    vec dx = (b.x - a.x) + (b.x_low - a.x_low), dy = (b.y - a.y) + (b.y_low - a.y_low);
-    vec sxy = multiply_add(pull * dx, dy, older.sxy + newer.sxy);
-    a.sxx = multiply_add(pull * dx, dx, a.sxx + b.sxx);
+/* The point that sums are taken around. */
+typedef struct {
+    vec x, y, x_low, y_low;
+} anchor;
+
+/* The first pair of each lane in the steps start to stop - 1; 0 where there is none. */
+INLINE anchor first_pairs(pair_planes p, ptrdiff_t start, ptrdiff_t stop) {
+    anchor a = {splat(0), splat(0), splat(0), splat(0)};
+    mask missing = first_lanes(LANES);
+    for (ptrdiff_t i = start * LANES; i < stop * LANES && lane_bits(missing); i += LANES) {
+        mask found = missing & ordered(load(p.x + i), load(p.y + i));
+        a.x = where(found, load(p.x + i), a.x), a.y = where(found, load(p.y + i), a.y);
+        if (p.x_low) a.x_low = where(found, load(p.x_low + i), a.x_low), a.y_low = where(found, load(p.y_low + i), a.y_low);
+        missing &= ~found;
+    }
+    return a;
+}
+
+INLINE pair_sums sums_with_step(pair_sums s, anchor a, pair_planes p, ptrdiff_t step) {
+    vec x = load(p.x + step * LANES), y = load(p.y + step * LANES), u = x - a.x, v = y - a.y;
+    if (p.x_low) u += load(p.x_low + step * LANES) - a.x_low, v += load(p.y_low + step * LANES) - a.y_low;
+    mask kept = ordered(x, y);
+    u = only(kept, u), v = only(kept, v);
+    return (pair_sums){s.count + only(kept, splat(1)), s.w, s.u + u, s.v + v,
+                       multiply_add(u, u, s.uu), multiply_add(u, v, s.uv), multiply_add(v, v, s.vv)};
+}
+
+INLINE pair_sums sums_of_line(line l, anchor a) {
+    vec u = (l.x - a.x) + (l.x_low - a.x_low), v = (l.y - a.y) + (l.y_low - a.y_low), sxy = l.sxx * l.tilt;
+    return (pair_sums){l.count, splat(0), l.count * u, l.count * v, l.count * u * u + l.sxx,
+                       l.count * u * v + sxy, l.count * v * v + (sxy * l.tilt + l.rss)};
+}
+
+INLINE void keep_sums(double *to, pair_sums s) {
+    vec sums[] = {s.count, s.u, s.v, s.uu, s.uv, s.vv};
+    for (int k = 0; k < 6; k++) store(to + k * LANES, sums[k]);
+}
+
+/* put_line for kept sums plus s, and the count and the derived fields alone. Gives the lanes in
+ * which centring cost over 6 bits, or which are not finite. */
+INLINE mask put_sums(const double *kept, pair_sums s, anchor a, vec min_count, int64_t fields,
+                     double *to, ptrdiff_t pitch) {
+    vec count = s.count + load(kept), u = s.u + load(kept + LANES), v = s.v + load(kept + 2 * LANES);
+    vec uu = s.uu + load(kept + 3 * LANES), vv = s.vv + load(kept + 5 * LANES);
+    mask enough = at_most(min_count, count);
+    count = where(enough, count, splat(NAN));
+    vec share = 1.0 / count, mean_u = u * share, mean_v = v * share;
+    vec sxx = multiply_add(-mean_u, u, uu), syy = multiply_add(-mean_v, v, vv);
+    vec sxy = multiply_add(-mean_u, v, s.uv + load(kept + 4 * LANES));
     if (fields >> FF_COUNT & 1) store(to, count), to += pitch;
     if (fields >> FF_SLOPE & 3) {
-        a.tilt = sxy / a.sxx;
-        a.x_low = multiply_add(share, dx, a.x_low), a.y_low = multiply_add(share, dy, a.y_low);
-        if (fields >> FF_SLOPE & 1) store(to, line_slope(a)), to += pitch;
-        if (fields >> FF_INTERCEPT & 1) store(to, line_intercept(a)), to += pitch;
+        line l = {count, count, a.x, a.x_low + mean_u, a.y, a.y_low + mean_v, sxx, sxy / sxx, syy};
+        if (fields >> FF_SLOPE & 1) store(to, line_slope(l)), to += pitch;
+        if (fields >> FF_INTERCEPT & 1) store(to, line_intercept(l)), to += pitch;
     }
     if (fields >> FF_RVALUE & 1) { /* clipping makes it exactly 1 or -1 for two pairs */
-        vec syy = multiply_add(pull * dy, dy, older.syy + newer.syy);
-        vec r = where(equal(count, splat(2)), sxy + sxy, sxy) / root(a.sxx * syy);
+        vec r = where(equal(count, splat(2)), sxy + sxy, sxy) / root(sxx * syy);
         store(to, where(less(splat(1), r), splat(1), where(less(r, splat(-1)), splat(-1), r)));
     }
+    return enough & ~(at_most(uu, 64.0 * sxx) & at_most(vv, 64.0 * syy));
 }

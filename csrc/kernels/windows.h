@@ -1,5 +1,6 @@
 /* Lines of trailing windows. A run is cut into blocks of one window's length; each window is then a
- * suffix of one block plus a prefix of the next (van Herk, 1992). Pairs are only ever added. */
+ * suffix of one block plus a prefix of the next (van Herk, 1992). Pairs are only ever added.
+ * Sums around the block's first pair are tried first; lines take over where they lose digits. */
 #include "regressions.h"
 #include "runs.h"
 #include "steps.h"
@@ -32,49 +33,61 @@ static pair_planes read_pairs(const ff_array *x, const ff_array *y, const ff_arr
     return (pair_planes){planes[0], planes[1], planes[2], planes[3]};
 }
 
-/* What all the windows of one call share. */
+/* One block of windows. Window i is the steps start + 1 - span + i to start + i, as far as they exist. */
 typedef struct {
-    const ff_array *x, *y;
-    ptrdiff_t lead, span, lag;
-    int64_t min_count, fields;
-} window_job;
+    ptrdiff_t start, steps, span;
+    ptrdiff_t shortest; /* the windows before this one begin where it does, with the history */
+    int64_t fields;
+    double min_count, *suffixes, *results;
+    ptrdiff_t pitch;
+} window_block;
 
-INLINE void roll_lanes(window_job job, pair_planes p, line core, const lane_runs *lanes,
-                       const lane_runs *coming, double *suffixes, double *results, int errors) {
-    ptrdiff_t longest = lanes->longest, deepest = lanes->deepest, pitch = longest * LANES;
-    vec min_count = splat((double)job.min_count);
-    for (ptrdiff_t block = 0; block < longest; block += job.span) {
-        ptrdiff_t steps = least(job.span, longest - block), oldest = block + 1 - job.span;
-        part suffix = part_of(core), prefix = part_of(no_line());
-        /* Window i begins at the step oldest + i, or where the history does. */
-        ptrdiff_t shortest = job.span - 1 - least(job.span - 1, block + deepest);
-        for (ptrdiff_t i = job.span - 1; i >= shortest; i--) {
-            keep_part(suffixes + (least(i, steps + shortest) - shortest) * LINE_SUMS * LANES, suffix, errors);
-            if (i > shortest) suffix = with_step(suffix, p, oldest + i - 1);
-        }
-        for (ptrdiff_t i = 0; i < steps; i++) {
-            fetch_step(job.x, coming, job.lead, block + i);
-            fetch_step(job.y, coming, job.lead, block + i);
-            if (job.lag) {
-                fetch_step(job.x, coming, job.lead - job.lag - steps, i);
-                fetch_step(job.y, coming, job.lead - job.lag - steps, i);
-            }
-            prefix = with_step(prefix, p, block + i);
-            suffix = kept_part(suffixes + (i - least(i, shortest)) * LINE_SUMS * LANES);
-            double *to = results + (block + i) * LANES;
-            if (errors)
-                put_line(suffix.l, prefix.l, min_count, job.fields, to, pitch);
-            else
-                put_sums(suffix, prefix, min_count, job.fields, to, pitch);
-        }
+/* The place of window i's suffix. Those past the block's last window share one. */
+INLINE double *suffix_of(window_block b, ptrdiff_t i) {
+    return b.suffixes + (i < b.shortest ? 0 : least(i - b.shortest, b.steps)) * LINE_SUMS * LANES;
+}
+
+static void roll_lines_of_block(window_block b, pair_planes p, line core, const fetch_plan *plan) {
+    line l = core;
+    for (ptrdiff_t i = b.span - 1; i > b.shortest; i--) {
+        keep_line(suffix_of(b, i), l);
+        l = line_with_step(l, p, b.start - b.span + i);
     }
+    keep_line(b.suffixes, l);
+    l = no_line();
+    for (ptrdiff_t i = 0; i < b.steps; i++) {
+        fetch_step(plan, b.start + i);
+        l = line_with_step(l, p, b.start + i);
+        put_line(kept_line(suffix_of(b, i)), l, splat(b.min_count), b.fields,
+                 b.results + (b.start + i) * LANES, b.pitch);
+    }
+}
+
+/* Returns whether the sums were good enough. */
+INLINE int roll_sums_of_block(window_block b, pair_planes p, line core, const fetch_plan *plan) {
+    anchor a = first_pairs(p, b.start, b.start + b.steps);
+    pair_sums s = sums_of_line(core, a);
+    for (ptrdiff_t i = b.span - 1; i > b.shortest; i--) {
+        keep_sums(suffix_of(b, i), s);
+        s = sums_with_step(s, a, p, b.start - b.span + i);
+    }
+    keep_sums(b.suffixes, s);
+    s = no_sums();
+    mask rough = first_lanes(0);
+    for (ptrdiff_t i = 0; i < b.steps; i++) {
+        fetch_step(plan, b.start + i);
+        s = sums_with_step(s, a, p, b.start + i);
+        rough |= put_sums(suffix_of(b, i), s, a, splat(b.min_count), b.fields,
+                          b.results + (b.start + i) * LANES, b.pitch);
+    }
+    return !lane_bits(rough);
 }
 
 static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array *runs,
                     int64_t span, int64_t lag, const ff_array *cores, int64_t min_count,
                     int64_t fields, const ff_array *out, const ff_array *scratch) {
     ptrdiff_t series = y->shape[0], items = runs->shape[0] * series;
-    window_job job = {x, y, y->shape[1] - out->shape[2], span, lag, min_count, fields};
+    ptrdiff_t lead = y->shape[1] - out->shape[2];
     int64_t verdict = 0;
     lane_runs lanes, coming;
     take_runs(&coming, runs, series, 0);
@@ -84,12 +97,16 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
         ptrdiff_t pitch = lanes.longest * LANES;
         double *results = first_cache_line(scratch), *suffixes = results + out->shape[0] * pitch;
         double *space = suffixes + (least(span, lanes.longest) + 1) * LINE_SUMS * LANES;
-        pair_planes p = read_pairs(x, y, lows, &lanes, job.lead, lag, space, &verdict);
+        pair_planes p = read_pairs(x, y, lows, &lanes, lead, lag, space, &verdict);
         line core = cores ? load_line(cores, first, items - first) : no_line();
-        if (fields & FIELDS_OF_ERRORS)
-            roll_lanes(job, p, core, &lanes, &coming, suffixes, results, 1);
-        else
-            roll_lanes(job, p, core, &lanes, &coming, suffixes, results, 0);
+        fetch_plan plan = plan_fetches(x, y, &coming, lead, lag);
+        for (ptrdiff_t start = 0; start < lanes.longest; start += span) {
+            window_block b = {start,  least(span, lanes.longest - start),
+                              span,   span - 1 - least(span - 1, start + lanes.deepest),
+                              fields, (double)min_count, suffixes, results, pitch};
+            if (fields & FIELDS_OF_ERRORS || !roll_sums_of_block(b, p, core, &plan))
+                roll_lines_of_block(b, p, core, &plan);
+        }
         for (ptrdiff_t k = 0; k < out->shape[0]; k++) {
             ff_array field = layer_of(out, k);
             write_plane(&field, &lanes, results + k * pitch);
@@ -98,20 +115,27 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
     return verdict;
 }
 
-INLINE part sum_lanes(const ff_array *x, const ff_array *y, pair_planes p, ptrdiff_t steps,
-                      const lane_runs *coming) {
-    part whole = part_of(no_line());
+INLINE line line_of_steps(pair_planes p, ptrdiff_t steps, const fetch_plan *plan) {
+    anchor a = first_pairs(p, 0, steps);
+    pair_sums s = no_sums();
     for (ptrdiff_t i = 0; i < steps; i++) {
-        fetch_step(x, coming, 0, i);
-        fetch_step(y, coming, 0, i);
-        whole = with_step(whole, p, i);
+        fetch_step(plan, i);
+        s = sums_with_step(s, a, p, i);
     }
-    return whole;
+    double table[TABLE];
+    unsigned unsettled;
+    store_aim(table, (aim){a.x, a.y, splat(0)});
+    store_sums(table, s);
+    line l = settle(table, &unsettled);
+    l.x_low += a.x_low, l.y_low += a.y_low;
+    if (!unsettled) return l;
+    l = no_line();
+    for (ptrdiff_t i = 0; i < steps; i++) l = line_with_step(l, p, i);
+    return l;
 }
 
 static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lows,
-                        const ff_array *runs, int64_t fields, const ff_array *lines,
-                        const ff_array *scratch) {
+                        const ff_array *runs, const ff_array *lines, const ff_array *scratch) {
     ptrdiff_t series = y->shape[0], items = runs->shape[0] * series;
     int64_t verdict = 0;
     lane_runs lanes, coming;
@@ -120,8 +144,8 @@ static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lo
         lanes = coming;
         take_runs(&coming, runs, series, first + LANES);
         pair_planes p = read_pairs(x, y, lows, &lanes, 0, 0, first_cache_line(scratch), &verdict);
-        line l = fields & FIELDS_OF_ERRORS ? sum_lanes(x, y, p, lanes.longest, &coming).l
-                                           : line_of(sum_lanes(x, y, p, lanes.longest, &coming));
+        fetch_plan plan = plan_fetches(x, y, &coming, 0, 0);
+        line l = line_of_steps(p, lanes.longest, &plan);
         store_line(lines, first, items - first, merged_line(no_line(), l));
     }
     return verdict;

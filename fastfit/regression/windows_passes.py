@@ -166,10 +166,7 @@ class Sweep(NamedTuple):
                 floats = as_floats(self._rows(runs.extent), scale)
                 mine = runs.counted_from(runs.extent.start)
                 into, done = lines[:, done * series : stop * series], stop
-                if (
-                    self.kernels.sum_runs(*floats, mine, self.request.bits, into, scratch)
-                    and scale is None
-                ):
+                if self.kernels.sum_runs(*floats, mine, into, scratch) and scale is None:
                     return None
         firsts = np.maximum(np.arange(count) - np.minimum(ages, cut.core) // cut.run, 0)
         self.kernels.roll_lines(lines, firsts, cores)

@@ -85,8 +85,8 @@ def test_cores_and_low_parts(kernels, rows, series, length, whole_runs):
     x, y, core = np.round(x * 2**20) / 2**20, np.round(y * 2**20) / 2**20, 3 * whole_runs
     runs = runs_of(length, 3, 1)
     lines, cores = np.empty((2, field.LINE_FIELDS, len(runs) * series))
-    bits, scratch = sum(1 << k for k in rows), np.empty(scratch_length(1, 3, 0))
-    assert not kernels.sum_runs(x, y, lows, runs, bits, lines, scratch)
+    scratch = np.empty(scratch_length(1, 3, 0))
+    assert not kernels.sum_runs(x, y, lows, runs, lines, scratch)
     kernels.roll_lines(lines, np.maximum(np.arange(len(runs)) - whole_runs, 0), cores)
     out, _ = roll(kernels, x, y, runs_of(length, 3, 4, core), 4, rows, lows, core, cores)
     assert_windows(out, rows, x + lows[0], y + lows[1], 4 + core)

@@ -262,6 +262,23 @@ def test_nanoseconds_years_apart(window):
     )
 
 
+@pytest.mark.parametrize("window", [3, 40, 600])
+@pytest.mark.parametrize("gaps", [0, 0.6])
+def test_jumps_spikes_and_flat_stretches(window, gaps):
+    rng = np.random.default_rng(window)
+    x, y = noisy(9, 12 * window, gaps=gaps / 2)
+    x += np.repeat(rng.choice([0, 1e7, -3e4], 8), 3 * window // 2 + 1)[: len(x)]
+    y[::window] *= 1e6
+    y[7 * window + 1 : 9 * window] = 0.1
+    found = ff.rolling(x, y, window, min_count=3)
+    for end in range(window, len(x), 1 + window // 9):
+        rows = slice(end + 1 - window, end + 1)
+        right = ff.linregress(x[rows], y[rows], nan_policy="omit")
+        if right.n >= 3:
+            assert_allclose(found["rvalue"][end], right.rvalue, rtol=0, atol=1e-13)
+            assert_allclose(found["slope"][end], right.slope, rtol=1e-10)
+
+
 def test_r_stays_within_one():
     x, _ = noisy(8, 5000)
     assert np.nanmax(np.abs(ff.rolling(x, 0.3 * x + 0.1, 7)["rvalue"])) <= 1

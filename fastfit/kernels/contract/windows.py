@@ -60,14 +60,10 @@ class WindowKernels(RegressionKernels, Protocol):
         y: np.ndarray,
         lows: np.ndarray | None,
         runs: np.ndarray,
-        fields: int,
         lines: np.ndarray,
         scratch: np.ndarray,
     ) -> int:
-        """Write the line of each item to a table, and give the verdict. Runs have no history.
-
-        The lines are good enough to be cores for `roll` with the same `fields`.
-        """
+        """Write the line of each item to a table, and give the verdict. Runs have no history."""
 
     def roll_lines(self, lines: np.ndarray, firsts: np.ndarray, cores: np.ndarray) -> None:
         """cores[run r] = the merged lines of the runs firsts[r] to r - 1, series by series.

@@ -137,7 +137,31 @@ def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
                 array.data[offsets[lane] + i * array.along] = plane[i * LANES + lane]
 
 
+class FetchPlan(NamedTuple):
+    """Where the coming runs of x and y lie, and how far before them their history does."""
+
+    x: Strided
+    y: Strided
+    offsets: Vec  # for each lane, of x and of y
+    lag: int
+
+
 @inline
-def fetch_step(array: Strided, lanes: LaneRuns, shift: int, step: int) -> None:
+def plan_fetches(
+    offsets: Vec, x: Strided, y: Strided, lanes: LaneRuns, lead: int, lag: int
+) -> FetchPlan:
+    for lane in range(LANES):
+        offsets[2 * lane] = _offset(x, lanes, lane, lead)
+        offsets[2 * lane + 1] = _offset(y, lanes, lane, lead)
+    return FetchPlan(x, y, offsets, lag + lanes.longest if lag else 0)
+
+
+@inline
+def fetch_step(plan: FetchPlan, step: int) -> None:
     """Called at every step, this fetches the runs: each lane in turn asks for its cache line."""
-    prefetch(array.data, _offset(array, lanes, step & (LANES - 1), shift + step))
+    x, y, offsets = plan.x, plan.y, advance(plan.offsets, 2 * (step & (LANES - 1)))
+    prefetch(x.data, offsets[0] + step * x.along)
+    prefetch(y.data, offsets[1] + step * y.along)
+    if plan.lag:
+        prefetch(x.data, offsets[0] + (step - plan.lag) * x.along)
+        prefetch(y.data, offsets[1] + (step - plan.lag) * y.along)

@@ -1,4 +1,4 @@
-"""A line per lane that grows by one pair at a time, and the window that two of them make up."""
+"""Add the pairs of one step to a line or to sums, and write the window that two of them make."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,27 @@ from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import TINY_SQUARES, Line, finished, merged_line
 from fastfit.kernels.numba.memory import advance, load, store
+from fastfit.kernels.numba.sums import Sums
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.vector import Vec, magnitude, multiply_add, ordered, root, splat, where
+from fastfit.kernels.numba.vector import (
+    Vec,
+    first_lanes,
+    lane_bits,
+    multiply_add,
+    ordered,
+    root,
+    splat,
+    where,
+)
 
 
-class Part(NamedTuple):
-    """Slope, intercept and r need only sxy and syy. Errors need the line's tilt and rss, which cost
-    twice the time. Each loop is compiled for one of the two, and the other falls away unused."""
+class Anchor(NamedTuple):
+    """The point that sums are taken around."""
 
-    line: Line
-    sxy: Vec
-    syy: Vec
+    x: Vec
+    y: Vec
+    x_low: Vec
+    y_low: Vec
 
 
 class Planes(NamedTuple):
@@ -36,24 +46,10 @@ def no_line() -> Line:
 
 
 @inline
-def part_of(line: Line) -> Part:
-    return Part(line, line.sxx * line.tilt, line.sxx * line.tilt * line.tilt + line.rss)
-
-
-@inline
-def line_of(part: Part) -> Line:
-    """The line of sxy and syy. Its rss is only as good as syy."""
-    pairs, weight, x, x_low, y, y_low, sxx, _, _ = part.line
-    tilt = where(sxx < TINY_SQUARES, 0.0 * part.sxy, part.sxy / sxx)
-    rss = magnitude(multiply_add(-tilt, part.sxy, part.syy))
-    return Line(pairs, weight, x, x_low, y, y_low, sxx, tilt, rss)
-
-
-@inline
-def with_step(old: Part, planes: Planes, step: int) -> Part:
+def line_with_step(old: Line, planes: Planes, step: int) -> Line:
     """With the pair at one step added: Welford's update, and for tilt and rss a Givens rotation
     without square roots (Gentleman, 1973)."""
-    pairs, _, mean_x, low_x, mean_y, low_y, old_sxx, tilt, rss = old.line
+    pairs, _, mean_x, low_x, mean_y, low_y, old_sxx, tilt, rss = old
     pair, pitch = advance(planes.x, step * LANES), planes.pitch
     x, y, gap_x, gap_y = load(pair, 0), load(pair, pitch), low_x, low_y
     kept = ordered(x, y)
@@ -75,29 +71,27 @@ def with_step(old: Part, planes: Planes, step: int) -> Part:
     old_share = where(sxx == old_sxx, 1.0, old_sxx * inverse)
     tilt = multiply_add(old_share, tilt, pull_x * inverse * dy)
     rss = multiply_add(old_share * miss, pull * miss, rss)
-    grown = Line(pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, tilt, rss)
-    return Part(grown, multiply_add(pull_x, dy, old.sxy), multiply_add(pull * dy, dy, old.syy))
+    return Line(pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, tilt, rss)
 
 
 @inline
-def keep_part(to: Vec, part: Part, errors: bool) -> None:
-    line = part.line
+def keep_line(to: Vec, line: Line) -> None:
     store(to, 0, line.pairs)
     store(to, LANES, line.x)
     store(to, 2 * LANES, line.x_low)
     store(to, 3 * LANES, line.y)
     store(to, 4 * LANES, line.y_low)
     store(to, 5 * LANES, line.sxx)
-    store(to, 6 * LANES, line.tilt if errors else part.sxy)
-    store(to, 7 * LANES, line.rss if errors else part.syy)
+    store(to, 6 * LANES, line.tilt)
+    store(to, 7 * LANES, line.rss)
 
 
 @inline
-def kept_part(place: Vec) -> Part:
+def kept_line(place: Vec) -> Line:
     pairs, x, x_low = load(place, 0), load(place, LANES), load(place, 2 * LANES)
     y, y_low, sxx = load(place, 3 * LANES), load(place, 4 * LANES), load(place, 5 * LANES)
-    cross, rest = load(place, 6 * LANES), load(place, 7 * LANES)
-    return Part(Line(pairs, pairs, x, x_low, y, y_low, sxx, cross, rest), cross, rest)
+    tilt, rss = load(place, 6 * LANES), load(place, 7 * LANES)
+    return Line(pairs, pairs, x, x_low, y, y_low, sxx, tilt, rss)
 
 
 @inline
@@ -124,22 +118,82 @@ def put_line(a: Line, b: Line, min_count: float, fields: int, to: Vec, pitch: in
 
 
 @inline
-def put_sums(older: Part, newer: Part, min_count: float, fields: int, to: Vec, pitch: int) -> None:
-    """The same from sxy and syy, for the count and the derived fields."""
-    a, b = older.line, newer.line
-    pairs = where(a.pairs + b.pairs >= min_count, a.pairs + b.pairs, np.nan)
-    share = b.pairs / pairs
-    pull = a.pairs * share
-    dx, dy = (b.x - a.x) + (b.x_low - a.x_low), (b.y - a.y) + (b.y_low - a.y_low)
-    sxx = multiply_add(pull * dx, dx, a.sxx + b.sxx)
-    sxy = multiply_add(pull * dx, dy, older.sxy + newer.sxy)
+def first_pairs(planes: Planes, start: int, stop: int) -> Anchor:
+    """The first pair of each lane in the steps start to stop - 1; 0 where there is none."""
+    x = y = x_low = y_low = splat(0.0)
+    missing, pitch = first_lanes(LANES), planes.pitch
+    while start < stop and lane_bits(missing):
+        pair = advance(planes.x, start * LANES)
+        found = missing & ordered(load(pair, 0), load(pair, pitch))
+        x, y = where(found, load(pair, 0), x), where(found, load(pair, pitch), y)
+        if planes.has_lows:
+            x_low = where(found, load(pair, 2 * pitch), x_low)
+            y_low = where(found, load(pair, 3 * pitch), y_low)
+        missing, start = missing & ~found, start + 1
+    return Anchor(x, y, x_low, y_low)
+
+
+@inline
+def no_sums() -> Sums:
+    zero = splat(0.0)
+    return Sums(zero, zero, zero, zero, zero, zero, zero)
+
+
+@inline
+def sums_with_step(s: Sums, anchor: Anchor, planes: Planes, step: int) -> Sums:
+    pair, pitch = advance(planes.x, step * LANES), planes.pitch
+    x, y = load(pair, 0), load(pair, pitch)
+    u, v, kept = x - anchor.x, y - anchor.y, ordered(x, y)
+    if planes.has_lows:
+        u, v = (
+            u + (load(pair, 2 * pitch) - anchor.x_low),
+            v + (load(pair, 3 * pitch) - anchor.y_low),
+        )
+    u, v = where(kept, u, 0.0), where(kept, v, 0.0)
+    uu, uv, vv = multiply_add(u, u, s.uu), multiply_add(u, v, s.uv), multiply_add(v, v, s.vv)
+    return Sums(s.pairs + where(kept, 1.0, 0.0), s.w, s.u + u, s.v + v, uu, uv, vv)
+
+
+@inline
+def sums_of_line(line: Line, anchor: Anchor) -> Sums:
+    n, _, x, x_low, y, y_low, sxx, tilt, rss = line
+    u, v = (x - anchor.x) + (x_low - anchor.x_low), (y - anchor.y) + (y_low - anchor.y_low)
+    uv, vv = n * u * v + sxx * tilt, n * v * v + (sxx * tilt * tilt + rss)
+    return Sums(n, splat(0.0), n * u, n * v, n * u * u + sxx, uv, vv)
+
+
+@inline
+def keep_sums(to: Vec, s: Sums) -> None:
+    store(to, 0, s.pairs)
+    store(to, LANES, s.u)
+    store(to, 2 * LANES, s.v)
+    store(to, 3 * LANES, s.uu)
+    store(to, 4 * LANES, s.uv)
+    store(to, 5 * LANES, s.vv)
+
+
+@inline
+def put_sums(
+    kept: Vec, s: Sums, anchor: Anchor, min_count: float, fields: int, to: Vec, pitch: int
+) -> Vec:
+    """put_line for kept sums plus s, and the count and the derived fields alone.
+
+    Gives the lanes in which centring cost over 6 bits, or which are not finite.
+    """
+    pairs, u, v = s.pairs + load(kept, 0), s.u + load(kept, LANES), s.v + load(kept, 2 * LANES)
+    uu, vv, enough = s.uu + load(kept, 3 * LANES), s.vv + load(kept, 5 * LANES), pairs >= min_count
+    pairs = where(enough, pairs, np.nan)
+    share = 1.0 / pairs
+    mean_u, mean_v = u * share, v * share
+    sxx, syy = multiply_add(-mean_u, u, uu), multiply_add(-mean_v, v, vv)
+    sxy = multiply_add(-mean_u, v, s.uv + load(kept, 4 * LANES))
     to = _put(fields, COUNT, pairs, to, pitch)
     if fields >> SLOPE & 3:
-        x_low, y_low = multiply_add(share, dx, a.x_low), multiply_add(share, dy, a.y_low)
-        line = Line(pairs, pairs, a.x, x_low, a.y, y_low, sxx, sxy / sxx, a.rss)
+        x_low, y_low = anchor.x_low + mean_u, anchor.y_low + mean_v
+        line = Line(pairs, pairs, anchor.x, x_low, anchor.y, y_low, sxx, sxy / sxx, syy)
         slope, intercept, _ = finished(line)
         to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
     if fields >> RVALUE & 1:  # clipping makes it exactly 1 or -1 for two pairs
-        syy = multiply_add(pull * dy, dy, older.syy + newer.syy)
         r = where(pairs == 2.0, sxy + sxy, sxy) / root(sxx * syy)
         store(to, 0, where(r > 1.0, 1.0, where(r < -1.0, -1.0, r)))
+    return enough & ~((uu <= 64.0 * sxx) & (vv <= 64.0 * syy))

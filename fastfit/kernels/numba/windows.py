@@ -1,7 +1,8 @@
 """Lines of trailing windows.
 
 A run is cut into blocks of one window's length; each window is then a suffix of one block plus a
-prefix of the next (van Herk, 1992). Pairs are only ever added.
+prefix of the next (van Herk, 1992). Pairs are only ever added. Sums around the block's first
+pair are tried first; lines take over where they lose digits.
 """
 
 from typing import Any, NamedTuple
@@ -16,29 +17,34 @@ from fastfit.kernels.numba.memory import advance, load, row, stack
 from fastfit.kernels.numba.regressions import eliminate, sum_residuals
 from fastfit.kernels.numba.runs import (
     LANE_TABLE,
+    FetchPlan,
     LaneRuns,
     Strided,
     fetch_step,
+    plan_fetches,
     read_plane,
     strided,
     take_runs,
     write_plane,
 )
 from fastfit.kernels.numba.steps import (
-    Part,
     Planes,
-    keep_part,
-    kept_part,
-    line_of,
+    first_pairs,
+    keep_line,
+    keep_sums,
+    kept_line,
+    line_with_step,
     no_line,
-    part_of,
+    no_sums,
     put_line,
     put_sums,
-    with_step,
+    sums_of_line,
+    sums_with_step,
 )
+from fastfit.kernels.numba.sums import TABLE, Aim, settle, store_aim, store_sums
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import first_cache_line, integers
-from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, magnitude
+from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, magnitude, splat
 
 __all__ = ["eliminate", "roll", "roll_lines", "sort_rows", "sum_residuals", "sum_runs"]
 
@@ -49,16 +55,18 @@ LEAST, MOST = 2.0**-ORDINARY, 2.0**ORDINARY
 Array = np.ndarray
 
 
-class Job(NamedTuple):
-    """What all the windows of one call share."""
+class Block(NamedTuple):
+    """Window i is the steps start + 1 - span + i to start + i, as far as they exist."""
 
-    x: Strided
-    y: Strided
-    lead: int
+    start: int
+    steps: int
     span: int
-    lag: int
-    min_count: float
+    shortest: int  # the windows before this one begin where it does, with the history
     fields: int
+    min_count: float
+    suffixes: Vec
+    results: Vec
+    pitch: int
 
 
 @inline
@@ -81,40 +89,41 @@ def _read_pairs(
 
 
 @inline
-def _roll_lanes(
-    job: Job,
-    planes: Planes,
-    core: Line,
-    lanes: LaneRuns,
-    coming: LaneRuns,
-    suffixes: Vec,
-    results: Vec,
-    errors: Any,
-) -> None:
-    span, pitch, block = job.span, lanes.longest * LANES, 0
-    while block < lanes.longest:
-        steps, oldest = min(span, lanes.longest - block), block + 1 - span
-        suffix, prefix = part_of(core), part_of(no_line())
-        # Window i begins at the step oldest + i, or where the history does.
-        shortest = max(span - 1 - block - lanes.deepest, 0)
-        for i in range(span - 1, shortest - 1, -1):
-            keep_part(advance(suffixes, min(i - shortest, steps) * PART), suffix, errors)
-            if i > shortest:
-                suffix = with_step(suffix, planes, oldest + i - 1)
-        for i in range(steps):
-            fetch_step(job.x, coming, job.lead, block + i)
-            fetch_step(job.y, coming, job.lead, block + i)
-            if job.lag:
-                fetch_step(job.x, coming, job.lead - job.lag - steps, i)
-                fetch_step(job.y, coming, job.lead - job.lag - steps, i)
-            prefix = with_step(prefix, planes, block + i)
-            suffix = kept_part(advance(suffixes, max(i - shortest, 0) * PART))
-            to = advance(results, (block + i) * LANES)
-            if errors:
-                put_line(suffix.line, prefix.line, job.min_count, job.fields, to, pitch)
-            else:
-                put_sums(suffix, prefix, job.min_count, job.fields, to, pitch)
-        block += span
+def _suffix(b: Block, i: int) -> Vec:
+    """The place of window i's suffix. Those past the block's last window share one."""
+    return advance(b.suffixes, min(max(i - b.shortest, 0), b.steps) * PART)
+
+
+@inline
+def _roll_lines_of_block(b: Block, planes: Planes, line: Line, plan: FetchPlan) -> None:
+    for i in range(b.span - 1, b.shortest, -1):
+        keep_line(_suffix(b, i), line)
+        line = line_with_step(line, planes, b.start - b.span + i)
+    keep_line(b.suffixes, line)
+    line = no_line()
+    for i in range(b.steps):
+        fetch_step(plan, b.start + i)
+        line = line_with_step(line, planes, b.start + i)
+        to = advance(b.results, (b.start + i) * LANES)
+        put_line(kept_line(_suffix(b, i)), line, b.min_count, b.fields, to, b.pitch)
+
+
+@inline
+def _roll_sums_of_block(b: Block, planes: Planes, core: Line, plan: FetchPlan) -> bool:
+    """Returns whether the sums were good enough."""
+    anchor = first_pairs(planes, b.start, b.start + b.steps)
+    sums = sums_of_line(core, anchor)
+    for i in range(b.span - 1, b.shortest, -1):
+        keep_sums(_suffix(b, i), sums)
+        sums = sums_with_step(sums, anchor, planes, b.start - b.span + i)
+    keep_sums(b.suffixes, sums)
+    sums, rough = no_sums(), first_lanes(0)
+    for i in range(b.steps):
+        fetch_step(plan, b.start + i)
+        sums = sums_with_step(sums, anchor, planes, b.start + i)
+        to = advance(b.results, (b.start + i) * LANES)
+        rough |= put_sums(_suffix(b, i), sums, anchor, b.min_count, b.fields, to, b.pitch)
+    return not lane_bits(rough)
 
 
 @kernel
@@ -133,7 +142,7 @@ def roll(
 ) -> int:
     series, lead, verdict = y.shape[0], y.shape[1] - out.shape[2], 0
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
-    job, results = Job(xs, ys, lead, span, lag, float(min_count), fields), first_cache_line(scratch)
+    results, offsets = first_cache_line(scratch), integers(stack(LANE_TABLE))
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
@@ -144,30 +153,45 @@ def roll(
         planes, extreme = _read_pairs(xs, ys, lows, lanes, lead, lag, space)
         verdict |= extreme
         core = no_line() if cores is None else load_line(cores, first, items - first)
-        if fields & FIELDS_OF_ERRORS:
-            _roll_lanes(job, planes, core, lanes, coming, suffixes, results, np.bool_(True))
-        else:
-            _roll_lanes(job, planes, core, lanes, coming, suffixes, results, np.bool_(False))
+        plan, start = plan_fetches(offsets, xs, ys, coming, lead, lag), 0
+        while start < lanes.longest:
+            steps, shortest = (
+                min(span, lanes.longest - start),
+                max(span - 1 - start - lanes.deepest, 0),
+            )
+            b = Block(
+                start, steps, span, shortest, fields, float(min_count), suffixes, results, pitch
+            )
+            if fields & FIELDS_OF_ERRORS or not _roll_sums_of_block(b, planes, core, plan):
+                _roll_lines_of_block(b, planes, core, plan)
+            start += span
         for k in range(out.shape[0]):
             write_plane(strided(row(out, k), out), lanes, advance(results, k * pitch))
     return verdict
 
 
 @inline
-def _sum_lanes(x: Strided, y: Strided, planes: Planes, steps: int, coming: LaneRuns) -> Part:
-    whole = part_of(no_line())
+def _line_of_steps(planes: Planes, steps: int, plan: FetchPlan) -> Line:
+    anchor, sums, table = first_pairs(planes, 0, steps), no_sums(), stack(TABLE)
     for i in range(steps):
-        fetch_step(x, coming, 0, i)
-        fetch_step(y, coming, 0, i)
-        whole = with_step(whole, planes, i)
-    return whole
+        fetch_step(plan, i)
+        sums = sums_with_step(sums, anchor, planes, i)
+    store_aim(table, Aim(anchor.x, anchor.y, splat(0.0)))
+    store_sums(table, sums)
+    (pairs, weight, x, x_low, y, y_low, sxx, tilt, rss), unsettled = settle(table)
+    if not unsettled:
+        return Line(pairs, weight, x, x_low + anchor.x_low, y, y_low + anchor.y_low, sxx, tilt, rss)
+    line = no_line()
+    for i in range(steps):
+        line = line_with_step(line, planes, i)
+    return line
 
 
 @kernel
 def sum_runs(
-    x: Array, y: Array, lows: Array | None, runs: Array, fields: int, lines: Array, scratch: Array
+    x: Array, y: Array, lows: Array | None, runs: Array, lines: Array, scratch: Array
 ) -> int:
-    series, verdict = y.shape[0], 0
+    series, verdict, offsets = y.shape[0], 0, integers(stack(LANE_TABLE))
     xs, ys, items = strided(row(x, 0), x), strided(row(y, 0), y), runs.shape[0] * series
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
@@ -176,10 +200,7 @@ def sum_runs(
         coming = take_runs(table, runs, series, first + LANES)
         planes, extreme = _read_pairs(xs, ys, lows, lanes, 0, 0, first_cache_line(scratch))
         verdict |= extreme
-        if fields & FIELDS_OF_ERRORS:
-            line = _sum_lanes(xs, ys, planes, lanes.longest, coming).line
-        else:
-            line = line_of(_sum_lanes(xs, ys, planes, lanes.longest, coming))
+        line = _line_of_steps(planes, lanes.longest, plan_fetches(offsets, xs, ys, coming, 0, 0))
         store_line(lines, first, items - first, merged_line(no_line(), line))
     return verdict
 
