@@ -22,6 +22,9 @@ class Moments:
     `update` adds a chunk, and `a + b` merges two states. `linregress` and `pearsonr` take a state
     in place of the data; so do `expfit` with log="y" and `powerfit` with log="xy", whose sums are
     of natural logarithms. `axis` runs along the pairs of each chunk.
+
+    `columns` may be set to a dict of text that says what was summed, such as {"x": "speed"}. It is
+    saved with the state, and two states that both have one merge only if they are equal.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class Moments:
         self._recipe = recipe_for(log or "", nan_policy, nonpositive, time_unit)
         self._axis = axis
         self._summary: Summary | None = None
+        self.columns: dict[str, str] | None = None
 
     def update(self, x: Any, y: Any, *, weights: Any = None, by: Any = None) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
@@ -68,7 +72,10 @@ class Moments:
             ours, theirs = getattr(self, name), getattr(other, name)
             if ours != theirs:
                 raise ValueError(f"cannot merge states with {name}={ours!r} and {name}={theirs!r}")
+        if self.columns and other.columns and self.columns != other.columns:
+            raise ValueError(f"cannot merge states of columns {self.columns} and {other.columns}")
         merged = (other if self._summary is None else self).__copy__()
+        merged.columns = self.columns or other.columns
         if self._summary is not None and other._summary is not None:
             merged._absorb(other._summary)
         return merged
@@ -78,7 +85,7 @@ class Moments:
         return self.__copy__() if isinstance(zero, int) and zero == 0 else NotImplemented
 
     def __copy__(self) -> "Moments":
-        return _restored(self._recipe, self._axis, self._summary)
+        return _restored(self._recipe, self._axis, self._summary, self.columns)
 
     def _snapshot(self) -> Summary:
         """A copy that later updates leave alone."""
@@ -155,6 +162,7 @@ class Moments:
         """Write the state to `path`, whole or not at all. `fastfit.load` reads it."""
         arrays: dict[str, Any] = self._recipe._asdict()
         arrays["axis"] = self._axis
+        arrays["columns"] = list(self.columns.items()) if self.columns else None
         if self._summary is not None:
             (table, exponents), groups = self._summary
             arrays |= {"table": table, "exponents": exponents}
@@ -170,6 +178,8 @@ class Moments:
             "axis": tuple(axis) if isinstance(axis, list) else axis,
         }
         state = cls(**settings)
+        if "columns" in arrays:
+            state.columns = dict(arrays["columns"].astype(str).tolist())
         if "table" in arrays:
             table, exponents, groups = (
                 arrays["table"],
@@ -190,13 +200,16 @@ class Moments:
         return state
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (self._recipe, self._axis, self._summary)
+        return _restored, (self._recipe, self._axis, self._summary, self.columns)
 
 
-def _restored(recipe: Recipe, axis: Axis, summary: Summary | None) -> Moments:
+def _restored(
+    recipe: Recipe, axis: Axis, summary: Summary | None, columns: dict[str, str] | None
+) -> Moments:
     """A state with a table of its own: it is written in place, and a pickle's may be shared."""
     state = Moments.__new__(Moments)
     state._recipe, state._axis, state._summary = recipe, axis, None
+    state.columns = columns
     if summary is not None:
         state._absorb(summary)
     return state
