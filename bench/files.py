@@ -5,7 +5,9 @@
 Each time is that of a whole process, best of the repeats, with the file in the page cache. The
 scan decodes the same columns with the same library and does nothing with them; it is tried with
 several batch sizes and the fastest counts. The time on a file of 1,000 rows is shown as start-up.
-Needs 2 GB of disk, and Linux or macOS for the memory.
+Further lines, without a target, show a scan that shares out row groups among threads as fastfit
+does, a file as Polars writes it (zstd), a CSV file of a twentieth of the rows, and DuckDB.
+Needs 4 GB of disk, and Linux or macOS for the memory.
 """
 
 import argparse
@@ -36,6 +38,29 @@ import sys, pyarrow.parquet as pq
 file = pq.ParquetFile(sys.argv[1], pre_buffer=False, buffer_size=1 << 16)
 print(sum(len(batch) for batch in file.iter_batches(int(sys.argv[2]), columns=["x", "y"])))
 """
+THREADED_SCAN = """
+import os, sys, pyarrow.parquet as pq
+from concurrent.futures import ThreadPoolExecutor
+metadata = pq.read_metadata(sys.argv[1])
+def scan(group):
+    file = pq.ParquetFile(sys.argv[1], metadata=metadata, pre_buffer=False, buffer_size=1 << 16)
+    return sum(map(len, file.iter_batches(1 << 17, [group], ["x", "y"], use_threads=False)))
+print(sum(ThreadPoolExecutor(os.cpu_count()).map(scan, range(metadata.num_row_groups))))
+"""
+REWRITE = """
+import sys, polars as pl
+rows = pl.scan_parquet(sys.argv[1]).head(int(sys.argv[3]))
+rows.sink_csv(sys.argv[2]) if sys.argv[2].endswith(".csv") else rows.sink_parquet(sys.argv[2])
+"""
+DUCKDB = """
+import sys, duckdb
+duckdb.execute("set enable_progress_bar = false")
+pairs = (duckdb.read_csv if sys.argv[1].endswith(".csv") else duckdb.read_parquet)(sys.argv[1])
+(row,) = duckdb.sql(
+    "select regr_count(y, x), regr_slope(y, x), regr_intercept(y, x), regr_r2(y, x) from pairs"
+).fetchall()
+print(row[0])
+"""
 COMMANDS = {"fit": ["--x", "x", "--y", "y"], "pca": []}
 
 
@@ -52,15 +77,18 @@ def run(*arguments):
     return time.perf_counter() - start, megabytes, json.loads(output or "null")
 
 
-def measure(path, rows, repeats):
+def measure(path, rows, repeats, peers=False):
     """The best time and the greatest memory of the scan and of each command, run in turns."""
-    jobs = [("scan", ("-c", SCAN, path, size)) for size in (1 << 16, 1 << 18, 1 << 20)]
+    jobs = [("DuckDB's fit", ("-c", DUCKDB, path))] if peers else []
+    if path.suffix == ".parquet":
+        jobs += [("scan", ("-c", SCAN, path, size)) for size in (1 << 16, 1 << 18, 1 << 20)]
+        jobs += [("threaded scan", ("-c", THREADED_SCAN, path))] if peers else []
     for name, options in COMMANDS.items():
         jobs.append((name, ("-m", "fastfit", name, path, *options, "--json")))
     seconds, megabytes = {}, {}
     for name, arguments in jobs * repeats:
         took, peak, answer = run(*arguments)
-        assert (answer if name == "scan" else answer["n"]) == rows
+        assert (answer["n"] if name in COMMANDS else answer) == rows
         assert name != "fit" or abs(answer["slope"] - SLOPE) < 6 * answer["stderr"]
         seconds[name] = min(took, seconds.get(name, took))
         megabytes[name] = max(peak, megabytes.get(name, 0))
@@ -80,7 +108,16 @@ def main():
             path = Path(options.folder or scratch, f"pairs-{rows}.parquet")
             if not path.exists():
                 run("-c", WRITE, path, rows)
-            found.append(measure(path, rows, options.repeats))
+            found.append(measure(path, rows, options.repeats, peers=rows == options.rows))
+        others = {"the same file": found[0][0]}
+        folder = Path(options.folder or scratch)
+        for title, rows, suffix in (
+            ("zstd, as Polars writes", options.rows, "parquet"),
+            (f"CSV, {options.rows // 20:,} rows", options.rows // 20, "csv"),
+        ):
+            if not (path := folder / f"polars-{rows}.{suffix}").exists():
+                run("-c", REWRITE, folder / f"pairs-{options.rows}.parquet", path, rows)
+            others[title] = measure(path, rows, options.repeats, peers=True)[0]
     (seconds, megabytes), (_, at_a_tenth), (start_up, _) = found
     streaming = {name: seconds[name] - start_up[name] for name in seconds}
     print(f"{options.rows:,} rows of two float64 columns")
@@ -97,6 +134,11 @@ def main():
             f" {streaming[name] / streaming['scan']:.2f}x without either's start-up\n"
             f"  {peak:.0f} MB, and {at_a_tenth[name]:.0f} MB at a tenth ({VERDICTS[small]})"
         )
+    for title, times in others.items():
+        print(f"{title}: fit {times['fit']:.2f} s, pca {times['pca']:.2f} s")
+        for peer in (name for name in times if name not in COMMANDS):
+            ratios = ", ".join(f"{name} {times[name] / times[peer]:.2f}x" for name in COMMANDS)
+            print(f"  {peer}: {times[peer]:.2f} s; {ratios} that time")
     return 0 if all(met) else 1
 
 

@@ -33,9 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         _own_the_process()
     try:
-        from fastfit.cli.app import app
+        from fastfit.cli.app import run
 
-        app(arguments, prog_name="fastfit")
+        run(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except ModuleNotFoundError as error:

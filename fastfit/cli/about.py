@@ -1,10 +1,14 @@
 """`fastfit info`."""
 
-from fastfit.cli.options import Json
+import click
+
+from fastfit.cli import options
 from fastfit.cli.output import print_fields, print_json
 
 
-def info(json: Json = False) -> None:
+@click.command()
+@options.json
+def info(json: bool) -> None:
     """Show the backends, vector instructions, threads and versions."""
     from fastfit.kernels import selection
 

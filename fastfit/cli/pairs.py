@@ -1,9 +1,10 @@
 """`fastfit fit`."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
+from click import option
 
 from fastfit.cli import options
 from fastfit.cli.output import print_fields, print_json, print_table
@@ -11,95 +12,93 @@ from fastfit.cli.saving import drawing
 
 if TYPE_CHECKING:
     from fastfit.cli.reading.rows import Batch
+    from fastfit.states.moments import Moments
 
-
-class Model(StrEnum):
-    linear = "linear"
-    exponential = "exponential"
-    power = "power"
-
-
-class Nonpositive(StrEnum):
-    refuse = "raise"
-    omit = "omit"
-
-
-_LOGS: dict[Model, Any] = {Model.linear: None, Model.exponential: "y", Model.power: "xy"}
-_FITS = {Model.linear: "linregress", Model.exponential: "expfit", Model.power: "powerfit"}
+_LOGS: dict[str, Any] = {"linear": None, "exponential": "y", "power": "xy"}
+_FITS = {"linear": "linregress", "exponential": "expfit", "power": "powerfit"}
 _FORMULAS = {
-    Model.linear: "{y} = intercept + slope * {x}",
-    Model.exponential: "{y} = a * 2^(b * {x})",
-    Model.power: "{y} = a * {x}^k",
+    "linear": "{y} = intercept + slope * {x}",
+    "exponential": "{y} = a * 2^(b * {x})",
+    "power": "{y} = a * {x}^k",
 }
 
 
+@click.command()
+@option("--x", metavar="COL", help="Numbers or dates.")
+@option("--y", metavar="COL", help="Numbers to explain.")
+@option("--by", metavar="COL", help="Fit each label's rows apart.")
+@option("--model", type=click.Choice(list(_LOGS)), help="[default: linear, or the states']")
+@option("--weights", metavar="COL", help="Precisions, 1/variance.")
+@option(
+    "--nonpositive",
+    type=click.Choice(["raise", "omit"]),
+    default="raise",
+    help="What to do with values that have no logarithm.",
+)
+@option("--time-unit", metavar="UNIT", help="Of dates: Y, M, W, D, h, m, s, ...  [default: s]")
+@options.report
+@options.files
+@option("--date-format", metavar="FORMAT", help="How x spells its days, such as %d/%m/%Y.")
 def fit(
-    files: options.Files,
-    x: Annotated[str | None, Option("--x", metavar="COL", help="Numbers or dates.")] = None,
-    y: Annotated[str | None, Option("--y", metavar="COL", help="Numbers to explain.")] = None,
-    by: Annotated[str | None, Option(metavar="COL", help="Fit each label's rows apart.")] = None,
-    model: Annotated[Model | None, Option(help="[default: linear, or the states']")] = None,
-    weights: Annotated[str | None, Option(metavar="COL", help="Precisions, 1/variance.")] = None,
-    nonpositive: Annotated[
-        Nonpositive, Option(help="What to do with values that have no logarithm.")
-    ] = Nonpositive.refuse,
-    time_unit: Annotated[
-        str | None, Option(metavar="UNIT", help="Of dates: Y, M, W, D, h, m, s, ...  [default: s]")
-    ] = None,
-    json: options.Json = False,
-    plot: options.Plot = None,
-    save_state: options.SaveState = None,
-    encoding: options.Encoding = "utf-8-sig",
-    separator: options.Separator = None,
-    header_line: options.HeaderLine = None,
-    decimal: options.Decimal = None,
-    date_format: Annotated[
-        str | None, Option(metavar="FORMAT", help="How x spells its days, such as %d/%m/%Y.")
-    ] = None,
+    files: tuple[Path, ...],
+    x: str | None,
+    y: str | None,
+    by: str | None,
+    model: str | None,
+    weights: str | None,
+    nonpositive: str,
+    time_unit: str | None,
+    json: bool,
+    plot: Path | None,
+    save_state: Path | None,
+    **spelling: Any,
 ) -> None:
-    """Fit a line, an exponential or a power law to two columns."""
+    """Fit a line, an exponential or a power law to two columns.
+
+    Each FILE is CSV, TSV, Parquet or a saved state; - is standard input.
+    """
     import fastfit
     from fastfit.cli import sources
     from fastfit.cli.reading.columns import LOGARITHM, WEIGHT
     from fastfit.cli.reading.rows import Rows
     from fastfit.cli.sample import Sample
+    from fastfit.cli.student import two_sided_pvalue
     from fastfit.states.moments import Moments
 
-    spelling = sources.spelling(encoding, separator, header_line, decimal, date_format)
+    spelled = sources.spelling(**spelling)
     with sources.sources(files, "Moments", save_state=save_state, plot=plot) as given:
         saved = given.saved
         if given.tables and not (x and y):
             raise ValueError("name the two columns with --x and --y")
         sources.check_labels(given, by, "--by")
+        columns = _columns({"x": x, "y": y, "by": by, "weights": weights}, saved, given.tables)
+        x, y, by, weights = map(columns.get, ("x", "y", "by", "weights"))
         held = next(name for name, log in _LOGS.items() if log == (saved and saved.log))
         if saved is not None and model not in (None, held):
             raise ValueError(f"--model {model} cannot use a state that holds the model {held}")
         model = model or held
         time_unit = time_unit or ("s" if saved is None else saved.time_unit)
-        state = Moments(log=_LOGS[model], time_unit=time_unit, nonpositive=nonpositive.value)
+        state = Moments(log=_LOGS[model], time_unit=time_unit, nonpositive=nonpositive)
         if saved is not None:
             state + saved  # states that cannot merge are refused before any file is read
         names = [name for name in (x, y, weights) if name]
         logged = [x if axis == "x" else y for axis in state.log or "" if nonpositive == "raise"]
         floors = [(name, LOGARITHM) for name in logged if name]
         floors += [(weights, WEIGHT)] if weights else []
-        rows = Rows(given.tables, spelling, names, label=by, dated=x, floors=floors)
+        rows = Rows(given.tables, spelled, names, label=by, dated=x, floors=floors)
+        rows.kind = columns.get("x_holds")
         sample = Sample()
-
-        def update(batch: "Batch") -> None:
-            xs, ys, *ws = (column.to_numpy(zero_copy_only=False) for column in batch.values)
-            if len(xs):
-                state.update(xs, ys, weights=ws[0] if ws else None, by=batch.labels)
-            if plot:
-                sample.add(batch)
-
-        rows.feed(update)
+        state = rows.summed(state, _update, sample.add if plot else None)
     if plot or saved is None:
         sources.require_rows(rows)
     omitted = int(rows.used - state.n.sum())
     if saved is not None:
         state += saved
+    if rows.used:
+        state.columns = columns | {"x_holds": str(rows.kind)}
     result = getattr(fastfit, _FITS[model])(state)
+    if model == "linear":  # fills in the lazy field
+        vars(result)["pvalue"] = two_sided_pvalue(result._slope, result._stderr, result._dof)
     if save_state:
         state.save(save_state)
     if plot:
@@ -114,7 +113,7 @@ def fit(
     unit = {"time_unit": time_unit} if timed else {}
     if json:
         counts = sources.counts(rows) | {"rows_omitted": omitted}
-        print_json({"model": model.value, **result.to_dict(), **unit, **counts})
+        print_json({"model": model, **result.to_dict(), **unit, **counts})
     else:
         title = _FORMULAS[model].format(x=x or "x", y=y or "y")
         if unit:
@@ -123,6 +122,25 @@ def fit(
         sources.print_counts(rows)
         if omitted:
             print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")
+
+
+def _columns(named: dict[str, str | None], saved: Any, tables: list[Any]) -> dict[str, str]:
+    """The column in each role. Saved states have the say, and the options must agree."""
+    from fastfit.cli.reading.table import folded
+
+    if saved is None or saved.columns is None:
+        return {role: name for role, name in named.items() if name}
+    for role, name in named.items():
+        theirs = saved.columns.get(role, "")
+        if (name or tables) and folded(name or "") != folded(theirs):
+            made = f"with --{role} {theirs!r}" if theirs else f"without --{role}"
+            raise ValueError(f"the saved states were made {made}; the options must say the same")
+    return dict(saved.columns)
+
+
+def _update(state: "Moments", batch: "Batch") -> None:
+    xs, ys, *ws = (column.to_numpy(zero_copy_only=False) for column in batch.values)
+    state.update(xs, ys, weights=ws[0] if ws else None, by=batch.labels)
 
 
 def _print_fit(fields: dict[str, Any], title: str, by: str | None) -> None:

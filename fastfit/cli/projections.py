@@ -1,8 +1,10 @@
 """`fastfit pca` and `fastfit lda`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
+from click import option
 
 from fastfit.cli import options
 from fastfit.cli.output import cell, print_json, print_table
@@ -13,38 +15,39 @@ if TYPE_CHECKING:
     from fastfit.cli.sample import Sample
 
 
+@click.command()
+@option("-k", "--components", type=float, metavar="N", help="How many, or a share of the variance.")
+@option("--standardize", is_flag=True, help="Scale each column to variance 1.")
+@options.scores
+@options.report
+@options.files
 def pca(
-    files: options.Files,
-    columns: options.Columns = None,
-    components: Annotated[
-        float | None,
-        Option("-k", "--components", metavar="N", help="How many, or a share of the variance."),
-    ] = None,
-    standardize: Annotated[
-        bool, Option("--standardize", help="Scale each column to variance 1.")
-    ] = False,
-    json: options.Json = False,
-    plot: options.Plot = None,
-    output: options.Output = None,
-    keep: options.Keep = None,
-    save_state: options.SaveState = None,
-    encoding: options.Encoding = "utf-8-sig",
-    separator: options.Separator = None,
-    header_line: options.HeaderLine = None,
-    decimal: options.Decimal = None,
+    files: tuple[Path, ...],
+    components: float | None,
+    standardize: bool,
+    json: bool,
+    plot: Path | None,
+    columns: str | None,
+    output: Path | None,
+    keep: str | None,
+    save_state: Path | None,
+    **spelling: Any,
 ) -> None:
-    """Find the principal components of a table's columns."""
+    """Find the principal components of a table's columns.
+
+    Each FILE is CSV, TSV, Parquet or a saved state; - is standard input.
+    """
     from fastfit import projection
     from fastfit.cli import scores, sources
     from fastfit.cli.sample import Sample
 
     if components is not None and not (0 < components < 1 or components % 1 == 0 < components):
         raise ValueError(f"-k must be a count, or a share between 0 and 1, not {components:g}")
-    spelling = sources.spelling(encoding, separator, header_line, decimal)
+    spelled = sources.spelling(**spelling)
     with sources.sources(
         files, "Scatter", save_state=save_state, plot=plot, output=output
     ) as given:
-        rows = _rows(given, spelling, columns, None, output, keep)
+        rows = _rows(given, spelled, columns, None, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
         if output or given.saved is None:
@@ -80,38 +83,41 @@ def pca(
     _print_footer(rows)
 
 
+@click.command()
+@option("--label", metavar="COL", help="The rows' classes.")
+@option("-k", "--components", type=click.IntRange(1), metavar="N", help="How many directions.")
+@option("--shrinkage", type=click.FloatRange(0, 1), metavar="S", help="Pull toward the diagonal.")
+@options.scores
+@options.report
+@options.files
 def lda(
-    files: options.Files,
-    label: Annotated[str | None, Option(metavar="COL", help="The rows' classes.")] = None,
-    columns: options.Columns = None,
-    components: Annotated[
-        int | None, Option("-k", "--components", metavar="N", min=1, help="How many directions.")
-    ] = None,
-    shrinkage: Annotated[
-        float | None, Option(metavar="0..1", min=0, max=1, help="Pull toward the diagonal.")
-    ] = None,
-    json: options.Json = False,
-    plot: options.Plot = None,
-    output: options.Output = None,
-    keep: options.Keep = None,
-    save_state: options.SaveState = None,
-    encoding: options.Encoding = "utf-8-sig",
-    separator: options.Separator = None,
-    header_line: options.HeaderLine = None,
-    decimal: options.Decimal = None,
+    files: tuple[Path, ...],
+    label: str | None,
+    components: int | None,
+    shrinkage: float | None,
+    json: bool,
+    plot: Path | None,
+    columns: str | None,
+    output: Path | None,
+    keep: str | None,
+    save_state: Path | None,
+    **spelling: Any,
 ) -> None:
-    """Find the directions that separate labelled classes best."""
+    """Find the directions that separate labelled classes best.
+
+    Each FILE is CSV, TSV, Parquet or a saved state; - is standard input.
+    """
     from fastfit import projection
     from fastfit.cli import scores, sources
     from fastfit.cli.sample import Sample
 
-    spelling = sources.spelling(encoding, separator, header_line, decimal)
+    spelled = sources.spelling(**spelling)
     with sources.sources(
         files, "Scatter", save_state=save_state, plot=plot, output=output
     ) as given:
         if given.tables and not label:
             raise ValueError("name the column of classes with --label")
-        rows = _rows(given, spelling, columns, label, output, keep)
+        rows = _rows(given, spelled, columns, label, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
         if output or plot or given.saved is None:
@@ -169,16 +175,11 @@ def _rows(
 def _accumulate(rows: "Rows", saved: Any, sample: "Sample | None") -> Any:
     from fastfit.states.scatter import Scatter
 
-    state = Scatter() if saved is None else saved
+    def update(state: Scatter, batch: "Batch") -> None:
+        state.update(_table(rows, batch.values), by=batch.labels)
 
-    def update(batch: "Batch") -> None:
-        if len(batch.values[0]):
-            state.update(_table(rows, batch.values), by=batch.labels)
-        if sample:
-            sample.add(batch)
-
-    rows.feed(update)
-    return state
+    state = rows.summed(Scatter(), update, sample.add if sample else None)
+    return state if saved is None else saved + state
 
 
 def _table(rows: "Rows", columns: list[Any]) -> Any:

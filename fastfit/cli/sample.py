@@ -1,5 +1,7 @@
 """A bounded random sample of the rows that stream past, for plots."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fastfit.cli.reading.rows import Batch
@@ -12,10 +14,13 @@ class Sample:
     """Every row is kept with the same chance, which halves whenever the sample grows too large."""
 
     def __init__(self) -> None:
-        self._random = np.random.default_rng(0)
         self._chance = 1.0
         self._parts: list[list[np.ndarray]] = []
         self._size = 0
+
+    @cached_property
+    def _random(self) -> "np.random.Generator":
+        return np.random.default_rng(0)  # its module takes a while to load
 
     def add(self, batch: Batch) -> None:
         picked = self._pick(len(batch.values[0]), self._chance)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastfit.atomic import replacing
+from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.rows import Batch, Rows
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}

@@ -63,10 +63,16 @@ def _merged(saved: Any, path: Path, kind: str) -> Any:
         raise ValueError(f"{path} is a state for fastfit {writer}, not for this command")
     if state.groups is None and state.n.ndim:
         raise ValueError(f"{path} holds a batch of shape {state.n.shape}; use fastfit.load for it")
+    if kind == "Moments" and saved is not None and _folded_roles(saved) == _folded_roles(state):
+        state.columns = saved.columns
     try:
         return state if saved is None else saved + state
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path} does not go with the states before it: {error}") from None
+
+
+def _folded_roles(moments: Any) -> dict[str, str]:
+    return {role: folded(name) for role, name in (moments.columns or {}).items()}
 
 
 def check_labels(given: Sources, label: str | None, option: str) -> None:

@@ -1,36 +1,39 @@
 """`fastfit bias-variance`."""
 
-from typing import Annotated
+from pathlib import Path
 
-from typer import Option
+import click
+from click import option
 
-from fastfit.cli.options import Json, Plot
+from fastfit.cli import options
 from fastfit.cli.output import print_json, print_table, progress
 from fastfit.cli.saving import check_outputs, drawing
 
 
+@click.command("bias-variance")
+@option("--sizes", default="3,5,10,20,50,100,200,500,1000", metavar="N,N,...", help="Of samples.")
+@option("--repeats", default=1000, metavar="N", help="Samples of each size.")
+@option("--mu", default=0.0, metavar="M", help="The true mean.")
+@option("--sigma", default=1.0, metavar="S", help="The true standard deviation.")
+@option("--sigma-guess", default=0.9, metavar="S", help="What the restricted model assumes.")
+@option("--metric", default="grid", metavar="grid|l1|ks", help="The score.")
+@option("--seed", type=click.IntRange(0), metavar="N", help="Repeat the same draws.")
+@options.report
 def bias_variance(
-    sizes: Annotated[
-        str, Option(metavar="N,N,...", help="The sample sizes.")
-    ] = "3,5,10,20,50,100,200,500,1000",
-    repeats: Annotated[int, Option(metavar="N", help="Samples of each size.")] = 1000,
-    mu: Annotated[float, Option(metavar="M", help="The true mean.")] = 0,
-    sigma: Annotated[float, Option(metavar="S", help="The true standard deviation.")] = 1,
-    sigma_guess: Annotated[
-        float, Option(metavar="S", help="The deviation that the restricted model assumes.")
-    ] = 0.9,
-    metric: Annotated[str, Option(metavar="grid|l1|ks", help="The score.")] = "grid",
-    seed: Annotated[int | None, Option(min=0, metavar="N", help="Repeat the same draws.")] = None,
-    json: Json = False,
-    plot: Plot = None,
+    sizes: str,
+    repeats: int,
+    mu: float,
+    sigma: float,
+    sigma_guess: float,
+    metric: str,
+    seed: int | None,
+    json: bool,
+    plot: Path | None,
 ) -> None:
     """Find from which sample size estimating a deviation beats guessing it."""
     from fastfit import montecarlo
 
-    try:
-        listed = [int(size) for size in sizes.split(",")]
-    except ValueError:
-        raise ValueError(f"--sizes must be whole numbers, like 10,100, not {sizes!r}") from None
+    listed = options.sizes(sizes)
     check_outputs(plot=plot)
     with progress("Simulating", 1) as advance:
         result = montecarlo.bias_variance(

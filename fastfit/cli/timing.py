@@ -3,16 +3,18 @@
 import os
 import shlex
 import signal
+import sys
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Exit, Option
+import click
+from click import option
 
-from fastfit.cli.options import Json, Plot
+from fastfit.cli import options
 from fastfit.cli.output import note, print_fields, print_json, print_table, progress
 from fastfit.cli.saving import check_outputs, drawing
 from fastfit.text import printable
@@ -21,30 +23,37 @@ if TYPE_CHECKING:
     from fastfit.complexity import Growth, Timings
 
 FAILED_GATE = 1
-INTERRUPTED = 130
 MAX_PANELS = 24
 
 
+@click.command()
+@click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
+@option("--sizes", required=True, metavar="N,N,...", help="The sizes to time.")
+@option("--instances", default=10, metavar="K", help="Seeds per size.")
+@option("--repeats", default=3, metavar="R", help="Runs per instance; the fastest counts.")
+@option("--setup", default="", metavar="CMD", help="Runs untimed first; its output is CMD's input.")
+@option("--timeout", default=60.0, metavar="SECONDS", help="Limit of one run.")
+@option("--budget", type=float, metavar="SECONDS", help="Drop the largest sizes to end in time.")
+@option("--seed", type=click.IntRange(0), metavar="N", help="Fix the instances.")
+@option("--save", type=options.PATH, metavar="FILE", help="Write the timings as CSV.")
+@options.report
 def measure(
-    command: Annotated[
-        list[str], Argument(metavar="-- CMD...", help="The program; {n} and {seed} are replaced.")
-    ],
-    sizes: Annotated[str, Option(metavar="N,N,...", help="The sizes to time.")],
-    instances: Annotated[int, Option(metavar="K", help="Seeds per size.")] = 10,
-    repeats: Annotated[int, Option(metavar="R", help="Runs per instance; the fastest counts.")] = 3,
-    setup: Annotated[
-        str, Option(metavar="CMD", help="Runs untimed first; its output is the program's input.")
-    ] = "",
-    timeout: Annotated[float, Option(metavar="SECONDS", help="Limit of one run.")] = 60,
-    budget: Annotated[
-        float | None, Option(metavar="SECONDS", help="Drop the largest sizes to end in time.")
-    ] = None,
-    seed: Annotated[int | None, Option(metavar="N", min=0, help="Fix the instances.")] = None,
-    save: Annotated[Path | None, Option(metavar="FILE", help="Write the timings as CSV.")] = None,
-    json: Json = False,
-    plot: Plot = None,
+    command: tuple[str, ...],
+    sizes: str,
+    instances: int,
+    repeats: int,
+    setup: str,
+    timeout: float,
+    budget: float | None,
+    seed: int | None,
+    save: Path | None,
+    json: bool,
+    plot: Path | None,
 ) -> None:
-    """Time a program at several sizes, without a shell, and name its growth law."""
+    """Time a program at several sizes and name its growth law.
+
+    CMD runs without a shell, with {n} and {seed} replaced.
+    """
     from fastfit.complexity import fit
     from fastfit.complexity.programs import time_program
     from fastfit.complexity.schedule import Experiment
@@ -55,7 +64,7 @@ def measure(
         raise ValueError("neither the command nor --setup contains {n}: put it where the size goes")
     if not timeout > 0:
         raise ValueError(f"--timeout must be a positive number of seconds, not {timeout:g}")
-    experiment = Experiment(_sizes(sizes), instances, repeats, budget, seed)
+    experiment = Experiment(options.sizes(sizes), instances, repeats, budget, seed)
     named = [Path(word) for word in (*command, *preparation) if os.path.isfile(word)]  # noqa: PTH113
     check_outputs(save, plot=plot, inputs=named)
 
@@ -71,10 +80,8 @@ def measure(
                 return time_program(command, n, seed, setup=preparation, timeout=timeout)
 
             experiment.run(time_once, time.perf_counter)
-    except BaseException as stop:
+    except BaseException:
         _rescue(experiment.timings(), save)
-        if isinstance(stop, KeyboardInterrupt):
-            raise Exit(INTERRUPTED) from None
         raise
 
     timings = experiment.timings()
@@ -92,27 +99,31 @@ def measure(
         _draw(plot, {shlex.join(command): (timings, fitted)})
 
 
+@click.command()
+@click.argument("file", type=options.PATH)
+@option("--at-most", metavar="LAW", help="Exit with 1 if growth is clearly faster.")
+@option("--size", metavar="NAME", help="The parameter that is n.")
+@option("--only", default="", metavar="TEXT", help="Keep the series whose name contains this.")
+@option(
+    "--case",
+    type=click.Choice(["best", "average", "worst"]),
+    default="average",
+    help="Which time of each size to fit.",
+)
+@options.report
 def growth(
-    file: Annotated[
-        Path,
-        Argument(
-            metavar="FILE", help="CSV, or JSON of pytest-benchmark, Google Benchmark or hyperfine."
-        ),
-    ],
-    at_most: Annotated[
-        str | None, Option(metavar="LAW", help="Exit with 1 if growth is clearly faster.")
-    ] = None,
-    size: Annotated[str | None, Option(metavar="NAME", help="The parameter that is n.")] = None,
-    only: Annotated[
-        str, Option(metavar="TEXT", help="Keep the series whose name contains this.")
-    ] = "",
-    case: Annotated[
-        Literal["best", "average", "worst"], Option(help="Which time of each size to fit.")
-    ] = "average",
-    json: Json = False,
-    plot: Plot = None,
+    file: Path,
+    at_most: str | None,
+    size: str | None,
+    only: str,
+    case: str,
+    json: bool,
+    plot: Path | None,
 ) -> None:
-    """Name the growth law of saved timings, and gate on it."""
+    """Name the growth law of saved timings, and gate on it.
+
+    FILE is CSV, or the JSON of pytest-benchmark, Google Benchmark or hyperfine.
+    """
     from fastfit.complexity import assert_at_most, fit, load
     from fastfit.complexity.laws import parse_law
 
@@ -156,21 +167,11 @@ def growth(
     for name, message in problems.items():
         note(f"{name}: {message}")
     if failed:
-        raise Exit(FAILED_GATE)
+        sys.exit(FAILED_GATE)
     if refused and (at_most is not None or len(refused) == len(results)):
         raise ValueError(f"{len(refused)} of {len(results)} series could not be judged")
     if at_most is not None and not json:
         print(f"\npassed: no clear growth beyond {printable(at_most)}")
-
-
-def _sizes(text: str) -> list[float]:
-    words = [word.strip() for word in text.split(",")]
-    try:
-        if not any(word.startswith("00") for word in words):
-            return [float(word) for word in words]
-    except ValueError:
-        pass
-    raise ValueError(f"--sizes must be plain numbers such as 1000,10000,1e5, not {text!r}")
 
 
 def _words(setup: str) -> list[str]:

@@ -109,6 +109,25 @@ def test_daily_states_merge_into_the_whole(cli, each_backend):
     assert "for fastfit fit" in cli.error("pca", "both")
 
 
+def test_states_of_other_columns_do_not_merge(cli):
+    write("a.csv", x=range(5), y=Y, z=Y[::-1])
+    write("dated.csv", x=["2024-01-01", "2024-01-02"], y=[1, 2])
+    cli.text("fit", "a.csv", *XY, "--save-state", "xy")
+    cli.text("fit", "a.csv", "--x", "X", "--y", " Y", "--save-state", "respelled")
+    cli.text("fit", "a.csv", "--x", "x", "--y", "z", "--save-state", "xz")
+    cli.text("fit", "dated.csv", *XY, "--save-state", "dated")
+    assert ff.load("xz").columns == {"x": "x", "y": "z", "x_holds": "numbers"}
+    assert cli.json("fit", "xy", "respelled", "a.csv", *XY)["n"] == 15
+    assert cli.text("fit", "xz").startswith("z = intercept + slope * x")
+    assert cli.json("fit", "dated")["time_unit"] == "s"
+    for other in ("xz", "dated"):
+        assert f"{other} does not go with the states before it" in cli.error("fit", "xy", other)
+    assert "made with --y 'z'" in cli.error("fit", "xz", "a.csv", *XY)
+    assert "made with --y 'z'" in cli.error("fit", "xz", *XY)
+    assert "made without --weights" in cli.error("fit", "xy", "a.csv", *XY, "--weights", "z")
+    assert "holds dates here, but numbers before" in cli.error("fit", "xy", "dated.csv", *XY)
+
+
 def test_tables_show_text_as_text(cli):
     labels = ["[bold]a[/]", "\x1b[31mred", "x" * 200]
     write("a.csv", x=[0, 1] * 3, y=[0, 1.5] * 3, g=np.repeat(labels, 2))

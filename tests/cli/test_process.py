@@ -86,6 +86,7 @@ def test_a_run_imports_only_what_it_needs(run):
 
     assert not imported("--help") & {"numpy", "pyarrow"}
     assert imported(*FIT) & {"numba", "pandas.core", "matplotlib", "pyarrow"} == {"pyarrow"}
+    assert "scipy" not in imported(*FIT)
 
 
 def test_info_and_the_choice_of_backend(run):
@@ -95,7 +96,7 @@ def test_info_and_the_choice_of_backend(run):
     assert f"backend   {forced}" in run("info", env={"FASTFIT_BACKEND": forced}).stdout.decode()
 
 
-@pytest.mark.parametrize("library", ["typer", "pyarrow", "matplotlib"])
+@pytest.mark.parametrize("library", ["click", "pyarrow", "matplotlib"])
 def test_a_missing_library_is_named(run, library):
     code = f"import sys; sys.modules[{library!r}] = None; import fastfit.__main__"
     done = run(*FIT, "--plot", "a.png", python=("-c", code), input=TEXT)

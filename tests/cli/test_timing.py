@@ -100,8 +100,8 @@ def test_a_timeout_ends_the_whole_program():
     ("arguments", "text"),
     [
         (["--sizes", "1,2", "--", "true"], "{n}"),
-        (["--sizes", "1,000", "--", "true", "{n}"], "plain numbers"),
-        (["--sizes", "1k", "--", "true", "{n}"], "plain numbers"),
+        (["--sizes", "1,000", "--", "true", "{n}"], "whole numbers"),
+        (["--sizes", "1k", "--", "true", "{n}"], "whole numbers"),
         (["--sizes", "1", "--", "./absent {n}"], "a word of its own"),
         (["--sizes", "1", "--setup", "seq {n} | shuf", "--", "sort"], "without a shell"),
         (["--sizes", "1", "--timeout", "0", "--", "true", "{n}"], "--timeout"),

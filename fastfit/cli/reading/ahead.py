@@ -1,17 +1,60 @@
-"""Let the stages of reading overlap."""
+"""Work through a file's parts on several threads, with the outcome of reading them in order.
 
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+A part depends on those before it only through a Memory, which rarely changes. So it is started
+early, with the memory as it is then. If that proves wrong, or the part fails, it is done again in
+its turn, which also gives an error its row number.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+from itertools import chain, islice, takewhile
+from threading import Event
 from typing import TypeVar
+
+from fastfit.cli.reading.table import Cells, Memory, Part
+from fastfit.kernels import use
 
 T = TypeVar("T")
 
 
-def one_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-    """`items`, each made on another thread while the one before it is used."""
-    with closing(items), ThreadPoolExecutor(1) as maker:
-        coming = maker.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = maker.submit(next, items, None)
-            yield item
+def outcomes(
+    work: Callable[[Iterator[Cells], Memory], T],
+    parts: Iterator[Part],
+    memory: Memory,
+    threads: int,
+) -> Generator[T, None, None]:
+    """`work` of each part's cells, in order. On several threads it may change only its memory."""
+    first = list(islice(parts, 2))
+    if threads == 1 or len(first) < 2:
+        yield from (work(part(memory), memory) for part in chain(first, parts))
+        return
+    started: deque[tuple[Part, Memory, Future[tuple[T, Memory]]]] = deque()
+    stopped = Event()
+
+    def early(part: Part, guess: Memory) -> tuple[T, Memory]:
+        after = replace(guess)
+        with use(threads=1):
+            return work(takewhile(lambda _: not stopped.is_set(), part(after)), after), after
+
+    def settle() -> T:
+        part, guess, future = started.popleft()
+        if future.exception() or guess != memory:
+            return work(part(memory), memory)
+        outcome, after = future.result()
+        vars(memory).update(vars(after), rows_done=memory.rows_done + after.rows_done)
+        return outcome
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            for part in chain(first, parts):
+                guess = replace(memory, unfinished="", rows_done=0)
+                started.append((part, guess, pool.submit(copy_context().run, early, part, guess)))
+                if len(started) > threads + 1:
+                    yield settle()
+            while started:
+                yield settle()
+        finally:
+            stopped.set()

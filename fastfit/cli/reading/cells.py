@@ -1,7 +1,8 @@
 """What all kinds of cell share: how a gap is spelled, and how a bad cell is reported."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from fastfit.cli.reading import compute as pc
 
 NOT_AVAILABLE = frozenset(
     ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"]

@@ -1,60 +1,59 @@
 """A file's cells as values: numbers, dates or labels, with nulls for the gaps."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.cells import NOT_AVAILABLE, BadCell, refuse, tidy
-from fastfit.cli.reading.dates import Dates, is_date
+from fastfit.cli.reading.dates import Dates, layouts_for
 from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
-from fastfit.cli.reading.table import Spelling
+from fastfit.cli.reading.table import Memory, Spelling
 
 
 class Floor(NamedTuple):
     """A comparison with zero that no value may meet, and what to say of one that does."""
 
-    is_too_low: Callable[[pa.Array, pa.Scalar], pa.Array]
+    comparison: str  # by its name in Arrow
     complaint: str
 
 
-LOGARITHM = Floor(pc.less_equal, "has no logarithm; --nonpositive omit leaves such rows out")
-WEIGHT = Floor(pc.less, "is negative, which a weight cannot be")
+LOGARITHM = Floor("less_equal", "has no logarithm; --nonpositive omit leaves such rows out")
+WEIGHT = Floor("less", "is negative, which a weight cannot be")
 
 
 class Converter:
-    """Converts one file's batches in order. It remembers how the file spells its values."""
+    """Converts a file's batches in order, and notes in `memory` how it spells its values."""
 
-    def __init__(self, separator: str | None, spelling: Spelling, dated: str | None) -> None:
+    def __init__(
+        self, separator: str | None, spelling: Spelling, dated: str | None, memory: Memory
+    ) -> None:
         self._separator = separator
-        self._mark = spelling.decimal
         self._dated = dated  # the one column that may hold dates
         self._layout = spelling.date_format
-        self._dates: Dates | None = None
-        self._kind_known = False
-        self.rows_done = 0
+        self._memory = memory
 
     def values(self, names: Sequence[str], columns: Sequence[pa.Array]) -> list[pa.Array]:
         """Each column as finite numbers, or as dates."""
-        done, texts = {}, {}
+        done, texts, memory = {}, {}, self._memory
         for i, (name, cells) in enumerate(zip(names, columns, strict=True)):
             with self._blaming(name):
                 cells = _decoded(cells)
                 if cells.type != pa.string():
                     done[i] = _finite(_typed(cells, name == self._dated))
-                elif name == self._dated and (dates := self._dates_reader(cells)):
-                    done[i] = dates.read(cells)
+                elif name == self._dated and self._are_dates(cells):
+                    done[i] = Dates(memory).read(cells)
                 else:
                     texts[i] = cells
-        self._mark = self._mark or evident_mark(list(texts.values()))
+        memory.mark = memory.mark or evident_mark(list(texts.values()))
         for i, cells in texts.items():
             with self._blaming(names[i]):
-                self._mark = self._mark or assumed_mark(cells, self._separator)
-                done[i] = _finite(read_numbers(cells, self._mark or "."))
+                memory.mark = memory.mark or assumed_mark(cells, self._separator)
+                done[i] = _finite(read_numbers(cells, memory.mark or "."))
         return [done[i] for i in range(len(names))]
 
     def labels(self, name: str, cells: pa.Array) -> pa.DictionaryArray:
@@ -78,24 +77,22 @@ class Converter:
     def check(self, name: str, values: pa.Array, floor: Floor, complete: pa.Array | None) -> None:
         """Refuse a number of a complete row that is too low."""
         if not pa.types.is_temporal(values.type):
-            low = floor.is_too_low(values, pa.scalar(0, values.type))
+            low = pc.call_function(floor.comparison, [values, pa.scalar(0, values.type)])
             with self._blaming(name):
                 refuse(values, low if complete is None else pc.and_(low, complete), floor.complaint)
 
-    def _dates_reader(self, cells: pa.Array) -> Dates | None:
+    def _are_dates(self, cells: pa.Array) -> bool:
         """The column's first value says whether it holds dates; every later one must agree."""
-        if not self._kind_known and len(filled := tidy(cells).drop_null()):
-            self._kind_known = True
-            if self._layout or is_date(filled[0].as_py()):
-                self._dates = Dates(self._layout)
-        return self._dates
+        if self._memory.day_layouts is None:
+            self._memory.day_layouts = layouts_for(cells, self._layout)
+        return bool(self._memory.day_layouts)
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
         try:
             yield
         except BadCell as error:
-            row = self.rows_done + error.row + 1
+            row = self._memory.rows_done + error.row + 1
             raise ValueError(f"column {name!r}, data row {row}: {error}") from None
         except (ValueError, pa.ArrowNotImplementedError) as error:
             raise ValueError(f"column {name!r}: {error}") from None

@@ -6,9 +6,10 @@ from datetime import datetime
 from functools import lru_cache
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.cells import BadCell, refuse, tidy
+from fastfit.cli.reading.table import Memory
 
 _MONTH_NAMES = ("%d {} %Y", "%d-{}-%Y", "%d{}%Y", "{} %d, %Y", "{} %d %Y", "{} %Y")
 _LAYOUTS = (
@@ -41,33 +42,43 @@ def check_layout(layout: str) -> None:
     raise ValueError(f"--date-format must spell a day without time, like %d/%m/%Y, not {layout!r}")
 
 
-def is_date(cell: str) -> bool:
+def _is_date(cell: str) -> bool:
     """Whether `cell` is meant as a date, even if its spelling leaves open which."""
     day = pc.extract_regex(cell, _PARTS)["day"].as_py()
     return bool(_SHORT_YEAR.fullmatch(day)) or any(_iso_day(day, each) for each in _LAYOUTS)
 
 
+def layouts_for(cells: pa.Array, given: str | None) -> list[str] | None:
+    """The layouts to try on a column that starts so: none for numbers, and None if it is empty."""
+    if not len(filled := tidy(cells).drop_null()):
+        return None
+    return [given] if given else list(_LAYOUTS) if _is_date(filled[0].as_py()) else []
+
+
 class Dates:
     """Reads one column of one file, all of whose dates must be spelled the same way."""
 
-    def __init__(self, layout: str | None) -> None:
-        self._layouts = [layout] if layout else list(_LAYOUTS)
-        self._zoned: bool | None = None
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
 
     def read(self, cells: pa.Array) -> pa.Array:
         """Timestamps in microseconds, or in nanoseconds where the cells have them."""
         cells = tidy(cells)
         if cells.null_count == len(cells):
             return pa.nulls(len(cells), pa.timestamp("us"))
-        if self._layouts == ["%Y-%m-%d"]:
+        if self._memory.day_layouts == ["%Y-%m-%d"]:
             with suppress(pa.ArrowInvalid):
                 return self._timestamps(cells)
         day, hour, minute, second, fraction, half, zone = pc.extract_regex(cells, _PARTS).flatten()
         day = self._iso_days(cells, day)
         zoned = pc.not_equal(zone, "")
-        if self._zoned is None:
-            self._zoned = zoned.drop_null()[0].as_py()
-        refuse(cells, pc.not_equal(zoned, self._zoned), "mixes times with and without a time zone")
+        if self._memory.zoned is None:
+            self._memory.zoned = zoned.drop_null()[0].as_py()
+        refuse(
+            cells,
+            pc.not_equal(zoned, self._memory.zoned),
+            "mixes times with and without a time zone",
+        )
         hour = _on_24_hour_clock(hour, half)
         refuse(cells, pc.greater(hour, 23), "is not a time of day")
         hour, minute, second = (
@@ -79,7 +90,7 @@ class Dates:
         return self._timestamps(pc.binary_join_element_wise(*parts, ""))
 
     def _timestamps(self, iso: pa.Array) -> pa.Array:
-        zone = "UTC" if self._zoned else None
+        zone = "UTC" if self._memory.zoned else None
         try:
             return iso.cast(pa.timestamp("us", zone))
         except pa.ArrowInvalid:
@@ -89,21 +100,23 @@ class Dates:
         """`days` under the layouts that have fitted every date so far, if these agree."""
         days = days.dictionary_encode()
         spellings = days.dictionary.to_pylist()  # in order of appearance, and few
+        layouts = self._memory.day_layouts or []
         for code, text in enumerate(spellings):
-            self._layouts = [each for each in self._layouts if _iso_day(text, each)]
-            if not self._layouts:
+            layouts = [each for each in layouts if _iso_day(text, each)]
+            if not layouts:
                 raise BadCell(
                     cells,
                     pc.equal(days.indices, code),
                     "is not a date with a four-digit year, spelled like those above it;"
                     " mend it, or give the spelling, such as --date-format %d/%m/%y",
                 )
+        self._memory.day_layouts = layouts
         first, *others = (
             pa.array([_iso_day(text, each) for text in spellings]).take(days.indices)
-            for each in self._layouts
+            for each in layouts
         )
         for other in others:
-            choices = " or ".join(f"--date-format {each}" for each in self._layouts)
+            choices = " or ".join(f"--date-format {each}" for each in layouts)
             refuse(
                 cells, pc.not_equal(first, other), f"could be either of two days; give {choices}"
             )

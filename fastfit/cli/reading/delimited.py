@@ -2,22 +2,22 @@
 
 import io
 import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastfit.cli.reading.ahead import one_ahead
 from fastfit.cli.reading.cells import NOT_AVAILABLE
 from fastfit.cli.reading.header import find_header, numeric_columns
-from fastfit.cli.reading.table import Spelling
+from fastfit.cli.reading.table import Cells, Memory, Part, Spelling
 
 _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_LINES = 100
 _BLOCK_CHARACTERS = 1 << 20
 _LINE_LIMIT = 1 << 22
+_EMPTY = pa.scalar("")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -67,37 +67,26 @@ class DelimitedTable:
                 )
         return sorted({*named} & {*numeric_columns(sample)})
 
-    def batches(self, columns: Sequence[int]) -> Generator[list[pa.Array], None, None]:
-        last = None
-        with closing(self._parsed()) as batches:
-            for batch in batches:
-                if len(batch := _without_empty_rows(batch, columns[0])):
-                    last = batch
-                    yield [batch.column(i) for i in columns]
-        if last is not None:
-            self._refuse_totals(last)
-
-    def _parsed(self) -> Generator[pa.RecordBatch, None, None]:
-        """Block by block. Arrow's own streaming reader would call into Python from its threads,
-        which aborts the process if it exits early."""
-        unfinished = ""
-        with closing(one_ahead(self._blocks())) as blocks:
-            for block in blocks:
-                table, unfinished = self._split([unfinished.encode(), *block])
-                yield from table.to_batches()
-                if len(unfinished) > _LINE_LIMIT:
-                    break
-        if unfinished:
-            raise ValueError(f"a quote is never closed in the row that starts {unfinished[:80]!r}")
-
-    def _blocks(self) -> Generator[list[bytes], None, None]:
-        """Whole lines as UTF-8, in pieces that need no joining here."""
+    def parts(self, columns: Sequence[int]) -> Iterator[Part]:
+        """Blocks of whole lines. Arrow's own streaming reader would call into Python from its
+        threads, which aborts the process if it exits early."""
         start = self._first_rows + self._text.read(self._block)
         while start:
-            yield [start.encode(), self._line().removesuffix("\n").encode(), b"\n"]
+            yield partial(self._parsed, columns, (start, self._line().removesuffix("\n"), "\n"))
             start = self._text.read(self._block)
 
-    def _split(self, lines: Sequence[bytes]) -> tuple[pa.Table, str]:
+    def _parsed(
+        self, columns: Sequence[int], pieces: Sequence[str], memory: Memory
+    ) -> Iterator[Cells]:
+        if len(memory.unfinished) > _LINE_LIMIT:
+            memory.check_end()
+        table, memory.unfinished = self._split([memory.unfinished, *pieces])
+        for batch in table.to_batches():
+            if len(batch := _without_empty_rows(batch, columns[0])):
+                memory.totals = self._totals(batch)
+                yield [batch.column(i) for i in columns]
+
+    def _split(self, lines: Sequence[str]) -> tuple[pa.Table, str]:
         """The rows in `lines`, and the text of a last one whose quoted cell goes on beyond them."""
         separator, width = self._header.separator, len(self.names)
         # Inside quotes or outside, this ends a row that has too many cells, which Arrow hands back.
@@ -109,12 +98,9 @@ class DelimitedTable:
                 odd_rows.append(row)
             return "skip"
 
-        source = pa.BufferOutputStream()
-        for piece in (*lines, f"{end_mark}\n".encode()):
-            source.write(piece)
         keys = [str(i) for i in range(width)]
         table = csv.read_csv(
-            source.getvalue(),
+            pa.py_buffer("".join([*lines, end_mark, "\n"]).encode()),
             csv.ReadOptions(column_names=keys, block_size=1 << 30, use_threads=False),
             csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=judge
@@ -128,20 +114,22 @@ class DelimitedTable:
             )
         return table, row.text.removesuffix(end_mark)
 
-    def _refuse_totals(self, batch: pa.RecordBatch) -> None:
+    def _totals(self, batch: pa.RecordBatch) -> str:
         for name, cells in zip(self.names, batch.columns, strict=True):
             word = cells[-1].as_py()
             if _TOTAL.fullmatch(word.strip()) and cells.to_pylist().count(word) == 1:
-                raise ValueError(
+                return (
                     f"the last row has {word!r} in column {name!r} and seems to hold totals;"
                     " remove it, or move it up if it is an observation"
                 )
+        return ""
 
 
 def _without_empty_rows(batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
-    empty = True
-    for cells in (batch.column(first), *batch.columns):
-        empty = pc.and_(empty, pc.equal(pc.binary_length(pc.ascii_trim_whitespace(cells)), 0))
-        if not pc.any(empty).as_py():
-            return batch
-    return batch.filter(pc.invert(empty))
+    if not _blank(batch.column(first)).true_count:
+        return batch
+    return batch.filter(pc.invert(reduce(pc.and_, map(_blank, batch.columns))))
+
+
+def _blank(cells: pa.Array) -> pa.BooleanArray:
+    return pc.or_(pc.ascii_is_space(cells), pc.equal(cells, _EMPTY))

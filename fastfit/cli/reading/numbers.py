@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.cells import refuse, tidy
 
 _OTHER = {".": ",", ",": "."}
@@ -56,7 +57,7 @@ def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
     except pa.ArrowInvalid:
         text = _plain(tidy(cells), mark)
         values = text.cast(pa.float64())
-    if 2**53 <= (pc.max(pc.abs(values)).as_py() or 0) <= 2**64:
+    if 2**53 <= np.fmax.reduce(abs(values.to_numpy(zero_copy_only=False)), initial=0) <= 2**64:
         for integer in (pa.int64(), pa.uint64()):
             with suppress(pa.ArrowInvalid):  # through decimals, which also take 12.0 and 1.2e1
                 known = pc.if_else(pc.is_nan(values), None, text)

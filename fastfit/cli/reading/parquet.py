@@ -1,11 +1,17 @@
 """Parquet files, through Arrow's reader."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 from pyarrow import parquet
 
-_BATCH_CELLS = 1 << 19
+from fastfit.cli.reading.table import Cells, Memory, Part
+
+_BATCH_CELLS = 1 << 18
+_PART_ROWS = 1 << 21
+# Each open column holds a page and a dictionary, so threads share out many columns, not rows.
+_MANY_COLUMNS = 16
 
 
 class ParquetTable:
@@ -14,9 +20,14 @@ class ParquetTable:
     separator: str | None = None
 
     def __init__(self, file: pa.NativeFile) -> None:
-        self._file = parquet.ParquetFile(
-            file, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+        self._open = partial(
+            parquet.ParquetFile,
+            file,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            page_checksum_verification=True,
         )
+        self._file = self._open()
         self._schema = self._file.schema_arrow
         self._rows_read = 0
         self.names: list[str] = self._schema.names
@@ -30,10 +41,24 @@ class ParquetTable:
             if field.name not in index and any(is_kind(field.type) for is_kind in kinds)
         ]
 
-    def batches(self, columns: Sequence[int]) -> Generator[list[pa.Array], None, None]:
+    def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         names = [self.names[i] for i in columns]
+        runs: list[list[int]] = []
+        rows = 0
+        for group in range(self._file.num_row_groups):
+            if not runs or (rows >= _PART_ROWS and len(names) < _MANY_COLUMNS):
+                runs.append([])
+                rows = 0
+            runs[-1].append(group)
+            rows += self._file.metadata.row_group(group).num_rows
+        return (partial(self._decoded, names, run, len(runs) == 1) for run in runs)
+
+    def _decoded(
+        self, names: list[str], groups: list[int], alone: bool, memory: Memory
+    ) -> Iterator[Cells]:
         rows = max(_BATCH_CELLS // len(names), 4096)
-        for batch in self._file.iter_batches(rows, columns=list(dict.fromkeys(names))):
+        file = self._open(metadata=self._file.metadata)
+        for batch in file.iter_batches(rows, groups, list(dict.fromkeys(names)), use_threads=alone):
             self._rows_read += len(batch)
             yield [batch.column(name) for name in names]
 

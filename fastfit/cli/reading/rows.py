@@ -1,20 +1,25 @@
 """Stream the chosen columns of many files as batches of complete rows."""
 
 import lzma
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastfit.cli.output import progress
-from fastfit.cli.reading.ahead import one_ahead
+from fastfit.cli.reading import compute as pc
+from fastfit.cli.reading.ahead import outcomes
 from fastfit.cli.reading.columns import Converter, Floor
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, open_table
-from fastfit.cli.reading.table import Spelling, Table, position
+from fastfit.cli.reading.table import Cells, Memory, Spelling, Table, position
+from fastfit.kernels.settings import thread_count
+
+_MOST_THREADS = 8  # each holds a batch
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,16 @@ class Batch:
     complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
     kept: list[pa.Array]  # of all rows, as they were
     size: int  # all rows
+
+
+@dataclass
+class _Tally:
+    """What was found in a part of a file."""
+
+    state: Any
+    used: int = 0
+    skipped: int = 0
+    dated_type: pa.DataType | None = None
 
 
 class Rows:
@@ -58,21 +73,59 @@ class Rows:
         return [*self.values, *filter(None, [self.label])]
 
     def feed(self, consume: Callable[[Batch], object]) -> None:
-        """Pass every batch to `consume`, in order. An error is blamed on the file being read."""
-        self.used = self.skipped = 0
+        """Pass every batch to `consume`, in order."""
+        self.summed(0, lambda state, batch: None, consume)
+
+    def summed(
+        self,
+        empty: Any,
+        update: Callable[[Any, Batch], object],
+        consume: Callable[[Batch], object] | None = None,
+    ) -> Any:
+        """The sum of a state per part: a copy of `empty`, updated with the complete rows.
+
+        The thread that decodes a part sums it, while it is in cache. With `consume`, which gets
+        every batch in order, there is one such thread. An error is blamed on the file being read.
+        """
+
+        def work(table: Table, part: Iterator[Cells], memory: Memory) -> _Tally:
+            tally = _Tally(copy(empty))
+            converter = Converter(table.separator, self.spelling, self.dated, memory)
+            for cells in part:
+                batch = self._batch(cells, converter)
+                memory.rows_done += batch.size
+                if used := len(batch.values[0]):
+                    update(tally.state, batch)
+                    if self.dated:
+                        tally.dated_type = batch.values[self.values.index(self.dated)].type
+                if consume:
+                    consume(batch)
+                tally.used += used
+                tally.skipped += batch.size - used
+                show(table.share_read(), batch.size)
+            return tally
+
+        shown = 0.0
+
+        def show(share: float, rows: int) -> None:
+            nonlocal shown
+            step, shown = share - shown, share
+            advance(step if sized else rows)
+
+        total, self.used, self.skipped = empty, 0, 0
+        threads = 1 if consume else min(thread_count(), _MOST_THREADS)
         sized = all(is_regular(path) for _, path in self.files)
         with progress("Reading", len(self.files) if sized else None) as advance:
             for name, path in self.files:
+                shown, memory = 0.0, Memory(self.spelling.decimal)
                 with _blaming(name), open_table(path, self.wanted, self.spelling) as table:
-                    shown = 0.0
-                    with closing(self._batches(table)) as batches:
-                        for batch in batches:
-                            consume(batch)
-                            self.used += len(batch.values[0])
-                            self.skipped += batch.size - len(batch.values[0])
-                            share = table.share_read()
-                            advance(share - shown if sized else batch.size)
-                            shown = share
+                    parts = table.parts(self._positions(table))
+                    with closing(outcomes(partial(work, table), parts, memory, threads)) as tallies:
+                        for tally in tallies:
+                            self._count(tally)
+                            total = total + tally.state
+                    memory.check_end()
+        return total
 
     def _choose(self, table: Table, others: Sequence[int]) -> None:
         measured = [i for i in table.measured() if i not in others]
@@ -82,26 +135,27 @@ class Rows:
         if not self.values:
             raise ValueError("found no column of numbers; name some with --columns")
 
-    def _batches(self, table: Table) -> Generator[Batch, None, None]:
+    def _positions(self, table: Table) -> list[int]:
+        """Of the values, the kept columns and the label."""
         others = [position(table.names, name) for name in (*self.keep, self.label) if name]
         if not self.values:
             self._choose(table, others)
-        count = len(self.values)
-        positions = [position(table.names, name) for name in self.values] + others
-        converter = Converter(table.separator, self.spelling, self.dated)
-        with closing(one_ahead(table.batches(positions))) as batches:
-            for cells in batches:
-                values = converter.values(self.values, cells[:count])
-                labels = converter.labels(self.label, cells[-1]) if self.label else None
-                batch = _complete_rows(values, labels, cells[count : count + len(self.keep)])
-                for name, floor in self.floors:
-                    converter.check(name, values[self.values.index(name)], floor, batch.complete)
-                converter.rows_done += batch.size
-                if self.dated and len(batch.values[0]):
-                    self._check_kind(batch.values[self.values.index(self.dated)].type)
-                yield batch
+        return [position(table.names, name) for name in self.values] + others
 
-    def _check_kind(self, kind: pa.DataType) -> None:
+    def _batch(self, cells: Cells, converter: Converter) -> Batch:
+        count = len(self.values)
+        values = converter.values(self.values, cells[:count])
+        labels = converter.labels(self.label, cells[-1]) if self.label else None
+        batch = _complete_rows(values, labels, cells[count : count + len(self.keep)])
+        for name, floor in self.floors:
+            converter.check(name, values[self.values.index(name)], floor, batch.complete)
+        return batch
+
+    def _count(self, tally: _Tally) -> None:
+        self.used += tally.used
+        self.skipped += tally.skipped
+        if (kind := tally.dated_type) is None:
+            return
         found = "dates" if pa.types.is_temporal(kind) else "numbers"
         found = "durations" if pa.types.is_duration(kind) else found
         self.kind = self.kind or found

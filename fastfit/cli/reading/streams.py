@@ -37,9 +37,7 @@ def is_regular(path: Path) -> bool:
 
 def is_state(path: Path) -> bool:
     """Whether `path` is a saved state: a zip archive of NumPy arrays."""
-    import zipfile
-
-    if not is_regular(path) or not zipfile.is_zipfile(path):
+    if path.suffix == ".npz" or not is_regular(path):
         return path.suffix == ".npz"  # a damaged state is reported as one
     with path.open("rb") as file:
         start = file.read(256)

@@ -1,8 +1,8 @@
 """What a file's reader offers, whatever the format, and how columns are found by name."""
 
 import unicodedata
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import pyarrow as pa
@@ -19,6 +19,30 @@ class Spelling:
     date_format: str | None = None
 
 
+@dataclass
+class Memory:
+    """What a file's rows so far mean for reading the next ones; None is not yet known."""
+
+    mark: str | None = None  # the decimal mark
+    day_layouts: list[str] | None = None  # that fit every date; empty for a column of numbers
+    zoned: bool | None = None  # whether times have a zone
+    unfinished: str = ""  # a row whose quoted cell goes on
+    totals: str = ""  # the complaint, if the last row seems to hold totals
+    rows_done: int = field(default=0, compare=False)
+
+    def check_end(self) -> None:
+        """Refuse a file that ends here, if it must not."""
+        if self.unfinished:
+            start = self.unfinished[:80]
+            raise ValueError(f"a quote is never closed in the row that starts {start!r}")
+        if self.totals:
+            raise ValueError(self.totals)
+
+
+Cells = list[pa.Array]  # a bounded number of rows, by column
+Part = Callable[[Memory], Iterator[Cells]]  # decodes a stretch of a file, on any thread
+
+
 class Table(Protocol):
     """One open file."""
 
@@ -28,8 +52,8 @@ class Table(Protocol):
     def measured(self) -> list[int]:
         """The positions of the named columns that hold numbers."""
 
-    def batches(self, columns: Sequence[int]) -> Generator[list[pa.Array], None, None]:
-        """The cells at these positions, a bounded number of rows at a time."""
+    def parts(self, columns: Sequence[int]) -> Iterator[Part]:
+        """The cells at these positions, in parts that depend on the file alone."""
 
     def share_read(self) -> float:
         """How far through the file the reader is, from 0 to 1."""
