@@ -1,144 +1,5 @@
-/* Centred sums of products, one panel of rows at a time.
- *
- * A panel is copied into strips, each one vector wide, and centred on its own mean. One more row,
- * sqrt(wa wb / (wa + wb)) (mean b - mean a), links it to the rows before (Chan, Golub and LeVeque,
- * 1979). So the panel's products are only ever added, and nothing cancels. */
-#include "line.h"
-
-#define PANEL_ROWS 128
-#define PANEL_STRIP ((PANEL_ROWS + 1) * LANES)
-
-/* The rows of a panel. Rows of weight 0 pad them to a multiple of 4. */
-typedef struct {
-    ptrdiff_t count, heaviest, numbers[PANEL_ROWS + 4];
-    double weight, weights[PANEL_ROWS], roots[PANEL_ROWS];
-} panel_rows;
-
-/* Choose the next rows of weight above 0; returns the position after them. */
-INLINE ptrdiff_t choose_rows(panel_rows *rows, const ff_array *weights, ptrdiff_t member,
-                             const ff_array *order, ptrdiff_t at, ptrdiff_t stop) {
-    const int64_t *sorted = order->shape[0] ? order->data : NULL;
-    ptrdiff_t count = 0, heaviest = 0;
-    if (weights->shape[0]) {
-        double sum = 0, most = 0;
-        for (; at < stop && count < PANEL_ROWS; at++) {
-            ptrdiff_t number = sorted ? (ptrdiff_t)sorted[at] : at;
-            double weight = *(const double *)inner_row(weights, member, number);
-            rows->numbers[count] = number;
-            rows->weights[count] = weight;
-            sum += weight;
-            if (weight > most) most = weight, heaviest = count;
-            count += weight != 0;
-        }
-        for (ptrdiff_t r = 0; r < count; r += LANES)
-            store(rows->roots + r, root(load_first(rows->weights + r, count - r)));
-        rows->weight = sum;
-    } else {
-        count = least(stop - at, PANEL_ROWS);
-        for (ptrdiff_t r = 0; r < count; r++) rows->numbers[r] = sorted ? sorted[at + r] : at + r;
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            store(rows->weights + r, splat(1));
-            store(rows->roots + r, splat(1));
-        }
-        rows->weight = (double)count;
-        at += count;
-    }
-    for (ptrdiff_t r = count; r % 4; r++) {
-        rows->numbers[r] = rows->numbers[0];
-        rows->weights[r] = rows->roots[r] = 0;
-    }
-    rows->count = count;
-    rows->heaviest = heaviest;
-    return at;
-}
-
-/* Copy rows whose values lie side by side; the last strip is filled up with zeros. */
-INLINE void copy_panel_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member,
-                            const ptrdiff_t *numbers, ptrdiff_t count, double *panel) {
-    const char *start = row(x, member);
-    ptrdiff_t step = x->strides[1], last = (x->shape[2] - 1) / LANES;
-    ptrdiff_t rest = x->shape[2] - last * LANES;
-    for (ptrdiff_t r = 0; r < count; r++) {
-        const char *from = start + numbers[r] * step;
-        for (ptrdiff_t s = 0; s < last; s++)
-            store(panel + s * PANEL_STRIP + r * LANES, load_real(from, itemsize, s * LANES));
-        store(panel + last * PANEL_STRIP + r * LANES, load_real_first(from, itemsize, last * LANES, rest));
-    }
-}
-
-/* Copy columns with any strides into the panel's columns from `first` on. */
-INLINE void copy_panel_columns(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member,
-                               const ptrdiff_t *numbers, ptrdiff_t count, double *panel,
-                               ptrdiff_t first) {
-    ptrdiff_t step = x->strides[1];
-    for (ptrdiff_t j = 0; j < x->shape[2]; j++) {
-        const char *from = (const char *)row(x, member) + j * x->strides[2];
-        double *to = panel + (first + j) / LANES * PANEL_STRIP + (first + j) % LANES;
-        for (ptrdiff_t r = 0; r < count; r += 4) {
-            prefetch((const void *)((uintptr_t)from + (uintptr_t)((numbers[r] + PANEL_ROWS) * step)));
-            WHOLE_LOOP for (int i = 0; i < 4; i++)
-                to[(r + i) * LANES] = real_at(from + numbers[r + i] * step, itemsize, 0);
-        }
-    }
-}
-
-static void fill_panel(const ff_array *x, const ff_array *y, ptrdiff_t member,
-                       const panel_rows *rows, double *panel) {
-    ptrdiff_t count = (rows->count + 3) & -4;
-    if (x->strides[2] == x->itemsize) {
-        if (x->itemsize == 4)
-            copy_panel_rows(x, 4, member, rows->numbers, count, panel);
-        else
-            copy_panel_rows(x, 8, member, rows->numbers, count, panel);
-    } else if (x->itemsize == 4) {
-        copy_panel_columns(x, 4, member, rows->numbers, count, panel, 0);
-    } else {
-        copy_panel_columns(x, 8, member, rows->numbers, count, panel, 0);
-    }
-    copy_panel_columns(y, 8, member, rows->numbers, count, panel, x->shape[2]);
-}
-
-/* Centre and weigh the panel, append the link, and move the mean of the rows before, whose weight
- * is `before`. Returns whether all deviations are in range. */
-INLINE int centre_panel(double *panel, const panel_rows *rows, ptrdiff_t p, double before,
-                        double *highs, double *lows) {
-    ptrdiff_t count = rows->count;
-    double weight = rows->weight, all = before + weight, link = sqrt(before * (weight / all));
-    double pull = weight > before ? -before / all : weight / all; /* from the heavier side */
-    unsigned outside = 0;
-    for (ptrdiff_t j = 0; j < p; j += LANES) {
-        double *strip = panel + j / LANES * PANEL_STRIP;
-        vec origin = load(strip + rows->heaviest * LANES), sums[4], reach[4];
-        WHOLE_LOOP for (int i = 0; i < 4; i++) sums[i] = reach[i] = splat(0);
-        for (ptrdiff_t r = 0; r < count; r += 4)
-            WHOLE_LOOP for (int i = 0; i < 4; i++)
-                sums[i] = multiply_add(splat(rows->weights[r + i]),
-                                       load(strip + (r + i) * LANES) - origin, sums[i]);
-        vec shift = ((sums[0] + sums[1]) + (sums[2] + sums[3])) / weight;
-        vec high = origin + shift, low = sum_error(origin, shift, high);
-        for (ptrdiff_t r = 0; r < count; r += 4)
-            WHOLE_LOOP for (int i = 0; i < 4; i++) {
-                vec deviation = ((load(strip + (r + i) * LANES) - high) - low) * rows->roots[r + i];
-                store(strip + (r + i) * LANES, deviation);
-                reach[i] += magnitude(deviation);
-            }
-        vec gap = splat(0);
-        if (before > 0) {
-            vec old_high = load_first(highs + j, p - j), old_low = load_first(lows + j, p - j);
-            gap = (high - old_high) + (low - old_low);
-            vec base = weight > before ? high : old_high;
-            vec step = (weight > before ? low : old_low) + gap * pull;
-            high = base + step, low = sum_error(base, step, high);
-        }
-        store(strip + count * LANES, gap * link);
-        store_first(highs + j, high, p - j);
-        store_first(lows + j, low, p - j);
-        vec size = (reach[0] + reach[1]) + (reach[2] + reach[3]) + magnitude(gap * link);
-        mask fine = less(size, splat(0x1p190)) & (less(splat(0x1p-190), size) | equal(size, splat(0)));
-        outside |= lane_bits((mask)~fine);
-    }
-    return !outside;
-}
+/* Centred sums of products, or their triangular factor, one panel of rows at a time. */
+#include "panel.h"
 
 /* sums += panel' panel, in the blocks on and above the diagonal; fetches `lines` from `ahead`. */
 static void add_panel_products(const double *panel, ptrdiff_t strips, ptrdiff_t depth, double *sums,
@@ -151,6 +12,21 @@ static void add_panel_products(const double *panel, ptrdiff_t strips, ptrdiff_t 
                       sums + (s * pitch + first) * LANES, pitch, lines > 0 ? ahead : (uintptr_t)panel);
             ahead += 64 * (uintptr_t)depth;
             lines -= depth;
+        }
+}
+
+/* The same for a panel in columns. */
+static void add_column_products(const double *panel, ptrdiff_t p, ptrdiff_t depth, double *sums) {
+    ptrdiff_t pitch = whole_vectors(p) * LANES;
+    for (ptrdiff_t i = 0; i < p; i += 2) /* two by two; a column past the last is never written out */
+        for (ptrdiff_t j = i; j < p; j += 2) {
+            const double *a = panel + i * PANEL_COLUMN, *b = panel + j * PANEL_COLUMN;
+            vec dots[4] = {splat(0), splat(0), splat(0), splat(0)};
+            for (ptrdiff_t r = 0; r < depth; r += LANES)
+                WHOLE_LOOP for (int k = 0; k < 4; k++)
+                    dots[k] = multiply_add(load(a + k / 2 * PANEL_COLUMN + r),
+                                           load(b + k % 2 * PANEL_COLUMN + r), dots[k]);
+            WHOLE_LOOP for (int k = 0; k < 4; k++) sums[(i + k / 2) * pitch + j + k % 2] += total(dots[k]);
         }
 }
 
@@ -210,12 +86,13 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
                        const ff_array *totals, const ff_array *means, const ff_array *matrices,
                        const ff_array *scratch) {
     ptrdiff_t p = means->shape[3], groups = means->shape[1], strips = whole_vectors(p);
-    double *panel = first_cache_line(scratch), *sums = panel + strips * PANEL_STRIP;
+    double *panel = first_cache_line(scratch), *sums = panel + strips * LANES * PANEL_COLUMN;
     const int64_t *bounds = starts->data;
     int in_sequence = !order->shape[0] && x->strides[1] == x->shape[2] * x->itemsize;
+    int in_columns = LANES > 1 && !factored && p <= (x->strides[1] == x->itemsize ? FEW_COLUMNS : 3);
     int sound = 1;
     panel_rows rows;
-    memset(panel, 0, sizeof(double) * (size_t)(strips * (PANEL_STRIP + strips * LANES * LANES)));
+    memset(panel, 0, sizeof(double) * (size_t)(strips * LANES * (PANEL_COLUMN + strips * LANES)));
     for (ptrdiff_t member = 0; member < x->shape[0]; member++)
         for (ptrdiff_t group = 0; group < groups; group++) {
             double *highs = inner_row(means, member, group), weight = 0;
@@ -223,10 +100,12 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
             for (ptrdiff_t at = bounds[group]; at < bounds[group + 1];) {
                 at = choose_rows(&rows, weights, member, order, at, bounds[group + 1]);
                 if (!rows.count) break;
-                fill_panel(x, y, member, &rows, panel);
-                sound &= centre_panel(panel, &rows, p, weight, highs, lows);
+                sound &= (in_columns ? panel_in_columns : panel_in_strips)(
+                    x, y, member, p, &rows, panel_joint(rows.weight, weight), panel, highs, lows);
                 weight += rows.weight;
-                if (factored)
+                if (in_columns)
+                    add_column_products(panel, p, rows.count + 1, sums);
+                else if (factored)
                     reflect_panel(panel, p, rows.count + 1, sums);
                 else
                     add_panel_products(panel, strips, rows.count + 1, sums,

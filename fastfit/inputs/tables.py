@@ -212,12 +212,23 @@ def as_table(
 
 
 def _parts(X: Any, title: str) -> tuple[tuple[Column, ...], Names]:
-    from fastfit.inputs.frames import frame_columns
+    from fastfit.inputs.frames import frame_columns, is_a
 
+    if is_a(X, "pandas", "DataFrame") and _is_one_array(X):
+        names = tuple(map(str, X.columns.tolist()))
+        if len(set(names)) == len(names):
+            return (as_column(X.to_numpy(), title),), names
     columns = frame_columns(X, title)
     if columns is None:
         return (as_column(X, title),), None
     return tuple(c.map(lambda array: array[:, None]) for c in columns.values()), tuple(columns)
+
+
+def _is_one_array(frame: Any) -> bool:
+    """Whether pandas holds all the columns in one array of numbers, which it hands out as a view."""
+    head = frame.iloc[:1]
+    values = head.to_numpy()
+    return values.dtype.kind in "fiub" and np.may_share_memory(values, head.to_numpy())
 
 
 def _per_row(column: Column, title: str, batch: tuple[int, ...], n: int) -> Column:

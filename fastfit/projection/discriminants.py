@@ -18,7 +18,7 @@ from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, summarise
 from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, quietly
 
-_BLOCK = 1 << 15  # entries of the matrices that one task solves
+_BLOCK = 1 << 17  # entries of the matrices that one task solves
 
 
 @quietly

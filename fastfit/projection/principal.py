@@ -13,7 +13,7 @@ from fastfit.inputs.tiling import compact
 from fastfit.kernels import Kernels, select
 from fastfit.projection.applying import Map
 from fastfit.projection.spectra import Spectrum, of_factors, of_products
-from fastfit.projection.wide import Centring, column_lengths, is_wide, row_weights, wide_spectrum
+from fastfit.projection.wide import Centring, is_wide, row_weights, wide_fit
 from fastfit.results import Result, lazy, stored
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks, read_block
@@ -258,11 +258,9 @@ def _prepared(sums: Sums, standardize: bool) -> tuple[np.ndarray, np.ndarray, np
 
 def _from_wide(table: Table, k: int, standardize: bool, kernels: Kernels) -> _Fit:
     weights = row_weights(table)
-    spectrum, means, columns = wide_spectrum(Centring(table, weights), k, standardize, kernels)
-    total = column_lengths((np.sign(columns) if standardize else columns)[..., None])[:, 0]
-    total[np.isinf(total)] = np.nan
+    spectrum, means, total, columns = wide_fit(Centring(table, weights), k, standardize, kernels)
     n = weights.sum(axis=1)
-    return _finished(spectrum, n, n - 1, means, total, columns if standardize else None, kernels)
+    return _finished(spectrum, n, n - 1, means, total, columns, kernels)
 
 
 def _finished(

@@ -61,20 +61,22 @@ class Centring(NamedTuple):
         for band in split(self.table.p, max(BAND // self.weights.size, self.table.n)):
             yield band if order is None else order[band]
 
+    def minus(self, columns: Any, origin: np.ndarray) -> np.ndarray:
+        """The values (b, rows, q) minus an origin (b, 1, q), and 0 in rows that are skipped."""
+        deviations = self.table.columns(columns).values(self.rows, origin).joined()
+        if not self.weights.all():
+            deviations[self.weights == 0] = 0
+        return deviations
+
     def read(self, columns: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The deviations (b, n, q), and the means (b, 2, q)."""
+        """The deviations (b, rows, q), and the means (b, 2, q)."""
         band, weights = self.table.columns(columns), self.weights
+        heaviest = np.arange(len(weights)), weights.argmax(axis=1), None
         values = band.values(self.rows).joined()
-        origin = values[np.arange(len(values)), weights.argmax(axis=1)][:, None].astype(np.float64)
-        if band.long_integers() is None:
-            deviations = np.subtract(values, origin)
-        else:
-            deviations = band.values(self.rows, origin).joined()
-            exact = deviations[np.arange(len(values)), weights.argmax(axis=1)][:, None]
-            deviations -= exact  # so that a constant column is exactly 0
-        plain = (weights == 1).all()
-        if not plain:
-            deviations[weights == 0] = 0
+        origin = values[heaviest].astype(np.float64, copy=False)
+        deviations, rest = self.minus(columns, origin), 0
+        if band.long_integers() is not None:  # so that a constant column is exactly 0
+            deviations -= (rest := deviations[heaviest])
         shift = (weights / weights.sum(axis=1, keepdims=True))[:, None] @ deviations
         if self.table.nan_policy == "raise" and not np.isfinite(shift).all():
             for member, row, place in np.argwhere(~np.isfinite(values) & (weights > 0)[..., None]):
@@ -82,61 +84,63 @@ class Centring(NamedTuple):
                 number = np.arange(self.table.n)[self.rows][row]
                 self.table.refuse(values[member, row, place], number, column)
         deviations -= shift
-        if not plain:
+        if (weights != 1).any():
             deviations *= np.sqrt(weights)[..., None]
-        if band.long_integers() is not None:
-            shift += exact
-        return deviations, np.concatenate(two_sum(origin, shift), axis=1)
+        return deviations, np.concatenate(two_sum(origin, shift + rest), axis=1)
 
 
-def wide_spectrum(
-    centring: Centring, k: int, standardize: bool, kernels: Kernels
-) -> tuple[Spectrum, np.ndarray, np.ndarray]:
-    """The spectrum from the n x n Gram matrix, the means (b, 2, p) and the columns' lengths.
+class WideFit(NamedTuple):
+    spectrum: Spectrum
+    means: np.ndarray  # (b, 2, p)
+    total: np.ndarray  # (b,): the length of all deviations
+    columns: np.ndarray | None  # (b, p): the columns' lengths, if they were standardised
 
-    With C C' = U diag(length**2) U', the axes are U'C / length.
-    """
+
+def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) -> WideFit:
+    """From the n x n Gram matrix: with C C' = U diag(length**2) U', the axes are U'C / length."""
     (b, n), p = centring.weights.shape, centring.table.p
-    means, columns, grams = np.empty((b, 2, p)), np.empty((b, p)), np.zeros((b, n, n))
-
-    def in_units(deviations: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        if standardize:
-            deviations /= np.where(lengths == 0, 1, lengths)[:, None]
-        return deviations
-
+    means, grams = np.empty((b, 2, p)), np.zeros((b, n, n))
+    columns = np.empty((b, p)) if standardize else None
     for band in centring.bands():
         deviations, means[..., band] = centring.read(band)
-        columns[:, band] = column_lengths(deviations)
-        deviations = in_units(deviations, columns[:, band])
+        if columns is not None:
+            columns[:, band] = column_lengths(deviations)
+            deviations /= _nonzero(columns[:, None, band])
         grams += deviations @ deviations.mT
     ranks = np.count_nonzero(centring.weights, axis=1) - 1
-    found = max(1, min(k, ranks.max()))
-    sizes = np.sign(columns) if standardize else columns
-    longest = sizes.max(axis=1)
-    small = None
-    if ((longest > 2.0**-RANGE) & (longest < 2.0**RANGE)).all():
-        small = of_products(grams, found, kernels)
+    found, total = max(1, min(k, ranks.max())), np.sqrt(np.einsum("bii->b", grams))
+    in_range = ((total > 2.0**-RANGE) & (total < 2.0**RANGE)).all()
+    small = of_products(grams, found, kernels) if in_range else None
     lengths, axes = np.zeros((b, k)), np.zeros((b, k, p))
     if small is not None and small.lengths.all():
         lengths[:, :found], mixes = small.lengths, small.axes / small.lengths[..., None]
+        # The mixes add up to 0, so what the high parts leave of the means drops out.
+        mixes *= np.sqrt(centring.weights)[:, None]
         for band in centring.bands():
-            deviations = in_units(centring.read(band)[0], columns[:, band])
+            deviations = centring.minus(band, means[:, :1, band])
             np.matmul(mixes, deviations, out=axes[:, :found, band])
-        return completed(Spectrum(lengths, axes)), means, columns
+        if columns is not None:
+            axes /= np.where(columns == 0, np.inf, columns)[:, None]
+        return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
     for member, index in enumerate(np.ndindex(centring.table.batch)):
-        rank, own = min(k, ranks[member]), slice(member, member + 1)
-        if rank > 0 and 0 < longest[member] < np.inf:
-            table = centring.table.members(tuple(slice(i, i + 1) for i in index))
-            units = columns[member] if standardize else np.full(p, longest[member])
-            units = np.where(units == 0, 1, units)
-            careful = _careful(Centring(table, centring.weights[own]), rank, units, columns[member])
-            lengths[own, :rank] = careful.lengths * (1 if standardize else longest[member])
-            axes[own, :rank] = careful.axes
-    return completed(Spectrum(lengths, axes)), means, columns
+        table = centring.table.members(tuple(slice(i, i + 1) for i in index))
+        own = Centring(table, centring.weights[member][None])
+        sizes = np.concatenate([column_lengths(own.read(band)[0])[0] for band in own.bands()])
+        rank, longest = min(k, ranks[member]), 1 if standardize else sizes.max()
+        total[member] = np.hypot.reduce(np.sign(sizes) if standardize else sizes)
+        if rank > 0 and 0 < total[member] < np.inf:
+            careful = _careful(own, rank, _nonzero(sizes) if standardize else longest, sizes)
+            lengths[member, :rank], axes[member, :rank] = careful.lengths * longest, careful.axes
+    return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
 
 
-def _careful(centring: Centring, k: int, units: np.ndarray, columns: np.ndarray) -> Spectrum:
+def _nonzero(lengths: np.ndarray) -> np.ndarray:
+    return np.where(lengths == 0, 1, lengths)
+
+
+def _careful(centring: Centring, k: int, units: Any, columns: np.ndarray) -> Spectrum:
     """One member's spectrum without squaring: a QR of C', with the longest columns first."""
+    units = np.broadcast_to(units, columns.shape)
     order = np.argsort(-columns / units, kind="stable")
     factor = np.zeros((0, centring.table.n))
     for band in centring.bands(order):

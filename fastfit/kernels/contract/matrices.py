@@ -15,7 +15,7 @@ def padded(length: int) -> int:
 
 
 def scatter_scratch(p: int) -> np.ndarray:
-    return np.empty(padded(p) * (padded(p) + PANEL_ROWS + 1) + 8)
+    return np.empty(padded(p) * (padded(p) + PANEL_ROWS + 8) + 8)
 
 
 def decompose_scratch(p: int) -> np.ndarray:

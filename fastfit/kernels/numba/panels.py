@@ -1,10 +1,10 @@
-"""Centred sums of products, one panel of rows at a time. csrc/kernels/scatter.h explains how."""
+"""Panels of rows, copied and centred. csrc/kernels/panel.h explains them."""
 
 import math
 from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS, RANGE
-from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import sum_error
 from fastfit.kernels.numba.memory import (
     advance,
@@ -18,11 +18,6 @@ from fastfit.kernels.numba.memory import (
 )
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
-    TILE_VECTORS,
-    add_tiles,
-    address,
-    first_cache_line,
-    integers,
     moved,
     whole_vectors,
 )
@@ -30,22 +25,28 @@ from fastfit.kernels.numba.vector import (
     Vec,
     first_lanes,
     lane_bits,
+    lane_numbers,
     magnitude,
     multiply_add,
     root,
     splat,
+    total,
     where,
 )
 
 STRIP = (PANEL_ROWS + 1) * LANES
+COLUMN, FEW_COLUMNS = PANEL_ROWS + 8, 8
 SMALLEST, LARGEST = 2.0**-RANGE, 2.0**RANGE
+
+Rows = tuple[int, int, Vec, Vec]  # their count, the place of the heaviest, weights and their roots
+Joint = tuple[float, float, float, float]
 
 
 @inline
-def _choose_rows(
+def choose_rows(
     given: Any, member: int, order: Any, at: int, stop: int, numbers: Vec, weights: Vec, roots: Vec
 ) -> tuple[int, int, int, float]:
-    """Choose the next rows of weight above 0, padded to a multiple of 4 with rows of weight 0.
+    """Choose the next rows of weight above 0, padded to whole vectors and fours by weight 0.
 
     Returns the position after them, their count, the place of the heaviest and their weight.
     """
@@ -62,14 +63,17 @@ def _choose_rows(
             count += own != 0
             at += 1
         for r in range(0, count, LANES):
-            store(roots, r, root(load_first(weights, r, count - r)))
+            some = load_first(weights, r, count - r)
+            store(weights, r, some)
+            store(roots, r, root(some))
     else:
         count = min(stop - at, PANEL_ROWS)
         for r in range(count):
             numbers[r] = ordered[at + r] if order.shape[0] else at + r
         for r in range(0, count, LANES):
-            store(weights, r, splat(1.0))
-            store(roots, r, splat(1.0))
+            ones = where(first_lanes(count - r), 1.0, 0.0)
+            store(weights, r, ones)
+            store(roots, r, ones)
         weight = float(count)
         at += count
     for r in range(count, (count + 3) & -4):
@@ -78,7 +82,7 @@ def _choose_rows(
 
 
 @inline
-def _copy_rows(x: Any, member: int, numbers: Vec, count: int, panel: Vec) -> None:
+def copy_rows(x: Any, member: int, numbers: Vec, count: int, panel: Vec) -> None:
     """Copy rows whose values lie side by side; the last strip is filled up with zeros."""
     last = (x.shape[2] - 1) // LANES
     rest = x.shape[2] - last * LANES
@@ -90,20 +94,30 @@ def _copy_rows(x: Any, member: int, numbers: Vec, count: int, panel: Vec) -> Non
 
 
 @inline
-def _copy_columns(x: Any, member: int, numbers: Vec, count: int, panel: Vec, first: int) -> None:
+def copy_columns(
+    x: Any, member: int, numbers: Vec, count: int, in_sequence: bool, panel: Vec, first: int,
+    by_column: bool,
+) -> None:  # fmt: skip
     """Copy columns with any strides into the panel's columns from `first` on."""
-    step = x.strides[1]
+    step, gap = x.strides[1], 1 if by_column else LANES
     for j in range(x.shape[2]):
-        source = moved(row(x, member), j * x.strides[2])
-        to = advance(panel, (first + j) // LANES * STRIP + (first + j) % LANES)
-        for r in range(0, count, 4):
+        source, place = moved(row(x, member), j * x.strides[2]), first + j
+        to = advance(panel, place * COLUMN if by_column else place // LANES * STRIP + place % LANES)
+        if by_column and in_sequence and step == x.itemsize:
+            source = advance(source, numbers[0])
+            for v in range(whole_vectors(count)):
+                prefetch(source, v * LANES + PANEL_ROWS)
+                store(to, v * LANES, load_first(source, v * LANES, count - v * LANES))
+            continue
+        for quad in range((count + 3) >> 2):
+            r = 4 * quad
             prefetch(moved(source, (numbers[r] + PANEL_ROWS) * step), 0)
             for i in range(4):
-                to[(r + i) * LANES] = moved(source, numbers[r + i] * step)[0]
+                to[(r + i) * gap] = moved(source, numbers[r + i] * step)[0]
 
 
 @inline
-def _weighted_sum(weights: Vec, step: int, strip: Vec, origin: Vec, depth: int) -> Vec:
+def weighted_sum(weights: Vec, step: int, strip: Vec, origin: Vec, depth: int) -> Vec:
     """The sum over r < depth of weights[r * step] * (the strip's row r - origin)."""
     a = b = c = d = splat(0.0)
     for quad in range(depth >> 2):
@@ -125,145 +139,85 @@ def _deviate(strip: Vec, r: int, high: Vec, low: Vec, roots: Vec) -> Vec:
 
 
 @inline
-def _centre_panel(
-    panel: Vec, count: int, heaviest: int, weight: float, weights: Vec, roots: Vec, p: int,
-    before: float, highs: Vec, lows: Vec,
-) -> bool:  # fmt: skip
-    """Centre and weigh the panel, append the link, and move the mean of the rows before, whose
-    weight is `before`. Returns whether all deviations are in range."""
-    both, outside = before + weight, 0
-    link = math.sqrt(before * (weight / both))
-    pull = -before / both if weight > before else weight / both  # from the heavier side
+def joint(weight: float, before: float) -> Joint:
+    """How a panel of some weight joins the rows before it."""
+    both = before + weight
+    link, pull = (
+        math.sqrt(before * (weight / both)),
+        (-before if weight > before else weight) / both,
+    )
+    return weight, before, link, pull
+
+
+@inline
+def _move_means(join: Joint, high: Vec, low: Vec, highs: Vec, lows: Vec, count: int) -> Vec:
+    """Move `count` means toward the panel's high + low, from the heavier side. Returns the link."""
+    weight, before, link, pull = join
+    gap = splat(0.0)
+    if before > 0:
+        old_high, old_low = load_first(highs, 0, count), load_first(lows, 0, count)
+        gap = (high - old_high) + (low - old_low)
+        base = high if weight > before else old_high
+        step = (low if weight > before else old_low) + gap * pull
+        high, low = base + step, sum_error(base, step, base + step)
+    store_first(highs, 0, high, count)
+    store_first(lows, 0, low, count)
+    return gap * link
+
+
+@inline
+def _out_of_range(size: Vec) -> Any:
+    return lane_bits(~((size < LARGEST) & ((size > SMALLEST) | (size == 0.0))))
+
+
+@inline
+def in_strips(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
+    """Centre and weigh a panel in strips, append the link, and move the means.
+
+    Returns whether all deviations are in range.
+    """
+    count, heaviest, weights, roots = rows
+    outside = 0
     for j in range(0, p, LANES):
         strip = advance(panel, j // LANES * STRIP)
-        origin = load(strip, heaviest * LANES)
-        shift = _weighted_sum(weights, 1, strip, origin, (count + 3) & -4) / weight
+        origin, size = load(strip, heaviest * LANES), splat(0.0)
+        shift = weighted_sum(weights, 1, strip, origin, (count + 3) & -4) / join[0]
         high, low = origin + shift, sum_error(origin, shift, origin + shift)
-        size = gap = splat(0.0)
         for quad in range((count + 3) >> 2):
             r = 4 * quad
             half = _deviate(strip, r, high, low, roots) + _deviate(strip, r + 1, high, low, roots)
             half += _deviate(strip, r + 2, high, low, roots)
             size += half + _deviate(strip, r + 3, high, low, roots)
-        if before > 0:
-            old_high, old_low = load_first(highs, j, p - j), load_first(lows, j, p - j)
-            gap = (high - old_high) + (low - old_low)
-            base = high if weight > before else old_high
-            step = (low if weight > before else old_low) + gap * pull
-            high, low = base + step, sum_error(base, step, base + step)
-        store(strip, count * LANES, gap * link)
-        store_first(highs, j, high, p - j)
-        store_first(lows, j, low, p - j)
-        size += magnitude(gap * link)
-        outside |= lane_bits(~((size < LARGEST) & ((size > SMALLEST) | (size == 0.0))))
+        link = _move_means(join, high, low, advance(highs, j), advance(lows, j), p - j)
+        store(strip, count * LANES, link)
+        outside |= _out_of_range(size + magnitude(link))
     return outside == 0
 
 
 @inline
-def _add_products(panel: Vec, strips: int, depth: int, sums: Vec, ahead: int, lines: int) -> None:
-    """sums += panel' panel, on and above the diagonal; fetches `lines` from `ahead`."""
-    pitch = strips * LANES
-    for stop in range(strips, 0, -TILE_VECTORS):
-        for s in range(stop):
-            first = max(s, stop - TILE_VECTORS)
-            left, right = advance(panel, s * STRIP), advance(panel, first * STRIP)
-            to = advance(sums, (s * pitch + first) * LANES)
-            wanted = ahead if lines > 0 else address(panel)
-            add_tiles(stop - first, left, LANES, 1, right, STRIP, depth, to, pitch, wanted)
-            ahead += 64 * depth
-            lines -= depth
-
-
-@inline
-def _reflect(panel: Vec, p: int, depth: int, factor: Vec) -> None:
-    """factor = the R of QR([factor; panel]), by Householder reflections."""
-    strips, own_dots = whole_vectors(p), stack(LANES)
+def in_columns(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
+    """The same, column after column, each filled up to whole vectors with zeros."""
+    count, heaviest, weights, roots = rows
+    vectors, shifts, outside = whole_vectors(count), stack(FEW_COLUMNS), 0
+    last = (vectors - 1) * LANES
     for j in range(p):
-        own, lane = j // LANES, j % LANES
-        column, top = advance(panel, own * STRIP + lane), advance(factor, j * strips * LANES)
-        dots = _weighted_sum(column, LANES, advance(panel, own * STRIP), splat(0.0), depth)
-        store(own_dots, 0, dots)
-        square, old = own_dots[lane], top[j]
-        if square <= 2.0**-120 * old * old + 2.0**-700:
-            continue
-        length = math.sqrt(old * old + square)
-        head = -square / (old + length)
-        scale = 1 / (length * head)
-        for s in range(strips - 1, own - 1, -1):  # the column's own strip changes last
-            strip = advance(panel, s * STRIP)
-            if s == own:
-                dots = load(own_dots, 0)
-            else:
-                dots = _weighted_sum(column, LANES, strip, splat(0.0), depth)
-            step = multiply_add(head, load(top, s * LANES), dots) * scale
-            if s == own:
-                step = where(first_lanes(lane + 1), 0.0, step)
-            store(top, s * LANES, multiply_add(head, step, load(top, s * LANES)))
-            for r in range(depth):
-                store(
-                    strip, r * LANES, multiply_add(column[r * LANES], step, load(strip, r * LANES))
-                )
-        top[j] = length
-
-
-@inline
-def _emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
-    """Write the upper triangle of `sums` out, mirrored unless it is a factor, and clear it."""
-    strips = whole_vectors(p)
-    for first in range(0, p, 8):  # in bands, which stay in the cache
-        for j in range(first, p):
-            for i in range(first, min(first + 8, j + 1)):
-                value = sums[i * strips * LANES + j]
-                moved(out, j * step)[i] = 0.0 if factored else value
-                moved(out, i * step)[j] = value
-    for at in range(p * strips):
-        store(sums, at * LANES, splat(0.0))
-
-
-@kernel
-def scatter(
-    x: Any, y: Any, given: Any, order: Any, starts: Any, factored: bool, totals: Any, means: Any,
-    matrices: Any, scratch: Any,
-) -> int:  # fmt: skip
-    groups, p = means.shape[1], means.shape[3]
-    strips, panel = whole_vectors(p), first_cache_line(scratch)
-    sums, bounds = advance(panel, strips * STRIP), advance(starts, 0)
-    numbers, weights, roots = integers(stack(PANEL_ROWS)), stack(PANEL_ROWS), stack(PANEL_ROWS)
-    in_sequence = order.shape[0] == 0 and x.strides[1] == x.shape[2] * x.itemsize
-    sound = True
-    for at in range(strips * (PANEL_ROWS + 1 + strips * LANES)):
-        store(panel, at * LANES, splat(0.0))
-    for member in range(x.shape[0]):
-        for group in range(groups):
-            highs = moved(row(means, member), group * means.strides[1])
-            lows, before = moved(highs, means.strides[2]), 0.0
-            at, stop = bounds[group], bounds[group + 1]
-            while at < stop:
-                at, count, heaviest, weight = _choose_rows(
-                    given, member, order, at, stop, numbers, weights, roots
-                )
-                if count == 0:
-                    break
-                if x.strides[2] == x.itemsize:
-                    _copy_rows(x, member, numbers, (count + 3) & -4, panel)
-                else:
-                    _copy_columns(x, member, numbers, count, panel, 0)
-                _copy_columns(y, member, numbers, count, panel, x.shape[2])
-                sound &= _centre_panel(
-                    panel, count, heaviest, weight, weights, roots, p, before, highs, lows
-                )
-                before += weight
-                if factored:
-                    _reflect(panel, p, count + 1, sums)
-                else:
-                    ahead = address(row(x, member)) + at * x.strides[1]
-                    lines = (in_sequence * count * x.strides[1]) >> 6
-                    _add_products(panel, strips, count + 1, sums, ahead, lines)
-            if before == 0:
-                for j in range(p):
-                    highs[j] = lows[j] = 0.0
-            row(totals, member)[group] = before
-            if matrices.shape[1] > 1 or group == groups - 1:
-                offset = min(group, matrices.shape[1] - 1) * matrices.strides[1]
-                _emit(sums, p, factored, moved(row(matrices, member), offset), matrices.strides[2])
-    return int(sound)
+        column = advance(panel, j * COLUMN)
+        origin, added = splat(column[heaviest]), splat(0.0)
+        store(column, last, where(first_lanes(count - last), load(column, last), origin))
+        store(column, last + LANES, splat(0.0))
+        for v in range(vectors):
+            added += load(weights, v * LANES) * (load(column, v * LANES) - origin)
+        shifts[j] = total(added) / join[0]
+    for j in range(p):
+        column = advance(panel, j * COLUMN)
+        origin, shift, size = splat(column[heaviest]), splat(shifts[j]), splat(0.0)
+        high, low = origin + shift, sum_error(origin, shift, origin + shift)
+        for v in range(vectors):
+            deviation = ((load(column, v * LANES) - high) - low) * load(roots, v * LANES)
+            store(column, v * LANES, deviation)
+            size += magnitude(deviation)
+        link = _move_means(join, high, low, advance(highs, j), advance(lows, j), 1)
+        link, end = where(first_lanes(1), link, 0.0), count - count % LANES
+        store(column, end, where(lane_numbers() == count % LANES, total(link), load(column, end)))
+        outside |= _out_of_range(splat(total(size + magnitude(link))))
+    return outside == 0
