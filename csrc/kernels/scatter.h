@@ -42,30 +42,61 @@ INLINE vec column_times_strip(const double *column, const double *strip, ptrdiff
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* factor = the R of QR([factor; panel]), by Householder reflections that keep its diagonal
- * positive (Golub and Van Loan, Matrix Computations, section 5.1). */
-static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *factor) {
-    ptrdiff_t strips = whole_vectors(p);
-    for (ptrdiff_t j = 0; j < p; j++) {
-        ptrdiff_t own = j / LANES;
-        double *column = panel + own * PANEL_STRIP + j % LANES, *top = factor + j * strips * LANES;
-        double own_dots[LANES];
-        store(own_dots, column_times_strip(column, panel + own * PANEL_STRIP, depth));
-        double square = own_dots[j % LANES], old = top[j];
+/* The Householder reflections of one strip's columns, which stay in the strip as their tails. */
+typedef struct {
+    double heads[LANES], scales[LANES], dots[LANES * LANES]; /* dots: of each tail with those before */
+} reflections;
+
+/* Reflect the first `count` columns of a strip into the diagonal block `top`, which stays positive. */
+INLINE void reflect_strip(double *strip, ptrdiff_t count, ptrdiff_t depth, double *top, ptrdiff_t pitch,
+                          reflections *found, uintptr_t ahead) {
+    memset(found, 0, sizeof *found);
+    for (ptrdiff_t j = 0; j < count; j++, top += pitch) {
+        for (int line = 0; line < PANEL_ROWS / 8; line++, ahead += 64) prefetch((const void *)ahead);
+        vec dots = column_times_strip(strip + j, strip, depth);
+        store(found->dots + j * LANES, dots);
+        double square = found->dots[j * LANES + j], old = top[j];
         if (square <= 0x1p-120 * old * old + 0x1p-700) continue;
         double length = sqrt(old * old + square), head = -square / (old + length);
-        double scale = 1 / (length * head);
-        for (ptrdiff_t s = strips - 1; s >= own; s--) { /* the column's own strip changes last */
-            double *strip = panel + s * PANEL_STRIP;
-            vec dots = s == own ? load(own_dots) : column_times_strip(column, strip, depth);
-            vec step = multiply_add(splat(head), load(top + s * LANES), dots) * scale;
-            if (s == own) step = where(first_lanes(j % LANES + 1), splat(0), step);
-            store(top + s * LANES, multiply_add(splat(head), step, load(top + s * LANES)));
-            for (ptrdiff_t r = 0; r < depth; r++)
-                store(strip + r * LANES,
-                      multiply_add(splat(column[r * LANES]), step, load(strip + r * LANES)));
-        }
+        found->heads[j] = head, found->scales[j] = 1 / (length * head);
+        vec step = multiply_add(splat(head), load(top), dots) * found->scales[j];
+        step = where(first_lanes(j + 1), splat(0), step);
+        store(top, multiply_add(splat(head), step, load(top)));
         top[j] = length;
+        if (j + 1 < count)
+            for (ptrdiff_t r = 0; r < depth; r++)
+                store(strip + r * LANES, multiply_add(splat(strip[r * LANES + j]), step, load(strip + r * LANES)));
+    }
+}
+
+/* factor = the R of QR([factor; panel]). The reflections of a strip reach the later strips all at
+ * once (Golub and Van Loan, Matrix Computations, section 5.1). */
+static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *factor, uintptr_t ahead) {
+    ptrdiff_t strips = whole_vectors(p), pitch = strips * LANES;
+    reflections found;
+    for (ptrdiff_t own = 0; own < strips; own++) {
+        double *tails = panel + own * PANEL_STRIP, *top = factor + own * LANES * pitch;
+        reflect_strip(tails, least(LANES, p - own * LANES), depth, top + own * LANES, pitch, &found,
+                      ahead + (uintptr_t)(own * LANES * PANEL_ROWS * 8));
+        for (ptrdiff_t s = own + 1; s < strips; s++) {
+            double *strip = panel + s * PANEL_STRIP, dots[LANES * LANES] = {0};
+            vec steps[LANES];
+            add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES, (uintptr_t)(strip + PANEL_STRIP));
+            WHOLE_LOOP for (int j = 0; j < LANES; j++) {
+                double *to = top + j * pitch + s * LANES;
+                vec step = multiply_add(splat(found.heads[j]), load(to), load(dots + j * LANES));
+                WHOLE_LOOP for (int i = 0; i < j; i++)
+                    step = multiply_add(splat(found.dots[j * LANES + i]), steps[i], step);
+                steps[j] = step * found.scales[j];
+                store(to, multiply_add(splat(found.heads[j]), steps[j], load(to)));
+            }
+            for (ptrdiff_t r = 0; r < depth; r++) {
+                vec value = load(strip + r * LANES);
+                WHOLE_LOOP for (int j = 0; j < LANES; j++)
+                    value = multiply_add(splat(tails[r * LANES + j]), steps[j], value);
+                store(strip + r * LANES, value);
+            }
+        }
     }
 }
 
@@ -103,13 +134,14 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
                 sound &= (in_columns ? panel_in_columns : panel_in_strips)(
                     x, y, member, p, &rows, panel_joint(rows.weight, weight), panel, highs, lows);
                 weight += rows.weight;
+                uintptr_t ahead = (uintptr_t)row(x, member) + (uintptr_t)(at * x->strides[1]);
+                if (!in_sequence) ahead = (uintptr_t)panel;
                 if (in_columns)
                     add_column_products(panel, p, rows.count + 1, sums);
                 else if (factored)
-                    reflect_panel(panel, p, rows.count + 1, sums);
+                    reflect_panel(panel, p, rows.count + 1, sums, ahead);
                 else
-                    add_panel_products(panel, strips, rows.count + 1, sums,
-                                       (uintptr_t)row(x, member) + (uintptr_t)(at * x->strides[1]),
+                    add_panel_products(panel, strips, rows.count + 1, sums, ahead,
                                        in_sequence * rows.count * x->strides[1] / 64);
             }
             if (weight == 0)

@@ -1,6 +1,7 @@
 """X as rows by columns, from an array (..., n, p) or a frame, read chunk by chunk."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -12,14 +13,12 @@ from fastfit.inputs.tiling import compact, expanded
 
 Names = tuple[str, ...] | None
 
-_NO_COLUMNS = np.empty((0, 0, 0))
-
 
 class Chunk(NamedTuple):
     """Some rows of b members, as floats. The columns are those of x, then those of y."""
 
     x: np.ndarray  # (b, rows, p - q), float32 or float64
-    y: np.ndarray  # (b, rows, q), float64, or empty
+    y: np.ndarray = np.empty((0, 0, 0))  # (b, rows, q), float64, or empty
     weights: np.ndarray | None = None  # (b, rows): weight times frequency, 0 for a skipped row
     counts: np.ndarray | None = None  # (b, rows): the frequency, 0 for a skipped row
 
@@ -110,14 +109,14 @@ class Table(NamedTuple):
         if anchors is None:
             floats = (part.reals() for part in parts)
         else:
-            own = np.split(anchors, np.cumsum(self._widths()[:-1], dtype=int), axis=-1)
-            floats = (part.reals(anchor) for part, anchor in zip(parts, own, strict=True))
+            ends = pairwise(accumulate(self._widths(), initial=0))
+            floats = (c.reals(anchors[..., a:b]) for c, (a, b) in zip(parts, ends, strict=True))
         if len(parts) == 1:
-            return Chunk(next(floats), _NO_COLUMNS)
+            return Chunk(next(floats))
         if len(parts) == 2:
             return Chunk(next(floats), next(floats).astype(np.float64, copy=False))
         stacked = np.concatenate([part.mT for part in floats], axis=1, dtype=np.float64)
-        return Chunk(stacked.mT, _NO_COLUMNS)
+        return Chunk(stacked.mT)
 
     def masked(self, rows: slice) -> np.ndarray | None:
         """The rows (b, rows) with a masked entry, if anything has a mask."""
@@ -225,7 +224,7 @@ def _parts(X: Any, title: str) -> tuple[tuple[Column, ...], Names]:
 
 
 def _is_one_array(frame: Any) -> bool:
-    """Whether pandas holds all the columns in one array of numbers, which it hands out as a view."""
+    """Whether pandas holds all columns in one array of numbers, and hands out views of it."""
     head = frame.iloc[:1]
     values = head.to_numpy()
     return values.dtype.kind in "fiub" and np.may_share_memory(values, head.to_numpy())

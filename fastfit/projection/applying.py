@@ -14,7 +14,7 @@ from fastfit.kernels.contract.matrices import padded, project_scratch
 from fastfit.states.scatter_sums import quietly
 
 _SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 20  # values read and written
-_LARGEST_FOR_KERNEL = 1 << 16  # entries of a map; BLAS is faster for more
+_LARGEST_FOR_KERNEL = 1 << 18  # entries of a map; BLAS is faster for more
 
 # finish(scores (b, rows, k), out (b, rows, width), own), where own(array) gives the chunk's part
 # (b, ...) of an array over the model's batch.
@@ -22,13 +22,14 @@ Finish = Callable[[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]], 
 
 
 class Map(NamedTuple):
-    """rows -> (rows - centre) @ axes, for one model or a batch of them."""
+    """rows -> (rows - centre) @ axes + offsets, for one model or a batch of them."""
 
     centres: np.ndarray  # (*batch, 2, p): high and low parts
     axes: np.ndarray  # (*batch, p, k)
     names: Names = None
     nan_policy: str = "raise"
     title: str = "X"
+    offsets: np.ndarray | None = None  # (*batch, k)
 
     def __call__(
         self, X: Any, finish: Finish | None = None, width: int = 0, dtype: Any = np.float64
@@ -51,7 +52,7 @@ class Map(NamedTuple):
         batch, n, width = table.batch, table.n, width or k
         out = np.empty((*batch, n, width), dtype)
         values = math.prod(batch) * n * (padded(p) + k)
-        kernels, by_blas = select(out.size // width * p), p * k > _LARGEST_FOR_KERNEL
+        kernels, by_blas = select(out.size // width * p), p * padded(k) > _LARGEST_FOR_KERNEL
 
         def task(tile: Tile) -> None:
             members, rows = tile.part[:-1], tile.part[-1]
@@ -64,12 +65,15 @@ class Map(NamedTuple):
             target = target.reshape(-1, *target.shape[-2:])
             scores = target if finish is None else np.empty((*target.shape[:2], k))
             x, centres = _centred_integers(block, rows, own(self.centres))
+            axes = own(self.axes)
+            offsets = np.zeros((len(x), k)) if self.offsets is None else own(self.offsets)
             if by_blas:
                 deviations = x - centres[:, :1]
                 deviations -= centres[:, 1:]
-                finite = int(np.isfinite(np.matmul(deviations, own(self.axes), out=scores)).all())
+                finite = int(np.isfinite(np.matmul(deviations, axes, out=scores)).all())
+                scores += offsets[:, None]
             else:
-                finite = kernels.project(x, centres, own(self.axes), scores, project_scratch(p, k))
+                finite = kernels.project(x, centres, axes, offsets, scores, project_scratch(p, k))
             masked = block.masked(rows)
             if not finite:
                 _mark_missing(block, rows, x, masked, scores)

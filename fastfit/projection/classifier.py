@@ -78,8 +78,8 @@ class LDAResult(Result):
         """(k,): each direction's share of the criterion of all directions."""
         return self.eigenvalues / self._eigenvalues.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
 
-    def _map(self, axes: np.ndarray) -> Map:
-        return Map(self._centres, axes, self.columns, self._nan_policy)
+    def _map(self, axes: np.ndarray, offsets: np.ndarray | None = None) -> Map:
+        return Map(self._centres, axes, self.columns, self._nan_policy, offsets=offsets)
 
     def transform(self, X: Any) -> np.ndarray:
         """The scores (..., n, k) of the rows of X, around the mean of the classes by priors."""
@@ -100,10 +100,6 @@ class LDAResult(Result):
     ) -> np.ndarray:
         """Call finish(log posteriors (b, rows, K) up to a constant per row, out) per chunk."""
 
-        def from_slopes(logits: np.ndarray, out: np.ndarray, own: Any) -> None:
-            logits += own(self._linear[1])[:, None]
-            finish(logits, out)
-
         def from_distances(scores: np.ndarray, out: np.ndarray, own: Any) -> None:
             logits = np.empty((*scores.shape[:2], len(self.classes)))
             for place, centre in enumerate(own(self._class_scores).swapaxes(0, 1)):
@@ -113,7 +109,7 @@ class LDAResult(Result):
 
         if self._is_far:
             return self._map(self._scalings)(X, from_distances, width, dtype)
-        return self._map(self._linear[0])(X, from_slopes, width, dtype)
+        return self._map(*self._linear)(X, lambda logits, out, _: finish(logits, out), width, dtype)
 
     def predict(self, X: Any) -> Any:
         """The most probable class of each row (..., n).
@@ -122,11 +118,15 @@ class LDAResult(Result):
         """
 
         def choose(logits: np.ndarray, out: np.ndarray) -> None:
-            np.argmax(logits, axis=-1, out=out[..., 0])
-            out[np.isnan(logits[..., :1])] = -1
+            places = out[..., 0]
+            if logits.shape[-1] == 2:  # argmax is slow along so short an axis
+                np.greater(logits[..., 1], logits[..., 0], out=places)
+            else:
+                places[...] = logits.argmax(axis=-1)
+            places[np.isnan(logits[..., 0])] = -1
 
-        places = self._decide(X, choose, 1, np.intp)[..., 0]
-        labels = self.classes.take(places)
+        places = self._decide(X, choose, 1, np.min_scalar_type(-len(self.classes)))[..., 0]
+        labels = self.classes[places]
         return np.ma.masked_array(labels, places < 0) if places.min(initial=0) < 0 else labels
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -82,8 +82,7 @@ class PCAResult(Result):
         if self.scale is not None:
             axes = axes * self.scale[..., None, :]
         origin = np.zeros((*axes.shape[:-2], 2, axes.shape[-2]))
-        backward = Map(origin, axes, None, self._nan_policy, "scores")
-        return backward(scores, lambda rows, out, own: np.add(rows, own(self.mean)[:, None], out))
+        return Map(origin, axes, None, self._nan_policy, "scores", self.mean)(scores)
 
 
 class _Fit(NamedTuple):

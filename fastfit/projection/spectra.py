@@ -40,10 +40,14 @@ def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | No
         if not clear.all() and not resolves(matrices[~clear], FIT_RESOLUTION):
             return None
         return Spectrum(np.sqrt(values[:, :k]), axes)
+    squares = np.sort(diagonals(matrices), axis=1)
+    bound = squares[:, : p - k + 1].sum(axis=1)  # no less than the k-th eigenvalue
+    if ((bound > 0) & (bound < FIT_RESOLUTION * squares[:, -1])).any():
+        return None
     values, axes = _largest(matrices, k, kernels)
     if (values[:, -1] > FIT_RESOLUTION * values[:, 0]).all():
         return Spectrum(np.sqrt(values), axes)
-    null = np.arange(k) >= np.count_nonzero(diagonals(matrices), axis=1)[:, None]
+    null = np.arange(k) >= np.count_nonzero(squares, axis=1)[:, None]
     if not (null | (values > FIT_RESOLUTION * values[:, :1])).all():
         return None
     return completed(Spectrum(np.sqrt(np.where(null, 0, values)), axes))
@@ -71,16 +75,18 @@ def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = Fa
     """From finite factors (b, p, p). If `extreme`, their entries may be too large to square."""
     p = factors.shape[-1]
     columns = np.hypot.reduce(factors, axis=1) if extreme else np.sqrt(squared_lengths(factors))
-    if p <= 32 and not extreme:
+    if _suits_lanes(len(factors), p) and not extreme:
         values, axes = _jacobi(factors, True, p, kernels)
         lengths = np.sqrt(values)
     else:
         _, lengths, axes = np.linalg.svd(factors)
         shortest = np.where(columns > 0, columns, np.inf).min(axis=1)
-        unclear = lengths[:, k - 1] < FIT_RESOLUTION * lengths[:, 0]
+        ranks = np.count_nonzero(columns, axis=1)
+        last = lengths[np.arange(len(ranks)), np.minimum(ranks, k) - 1]
+        unclear = last < FIT_RESOLUTION * lengths[:, 0]
         for member in np.flatnonzero(unclear & (shortest < _GRADED * columns.max(axis=1))):
             lengths[member], axes[member] = graded_svd(factors[member])
-        lengths[np.arange(p) >= np.count_nonzero(columns, axis=1)[:, None]] = 0
+        lengths[np.arange(p) >= ranks[:, None]] = 0
     lengths, axes = without_noise(Spectrum(lengths, axes), columns)
     return completed(Spectrum(lengths[:, :k], np.ascontiguousarray(axes[:, :k])))
 

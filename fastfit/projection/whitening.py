@@ -44,18 +44,19 @@ def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved:
             within = cholesky(shrunk)
         diagonals(within)[total == 0] = 1
         return units[..., None] * np.linalg.inv(within)
-    _, lengths, basis = np.linalg.svd(np.concatenate([within, between], 1), full_matrices=False)
+    basis, lengths, _ = np.linalg.svd(np.concatenate([within, between], 1).mT, full_matrices=False)
     kept = lengths > _SINGULAR * lengths[:, :1]  # the others are constant over all rows
-    basis = basis.mT * np.where(pull > 0, 1, np.where(kept, 1 / lengths, 0))[:, None]
+    stretch = np.where(pull > 0, 1, np.where(kept, 1 / lengths, 0))
+    basis *= stretch[:, None]
     _, found, turn = np.linalg.svd(within @ basis)
     shares = np.zeros(lengths.shape)
     shares[:, : found.shape[1]] = found
     shares = np.sqrt((1 - pull) * shares**2 + pull)
-    directions, singular = basis @ turn.mT, (shares < _SINGULAR) & (pull == 0)
+    singular = (shares < _SINGULAR) & (pull == 0)
     # One floor for all would tie the separating directions, and rounding would choose among them.
     # So those that need larger coefficients get up to twice the variance.
-    sizes = triangular(directions * singular[:, None])
+    sizes = stretch[..., None] * turn.mT * singular[:, None]
     sizes /= np.maximum(np.linalg.norm(sizes, axis=(1, 2), keepdims=True), 1e-300)
     floored = np.where(singular, _FLOOR, shares)[:, None] * np.eye(shares.shape[1])
     inverse = np.linalg.inv(triangular(np.concatenate([floored, _FLOOR * sizes], axis=1)))
-    return units[..., None] * (directions @ inverse)
+    return units[..., None] * (basis @ (turn.mT @ inverse))

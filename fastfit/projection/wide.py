@@ -8,8 +8,8 @@ import numpy as np
 
 from fastfit.doubled import two_sum
 from fastfit.inputs.tables import Table
-from fastfit.kernels import Kernels, split
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels import Kernels, parallel_fold, parallel_map, split
+from fastfit.kernels.contract.matrices import RANGE, project_scratch
 from fastfit.projection.spectra import (
     Spectrum,
     completed,
@@ -17,9 +17,10 @@ from fastfit.projection.spectra import (
     of_products,
     without_noise,
 )
+from fastfit.states.scatter_reading import plain_sums
 from fastfit.states.scatter_sums import squared_lengths, triangular
 
-BAND = 1 << 17  # values
+BAND = 1 << 18  # values
 
 
 def is_wide(table: Table) -> bool:
@@ -32,7 +33,7 @@ def row_weights(table: Table) -> np.ndarray:
     weights = np.ones((members, table.n))
     masks = any(part.masked is not None for part in table.parts)
     if masks or table.frequencies is not None or table.nan_policy == "omit":
-        for rows in split(table.n, max(1, 8 * BAND // (members * table.p))):
+        for rows in split(table.n, max(1, 4 * BAND // (members * table.p))):
             if (given := table.read(rows).weights) is not None:
                 weights[:, rows] = given
     return weights
@@ -74,7 +75,7 @@ class Centring(NamedTuple):
         heaviest = np.arange(len(weights)), weights.argmax(axis=1), None
         values = band.values(self.rows).joined()
         origin = values[heaviest].astype(np.float64, copy=False)
-        deviations, rest = self.minus(columns, origin), 0
+        deviations, rest = self.minus(columns, origin), np.zeros(1)
         if band.long_integers() is not None:  # so that a constant column is exactly 0
             deviations -= (rest := deviations[heaviest])
         shift = (weights / weights.sum(axis=1, keepdims=True))[:, None] @ deviations
@@ -99,14 +100,16 @@ class WideFit(NamedTuple):
 def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) -> WideFit:
     """From the n x n Gram matrix: with C C' = U diag(length**2) U', the axes are U'C / length."""
     (b, n), p = centring.weights.shape, centring.table.p
-    means, grams = np.empty((b, 2, p)), np.zeros((b, n, n))
-    columns = np.empty((b, p)) if standardize else None
-    for band in centring.bands():
+    means, columns = np.empty((b, 2, p)), np.empty((b, p)) if standardize else None
+
+    def gram(band: slice) -> Any:
         deviations, means[..., band] = centring.read(band)
         if columns is not None:
             columns[:, band] = column_lengths(deviations)
             deviations /= _nonzero(columns[:, None, band])
-        grams += deviations @ deviations.mT
+        return _gram(deviations, kernels)
+
+    grams = parallel_fold(gram, list(centring.bands()), np.add)
     ranks = np.count_nonzero(centring.weights, axis=1) - 1
     found, total = max(1, min(k, ranks.max())), np.sqrt(np.einsum("bii->b", grams))
     in_range = ((total > 2.0**-RANGE) & (total < 2.0**RANGE)).all()
@@ -116,9 +119,16 @@ def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) ->
         lengths[:, :found], mixes = small.lengths, small.axes / small.lengths[..., None]
         # The mixes add up to 0, so what the high parts leave of the means drops out.
         mixes *= np.sqrt(centring.weights)[:, None]
-        for band in centring.bands():
-            deviations = centring.minus(band, means[:, :1, band])
-            np.matmul(mixes, deviations, out=axes[:, :found, band])
+
+        def mix(band: slice) -> None:
+            turned = centring.minus(band, means[:, :1, band]).mT
+            mixed, origin = np.empty((*turned.shape[:2], found)), np.zeros((b, 2, n))
+            kernels.project(
+                turned, origin, mixes.mT, np.zeros((b, found)), mixed, project_scratch(n, found)
+            )
+            axes[:, :found, band] = mixed.mT
+
+        parallel_map(mix, list(centring.bands()))
         if columns is not None:
             axes /= np.where(columns == 0, np.inf, columns)[:, None]
         return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
@@ -132,6 +142,12 @@ def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) ->
             careful = _careful(own, rank, _nonzero(sizes) if standardize else longest, sizes)
             lengths[member, :rank], axes[member, :rank] = careful.lengths * longest, careful.axes
     return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
+
+
+def _gram(deviations: np.ndarray, kernels: Kernels) -> Any:
+    """deviations @ deviations.mT; BLAS is slow at this shape, and cannot run beside other tasks."""
+    sums = plain_sums(deviations.mT, kernels)
+    return sums.matrices[:, 0] + sums.means[:, :, 0].mT * sums.means[:, :, 0] * deviations.shape[2]
 
 
 def _nonzero(lengths: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from sklearn.utils.validation import check_array
 from fastfit.projection import pca
 from fastfit.projection.wide import is_wide
 from fastfit.sklearn.streaming import Fitted, Projection, field
+from fastfit.states.scatter import Contents, Scatter
+from fastfit.states.scatter_reading import read_sums
+from fastfit.states.scatter_sums import FIT_RESOLUTION
 
 
 def _noise_variance(fit: Any) -> float:
@@ -45,8 +48,19 @@ class PCA(Projection):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit these rows alone. y is ignored."""
         table = self._table(X, None, sample_weight, reset=True)
-        state = None if is_wide(table) else self._updated(table)
-        self._solved(Fitted(state, self._solver(state or table)), table)
+        if is_wide(table):
+            self._solved(Fitted(None, self._solver(table)), table)
+            return self
+        if self.n_components is not None:
+            # Collinear columns need no second pass if plain sums resolve the wanted components.
+            state = Scatter()
+            state._contents = Contents(read_sums(table))
+            self._solved(Fitted(state, self._solver(state)), table)
+            if self.explained_variance_ratio_[-1] > FIT_RESOLUTION:
+                return self
+            del self._fitted
+        state = self._updated(table)
+        self._solved(Fitted(state, self._solver(state)), table)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -112,8 +112,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
     def decision_function(self, X: Any) -> Any:
         """X @ coef_.T + intercept_, but accurate at an offset; (n,) for two classes."""
         slopes, offsets = map(_per_decision, self._result._linear)
-        decisions = self._result._map(slopes)(self._checked(X))
-        decisions += offsets
+        decisions = self._result._map(slopes, offsets)(self._checked(X))
         return decisions[:, 0] if len(offsets) == 1 else decisions
 
 

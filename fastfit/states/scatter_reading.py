@@ -111,9 +111,18 @@ def read_block(
     return parallel_fold(task, split(table.n, most, PANEL_ROWS), merged)
 
 
+def plain_sums(x: np.ndarray, kernels: Kernels) -> Sums:
+    """The products of real rows (b, n, p) in one kernel call, however they turn out."""
+    return _summed(Chunk(x), _all_rows(x.shape[1]), kernels, False, False)[0]
+
+
+def _all_rows(count: int) -> _Grouping:
+    return _Grouping(_IN_SEQUENCE, np.array([0, count], np.int64))
+
+
 def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
     if table.labels is None:
-        return _Grouping(_IN_SEQUENCE, np.array([0, rows.stop - rows.start], np.int64))
+        return _all_rows(rows.stop - rows.start)
     codes = table.labels.encode(rows, kernels)
     places = codes.places()
     places += 1
@@ -206,7 +215,7 @@ def _rescaled(
     if weights is not None:
         halves = exponents_of(weights[..., None]) // 2
         weights = np.ldexp(weights, grouping.each_row(-2 * halves[..., 0]))
-    tame = Chunk(values, chunk.y[:0, :0, :0], weights, weights)
+    tame = Chunk(values, weights=weights, counts=weights)
     in_order = grouping._replace(order=_IN_SEQUENCE)
     sums = _summed(tame, in_order, kernels, first.factored, first.pooled)[0]
     means = np.ldexp(sums.means, exponents[:, :, None])

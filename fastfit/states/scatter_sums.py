@@ -62,10 +62,17 @@ class Sums(NamedTuple):
         return self._replace(matrices=self.matrices.mT @ self.matrices, factored=False)
 
     def as_factors(self) -> "Sums":
-        """Products must resolve the data."""
+        """As factors, which hold no more than the products resolved."""
         if self.factored:
             return self
-        return self._replace(matrices=cholesky(self.matrices), factored=True)
+        try:
+            factors = cholesky(self.matrices)
+        except np.linalg.LinAlgError:  # singular to rounding
+            lengths = np.sqrt(diagonals(self.matrices))[..., None, :]
+            units = np.where(lengths > 0, lengths, 1)
+            values, vectors = np.linalg.eigh(self.matrices / units / units.mT)
+            factors = triangular(np.sqrt(np.maximum(values, 0))[..., None] * vectors.mT * lengths)
+        return self._replace(matrices=factors, factored=True)
 
     def as_pooled(self) -> "Sums":
         if self.pooled:

@@ -163,15 +163,15 @@ def test_orient_follows_the_largest_entry_or_the_first_of_a_tie(kernels):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_project_every_small_shape(kernels, dtype):
     rng = np.random.default_rng(5)
-    shapes = [(n, 5, 3) for n in range(19)] + [(11, p, k) for p in range(1, 19) for k in (1, p)]
+    shapes = [(n, 5, 3) for n in range(70)] + [(11, p, k) for p in range(1, 19) for k in (1, p)]
     for n, p, k in shapes + [(9, 3, k) for k in range(1, 60)]:
         whole, axes = rng.integers(-50, 50, (2, n, p)), rng.integers(-9, 9, (2, k, p)).mT * 1.0
         x, centres = (whole + 2**20).astype(dtype), np.full((2, 2, p), [[2**20], [0.25]])
         out, scratch = np.full((2, n, k + 1), 7.0), dirty(contract.project_scratch(p, k))
         for laid in (x, x.mT.copy().mT):
-            assert kernels.project(laid, centres, axes, out[..., :k], scratch)
-            assert_array_equal(out[..., :k], (whole - 0.25) @ axes)
+            assert kernels.project(laid, centres, axes, np.ones((2, k)), out[..., :k], scratch)
+            assert_array_equal(out[..., :k], (whole - 0.25) @ axes + 1)
             assert_array_equal(out[..., k], 7)
     x[1, -1, 0] = np.nan
-    assert not kernels.project(x, centres, axes, out[..., :k], scratch)
+    assert not kernels.project(x, centres, axes, np.ones((2, k)), out[..., :k], scratch)
     assert np.isfinite(out[:, :-1]).all()

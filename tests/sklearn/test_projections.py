@@ -73,6 +73,15 @@ def test_partial_fit_is_exact_from_single_rows_and_after_fit(backend):
             assert_allclose(model.transform(X), kind(2).fit_transform(X, y), atol=1e-10)
 
 
+@pytest.mark.parametrize("k", [2, 5])
+def test_collinear_columns_resume_exactly(backend, k):
+    X = np.round(load_iris().data * 10)
+    X = np.column_stack([X, X[:, 0] + X[:, 1] ** 2 * 2.0**-36, X[:, 2] - X[:, 3]])
+    resumed = PCA(k).fit(X[:100]).partial_fit(X[100:])
+    expected = decomposition.PCA(k, svd_solver="full").fit(X).explained_variance_
+    assert_allclose(resumed.explained_variance_, expected, rtol=1e-12 if k == 2 else 1e-5)
+
+
 def test_named_classes_are_kept_and_enforced():
     X, y = load_iris(return_X_y=True)
     model = LinearDiscriminantAnalysis().partial_fit(X[:100], y[:100], classes=[0, 1, 2])

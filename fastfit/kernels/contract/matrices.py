@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 PANEL_ROWS = 128  # the rows that are centred and summed at a time
+PROJECT_ROWS = 32  # and those that are projected at a time
 # Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
 RANGE = 190
 
@@ -27,7 +28,7 @@ def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
 
 
 def project_scratch(p: int, k: int) -> np.ndarray:
-    return np.empty(padded(p) * (padded(k) + 8) + 8 * padded(k) + 8)
+    return np.empty((padded(p) + PROJECT_ROWS) * (padded(k) + PROJECT_ROWS))
 
 
 class MatrixKernels(Protocol):
@@ -96,11 +97,12 @@ class MatrixKernels(Protocol):
         x: np.ndarray,
         centres: np.ndarray,
         axes: np.ndarray,
+        offsets: np.ndarray,
         out: np.ndarray,
         scratch: np.ndarray,
     ) -> int:
-        """out = ((x - high) - low) @ axes. Returns 1 if all of it is finite, and else 0.
+        """out = ((x - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
 
         x: real (b, n, p) and axes: (b, p, k), both with free strides.
-        centres: (b, 2, p), the high and low parts. out: (b, n, k).
+        centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
         """

@@ -1,7 +1,8 @@
-"""Centred rows times a matrix, LANES rows at a time."""
+"""Centred rows times a matrix, a block of rows at a time."""
 
 from typing import Any
 
+from fastfit.kernels.contract.matrices import PROJECT_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import (
     advance,
@@ -13,8 +14,15 @@ from fastfit.kernels.numba.memory import (
     store_first,
 )
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import add_tiles, address, first_cache_line, moved, whole_vectors
-from fastfit.kernels.numba.vector import Vec, splat, total
+from fastfit.kernels.numba.tiles import (
+    TILE_VECTORS,
+    add_tiles,
+    address,
+    first_cache_line,
+    moved,
+    whole_vectors,
+)
+from fastfit.kernels.numba.vector import Vec, lane_bits, splat
 
 
 @inline
@@ -30,20 +38,23 @@ def _centre_rows(x: Any, start: Vec, count: int, high: Vec, low: Vec, rows: Vec)
                 store(rows, i * pitch + j, (values - highs) - lows)
         return
     for j in range(p):
-        prefetch(moved(start, j * across + 32 * down), 0)
+        column, own_high, own_low = moved(start, j * across), high[j], low[j]
+        for i in range(0, count, 8):
+            prefetch(moved(column, (i + 2 * PROJECT_ROWS) * down), 0)
         for i in range(count):
-            rows[i * pitch + j] = (moved(start, i * down + j * across)[0] - high[j]) - low[j]
+            rows[i * pitch + j] = (moved(column, i * down)[0] - own_high) - own_low
 
 
 @kernel
-def project(x: Any, centres: Any, axes: Any, out: Any, scratch: Any) -> int:
+def project(x: Any, centres: Any, axes: Any, offsets: Any, out: Any, scratch: Any) -> int:
     n, p, k = x.shape[1], x.shape[2], out.shape[2]
     pitch, strips = whole_vectors(p) * LANES, whole_vectors(k)
-    rows = first_cache_line(scratch)
-    sums = advance(rows, LANES * pitch)
-    packed = advance(sums, LANES * strips * LANES)
-    poison = splat(0.0)
-    for at in range(pitch + strips * (LANES + p)):
+    rows, width, broken = first_cache_line(scratch), strips * LANES, 0
+    sums, packed = (
+        advance(rows, PROJECT_ROWS * pitch),
+        advance(rows, PROJECT_ROWS * (pitch + width)),
+    )
+    for at in range((PROJECT_ROWS * (pitch + width) + p * width) // LANES):
         store(rows, at * LANES, splat(0.0))
     for member in range(x.shape[0]):
         for j in range(p):
@@ -51,17 +62,24 @@ def project(x: Any, centres: Any, axes: Any, out: Any, scratch: Any) -> int:
                 packed[(c // LANES * p + j) * LANES + c % LANES] = axes[member, j, c]
         high = row(centres, member)
         low = moved(high, centres.strides[1])
-        for first in range(0, n, LANES):
-            count, start = min(LANES, n - first), moved(row(x, member), first * x.strides[1])
+        for first in range(0, n, PROJECT_ROWS):
+            count, start = min(PROJECT_ROWS, n - first), moved(row(x, member), first * x.strides[1])
             _centre_rows(x, start, count, high, low, rows)
-            ahead = address(start) + 16 * x.strides[1]
-            add_tiles(strips, rows, 1, pitch, packed, p * LANES, p, sums, strips * LANES, ahead)
-            for i in range(LANES):
-                to = moved(row(out, member), (first + i) * out.strides[1])
-                for c in range(0, k, LANES):
-                    value = load(sums, i * strips * LANES + c)
-                    store(sums, i * strips * LANES + c, splat(0.0))
-                    if i < count:
-                        poison += value - value
-                        store_first(to, c, value, k - c)
-    return int(total(poison) == 0)
+            for s in range(0, strips, TILE_VECTORS):
+                for i in range(0, count, LANES):
+                    left, right = advance(rows, i * pitch), advance(packed, s * p * LANES)
+                    ahead = address(start) + (i + PROJECT_ROWS) * x.strides[1]
+                    ahead = address(packed) if s else ahead
+                    some, into = min(TILE_VECTORS, strips - s), advance(sums, i * width + s * LANES)
+                    add_tiles(some, left, 1, pitch, right, p * LANES, p, into, width, ahead)
+            to = moved(row(out, member), first * out.strides[1])
+            for c in range(0, k, LANES):
+                offset, poison = load_first(row(offsets, member), c, k - c), splat(0.0)
+                for i in range(count):
+                    value = load(sums, i * width + c)
+                    poison += value - value
+                    store_first(moved(to, i * out.strides[1]), c, value + offset, k - c)
+                broken |= lane_bits(poison != poison)
+            for at in range(whole_vectors(count) * width):
+                store(sums, at * LANES, splat(0.0))
+    return int(broken == 0)

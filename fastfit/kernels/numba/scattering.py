@@ -5,7 +5,7 @@ from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, load, row, stack, store
+from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.panels import (
     COLUMN,
     FEW_COLUMNS,
@@ -21,6 +21,7 @@ from fastfit.kernels.numba.panels import (
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
     TILE_VECTORS,
+    add_one_tile,
     add_tiles,
     address,
     first_cache_line,
@@ -29,6 +30,8 @@ from fastfit.kernels.numba.tiles import (
     whole_vectors,
 )
 from fastfit.kernels.numba.vector import Vec, first_lanes, multiply_add, splat, total, where
+
+BLOCK = LANES * LANES
 
 
 @inline
@@ -67,35 +70,63 @@ def _add_column_products(panel: Vec, p: int, depth: int, sums: Vec) -> None:
 
 
 @inline
-def _reflect(panel: Vec, p: int, depth: int, factor: Vec) -> None:
-    """factor = the R of QR([factor; panel]), by Householder reflections."""
-    strips, own_dots = whole_vectors(p), stack(LANES)
-    for j in range(p):
-        own, lane = j // LANES, j % LANES
-        column, top = advance(panel, own * STRIP + lane), advance(factor, j * strips * LANES)
-        dots = weighted_sum(column, LANES, advance(panel, own * STRIP), splat(0.0), depth)
-        store(own_dots, 0, dots)
-        square, old = own_dots[lane], top[j]
+def _reflect_strip(
+    strip: Vec, count: int, depth: int, top: Vec, pitch: int, found: Vec, ahead: Vec
+) -> None:
+    """Reflect the first `count` columns of a strip into the diagonal block `top`.
+
+    The columns stay in the strip as the reflections' tails; `dots` are their products.
+    """
+    heads, scales, dots = found
+    for j in range(count):
+        own, column = advance(top, j * pitch), advance(strip, j)
+        for line in range(PANEL_ROWS // 8):
+            prefetch(moved(ahead, 8 * j * PANEL_ROWS + 64 * line), 0)
+        store(dots, j * LANES, weighted_sum(column, LANES, strip, splat(0.0), depth))
+        square, old = dots[j * LANES + j], own[j]
+        heads[j] = scales[j] = 0.0
         if square <= 2.0**-120 * old * old + 2.0**-700:
             continue
         length = math.sqrt(old * old + square)
-        head = -square / (old + length)
-        scale = 1 / (length * head)
-        for s in range(strips - 1, own - 1, -1):  # the column's own strip changes last
+        head = heads[j] = -square / (old + length)
+        scales[j] = 1 / (length * head)
+        step = multiply_add(head, load(own, 0), load(dots, j * LANES)) * scales[j]
+        step = where(first_lanes(j + 1), 0.0, step)
+        store(own, 0, multiply_add(head, step, load(own, 0)))
+        own[j] = length
+        for r in range(depth if j + 1 < count else 0):
+            store(strip, r * LANES, multiply_add(column[r * LANES], step, load(strip, r * LANES)))
+
+
+@inline
+def _reflect(panel: Vec, p: int, depth: int, factor: Vec, ahead: int) -> None:
+    """factor = the R of QR([factor; panel]), by Householder reflections, a strip at a time."""
+    strips, pitch = whole_vectors(p), whole_vectors(p) * LANES
+    heads, scales, dots, steps = stack(LANES), stack(LANES), stack(BLOCK), stack(BLOCK)
+    for own in range(strips):
+        tails, top = advance(panel, own * STRIP), advance(factor, own * LANES * pitch)
+        count = min(LANES, p - own * LANES)
+        wanted = moved(panel, ahead - address(panel) + 8 * own * LANES * PANEL_ROWS)
+        _reflect_strip(
+            tails, count, depth, advance(top, own * LANES), pitch, (heads, scales, dots), wanted
+        )
+        for s in range(own + 1, strips):
             strip = advance(panel, s * STRIP)
-            if s == own:
-                dots = load(own_dots, 0)
-            else:
-                dots = weighted_sum(column, LANES, strip, splat(0.0), depth)
-            step = multiply_add(head, load(top, s * LANES), dots) * scale
-            if s == own:
-                step = where(first_lanes(lane + 1), 0.0, step)
-            store(top, s * LANES, multiply_add(head, step, load(top, s * LANES)))
+            for j in range(LANES):
+                store(steps, j * LANES, splat(0.0))
+            add_one_tile(tails, LANES, 1, strip, 0, depth, steps, LANES, address(strip) + 8 * STRIP)
+            for j in range(LANES):
+                to = advance(top, j * pitch + s * LANES)
+                step = multiply_add(heads[j], load(to, 0), load(steps, j * LANES))
+                for i in range(j):
+                    step = multiply_add(dots[j * LANES + i], load(steps, i * LANES), step)
+                store(steps, j * LANES, step * scales[j])
+                store(to, 0, multiply_add(heads[j], step * scales[j], load(to, 0)))
             for r in range(depth):
-                store(
-                    strip, r * LANES, multiply_add(column[r * LANES], step, load(strip, r * LANES))
-                )
-        top[j] = length
+                value = load(strip, r * LANES)
+                for j in range(LANES):
+                    value = multiply_add(tails[r * LANES + j], load(steps, j * LANES), value)
+                store(strip, r * LANES, value)
 
 
 @inline
@@ -150,10 +181,12 @@ def scatter(
                     _add_column_products(panel, p, count + 1, sums)
                     continue
                 sound &= in_strips(panel, p, rows, join, highs, lows)
+                ahead = (
+                    address(row(x, member)) + at * x.strides[1] if in_sequence else address(panel)
+                )
                 if factored:
-                    _reflect(panel, p, count + 1, sums)
+                    _reflect(panel, p, count + 1, sums, ahead)
                 else:
-                    ahead = address(row(x, member)) + at * x.strides[1]
                     lines = (in_sequence * count * x.strides[1]) >> 6
                     _add_products(panel, strips, count + 1, sums, ahead, lines)
             if before == 0:

@@ -117,7 +117,7 @@ def _tile(width: int) -> Callable[..., Any]:
     return intrinsic(add_tile)
 
 
-_add_widest, _add_two, _add_one = _tile(TILE_VECTORS), _tile(2), _tile(1)
+_add_widest, _add_two, add_one_tile = _tile(TILE_VECTORS), _tile(2), _tile(1)
 
 
 @inline
@@ -136,5 +136,5 @@ def add_tiles(
             _add_two(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
             v += 2
         else:
-            _add_one(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
+            add_one_tile(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
             v += 1
