@@ -10,8 +10,11 @@ from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.tiling import compact, expanded
+from fastfit.kernels import split
 
 Names = tuple[str, ...] | None
+
+_SLAB = 1 << 22  # values
 
 
 class Chunk(NamedTuple):
@@ -37,6 +40,7 @@ class Table(NamedTuple):
     labels: Labels | None = None
     nan_policy: str = "raise"
     title: str = "X"  # for messages
+    first_row: int = 0  # likewise: where a slab starts
 
     @property
     def batch(self) -> tuple[int, ...]:
@@ -105,6 +109,10 @@ class Table(NamedTuple):
 
     def values(self, rows: slice, anchors: np.ndarray | None = None) -> Chunk:
         """The values alone, minus `anchors` (b, rows or 1, p). Masks are not applied."""
+        many = len(self.parts) > 2 and not self.batch and anchors is None
+        if many and all(part.nulls is None for part in self.parts):  # the usual frame
+            columns = [part.values[rows].T for part in self.parts]
+            return Chunk(np.concatenate(columns, dtype=np.float64).T[None])
         parts = [self._cut(part, rows) for part in self.parts]
         if anchors is None:
             floats = (part.reals() for part in parts)
@@ -160,15 +168,17 @@ class Table(NamedTuple):
                 factors = np.where(np.isnan(factors), 0.0, factors)
             if (bad := ~(factors >= 0) | np.isinf(factors)).any():
                 member, row = np.argwhere(bad)[0]
+                number = self.first_row + (rows.start or 0) + row
                 raise ValueError(
-                    f"{name} must be finite and not negative, but row {row + (rows.start or 0)} "
+                    f"{name} must be finite and not negative, but row {number} "
                     f"has {factors[member, row]}: use 0 to leave a row out"
                 )
         return factors
 
     def refuse(self, value: Any, row: int, column: int) -> NoReturn:
         """Raise the error for a value that is not finite."""
-        place = f"row {row}, column {self.names[column] if self.names else int(column)!r}"
+        name = self.names[column] if self.names else int(column)
+        place = f"row {self.first_row + row}, column {name!r}"
         found, remedy = "infinity", "remove that row"
         if np.isnan(value):
             found, remedy = "NaN", "remove that row, or pass nan_policy='omit' to skip such rows"
@@ -211,23 +221,31 @@ def as_table(
 
 
 def _parts(X: Any, title: str) -> tuple[tuple[Column, ...], Names]:
-    from fastfit.inputs.frames import frame_columns, is_a
+    from fastfit.inputs.frames import frame_block, frame_columns
 
-    if is_a(X, "pandas", "DataFrame") and _is_one_array(X):
-        names = tuple(map(str, X.columns.tolist()))
-        if len(set(names)) == len(names):
-            return (as_column(X.to_numpy(), title),), names
+    if block := frame_block(X, title):
+        return (block[0],), block[1]
     columns = frame_columns(X, title)
     if columns is None:
         return (as_column(X, title),), None
     return tuple(c.map(lambda array: array[:, None]) for c in columns.values()), tuple(columns)
 
 
-def _is_one_array(frame: Any) -> bool:
-    """Whether pandas holds all columns in one array of numbers, and hands out views of it."""
-    head = frame.iloc[:1]
-    values = head.to_numpy()
-    return values.dtype.kind in "fiub" and np.may_share_memory(values, head.to_numpy())
+def frame_slabs(X: Any, *per_row: Any) -> list[slice] | None:
+    """Slabs of rows, for a long frame that would otherwise be copied whole."""
+    if type(X) is np.ndarray or len(getattr(X, "shape", ())) != 2 or not hasattr(type(X), "schema"):
+        return None
+    from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs
+
+    (n, p), most = X.shape, _SLAB // max(X.shape[1], 1)
+    if n * p <= _SLAB or n <= p or not all(has_rows(column, n) for column in per_row):
+        return None
+    slabs = row_slabs([X], min(SHORTEST, most // 2))
+    return slabs and [
+        slice(slab.start + part.start, slab.start + part.stop)
+        for slab in slabs
+        for part in split(slab.stop - slab.start, max(most, p))
+    ]
 
 
 def _per_row(column: Column, title: str, batch: tuple[int, ...], n: int) -> Column:

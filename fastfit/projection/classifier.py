@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.tables import Names
-from fastfit.projection.applying import Map
 from fastfit.results import Result, lazy, stored
-from fastfit.states.scatter_sums import Sums, check_size, scaled
+from fastfit.states.applying import Map
+from fastfit.states.scatter_sums import Sums, as_counts, check_size, scaled
 
 _FAR = 1e3  # classes this many deviations off the centre would round linear discriminants
 _LARGEST_SHOWN = 2000  # columns; to_dict() and the summary leave out larger scatter matrices
@@ -19,9 +19,9 @@ class LDAResult(Result):
 
     classes: np.ndarray  # (K,), sorted
     columns: Names
-    n: Any
     priors: np.ndarray  # (K,)
     shrinkage: Any  # as given, or as "oas" chose it
+    _n: Any
     _count: int
     _sums: Sums
     _centres: np.ndarray
@@ -39,7 +39,12 @@ class LDAResult(Result):
         )  # fmt: skip
 
     def _shaped(self, array: np.ndarray) -> np.ndarray:
-        return array.reshape(np.shape(self.n) + array.shape[1:])
+        return array.reshape(np.shape(self._n) + array.shape[1:])
+
+    @stored
+    def n(self) -> Any:
+        """The number of rows."""
+        return as_counts(self._n)
 
     @stored
     def means(self) -> np.ndarray:

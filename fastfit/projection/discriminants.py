@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.tables import Table, as_table
+from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.kernels import parallel_map, split
 from fastfit.kernels.contract.matrices import RANGE
 from fastfit.projection.classifier import LDAResult
@@ -41,6 +41,10 @@ def lda(
     """
     count = None if n_components is None else whole_number(n_components, "n_components")
     shrinkage, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")
+    if y is not None and (slabs := frame_slabs(X, y, frequencies)):
+        per_row = {"by": y, "frequencies": frequencies}
+        X = Scatter(nan_policy=nan_policy)._update_by_slabs(X, slabs, per_row, pooled=True)
+        y = frequencies = None
     if isinstance(X, Scatter):
         refuse_frequencies(frequencies)
         (sums, batch, names), nan_policy = X._contents, X.nan_policy
@@ -174,7 +178,7 @@ def _solved(
     if exponents is not None:
         scalings = np.ldexp(scalings, -exponents.mT)
     return {
-        "n": n,
+        "_n": n,
         "priors": priors,
         "shrinkage": np.where(broken, np.nan, pull),
         "_centres": centres,

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.checks import whole_number
-from fastfit.inputs.tables import Names, Table, as_table
+from fastfit.inputs.checks import NAN_POLICIES, whole_number
+from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.inputs.tiling import compact
 from fastfit.kernels import Kernels, select
-from fastfit.projection.applying import Map
+from fastfit.projection.components import PCAResult
+from fastfit.projection.shortcut import small_fit
 from fastfit.projection.spectra import Spectrum, of_factors, of_products
 from fastfit.projection.wide import Centring, is_wide, row_weights, wide_fit
-from fastfit.results import Result, lazy, stored
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks, read_block
 from fastfit.states.scatter_sums import (
@@ -26,63 +26,6 @@ from fastfit.states.scatter_sums import (
     scaled,
     squared_lengths,
 )
-
-
-class PCAResult(Result):
-    """Principal components. For a batch, or a state with groups, those axes come first."""
-
-    _shown = (
-        "groups", "columns", "n", "mean", "scale", "components", "explained_variance",
-        "explained_variance_ratio",
-    )  # fmt: skip
-
-    groups: np.ndarray | None
-    columns: Names
-    n: Any
-    scale: np.ndarray | None  # what `standardize` divided each column by
-    components: np.ndarray  # (k, p), orthonormal rows
-    whiten: bool
-    _centres: np.ndarray
-    _deviations: np.ndarray  # the standard deviation along each component
-    _spread: Any  # the root of the total variance
-    _nan_policy: str
-
-    @stored
-    def mean(self) -> np.ndarray:
-        """(p,)"""
-        return self._centres[..., 0, :]
-
-    @lazy
-    def explained_variance(self) -> np.ndarray:
-        """(k,): the variance along each component, with divisor n - 1."""
-        return np.square(self._deviations)  # type: ignore[no-any-return]
-
-    @lazy
-    def explained_variance_ratio(self) -> np.ndarray:
-        """(k,): the share of the total variance; NaN for constant data."""
-        return np.square(self._deviations / self._spread[..., None])  # type: ignore[no-any-return]
-
-    @lazy
-    def _forward(self) -> Map:
-        axes = self.components.mT
-        if self.whiten:  # a component without variance scores 0
-            axes = axes / np.where(self._deviations == 0, np.inf, self._deviations)[..., None, :]
-        if self.scale is not None:
-            axes = axes / self.scale[..., None]
-        return Map(self._centres, axes, self.columns, self._nan_policy)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The scores (..., n, k) of the rows of X."""
-        return self._forward(X)
-
-    @quietly
-    def inverse_transform(self, scores: Any) -> np.ndarray:
-        """The rows (..., n, p) that scores stand for."""
-        axes = self.components * self._deviations[..., None] if self.whiten else self.components
-        if self.scale is not None:
-            axes = axes * self.scale[..., None, :]
-        origin = np.zeros((*axes.shape[:-2], 2, axes.shape[-2]))
-        return Map(origin, axes, None, self._nan_policy, "scores", self.mean)(scores)
 
 
 class _Fit(NamedTuple):
@@ -113,6 +56,12 @@ def pca(
     the scores a variance of 1. `frequencies` count rows: 2 means the row twice.
     """
     count, share = _count_or_share(n_components)
+    plain = frequencies is None and share is None and not standardize
+    if plain and nan_policy in NAN_POLICIES and (fields := small_fit(X, count)):
+        return PCAResult(whiten=bool(whiten), _nan_policy=nan_policy, **fields)
+    if slabs := frame_slabs(X, frequencies):
+        X = Scatter(nan_policy=nan_policy)._update_by_slabs(X, slabs, {"frequencies": frequencies})
+        frequencies = None
     if isinstance(X, Scatter):
         refuse_frequencies(frequencies)
         held, nan_policy = X._contents, X.nan_policy
@@ -148,7 +97,7 @@ def pca(
         None if array is None else array.reshape(shape + array.shape[1:]) for array in fit
     )
     return PCAResult(
-        groups=groups, columns=names, n=n, scale=scale, components=components, whiten=bool(whiten),
+        groups=groups, columns=names, _n=n, scale=scale, components=components, whiten=bool(whiten),
         _centres=centres, _deviations=deviations, _spread=spread, _nan_policy=nan_policy,
     )  # fmt: skip
 

@@ -31,7 +31,7 @@ class PCA(Projection):
     scale_ = field(lambda fit: fit.scale)
     noise_variance_ = field(_noise_variance)
     n_components_ = _n_features_out = field(lambda fit: len(fit.components))
-    n_samples_ = n_samples_seen_ = field(lambda fit: fit.n if fit.n % 1 else int(fit.n))
+    n_samples_ = n_samples_seen_ = field(lambda fit: fit.n.item())
 
     def __init__(
         self, n_components: float | None = None, *, whiten: bool = False, standardize: bool = False

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_array
 
 from fastfit.inputs.tables import Table, as_table
@@ -14,22 +14,15 @@ from fastfit.regression.multiple_refining import Design, precisions_of, refine
 from fastfit.regression.multiple_results import predicted
 from fastfit.regression.multiple_solving import solve
 from fastfit.sklearn.shortest import Model, of_sums, of_wide_rows
-from fastfit.sklearn.streaming import Fitted, Projection, field
+from fastfit.sklearn.streaming import Fitted, Streaming, field
 from fastfit.states.scatter_reading import kernels_for
 from fastfit.states.scatter_sums import Sums, quietly
 
 _NO_WEIGHT = "sample_weight is zero for every row: give some row a weight"
 
 
-class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ignore[misc]
     """Least squares; see `fastfit.ols`. Collinear columns get the solution of the smallest norm."""
-
-    _fitted: Fitted
-    __sklearn_is_fitted__: Any = Projection.__sklearn_is_fitted__
-    _result: Any = Projection._result
-    _checked: Any = Projection._checked
-    _table: Any = Projection._table
-    _updated: Any = Projection._updated
 
     rank_ = field(lambda model: model.rank)
     singular_ = field(lambda model: model.singular)

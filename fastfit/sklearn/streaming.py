@@ -1,4 +1,4 @@
-"""What the projecting estimators share: checked input, a state, and a result solved on demand."""
+"""What the estimators share: checked input, a state, and a result solved on demand."""
 
 import copy
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def field(read: Callable[[Any], Any]) -> Any:
     return property(lambda estimator: read(estimator._result))
 
 
-class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Streaming(BaseEstimator):  # type: ignore[misc]
     _fitted: Fitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -76,6 +76,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             )
         return copy.copy(state)._update(table, pooled=table.labels is not None)
 
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streaming):  # type: ignore[misc]
     def _solved(self, fitted: Fitted, table: Table) -> None:
         """End `fit`: solve now, so that a fault is raised here."""
         if table.n == 1 and table.frequencies is None:

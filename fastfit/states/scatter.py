@@ -9,12 +9,13 @@ import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, real_number
 from fastfit.inputs.labels import pack_labels, unpack_labels
-from fastfit.inputs.tables import Names, Table, as_table, positions
+from fastfit.inputs.tables import Names, Table, as_table, frame_slabs, positions
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.scatter_reading import read_sums
 from fastfit.states.scatter_sums import (
     STREAM_RESOLUTION,
     Sums,
+    as_counts,
     diagonals,
     merged,
     quietly,
@@ -70,9 +71,23 @@ class Scatter:
 
         `weights` are precisions, `frequencies` count rows, and `by` labels them.
         """
-        return self._update(
-            as_table(X, weights=weights, frequencies=frequencies, by=by, nan_policy=self.nan_policy)
-        )
+        given = {"weights": weights, "frequencies": frequencies, "by": by}
+        if slabs := frame_slabs(X, *given.values()):
+            return self._update_by_slabs(X, slabs, given)
+        return self._update(as_table(X, nan_policy=self.nan_policy, **given))
+
+    def _update_by_slabs(
+        self, X: Any, slabs: list[slice], given: dict[str, Any], pooled: bool = False
+    ) -> Self:
+        from fastfit.inputs.slabs import rows_of
+
+        trial = copy.copy(self)
+        for rows in slabs:
+            own = {name: rows_of(column, rows) for name, column in given.items()}
+            table = as_table(rows_of(X, rows), nan_policy=self.nan_policy, **own)
+            trial._update(table._replace(first_row=rows.start), pooled)
+        self._contents = trial._contents
+        return self
 
     def _update(self, table: Table, pooled: bool = False) -> Self:
         if self._contents.p:
@@ -150,8 +165,7 @@ class Scatter:
     @property
     def n(self) -> Any:
         """The number of rows, each as often as its frequency says; whole unless those are not."""
-        counts = self._shaped(self._contents.sums.counts)
-        return counts.astype(np.int64) if np.all((counts % 1 == 0) & (counts < 2.0**63)) else counts
+        return as_counts(self._shaped(self._contents.sums.counts))
 
     @property
     def weight(self) -> Any:

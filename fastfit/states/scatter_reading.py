@@ -25,7 +25,7 @@ from fastfit.states.scatter_sums import (
 Value = TypeVar("Value")
 
 _SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 21  # values
-_NO_WEIGHTS, _IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
+NO_WEIGHTS, IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
 
 
 class _Grouping(NamedTuple):
@@ -117,7 +117,7 @@ def plain_sums(x: np.ndarray, kernels: Kernels) -> Sums:
 
 
 def _all_rows(count: int) -> _Grouping:
-    return _Grouping(_IN_SEQUENCE, np.array([0, count], np.int64))
+    return _Grouping(IN_SEQUENCE, np.array([0, count], np.int64))
 
 
 def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
@@ -174,7 +174,7 @@ def _summed(
         check_size(b, g, p)
     totals, means = np.empty((b, g)), np.empty((b, g, 2, p))
     matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
-    given = _NO_WEIGHTS if weights is None else weights
+    given = NO_WEIGHTS if weights is None else weights
     sound = kernels.scatter(
         x, y, given, order, starts, factored, totals, means, matrices, scatter_scratch(p)
     )
@@ -216,7 +216,7 @@ def _rescaled(
         halves = exponents_of(weights[..., None]) // 2
         weights = np.ldexp(weights, grouping.each_row(-2 * halves[..., 0]))
     tame = Chunk(values, weights=weights, counts=weights)
-    in_order = grouping._replace(order=_IN_SEQUENCE)
+    in_order = grouping._replace(order=IN_SEQUENCE)
     sums = _summed(tame, in_order, kernels, first.factored, first.pooled)[0]
     means = np.ldexp(sums.means, exponents[:, :, None])
     return first._replace(means=means, matrices=sums.matrices, exponents=exponents + halves)

@@ -107,6 +107,11 @@ class Sums(NamedTuple):
         return np.where(n > lost, (n - lost) * (weight / n), np.nan)
 
 
+def as_counts(counts: Any) -> Any:
+    """As integers, unless frequencies have made them fractions."""
+    return counts.astype(np.int64) if np.all((counts % 1 == 0) & (counts < 2.0**63)) else counts
+
+
 def diagonals(matrices: np.ndarray) -> np.ndarray:
     """A view that may be written if the matrices may."""
     return np.einsum("...ii->...i", matrices)  # type: ignore[no-any-return]

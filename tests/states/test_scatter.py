@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit as ff
+from fastfit.inputs.tables import frame_slabs
 
 B = np.array([(i % 5, 3 * i % 7) for i in range(20)])
 NEARLY_COLLINEAR = np.column_stack([B[:, 0], B[:, 0] + B[:, 1] * 2.0**-30])
@@ -184,6 +186,26 @@ def test_columns_are_matched_by_name(X):
     assert (first.n, second.n) == (9, 11)
     with pytest.raises(ValueError, match=r"lacks columns \['b'\] and has the extra.*\['c'\]"):
         first + ff.Scatter().update(frame.rename(columns={"b": "c"}))
+
+
+def test_a_long_frame_in_pieces_is_read_slab_by_slab():
+    rng = np.random.default_rng(2)
+    X, y = rng.integers(99, size=(300_000, 16)), rng.integers(3, size=300_000)
+    frame = pl.DataFrame(X).to_arrow()
+    table = pa.concat_tables([frame.slice(at, 10_000) for at in range(0, len(X), 10_000)])
+    assert len(frame_slabs(table, y)) > 1
+    assert_allclose(
+        ff.Scatter().update(table, by=y).matrix, ff.Scatter().update(X, by=y).matrix, atol=1e-5
+    )
+    assert_allclose(ff.pca(table, 2).transform(table), ff.pca(X, 2).transform(X), atol=1e-8)
+    assert_array_equal(ff.lda(table, y).predict(table), ff.lda(X, y).predict(X))
+    state, holed = (
+        ff.Scatter(),
+        table.append_column("h", pa.array(y, mask=np.arange(len(y)) == 299_000)),
+    )
+    with pytest.raises(ValueError, match="row 299000, column 'h'"):
+        state.update(holed)
+    assert state.n == 0
 
 
 def test_states_without_rows_are_neutral():

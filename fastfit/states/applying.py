@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.inputs.columns import EXACT_INTEGERS
-from fastfit.inputs.tables import Names, Table, as_table
+from fastfit.inputs.tables import Names, Table, as_table, frame_slabs
 from fastfit.inputs.tiling import Tile, expanded, tiles
 from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract.matrices import padded, project_scratch
@@ -35,6 +35,15 @@ class Map(NamedTuple):
         self, X: Any, finish: Finish | None = None, width: int = 0, dtype: Any = np.float64
     ) -> np.ndarray:
         """The scores (..., n, k), or what `finish` makes of them. A 1-D X is one row."""
+        if slabs := frame_slabs(X):
+            from fastfit.inputs.slabs import rows_of
+
+            whole = np.empty((*self.axes.shape[:-2], len(X), width or self.axes.shape[-1]), dtype)
+            for rows in slabs:
+                table = as_table(rows_of(X, rows), nan_policy=self.nan_policy, title=self.title)
+                table = table._replace(first_row=rows.start)
+                whole[..., rows, :] = self.on_table(table, finish, width, dtype)
+            return whole
         if isinstance(X, list | tuple) and X and np.ndim(X[0]) == 0:
             X = np.asarray(X)
         single = isinstance(X, np.ndarray) and X.ndim == 1

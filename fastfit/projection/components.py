@@ -1,0 +1,72 @@
+"""The result of a principal component analysis: its fields and scores."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.tables import Names
+from fastfit.results import Result, lazy, stored
+from fastfit.states.applying import Map
+from fastfit.states.scatter_sums import as_counts, quietly
+
+
+class PCAResult(Result):
+    """Principal components. For a batch, or a state with groups, those axes come first."""
+
+    _shown = (
+        "groups", "columns", "n", "mean", "scale", "components", "explained_variance",
+        "explained_variance_ratio",
+    )  # fmt: skip
+
+    groups: np.ndarray | None = None
+    columns: Names = None
+    scale: np.ndarray | None = None  # what `standardize` divided each column by
+    components: np.ndarray  # (k, p), orthonormal rows
+    whiten: bool
+    _n: Any
+    _centres: np.ndarray
+    _deviations: np.ndarray  # the standard deviation along each component
+    _spread: Any  # the root of the total variance
+    _nan_policy: str
+
+    @stored
+    def n(self) -> Any:
+        """The number of rows."""
+        return as_counts(self._n)
+
+    @stored
+    def mean(self) -> np.ndarray:
+        """(p,)"""
+        return self._centres[..., 0, :]
+
+    @lazy
+    def explained_variance(self) -> np.ndarray:
+        """(k,): the variance along each component, with divisor n - 1."""
+        return np.square(self._deviations)  # type: ignore[no-any-return]
+
+    @lazy
+    def explained_variance_ratio(self) -> np.ndarray:
+        """(k,): the share of the total variance; NaN for constant data."""
+        return np.square(self._deviations / self._spread[..., None])  # type: ignore[no-any-return]
+
+    @lazy
+    def _forward(self) -> Map:
+        axes = self.components.mT
+        if self.whiten:  # a component without variance scores 0
+            axes = axes / np.where(self._deviations == 0, np.inf, self._deviations)[..., None, :]
+        if self.scale is not None:
+            axes = axes / self.scale[..., None]
+        return Map(self._centres, axes, self.columns, self._nan_policy)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The scores (..., n, k) of the rows of X."""
+        return self._forward(X)
+
+    @quietly
+    def inverse_transform(self, scores: Any) -> np.ndarray:
+        """The rows (..., n, p) that scores stand for."""
+        axes = self.components * self._deviations[..., None] if self.whiten else self.components
+        if self.scale is not None:
+            axes = axes * self.scale[..., None, :]
+        origin = np.zeros((*axes.shape[:-2], 2, axes.shape[-2]))
+        return Map(origin, axes, None, self._nan_policy, "scores", self.mean)(scores)
