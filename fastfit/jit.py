@@ -74,6 +74,7 @@ def _floats_for(values: Any) -> Callable[[Any], Any]:
 
     def from_least(values: Any) -> Any:
         least = values.min() if values.size else values.dtype.type(0)
+        least = least >> 11 << 11  # which float64 holds exactly
         return (values - least).astype(np.uint64).astype(np.float64), float(least)
 
     return from_least

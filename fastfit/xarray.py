@@ -56,7 +56,7 @@ def fit(
         summing["nonpositive"] = options.pop("nonpositive")
     finish = partial(function, **options)
     sample = finish([1, 2, 3], [1, 2, 4], **summing).to_dict()  # checks the options, too
-    attrs = {"model": model, **({"base": sample.pop("base")} if "base" in sample else {})}
+    attrs = {"model": model, **({"base": options.get("base", 2)} if log == "y" else {})}
     if any(values.dtype.kind in "mM" for values in data.values()):
         attrs["time_unit"] = time_unit
 
@@ -110,6 +110,8 @@ def _data_array(value: Any, name: str, y: xr.DataArray, summed: list[Hashable]) 
         if value not in y.coords:
             raise ValueError(f"{name}={value!r} is not among y's coordinates, {list(y.coords)}")
         return y[value]
+    if np.isscalar(value) and name == "weights":
+        return xr.DataArray(value)
     if len(summed) > 1 or np.shape(value) != (y.sizes[summed[0]],):
         raise ValueError(
             f"{name} has shape {np.shape(value)} and no named dimensions: pass a DataArray, or "
@@ -128,7 +130,7 @@ def _laid_out(array: xr.DataArray, name: str, dims: list[Hashable]) -> Any:
 
 def _plain(values: Any, name: str) -> Any:
     """Values in NumPy. A climate model's dates become the time since 1970 in their calendar."""
-    if isinstance(values, np.ndarray):
+    if type(values) is np.ndarray:
         if not (values.size and hasattr(values.flat[0], "calendar")):
             return values
         day = values.flat[0].replace(hour=0, minute=0, second=0, microsecond=0)

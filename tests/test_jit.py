@@ -23,6 +23,11 @@ def test_inside_a_compiled_function(x):
     assert_allclose(trends(x, rows), [(r.slope, r.intercept, r.rvalue) for r in right], rtol=1e-13)
 
 
+def test_the_intercept_of_long_integers():
+    x = 1_700_000_000_000_000_000 + 100 * np.arange(5)
+    assert_allclose(jit.linregress(x, x + 7), (1, 7, 1))
+
+
 def test_degenerate_and_bad_input():
     assert_allclose(jit.linregress(K, np.zeros(5)), (0, 0, np.nan))
     for x in (np.full(5, 0.1), K * np.nan):

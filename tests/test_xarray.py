@@ -198,3 +198,9 @@ def test_datasets_and_clashing_names_are_refused():
         fit(CUBE.to_dataset(name="heat"), "time")
     with pytest.raises(ValueError, match="'n' names both"):
         fit(CUBE.rename(lon="n"), "time")
+
+
+def test_a_masked_x_of_long_integers_and_one_weight_for_all():
+    x = np.ma.array(1_700_000_000_000_000_000 + 100 * np.arange(5), mask=[0, 0, 0, 0, 1])
+    found = fit(xr.DataArray([1.0, 3, 2, 5, 4], dims="t"), "t", x, weights=2.0)
+    assert found.slope == pytest.approx(0.011)

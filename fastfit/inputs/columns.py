@@ -1,12 +1,12 @@
 """Whatever holds numbers or dates, as an array that is converted only chunk by chunk."""
 
-import datetime
 from collections.abc import Callable
 from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.inputs.objects import from_objects, from_sequence
 from fastfit.inputs.times import NOT_A_TIME, ticks
 
 EXACT_INTEGERS = 2.0**53  # beyond this, float64 rounds whole numbers
@@ -71,7 +71,8 @@ def as_column(value: Any, name: str, *, dates: bool = False) -> Column:
     """Check that `value` holds real numbers (or, if allowed, dates), without copying an array."""
     column = Column(value) if type(value) is np.ndarray else _unwrapped(value, name)
     if column.values.dtype.kind == "O":
-        column = _from_objects(column, name)
+        values, nulls = from_objects(column.values, name)
+        column = Column(values, column.masked, nulls)
     kind = column.values.dtype.kind
     if kind not in ("fiubmM" if dates else "fiub"):
         wanted = "real numbers or dates" if dates else "real numbers"
@@ -95,7 +96,9 @@ def _unwrapped(value: Any, name: str) -> Column:
         return Column(np.asarray(value), np.asarray(mask) if np.any(mask) else None)
     if value is None:
         raise TypeError(f"{name} must be an array, not None")
-    if not isinstance(value, list | tuple | range | Number | np.generic):
+    if isinstance(value, list | tuple | range):
+        return Column(*from_sequence(value, name))
+    if not isinstance(value, Number | np.generic):
         refuse_lazy(value, name)
         if hasattr(type(value), "nnz"):
             raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray(), or rows in chunks")
@@ -103,35 +106,4 @@ def _unwrapped(value: Any, name: str) -> Column:
 
         if (column := frame_column(value, name)) is not None:
             return column
-    try:
-        return Column(np.asarray(value))
-    except ValueError as error:
-        raise ValueError(f"{name} must be rectangular, with rows of one length") from error
-
-
-def _from_objects(column: Column, name: str) -> Column:
-    """Python objects: numbers or dates, with None for a null."""
-    items = column.values.ravel().tolist()
-    filler = next((item for item in items if item is not None), 0.0)
-    plain = [_plain(filler if item is None else item, name) for item in items]
-    values = np.array(plain)
-    if values.dtype.kind == "O":  # decimals, fractions or integers beyond 64 bits
-        if not all(isinstance(item, Number) for item in plain):
-            raise TypeError(f"{name} mixes numbers and dates: convert it to one type first")
-        values = values.astype(np.float64)
-    nulls = np.reshape([item is None for item in items], column.values.shape)
-    return Column(values.reshape(nulls.shape), column.masked, nulls if nulls.any() else None)
-
-
-def _plain(item: Any, name: str) -> Any:
-    if isinstance(item, datetime.date | datetime.timedelta) and hasattr(item, "to_numpy"):
-        return item.to_numpy()  # pandas' scalars hold nanoseconds
-    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
-        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
-    if isinstance(item, datetime.date):
-        return np.datetime64(item)
-    if isinstance(item, datetime.timedelta):
-        return np.timedelta64(item)
-    if not isinstance(item, Number | np.bool_ | np.datetime64):
-        raise TypeError(f"{name} must hold numbers, not {item!r:.60}: convert it first")
-    return item
+    return Column(np.asarray(value))

@@ -59,7 +59,9 @@ def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
 
 def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
     """A list or a frame's column as one array. Integers beside nulls stay exact, as objects."""
-    values, _, nulls = as_column(value, name, dates=True)
+    values, masked, nulls = as_column(value, name, dates=True)
+    if masked is not None:
+        nulls = masked if nulls is None else masked | nulls
     return values if nulls is None else np.where(nulls, np.array(None), values)
 
 

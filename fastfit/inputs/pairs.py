@@ -1,5 +1,6 @@
 """x, y and weights as columns of one shape, and the search for values that cannot be used."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -63,13 +64,20 @@ def as_pairs(x: Any, y: Any, weights: Any = None, axis: Axis = 0) -> tuple[Pairs
             raise ValueError(f"{name} must be an array of values, not a single one")
     ndim = max(map(len, shapes.values()))
     axes = _axes(axis, ndim)
+    if axis is None:  # as in SciPy, arrays of one size pair up in C order, whatever their shapes
+        like = max(shapes.values(), key=len)
+        for name, column in named.items():
+            if shapes[name] != like and column.values.size == math.prod(like):
+                named[name], shapes[name] = column.map(lambda array: array.reshape(like)), like
     laid = {name: _laid_out(shape, ndim, axes) for name, shape in shapes.items()}
     shape = laid["y"]
     if len(set(laid.values())) > 1:
-        lengths = {name: [laid[name][k] for k in axes] for name in "xy"}
+        lengths = [[laid[name][k] for k in axes] for name in "xy"]
         try:
             shape = np.broadcast_shapes(*laid.values())
-            fits = len(axes) > 1 or lengths["x"] == lengths["y"] == [shape[k] for k in axes]
+            # Over several axes one of x and y may repeat, but they never form all combinations.
+            whole = lengths.count([shape[k] for k in axes])
+            fits = whole == 2 or (whole == 1 and len(axes) > 1)
         except ValueError:
             fits = False
         if not fits:
@@ -92,10 +100,14 @@ def as_pairs(x: Any, y: Any, weights: Any = None, axis: Axis = 0) -> tuple[Pairs
 def _axes(axis: Axis, ndim: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(ndim))
-    try:
-        return normalize_axis_tuple(axis, ndim, "axis") or _axes(ndim, ndim)
-    except TypeError:
-        raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r}") from None
+    check_axis(axis)
+    return normalize_axis_tuple(axis, ndim, "axis")
+
+
+def check_axis(axis: Any) -> None:
+    axes = axis if isinstance(axis, tuple | list) and axis else [axis]
+    if axis is not None and not all(isinstance(one, int | np.integer) for one in axes):
+        raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r}")
 
 
 def _laid_out(shape: tuple[int, ...], ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:

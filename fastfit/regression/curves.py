@@ -9,7 +9,7 @@ from fastfit.inputs.checks import check_choice, real_number
 from fastfit.inputs.pairs import Axis
 from fastfit.regression.inference import t_interval
 from fastfit.regression.lines import LineFit
-from fastfit.regression.refinement import PlanStepper, refined, short_stepper
+from fastfit.regression.refinement import refined
 from fastfit.results import ConfidenceInterval, Result, lazy
 from fastfit.states.coordinates import Recipe
 from fastfit.states.moments import Moments
@@ -42,10 +42,7 @@ class CurveFit(Result):
         logs = LineFit._fitted(*data, keepdims, recipe)
         if method == "log":
             return cls(_logs=logs, _line=logs, _unit=unit, **fields)
-        start = logs._lines
-        stepper = short_stepper(*data[:3], recipe.log, start)
-        stepper = stepper or PlanStepper(plan(*data, recipe), start, logs.groups)
-        lines, converged = refined(start, stepper)
+        lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
         line = LineFit(**vars(logs) | {"_lines": lines})
         return cls(_logs=logs, _line=line, _unit=unit, converged=converged, **fields)
 
@@ -90,20 +87,17 @@ class CurveFit(Result):
 
     def predict(self, x: Any) -> Any:
         """The law at x, worked out from the centre of the data, so that `a` need not exist."""
-        with np.errstate(all="ignore"):
-            return np.exp(self._line._line_at(x, log="x" in self._log))
+        return self._line._curve(x, None, self._log)[0]
 
     def predict_interval(self, x: Any, confidence_level: float = 0.95) -> ConfidenceInterval:
         """The confidence band of the law at x, symmetric in log y."""
-        band = self._line._band_at(x, confidence_level, log="x" in self._log)
-        with np.errstate(all="ignore"):
-            return ConfidenceInterval(*map(np.exp, band))
+        return ConfidenceInterval(*self._line._curve(x, confidence_level, self._log))
 
 
 class ExponentialFit(CurveFit):
     """y = a * base**(b * x)."""
 
-    _shown = ("groups", "a", "b", "base", "log_a", "stderr", "rvalue", "n", "converged")
+    _shown = ("groups", "a", "b", "log_a", "stderr", "rvalue", "n", "converged")
     _log = "y"
     base: float
 

@@ -104,28 +104,27 @@ class LineFit(PairResult, Unpackable):
 
     def predict(self, x: Any) -> Any:
         """The line at x, which may be dates. For a batch, a 1-D x lies along the fit's axis."""
-        return self._line_at(x)
+        return self._curve(x)[0]
 
     def predict_interval(self, x: Any, confidence_level: float = 0.95) -> ConfidenceInterval:
         """The confidence band of the line at x: of the mean of y there, not of one new y."""
-        return self._band_at(x, confidence_level)
+        return ConfidenceInterval(*self._curve(x, confidence_level))
 
-    def _band_at(self, x: Any, confidence_level: float, log: bool = False) -> ConfidenceInterval:
-        with np.errstate(all="ignore"):
-            offsets, ndim = self._deviations(x, log)
-            at_centre, stderr, dof = (
-                self._aligned(value, ndim)
-                for value in (self._centre_stderr, self.stderr, self._dof)
-            )
-            error = np.hypot(at_centre, stderr * offsets)
-        return t_interval(self._line_at(x, log), error, dof, confidence_level)
+    def _curve(self, x: Any, confidence_level: float | None = None, log: str = "") -> Any:
+        """The line at x, or the two edges of its band; undone from the logarithms in `log`."""
+        fields = [*self._centre(1), self.slope]
+        if confidence_level is not None:
+            errors = np.array([self._centre_stderr, self.stderr])
+            fields += list(t_interval(0.0, errors, self._dof, confidence_level).high)
 
-    def _line_at(self, x: Any, log: bool = False) -> Any:
-        with np.errstate(all="ignore"):
-            offsets, ndim = self._deviations(x, log)
-            slope = self._aligned(self.slope, ndim)
-            high, low = (self._aligned(part, ndim) for part in self._centre(1))
-            return (high + (low + slope * offsets))[()]
+        def at(offsets: Any, high: Any, low: Any, slope: Any, *margins: Any) -> list[Any]:
+            lines = [high + (low + slope * offsets)]
+            if margins:
+                margin = np.hypot(margins[0], margins[1] * offsets)
+                lines = [lines[0] - margin, lines[0] + margin]
+            return list(map(np.exp, lines)) if log else lines
+
+        return self._along_x(x, "x" in log, at, *fields)
 
 
 class OriginFit(LineFit):

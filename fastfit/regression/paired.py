@@ -1,21 +1,23 @@
 """What the fits of pairs share: how data or a state become lines, and their results' base."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fastfit import doubled
-from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.columns import as_column
 from fastfit.inputs.pairs import Axis
+from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import tick_length
 from fastfit.kernels.contract import pairs as field
+from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
 from fastfit.results import Result, lazy
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.moments import Moments
-from fastfit.states.shortcut import plain_lines
+from fastfit.states.shortcut import if_short, plain_lines
 from fastfit.states.summing import plan, summarise, summarise_slabs
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
@@ -44,6 +46,7 @@ class PairResult(Result):
         **fields: Any,
     ) -> Self:
         """The result for data, or for a state in `x`."""
+        x, y = if_short(x, "x"), if_short(y, "y")
         result = cls.__new__(cls)
         mine = result.__dict__
         mine.update(fields, _time_unit=recipe.time_unit)
@@ -93,34 +96,39 @@ class PairResult(Result):
         high, low = (self._lines.unscaled(self._row(mean + k), 1 - axis, axis) for k in (0, 1))
         return high, low
 
-    def _deviations(self, x: Any, log: bool = False) -> tuple[Any, int]:
-        """New x (or log x) minus that of the centre, and the number of axes that x had."""
-        column, lines = as_column(x, "x", dates=True), self._lines
-        ndim = column.values.ndim
-        high, low = (self._aligned(part, ndim) for part in self._centre(0))
-        if ndim == 1 and np.ndim(high) and isinstance(self._axis, int):
-            along = [1] * np.ndim(high)
+    def _along_x(self, x: Any, log: bool, formula: Callable[..., Any], *fields: Any) -> Any:
+        """formula(x - centre, *fields) for new x (or log x), chunk by chunk, stacked."""
+        column = as_column(x, "x", dates=True)
+        ndim, tick = column.values.ndim, tick_length(column.values.dtype, self._time_unit)
+        arrays = [np.asarray(self._aligned(one, ndim)) for one in (*self._centre(0), *fields)]
+        if ndim == 1 and arrays[0].ndim and isinstance(self._axis, int):
+            along = [1] * arrays[0].ndim
             along[self._axis] = -1
             column = column.map(lambda array: array.reshape(along))
         try:
-            np.broadcast_shapes(column.values.shape, np.shape(high))
+            shape = np.broadcast_shapes(column.values.shape, arrays[0].shape)
         except ValueError:
-            shapes = f"x has shape {np.shape(column.values)}, and the fits {lines.shape}"
+            shapes = f"x has shape {column.values.shape}, and the fits {self._lines.shape}"
             raise ValueError(f"{shapes}: they must broadcast, or x must be 1-D") from None
-        tick = tick_length(column.values.dtype, self._time_unit)
-        found = deviations(column, (high, low), tick, log)
-        return found if column.masked is None else np.where(column.masked, np.nan, found), ndim
+        narrow, found = log and has_narrow_x(self._lines), None
+        for part, _ in tiles(shape, CHUNK):
 
+            def cut(array: np.ndarray, part: Any = part) -> np.ndarray:
+                return compact(expanded(array, shape)[(*part, ...)])
 
-def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled, log: bool) -> Any:
-    """The values (or their logarithms) minus a centre, without rounding long integers first."""
-    if log:
-        return np.log(column.reals(), dtype=np.float64) + np.log(tick[0]) - centre[0] - centre[1]
-    if tick[0] == 1:
-        return column.reals(centre[0]) - centre[1]
-    anchor = centre[0] / tick[0]
-    rest = doubled.add(centre, doubled.multiply((-anchor, 0.0), tick))[0]
-    return column.reals(anchor) * tick[0] - rest
+            mine, (high, low, *rest) = column.map(cut), map(cut, arrays)
+            with np.errstate(all="ignore"):
+                if log:
+                    offsets = log_deviations(mine, (high, low), tick, narrow)
+                else:
+                    offsets = deviations(mine, (high, low), tick)
+                if mine.masked is not None:
+                    offsets = np.where(mine.masked, np.nan, offsets)
+                answers = formula(offsets, *rest)
+            found = np.empty((len(answers), *shape)) if found is None else found
+            for k, answer in enumerate(answers):
+                found[(k, *part)] = answer
+        return found
 
 
 def _check_state(
@@ -164,6 +172,12 @@ class Unpackable:
         if isinstance(names, str):
             return getattr(self, names)
         return tuple(getattr(self, name) for name in names)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple | Unpackable) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
 
     def _asdict(self) -> dict[str, Any]:
         return dict(zip(self._fields, self, strict=True))

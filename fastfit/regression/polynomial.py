@@ -11,11 +11,11 @@ from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels import parallel_map
 from fastfit.kernels.contract.regressions import COEF
+from fastfit.regression.centres import deviations
 from fastfit.regression.multiple import solve_small, with_response
 from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import LinearModel
 from fastfit.regression.multiple_solving import Solution, concatenated
-from fastfit.regression.paired import deviations
 from fastfit.regression.polynomial_basis import (
     PolynomialDesign,
     chebyshev,
@@ -60,7 +60,7 @@ class PolynomialFit(LinearModel):
         def task(tile: Tile) -> None:
             high, low, scale, first, *rest = (values[tile.part[:-1]] for values in fits)
             part = column.map(lambda array: array[tile.part])
-            t = deviations(part, (high, low), tick, False) * scale
+            t = deviations(part, (high, low), tick) * scale
             total, before, twice = 0.0, 0.0, t + t
             for coefficient in reversed(rest):  # Clenshaw's recurrence
                 total, before = twice * total + (coefficient - before), total

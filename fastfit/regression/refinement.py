@@ -1,138 +1,145 @@
-"""Least squares on y itself for y = exp(level + rate * u), by damped Gauss-Newton steps.
+"""method="nls": from the line through the logarithms to least squares on y itself."""
 
-With f the current curve, a step is the weighted line through z = y / f - 1 with weights w * f**2,
-and that line's sums also give the cost, sum w * (y - f)**2. So the pair kernels do all the summing,
-for a whole batch or all groups at once. u and y are measured from the centre of the log fit.
-"""
-
-from collections.abc import Callable
-from itertools import repeat
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastfit.doubled import two_sum
-from fastfit.inputs.tiling import CHUNK, compact
+from fastfit.inputs.pairs import Pairs
+from fastfit.inputs.tiling import CHUNK, Tile, compact, expanded, tiles
 from fastfit.inputs.times import tick_length
-from fastfit.kernels import select
+from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
-from fastfit.regression.paired import deviations
+from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
+from fastfit.regression.descent import Stepper, descend, linearised
 from fastfit.states.coordinates import Chunk, Floats
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Plan
 from fastfit.states.spans import Span
 
-MOST_STEPS = 200
-SETTLED = 1e-18  # of the cost: a step that gains less moves the curve by 1e-9 of the residuals
-ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
 
-Stepper = Callable[[Any, Any], np.ndarray]  # from level and rate to the table of a step's lines
-
-
-def refined(start: Lines, step_from: Stepper) -> tuple[Lines, Any]:
+def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines, Any]:
     """Lines of log y whose curves minimise the squared error of y, and which of them converged.
 
     Their centre and sums are those of the last step, so they give the standard errors.
     """
-    table = start.table.copy()
-    some = np.any if start.shape else bool  # which is thirty times faster for one series
+    lines, (axis, *more) = start.copy(), plan.axes
+    length, members = plan.pairs.shape[axis], lines.reshaped((start.table[0].size,))
     with np.errstate(all="ignore"):
-        level, rate, damping = 0.0, table[field.SLOPE], 1.0
-        step = step_from(0 * rate, rate)
-        cost, unsettled = _judge(step)
-        for _ in range(MOST_STEPS):
-            if not some(active := unsettled & (damping > 1e-9)):
-                break
-            tried = level + damping * step[field.INTERCEPT], rate + damping * step[TILT]
-            trial = step_from(*tried)
-            new: Any = (*tried, trial, *_judge(trial), 1.0 - (1.0 - damping) ** 2)
-            # Rounding blurs the cost, and a curve that underflows drops pairs from it.
-            better = new[3] <= cost * (1 + 1e-12) + ROUNDING * step[WEIGHT]
-            if some(worse := ~(better & active & (trial[COUNT] >= step[COUNT]))):
-                old = level, rate, step, cost, unsettled, damping / 4
-                new = tuple(map(np.where, repeat(worse), old, new))
-            level, rate, step, cost, unsettled, damping = new
+        if groups is not None or more or length > CHUNK:
+            converged = _improve(members, _in_passes(plan, members, groups))
+        elif len(plan.pairs.shape) == 1:
+            one = members.part(0)
+            converged = _improve(one, _in_cache(plan, plan.pairs, one))
+        else:
+            pairs = plan.pairs.map(lambda array: np.moveaxis(array, axis, -1))
 
-        converged = ~unsettled & np.isfinite(cost + rate)
-        table[X], table[field.X_LOW] = two_sum(table[X], table[field.X_LOW] + step[X])
-        table[Y], table[field.Y_LOW] = two_sum(table[Y], level + rate * step[X])
-        table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
-    return Lines(table, start.exponents).refreshed(), converged
+            def improve(tile: Tile) -> Any:
+                mine = members.part(tile.flat)
+                return _improve(mine, _in_cache(plan, pairs.part(tile.part), mine))
+
+            parts = list(tiles(pairs.shape[:-1], CHUNK // max(length, 1)))
+            converged = np.concatenate(parallel_map(improve, parts))
+    return lines.refreshed(), converged.reshape(start.shape)
 
 
-def _judge(step: np.ndarray) -> tuple[Any, Any]:
-    """The cost before a step, and whether the step would gain anything."""
-    tilt, mean, weight, rss = step[TILT], step[Y], step[WEIGHT], step[RSS]
-    gain = step[SXX] * tilt * tilt + weight * mean * mean
-    return rss + gain, gain > SETTLED * rss + ROUNDING * weight
+def _log_unit(lines: Lines) -> Any:
+    """y is measured in about its largest value, so that its squares stay in range."""
+    table = lines.table
+    return np.fmin(table[Y] + 1.75 * abs(table[TILT]) * (table[SXX] / table[WEIGHT]) ** 0.5, 709)
 
 
-def _linearised(u: Any, y: Any, level: Any, rate: Any) -> tuple[Any, Any]:
-    """z and f**2."""
-    f = np.exp(level + rate * u)
-    return y / f - 1, f * f
+def _improve(lines: Lines, step_from: Stepper) -> Any:
+    """Overwrite the lines, and tell which converged."""
+    table, log_unit = lines.table, _log_unit(lines)
+    level, rate, step, cost, unsettled, *_ = descend(
+        table[Y] - log_unit, table[field.SLOPE], step_from
+    )
+    converged = ~unsettled & np.isfinite(cost + rate)
+    table[X], table[field.X_LOW] = two_sum(table[X], table[field.X_LOW] + step[X])
+    table[Y], table[field.Y_LOW] = two_sum(log_unit, level + rate * step[X])
+    table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
+    return converged
 
 
-def short_stepper(x: Any, y: Any, weights: Any, log: str, start: Lines) -> Stepper | None:
-    """For one short series of floats, all of which count: its u and y are made only once."""
-    if weights is not None or start.shape or start.exponents is not None:
-        return None
-    count = start.table[COUNT]
-    plain = (type(v) is np.ndarray and v.dtype.kind == "f" and v.shape == (count,) for v in (x, y))
-    if not all(plain) or not 0 < count <= CHUNK:
-        return None
-    u = np.asarray(np.log(x, dtype=float) if "x" in log else x, float)[None] - start.table[X]
-    u -= start.table[field.X_LOW]
-    y, fold = np.asarray(y, float)[None] / np.exp(start.table[Y]), select(0).fold_along
+def _prepared(plan: Plan, pairs: Pairs, lines: Lines, spread: Any) -> Floats:
+    """u, y and weights, 0 for a pair to skip. `spread` gives each pair its series' value."""
+    x, log_x = pairs.x.map(compact), "x" in plan.recipe.log
+    x_tick, y_tick = (tick_length(c.values.dtype, plan.recipe.time_unit) for c in (x, pairs.y))
+    high, low = (spread(lines.unscaled(lines.table[row], x=1)) for row in (X, field.X_LOW))
+    if log_x:
+        u = log_deviations(x, (high, low), x_tick, has_narrow_x(lines))
+    else:
+        u = deviations(x, (high, low), x_tick)
+    y = pairs.y.reals()
+    w: Any = None if pairs.weights is None else pairs.weights.reals()
+    if lines.exponents is not None:
+        u = np.ldexp(u, -spread(lines.exponents[0]))
+        w = None if w is None else np.ldexp(w, -spread(lines.exponents[2]))
+    skipped = pairs.masked()
+    if plan.recipe.nonpositive == "omit":
+        nonpositive = (y <= 0) | (x.reals() <= 0) if log_x else y <= 0
+        skipped = nonpositive if skipped is None else skipped | nonpositive
+    if skipped is not None:
+        w = np.where(skipped, 0.0, 1.0 if w is None else w)
+    return u, y / spread(np.exp(_log_unit(lines)) / y_tick[0]), w
 
-    def step_from(level: Any, rate: Any) -> np.ndarray:
-        table = np.zeros((field.LINE_FIELDS, 1))
-        fold(u, *_linearised(u, y, level, rate), False, table)
-        return table[:, 0]
+
+def _step_pairs(u: Any, y: Any, w: Any, level: Any, rate: Any) -> Floats:
+    z, weights = linearised(u, y, level, rate)
+    return u, z, weights if w is None else np.where(w == 0, 0.0, w * weights)
+
+
+def _in_cache(plan: Plan, pairs: Pairs, lines: Lines) -> Stepper:
+    """For short series (*batch, pairs): they are prepared once, and settled ones are left out."""
+    *batch, length = shape = pairs.shape
+    count, skip_nan = lines.table[0].size, plan.recipe.nan_policy == "omit"
+    spread = partial(np.reshape, shape=(*batch, 1)) if batch else lambda value: value
+    prepared = [
+        None if one is None else np.ascontiguousarray(expanded(one, shape)).reshape(count, length)
+        for one in _prepared(plan, pairs, lines, spread)
+    ]
+    fold = select(0).fold_along
+
+    def steps(u: Any, y: Any, w: Any, level: Any, rate: Any) -> np.ndarray:
+        table = np.zeros((LINE_FIELDS, len(u)))
+        fold(*_step_pairs(u, y, w, level, rate), skip_nan, table)
+        return table
+
+    def step_from(level: Any, rate: Any, active: Any) -> np.ndarray:
+        if not batch:
+            return steps(*prepared, level, rate)[:, 0]  # type: ignore[call-arg]
+        moving = slice(None) if active is None or active.all() else np.flatnonzero(active)
+        table = np.zeros((LINE_FIELDS, count))
+        given = (*prepared, level[:, None], rate[:, None])
+        table[:, moving] = steps(*(None if one is None else one[moving] for one in given))
+        return table
 
     return step_from
 
 
-class PlanStepper:
-    """For any pairs: each step is one pass over them."""
+def _in_passes(plan: Plan, lines: Lines, groups: np.ndarray | None) -> Stepper:
+    """For long series and groups: each step is one pass over all the pairs."""
 
-    def __init__(self, plan: Plan, start: Lines, groups: np.ndarray | None) -> None:
-        self.plan, self.start, self.groups = plan, start, groups
-        self.centre = [start.unscaled(start.table[row], x=1) for row in (X, field.X_LOW)]
-        unit = plan.recipe.time_unit
-        self.ticks = [tick_length(column.values.dtype, unit) for column in plan.pairs.columns]
-        self.log_x = "x" in plan.recipe.log
-
-    def __call__(self, level: Any, rate: Any) -> np.ndarray:
-        start = self.start
-        unit = np.exp(start.table[Y]) / self.ticks[1][0]
-        curves = np.reshape([*self.centre, unit, level, rate], (5, -1))
-
+    def step_from(level: Any, rate: Any, active: Any) -> np.ndarray:
         def work(span: Span) -> Lines:
             keys = span.keys()
-            places = keys if self.groups is None else np.searchsorted(self.groups, keys)
-            mine, exponents = curves.take(places, axis=1, mode="clip"), start.exponents
-            if exponents is not None:
-                exponents = exponents.reshape(3, -1).take(places, axis=1, mode="clip")
-            span.fold(lambda chunk: self._floats(chunk, mine, exponents))
+            places = (
+                keys if groups is None else np.searchsorted(groups, keys).clip(0, len(groups) - 1)
+            )
+            mine, curve = lines.part(places), (level[places], rate[places])
+
+            def floats(chunk: Chunk) -> Floats:
+                u, y, w = _prepared(plan, chunk.pairs, mine, chunk.spread)
+                return _step_pairs(u, y, w, *map(chunk.spread, curve))
+
+            span.fold(floats)
             return Lines(span.table)
 
-        return self.plan.run(work).lines.reshaped(start.shape).table
+        if not lines.shape[0]:
+            return lines.table
+        return plan.run(work).lines.table.reshape(LINE_FIELDS, -1)
 
-    def _floats(self, chunk: Chunk, curves: np.ndarray, exponents: np.ndarray | None) -> Floats:
-        pairs = chunk.pairs
-        high, low, unit, level, rate = curves.take(chunk.series(), axis=1, mode="clip")
-        x, y = pairs.x.map(compact), pairs.y.map(compact).reals()
-        u = deviations(x, (high, low), self.ticks[0], self.log_x)
-        w: Any = None if pairs.weights is None else pairs.weights.reals()
-        if exponents is not None:
-            u = np.ldexp(u, -chunk.spread(exponents[0]))
-            w = None if w is None else np.ldexp(w, -chunk.spread(exponents[2]))
-        z, weights = _linearised(u, y / unit, level, rate)
-        skipped = (y <= 0) | (x.reals() <= 0) if self.log_x else y <= 0
-        if w is not None:
-            weights, skipped = weights * w, skipped | (w == 0)
-        if (masked := pairs.masked()) is not None:
-            skipped = skipped | masked
-        return u, z, np.where(skipped, 0, weights) if skipped.any() else weights
+    return step_from

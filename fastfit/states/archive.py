@@ -16,8 +16,14 @@ def write_state(path: FilePath, kind: str, arrays: Mapping[str, Any]) -> None:
     from fastfit.atomic import replacing
 
     present = {name: np.asarray(value) for name, value in arrays.items() if value is not None}
+    # zipfile passes over entries of a damaged directory, and an absent array has a meaning.
+    header: dict[str, Any] = {
+        "fastfit_state": kind,
+        "version": FORMAT_VERSION,
+        "contents": sorted(present),
+    }
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, fastfit_state=kind, version=FORMAT_VERSION, **present)
+        np.savez(file, allow_pickle=False, **header, **present)
 
 
 def read_state(path: FilePath) -> tuple[str, dict[str, np.ndarray]]:
@@ -38,4 +44,6 @@ def read_state(path: FilePath) -> tuple[str, dict[str, np.ndarray]]:
             f"{path} has format version {version}, and this fastfit reads up to "
             f"{FORMAT_VERSION}: upgrade fastfit"
         )
+    if arrays.pop("contents", np.array(None)).tolist() != sorted(arrays):
+        raise ValueError(f"{path} is damaged: some of its arrays are missing")
     return kind, arrays

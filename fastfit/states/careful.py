@@ -6,12 +6,10 @@ import numpy as np
 
 from fastfit.inputs.pairs import pieces
 from fastfit.inputs.tiling import compact
-from fastfit.kernels.contract.pairs import SUSPECT
+from fastfit.kernels.contract.pairs import COUNT, SUSPECT, WEIGHT, X, Y
 from fastfit.states.coordinates import Coordinates, Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.spans import Span
-
-_ORDINARY = 2.0**-150, 2.0**150  # sums of such values, however weighted, stay in range
 
 
 class Findings(NamedTuple):
@@ -25,7 +23,8 @@ def careful_lines(span: Span, recipe: Recipe) -> Findings:
     coordinates = Coordinates(recipe, span.pairs)
     with np.errstate(all="ignore"):
         suspect = bool(span.fold(coordinates.floats, span.direct) & SUSPECT)
-        if suspect and (axes := [k for k in coordinates.scalable() if _has_extremes(span, k)]):
+        axes = coordinates.scalable() if suspect else []
+        if any(_has_extremes(span, axis) for axis in axes):
             coordinates.exponents = _peak_exponents(span, axes)
             span.fold(coordinates.floats)
         if coordinates.anchor_narrow(Lines(span.table)):
@@ -34,11 +33,22 @@ def careful_lines(span: Span, recipe: Recipe) -> Findings:
 
 
 def _has_extremes(span: Span, axis: int) -> bool:
-    """A quick look, which spares series of zeros or of NaN the slow survey."""
-    for piece in pieces(span.pairs.columns[axis].map(compact)):
-        sizes = np.abs(piece.values)
-        if ((sizes < _ORDINARY[0]) & (sizes > 0)).any() or (sizes > _ORDINARY[1]).any():
+    """Whether x, y or the weights are out of range. Series of zeros or NaN only look that way."""
+    lines = Lines(span.table.compress(span.table[COUNT] > 0, axis=1))
+    size = np.abs(lines.table[(X, Y, WEIGHT)[axis]])
+    if axis < 2:
+        size += np.sqrt(lines.squares(axis) / lines.table[WEIGHT])
+    if (np.isfinite(size) & (size > 0) & (np.abs(np.frexp(size)[1]) > 190)).any():
+        return True
+    vanished, broken = (size == 0).any(), not np.isfinite(size).all()
+    for values, *_ in pieces(span.pairs.columns[axis].map(compact)) if vanished or broken else ():
+        if vanished and np.count_nonzero(np.abs(values) < 2.0**-300) > np.count_nonzero(
+            values == 0
+        ):
             return True
+        if broken and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > 2.0**300:  # noqa: SIM102
+            if np.count_nonzero(np.abs(values) > 2.0**300) > np.count_nonzero(np.isinf(values)):
+                return True
     return False
 
 

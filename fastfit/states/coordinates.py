@@ -9,7 +9,7 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import compact
 from fastfit.inputs.times import tick_length
-from fastfit.kernels.contract.pairs import WEIGHT, X, Y
+from fastfit.kernels.contract.pairs import RSS, TILT, WEIGHT, X, Y
 from fastfit.states.lines import Lines
 
 Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]
@@ -22,6 +22,7 @@ class Recipe(NamedTuple):
     nan_policy: str = "propagate"
     nonpositive: str = "raise"
     time_unit: str = "s"
+    finite: bool = False  # whether nan_policy="raise" refuses infinity too
 
 
 class Chunk(NamedTuple):
@@ -118,9 +119,15 @@ class Coordinates:
             is_log, column = self._is_log(axis), self.pairs.columns[axis]
             if not (is_log or has_long_integers(column)):
                 continue
-            mean, squares = lines.table[(X, Y)[axis]], lines.squares(axis)
-            rounded = is_log or np.abs(mean) >= EXACT_INTEGERS / 2
-            narrow = rounded & is_narrow(mean, squares, lines.table[WEIGHT], 16 if is_log else 8)
+            table = lines.table
+            mean, squares, weight = table[(X, Y)[axis]], lines.squares(axis), table[WEIGHT]
+            if is_log:
+                narrow = is_narrow(mean, squares, weight)
+            else:  # two clocks may also differ by less than their rounding
+                residuals = table[RSS] if axis else table[RSS] / table[TILT] ** 2
+                tight = is_narrow(mean, residuals, weight, 30) & is_narrow(mean, squares, weight, 2)
+                narrow = is_narrow(mean, squares, weight, 8) | tight
+                narrow &= np.abs(mean) >= EXACT_INTEGERS / 2
             if narrow.any():
                 changed, old = True, self.anchors[axis] or 0.0
                 new = np.exp(mean) if is_log else old + mean
@@ -155,8 +162,11 @@ def _logarithms(column: Column, anchor: np.ndarray | None) -> tuple[np.ndarray, 
             logs = np.log(values, dtype=np.float64)
     except FloatingPointError:
         logs, nonpositive = np.log(values, dtype=np.float64), values <= 0
-    if anchor is not None:
-        ratio = column.reals(anchor) / anchor
-        logs = np.subtract(logs, np.log(np.where(anchor > 0, anchor, 1)), out=np.empty_like(ratio))
-        np.log1p(ratio, out=logs, where=ratio > -0.5)
-    return logs, nonpositive
+    return logs if anchor is None else log_ratios(column, logs, anchor), nonpositive
+
+
+def log_ratios(column: Column, logs: np.ndarray, anchor: Any) -> np.ndarray:
+    """log(value / anchor), right to its last digits near the anchor; `logs` where that is NaN."""
+    excess = np.asarray(column.reals(anchor) / anchor)
+    ratios = np.subtract(logs, np.log(np.where(anchor > 0, anchor, 1)), out=np.empty_like(excess))
+    return np.log1p(excess, out=ratios, where=excess > -0.5)  # type: ignore[no-any-return]

@@ -7,7 +7,17 @@ import numpy as np
 from fastfit import doubled
 from fastfit.kernels import select
 from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import COUNT, LINE_FIELDS, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels.contract.pairs import (
+    COUNT,
+    LINE_FIELDS,
+    RSS,
+    SXX,
+    TILT,
+    TINY_SQUARES,
+    WEIGHT,
+    X,
+    Y,
+)
 
 # The powers of x, y and the weights in each row of a table.
 _DIMENSIONS = {
@@ -111,6 +121,9 @@ class Lines(NamedTuple):
 
     def _rescale(self, exponents: np.ndarray) -> None:
         change = Lines(self.table, self.all_exponents() - exponents)
+        # An x that no longer shows in the new scale is constant, and explains nothing of y.
+        table, level = self.table, change.unscaled(self.table[SXX], x=2, w=1) < TINY_SQUARES
+        table[RSS], table[TILT] = np.where(level, self.squares(1), table[RSS]), table[TILT] * ~level
         for row, powers in _DIMENSIONS.items():
             self.table[row] = change.unscaled(self.table[row], *powers)
 

@@ -6,14 +6,16 @@ import numpy as np
 
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.labels import pack_labels, unpack_labels
-from fastfit.inputs.pairs import Axis
+from fastfit.inputs.pairs import Axis, check_axis
 from fastfit.kernels.contract import pairs as field
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Summary
-from fastfit.states.shortcut import plain_lines
+from fastfit.states.shortcut import if_short, plain_lines
 from fastfit.states.summing import plan, recipe_for, summarise, summarise_slabs
+
+_SETTINGS = ("log", "nan_policy", "nonpositive", "time_unit")
 
 
 class Moments:
@@ -37,13 +39,17 @@ class Moments:
         time_unit: str = "s",
     ) -> None:
         check_choice(log, "log", (None, "y", "xy"))
-        self._recipe = recipe_for(log or "", nan_policy, nonpositive, time_unit)
+        self._recipe = recipe_for(log or "", nan_policy, nonpositive, time_unit)._replace(
+            finite=True
+        )
+        check_axis(axis)
         self._axis = axis
         self._summary: Summary | None = None
         self.columns: dict[str, str] | None = None
 
     def update(self, x: Any, y: Any, *, weights: Any = None, by: Any = None) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
+        x, y = if_short(x, "x"), if_short(y, "y")
         if by is None and (self._summary is None or self._summary.groups is None):
             held = None if self._summary is None else self._summary.lines
             if (lines := plain_lines(x, y, weights, self._axis, self._recipe, held)) is not None:
@@ -160,7 +166,7 @@ class Moments:
 
     def save(self, path: FilePath) -> None:
         """Write the state to `path`, whole or not at all. `fastfit.load` reads it."""
-        arrays: dict[str, Any] = self._recipe._asdict()
+        arrays: dict[str, Any] = {name: getattr(self._recipe, name) for name in _SETTINGS}
         arrays["axis"] = self._axis
         arrays["columns"] = list(self.columns.items()) if self.columns else None
         if self._summary is not None:
@@ -171,7 +177,7 @@ class Moments:
 
     @classmethod
     def _from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Moments":
-        settings: dict[str, Any] = {name: str(arrays[name]) for name in Recipe._fields}
+        settings: dict[str, Any] = {name: str(arrays[name]) for name in _SETTINGS}
         axis = arrays["axis"].tolist() if "axis" in arrays else None
         settings |= {
             "log": settings["log"] or None,

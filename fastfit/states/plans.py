@@ -76,6 +76,8 @@ def _span_size(total: int, direct: bool) -> int:
 
 def _dense(pairs: Pairs, axes: tuple[int, ...], recipe: Recipe, work: Work) -> Lines:
     shape = pairs.shape
+    if len(axes) == len(shape) > 1 and all(c.values.flags.c_contiguous for c in pairs.columns):
+        return _dense(pairs.map(np.ravel), (0,), recipe, work)
     axis = max(axes, key=shape.__getitem__)  # series run along it; other `axes` are merged after
     kept = [k for k in range(len(shape)) if k not in axes]
     merged = [k for k in axes if k != axis]

@@ -4,13 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.columns import EXACT_INTEGERS, KERNEL_TYPES
+from fastfit.inputs.columns import EXACT_INTEGERS, KERNEL_TYPES, as_column
 from fastfit.inputs.pairs import Axis
 from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import select
 from fastfit.kernels.contract.pairs import LINE_FIELDS, WEIGHT, X, Y
 from fastfit.states.coordinates import Recipe, is_narrow
 from fastfit.states.lines import Lines
+
+
+def as_array(value: Any, name: str) -> Any:
+    """An array in place of a list or a frame's column, if that says all about it."""
+    column = as_column(value, name, dates=True)
+    return column.values if column.masked is column.nulls is None else value
+
+
+def if_short(value: Any, name: str) -> Any:
+    """`as_array` for a list, or for a frame's column that is short enough to copy."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value
+    is_column = kind.__name__ == "Series" and kind.__module__.startswith(("pandas", "polars"))
+    if kind in (list, tuple, range) or (is_column and len(value) <= 2 * CHUNK):
+        return as_array(value, name)
+    return value
 
 
 def plain_lines(

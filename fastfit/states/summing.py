@@ -6,22 +6,31 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
-from fastfit.inputs.columns import as_column
 from fastfit.inputs.labels import Labels
-from fastfit.inputs.pairs import Axis, as_pairs, refuse
+from fastfit.inputs.pairs import Axis, Pairs, as_pairs, refuse
 from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of
+from fastfit.inputs.tiling import CHUNK
 from fastfit.inputs.times import TIME_UNITS
-from fastfit.kernels import parallel_fold, split
+from fastfit.kernels import parallel_fold, select, split
+from fastfit.kernels.contract.pairs import TILT
 from fastfit.states.careful import careful_lines
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Plan, Summary
-from fastfit.states.shortcut import plain_lines
+from fastfit.states.shortcut import as_array, plain_lines
 from fastfit.states.spans import Span
 
 
+def recipe_for(*settings: str) -> Recipe:
+    """The checked log, nan_policy, nonpositive and time_unit."""
+    try:
+        return _recipe(*settings)
+    except TypeError:  # one has no hash, and the checks say which
+        return _recipe.__wrapped__(*settings)
+
+
 @cache
-def recipe_for(log: str, nan_policy: str, nonpositive: str, time_unit: str) -> Recipe:
+def _recipe(log: str, nan_policy: str, nonpositive: str, time_unit: str) -> Recipe:
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(nonpositive, "nonpositive", ("raise", "omit"))
     check_choice(time_unit, "time_unit", TIME_UNITS)
@@ -53,14 +62,33 @@ def summarise(plan: Plan) -> Summary:
         return findings.lines
 
     summary = plan.run(work)
-    if nonpositive and recipe.nonpositive == "raise":
+    nonpositive &= recipe.nonpositive == "raise"
+    maybe_nan = maybe_nan and recipe.nan_policy == "raise"
+    maybe_nan = maybe_nan and bool(np.isnan(summary.lines.table[TILT]).any())
+    if nonpositive or maybe_nan:
+        pairs = _labelled_pairs(plan)
+    if nonpositive:
         remedy = "only positive values have a logarithm; nonpositive='omit' skips the others"
         skip_nan = recipe.nan_policy == "omit"
         refuse(pairs, recipe.log, lambda values: values <= 0, "zero or negative", remedy, skip_nan)
-    if maybe_nan and recipe.nan_policy == "raise":
+    if maybe_nan:
         names = pairs._fields[: len(pairs.columns)]
         refuse(pairs, names, np.isnan, "missing (NaN)", "nan_policy='omit' skips such pairs")
+        if recipe.finite:
+            refuse(pairs, names, np.isinf, "infinite", "it would spoil the state, so mask it")
     return summary
+
+
+def _labelled_pairs(plan: Plan) -> Pairs:
+    """The pairs, with the rows that have no label masked."""
+    pairs, labels = plan.pairs, plan.labels
+    if labels is None:
+        return pairs
+    parts = split(pairs.shape[0], 16 * CHUNK)
+    masked = np.concatenate([labels.encode(rows, select(0)).places() < 0 for rows in parts])
+    if pairs.x.masked is not None:
+        masked |= pairs.x.masked
+    return pairs._replace(x=pairs.x._replace(masked=masked))
 
 
 def summarise_slabs(
@@ -78,7 +106,7 @@ def summarise_slabs(
         for rows in slabs[some]:
             xs, ys, ws, labels = (rows_of(value, rows) for value in (x, y, weights, by))
             if by is None and weights is None:
-                xs, ys = _as_array(xs, "x"), _as_array(ys, "y")
+                xs, ys = as_array(xs, "x"), as_array(ys, "y")
             held = None if found is None else found.lines
             if by is None and (lines := plain_lines(xs, ys, ws, 0, recipe, held)):
                 found = Summary(lines)
@@ -94,9 +122,3 @@ def summarise_slabs(
         )
     except ValueError:  # the whole columns give the message with its right count and place
         return None
-
-
-def _as_array(value: Any, name: str) -> Any:
-    """A column as an array, if that says all about it."""
-    column = as_column(value, name, dates=True)
-    return column.values if column.masked is column.nulls is None else value

@@ -110,6 +110,26 @@ def test_groups_with_a_value_to_skip_in_only_one_chunk():
     assert_allclose([fit.k[0], fit.log_a[0]], [right.slope, right.intercept], rtol=1e-10)
 
 
+@pytest.mark.parametrize("length", [700, 70_000])
+def test_nls_of_a_decay_over_the_whole_range_of_floats(length):
+    t = np.arange(float(length))
+    y = np.exp(-t + 0.01 * np.sin(t))
+    fit = ff.expfit(t, y, base=np.e, method="nls", nonpositive="omit")
+    right = optimize.curve_fit(exponential, t[:50], y[:50], (1, -1), xtol=1e-15)[0][1] * np.log(2)
+    assert fit.converged
+    assert_allclose(fit.b, right, rtol=1e-7)
+
+
+def test_nls_reaches_a_minimum_despite_large_residuals():
+    y = np.tile(Y[0], (25, 1)) * (1 + 49 * np.eye(25))[:, ::-1][:, :25]
+    fit = ff.expfit(X, y[1:], axis=1, method="nls")
+    assert fit.converged.all()
+    for row, a, b in zip(y[1:], fit.a, fit.b, strict=True):
+        nearby = [(a, b), (a * 1.001, b), (a / 1.001, b), (a, b + 1e-4), (a, b - 1e-4)]
+        assert np.argmin([np.sum((row - exponential(X, *one)) ** 2) for one in nearby]) == 0
+    assert ff.expfit([1, 2, 3, 4], [1, 1, 50, 1], method="nls").converged
+
+
 def test_bad_parameters():
     for options in ({"base": 1}, {"base": -2}, {"method": "lm"}, {"nonpositive": "clip"}):
         with pytest.raises(ValueError, match=next(iter(options))):

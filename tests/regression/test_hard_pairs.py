@@ -1,6 +1,9 @@
 """Inputs that other libraries get wrong: alone, in a batch, as a group, and over a stream."""
 
+from datetime import datetime
+
 import numpy as np
+import pandas as pd
 import pytest
 from exact_lines import exact_line, exact_logs
 from numpy.testing import assert_allclose
@@ -79,7 +82,8 @@ RIGHT = {
     "small integers": (np.int16([30000, 31000, 32000, 29000, 28000]), Y, {"rvalue": -0.6}),
     "big-endian": (K.astype(">f8"), Y.astype(">i8"), {"rvalue": 0.8}),
     "half floats": (K.astype("f2"), Y.astype("f4"), {"rvalue": 0.8}),
-    "infinity": (K, [1, 3, np.inf, 5, 4], {"slope": NAN, "rvalue": NAN, "stderr": NAN}),
+    "a fill value": ([1, 2, 3, 4, 1e170], Y, {"rvalue": 0.125**0.5}),
+    "the largest fill value": ([1, 2, 3, 4, 1.79e308], Y, {"rvalue": 0.125**0.5}),
     "masked": (
         K + 1,
         np.ma.array([1, 3, 2, 5, -1e300], mask=[0, 0, 0, 0, 1]),
@@ -102,6 +106,38 @@ def test_nan_does_not_count_toward_the_error(form):
     y = np.array([NAN, NAN, 2, 5, 4, 7])
     fit, member = form(ff.linregress, np.arange(6), y, nan_policy="omit")
     assert_allclose([fit.slope[member], fit.stderr[member]], [1.4, 0.565685424949238], rtol=1e-13)
+
+
+@forms
+def test_infinity_gives_nan(form):
+    fit, member = form(ff.linregress, K, np.array([1, 3, np.inf, 5, 4]), nan_policy="propagate")
+    assert np.isnan([fit.slope[member], fit.rvalue[member], fit.stderr[member]]).all()
+
+
+@forms
+def test_two_clocks_that_differ_by_less_than_float64_resolves(form):
+    x = 1_700_000_000_000_000_000 + np.array([0, *K]) * 10**12
+    y = np.ma.array(x + 10 * np.array([0, 1, -1, 0, -1, 1]), mask=[1, 0, 0, 0, 0, 0])
+    x[0] = y.data[0] = 0
+    fit, member = form(ff.linregress, x, y)
+    assert_allclose(fit.residual_std[member], (400 / 3) ** 0.5, rtol=1e-4)
+
+
+def test_lists_keep_their_masks_and_digits():
+    slices = [np.ma.masked_equal([v, v], -999) for v in (1, 3, 2, 5, -999)]
+    assert_allclose(ff.linregress(K, slices).slope, [1.1, 1.1])
+    x = [1_700_000_000_000_000_000 + 100 * k for k in range(5)]
+    for gap in (NAN, None, np.ma.masked, pd.NA):
+        assert_allclose(ff.linregress([*x, gap], [*Y, 1], nan_policy="omit").rvalue, 0.8)
+    with pytest.raises(ValueError, match="cannot hold"):
+        ff.linregress([datetime(1500, 1, 1), pd.Timestamp(1, unit="ns")], [1, 2])
+
+
+@pytest.mark.parametrize("method", ["log", "nls"])
+def test_a_power_law_of_close_x_is_an_exponential(method):
+    x = 1_700_000_000_000_000_000 + 100 * K
+    law, twin = ff.powerfit(x, Y, method=method), ff.expfit(K, Y, method=method)
+    assert_allclose(law.predict(x), twin.predict(K), rtol=1e-8)
 
 
 @forms

@@ -109,6 +109,27 @@ def test_broadcasting(axis):
         assert_allclose(one.predict(0), one.intercept)
 
 
+def test_without_an_axis_arrays_pair_up_flat():
+    x, y = sample(6)
+    for shapes in (((6, 1), (6,)), ((2, 3), (3, 2))):
+        assert ff.pearsonr(*map(np.reshape, (x, y), shapes), axis=None) == ff.pearsonr(x, y)
+    with pytest.raises(ValueError, match="same length"):
+        ff.linregress(x[:, None], y[:5], axis=None)
+
+
+def test_rows_without_a_label_raise_nothing():
+    labels = ["a", "a", "a", None]
+    assert_allclose(ff.powerfit([1, 2, 3, 0], [1, 4, 9, 0], by=labels).k, [2])
+    assert ff.linregress([1, 2, 3, np.nan], [0] * 4, by=labels, nan_policy="raise").n == [3]
+
+
+def test_predictions_over_many_chunks():
+    x, y = sample(70_000, 3)
+    fit = ff.linregress(x, y)
+    assert_allclose(fit.predict(x), fit.intercept + fit.slope * x, atol=1e-14)
+    assert_allclose(np.mean(fit.predict_interval(x[:, 0]), 0), fit.predict(x[:, 0]), atol=1e-14)
+
+
 def test_nan_is_skipped_per_series_or_spreads_or_is_refused():
     x, y = sample(20, 3)
     y[4, 1] = np.nan

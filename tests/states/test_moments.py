@@ -75,6 +75,7 @@ def test_sums_copies_and_results_do_not_follow_later_updates():
     ("chunk", "message"),
     [
         ({"y": np.where(X > 4, np.nan, Y)}, "missing"),
+        ({"x": np.where(X > 4, np.inf, X)}, "infinite"),
         ({"y": -Y}, "40 zero or negative"),
         ({"weights": -W}, "negative"),
         ({"y": np.c_[Y, Y]}, r"batch of shape \(2,\) into a state of one series"),
@@ -141,6 +142,7 @@ def test_files_that_are_not_states(tmp_path):
         ({"x": X}, "not a saved fastfit state"),
         (arrays | {"version": 2}, "version 2.*upgrade"),
         (arrays | {"table": X}, "damaged"),
+        ({name: arrays[name] for name in arrays if name != "table"}, "arrays are missing"),
         (arrays | {"groups": np.array([None])}, "damaged"),
     ):
         np.savez(bad, **changed)

@@ -36,6 +36,10 @@ def join_labels(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     a, b = _of_one_type(a, b)
     if np.array_equal(a, b):
         return a, np.arange(len(a)), np.arange(len(a))
+    if 16 * len(b) < len(a):  # a small chunk of a long stream seldom brings a new label
+        places = np.searchsorted(a, b).clip(max=len(a) - 1)
+        if np.array_equal(a[places], b):
+            return a, np.arange(len(a)), places
     both = np.concatenate([a, b])
     order = np.argsort(both, kind="stable")  # merges the two runs in linear time
     both = both[order]

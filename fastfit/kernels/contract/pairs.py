@@ -27,6 +27,7 @@ SUM_FIELDS = 10
 SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
 UNSETTLED = 2  # some group must be summed again
 
+TINY_SQUARES = 2.0**-900  # a smaller SXX has lost digits to underflow, and x counts as constant
 MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float64
 
 

@@ -1,0 +1,84 @@
+"""Python lists and objects as arrays, losing no mask, null or digit on the way."""
+
+import datetime
+import sys
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+Flags = np.ndarray | None
+
+
+def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags]:
+    """The values of a nested list or a range, and where they are masked."""
+    if isinstance(items, range) and max(abs(items.start), abs(items.stop)) < 2**53:
+        return np.arange(items.start, items.stop, items.step), None
+    try:
+        masked = None
+        if (masks := sys.modules.get("numpy.ma")) and _holds(items, masks.MaskedArray):
+            masked = np.array(_mapped(items, masks.getmaskarray))
+            items = _mapped(items, lambda one: None if one is masks.masked else masks.getdata(one))
+        values = np.asarray(items)
+        if values.dtype == float and values.size and not abs(values).max() < 2.0**53:  # noqa: SIM102
+            if _holds(items, int | np.integer):  # NaN beside long integers has rounded them
+                values = np.asarray(items, object)
+    except ValueError as error:
+        raise ValueError(f"{name} must be rectangular, with rows of one length") from error
+    return values, masked
+
+
+def _holds(items: Any, kind: Any) -> bool:
+    types = set(map(type, items))
+    if any(issubclass(one, kind) for one in types):
+        return True
+    nested = (one for one in items if isinstance(one, list | tuple))
+    return not types.isdisjoint((list, tuple)) and any(_holds(one, kind) for one in nested)
+
+
+def _mapped(items: Any, change: Any) -> Any:
+    if isinstance(items, list | tuple):
+        return [_mapped(one, change) for one in items]
+    return changed if (changed := change(items)) is None else changed[()]
+
+
+def from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, Flags]:
+    """Numbers or dates as an array of one type, and where they are null."""
+    items = objects.ravel().tolist()
+    types = set(map(type, items))
+    if types <= {float, type(None)}:
+        return objects.astype(np.float64), None
+    nulls = [_is_null(item) for item in items]
+    filler = next((item for item, null in zip(items, nulls, strict=True) if not null), 0.0)
+    plain: list[Any] = [filler if null else item for item, null in zip(items, nulls, strict=True)]
+    if not types <= {int, float, type(None)}:
+        plain = [_plain(item, name) for item in plain]
+    values = np.array(plain)
+    if values.dtype.kind == "O":  # decimals, fractions or integers beyond 64 bits
+        if not all(isinstance(item, Number) for item in plain):
+            raise TypeError(f"{name} mixes numbers and dates: convert it to one type first")
+        values = values.astype(np.float64)
+    if values.dtype.kind == "M" and len(types) > 1:  # NumPy wraps what the finest unit cannot hold
+        days = np.array([item.astype("M8[D]") for item in plain])
+        if not np.array_equal(values.astype("M8[D]"), days, equal_nan=True):
+            raise ValueError(f"{name} has dates that {values.dtype} cannot hold: use one unit")
+    return values.reshape(objects.shape), np.reshape(nulls, objects.shape) if any(nulls) else None
+
+
+def _is_null(item: Any) -> bool:
+    is_nan = isinstance(item, float) and item != item
+    return item is None or is_nan or type(item).__name__ in ("NAType", "NaTType")  # pandas'
+
+
+def _plain(item: Any, name: str) -> Any:
+    if isinstance(item, datetime.date | datetime.timedelta) and hasattr(item, "to_numpy"):
+        return item.to_numpy()  # pandas' scalars hold nanoseconds
+    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
+        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    if isinstance(item, datetime.timedelta):
+        return np.timedelta64(item)
+    if not isinstance(item, Number | np.bool_ | np.datetime64):
+        raise TypeError(f"{name} must hold numbers, not {item!r:.60}: convert it first")
+    return item
