@@ -1,5 +1,6 @@
 """Ordinary and weighted least squares in several variables."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastfit.kernels.contract.matrices import scatter_scratch
 from fastfit.kernels.contract.regressions import STEP_ROWS, eliminate_scratch
 from fastfit.regression.multiple_refining import EPSILON, Design, fit_design, refuse_collinear
 from fastfit.regression.multiple_results import OLSFit
-from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Solution, concatenated, solve
+from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Gathering, Solution, solve
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular
@@ -103,13 +104,15 @@ def _of_rows(given: Table, y: Any, weights: Any, intercept: bool) -> OLSFit:
             f"least {given.p + intercept}: add rows or drop columns"
         )
     check_size(1, 1, table.p)
-    kernels = kernels_for(table)
+    kernels, whole = kernels_for(table), Gathering(math.prod(table.batch), table.p)
 
-    def task(block: Table, _: slice) -> Solution:
-        return fit_design(Design(block, intercept, kernels, given.names), not table.batch)
+    def task(block: Table, members: slice) -> None:
+        design = Design(block, intercept, kernels, given.names)
+        whole.put(members, fit_design(design, not table.batch))
 
+    map_blocks(table, task)
     return OLSFit._of(
-        concatenated(map_blocks(table, task)),
+        whole.solution(),
         columns=given.names,
         _batch=table.batch,
         _has_intercept=intercept,

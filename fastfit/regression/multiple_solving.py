@@ -102,14 +102,23 @@ def rounding_of(squares: Any, weights: Any, means: Any, precisions: Any) -> Any:
     return np.fmin(np.fmax(stored, 2.0**-88 * squares), 2.0**-20 * squares)
 
 
-def concatenated(parts: list[Solution]) -> Solution:
-    """One batch of the members of all, without inverses."""
-    if len(parts) == 1:
-        return parts[0]
-    steps, counts, weights, means = (np.concatenate([part[k] for part in parts]) for k in range(4))
-    scaled = any(part.exponents is not None for part in parts)
-    exponents = np.concatenate([part.all_exponents() for part in parts]) if scaled else None
-    return Solution(steps, counts, weights, means, exponents)
+class Gathering:
+    """The solution of a batch, filled in block by block from any thread."""
+
+    def __init__(self, b: int, q: int) -> None:
+        shapes = (b, STEP_ROWS, q), (b, 1), (b, 1), (b, 1, 2, q)
+        self._arrays = [np.empty(shape) for shape in shapes]
+        self._exponents, self._scaled = np.zeros((b, 1, q), np.int32), False
+
+    def put(self, members: slice, part: Solution) -> None:
+        for whole, own in zip(self._arrays, part[:4], strict=True):
+            whole[members] = own
+        if part.exponents is not None:
+            self._exponents[members], self._scaled = part.exponents, True
+
+    def solution(self) -> Solution:
+        steps, counts, weights, means = self._arrays
+        return Solution(steps, counts, weights, means, self._exponents if self._scaled else None)
 
 
 def through_origin(sums: Sums) -> Sums:

@@ -1,5 +1,6 @@
 """The least-squares polynomial."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels import parallel_map
-from fastfit.kernels.contract.regressions import COEF
+from fastfit.kernels.contract.regressions import COEF, PIVOT
 from fastfit.regression.centres import deviations
 from fastfit.regression.multiple import solve_small, with_response
 from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import LinearModel
-from fastfit.regression.multiple_solving import Solution, concatenated
+from fastfit.regression.multiple_solving import Gathering
 from fastfit.regression.polynomial_basis import (
     PolynomialDesign,
     chebyshev,
@@ -104,22 +105,24 @@ def polyreg(
             f"degree {degree} needs {degree + 1} points, but x has {table.n}: lower the degree"
         )
     tick, wide = tick_length(column.values.dtype, time_unit), table._replace(p=degree + 1)
-    kernels = kernels_for(wide)
+    kernels, b = kernels_for(wide), math.prod(table.batch)
+    whole, series, intervals = Gathering(b, wide.p), np.empty((b, wide.p)), np.empty((b, 3))
 
-    def task(block: Table, _: slice) -> tuple[Solution, np.ndarray, np.ndarray]:
+    def task(block: Table, members: slice) -> None:
         design = PolynomialDesign(block._replace(p=2), degree, tick, kernels)
         solution = fit_design(design, not table.batch)
-        design.series[np.isnan(solution.steps[:, COEF, -1])] = np.nan
+        solution.steps[solution.counts[:, 0] == 0] = np.nan
         exponents, (centre, scale) = solution.all_exponents(), design.interval
-        exponents[:, 0, :-1] = design.in_powers[2] * np.arange(1, degree + 1)
-        interval = expanded(np.concatenate([*centre, scale[0]], axis=1), (len(exponents), 3))
-        return solution._replace(exponents=exponents), design.series, interval
+        exponents[:, 0, :-1] = design.in_powers[2] * np.arange(1, wide.p)
+        whole.put(members, solution._replace(exponents=exponents))
+        series[members] = np.where(np.isnan(solution.steps[:, PIVOT, -1:]), np.nan, design.series)
+        intervals[members] = np.concatenate([*centre, scale[0]], axis=1)
 
-    solutions, series, intervals = zip(*map_blocks(wide, task), strict=True)
+    map_blocks(wide, task)
     return PolynomialFit._of(
-        concatenated(list(solutions)),
-        _series=np.concatenate(series),
-        _interval=np.concatenate(intervals),
+        whole.solution(),
+        _series=series,
+        _interval=intervals,
         _batch=table.batch,
         _time_unit=time_unit,
     )

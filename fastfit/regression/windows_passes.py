@@ -18,7 +18,7 @@ from fastfit.regression.windows_fields import FIELDS, Request, WindowFit
 from fastfit.regression.windows_runs import MOST_CORE_RUNS, Cut, Runs
 from fastfit.regression.windows_values import Floats, Scale, as_floats, scales_of
 
-_TASK = 4 * CHUNK
+_TASK, _CONVERTED = 8 * CHUNK, 2 * CHUNK  # values in a task, and in a piece that is copied
 
 
 def roll_series(
@@ -129,7 +129,7 @@ class Sweep(NamedTuple):
         cores = self._cores(positions, scale, scratch) if core else None
         if core and cores is None:
             return True
-        longest = _TASK if direct and self._is_view(scale) else CHUNK
+        longest = _TASK if direct and self._is_view(scale) else _CONVERTED
         for piece in self._pieces(positions.start, positions.stop, longest):
             runs = self.cut.runs(piece)
             if not (items := len(runs.table) * series):
@@ -159,7 +159,9 @@ class Sweep(NamedTuple):
         starts, count = table[:, START], len(table)
         table[:, HISTORY] = 0
         lines, cores = np.empty((2, LINE_FIELDS, count * series))
-        for piece in self._pieces(start, positions.stop, _TASK if self._is_view(scale) else CHUNK):
+        for piece in self._pieces(
+            start, positions.stop, _TASK if self._is_view(scale) else _CONVERTED
+        ):
             stop = int(starts.searchsorted(piece.stop))
             if stop > done:
                 runs = Runs(table[done:stop], ages[done:stop])

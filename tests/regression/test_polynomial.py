@@ -112,6 +112,7 @@ def test_batch_equals_loop(shape):
     fit = ff.polyreg(x, y, 2, nan_policy="propagate")
     for index in first, last:
         assert np.isnan([*fit.coef[index], *fit.predict(K)[index], fit.r2[index]]).all()
+    assert np.isnan(ff.polyreg(K, Y * np.nan, 0, nan_policy="omit").coef).all()
     assert ff.polyreg(K, np.empty((0, 12)), 2).coef.shape == (0, 3)
 
 
