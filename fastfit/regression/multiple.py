@@ -7,19 +7,19 @@ import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import KERNEL_TYPES, Column, as_column
-from fastfit.inputs.tables import Table, as_table
+from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.kernels import select
 from fastfit.kernels.contract.matrices import scatter_scratch
 from fastfit.kernels.contract.regressions import STEP_ROWS, eliminate_scratch
-from fastfit.regression.multiple_refining import EPSILON, Design, fit_design, refuse_collinear
+from fastfit.regression.multiple_designs import EPSILON, Design, SlabDesign, refuse_collinear
+from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import OLSFit
 from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Gathering, Solution, solve
 from fastfit.states.scatter import Scatter
-from fastfit.states.scatter_reading import kernels_for, map_blocks
+from fastfit.states.scatter_reading import IN_SEQUENCE, NO_WEIGHTS, kernels_for, map_blocks
 from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular
 
 _SMALL = 1 << 17  # values
-_NO_WEIGHTS, _IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
 
 
 def ols(
@@ -41,7 +41,7 @@ def ols(
                 "give them to Scatter() or to its update()"
             )
         return _of_state(X, y, bool(intercept))
-    return _of_rows(as_table(X, nan_policy=nan_policy), y, weights, bool(intercept))
+    return _of_rows(X, y, weights, nan_policy, bool(intercept))
 
 
 def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution | None:
@@ -56,18 +56,10 @@ def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution 
     kernels, ys = select(X.size), y.astype(np.float64, copy=not y.flags.aligned)[None, :, None]
     totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, q)), np.empty((1, 1, q, q))
     rows, steps = np.array([0, n], np.int64), np.empty((1, STEP_ROWS, q))
-    if kernels.scatter(
-        X[None],
-        ys,
-        _NO_WEIGHTS,
-        _IN_SEQUENCE,
-        rows,
-        False,
-        totals,
-        means,
-        matrices,
-        scatter_scratch(q),
-    ) and kernels.eliminate(matrices, False, totals, means, steps, inverses, eliminate_scratch(q)):
+    results = totals, means, matrices, scatter_scratch(q)
+    if not kernels.scatter(X[None], ys, NO_WEIGHTS, IN_SEQUENCE, rows, False, *results):
+        return None
+    if kernels.eliminate(matrices, False, totals, means, steps, inverses, eliminate_scratch(q)):
         return Solution(steps, totals, totals, means, None, inverses)
     return None
 
@@ -95,29 +87,51 @@ def with_response(table: Table, y: Column, weights: Any) -> Table:
 
 
 @quietly
-def _of_rows(given: Table, y: Any, weights: Any, intercept: bool) -> OLSFit:
-    table = with_response(given, as_column(y, "y"), weights)
-    table = table._replace(names=(*(given.names or range(given.p)), "y"))
-    if table.n < given.p + intercept and not table.batch:
+def _of_rows(X: Any, y: Any, weights: Any, nan_policy: str, intercept: bool) -> OLSFit:
+    def read(X: Any, y: Any, weights: Any, first_row: int = 0) -> Table:
+        given = as_table(X, nan_policy=nan_policy)
+        table = with_response(given, as_column(y, "y"), weights)
+        return table._replace(names=(*(given.names or range(given.p)), "y"), first_row=first_row)
+
+    slabs = frame_slabs(X, y, weights)
+    if slabs and all(len(getattr(column, "shape", ())) <= 1 for column in (y, weights)):
+        from fastfit.inputs.slabs import rows_of
+
+        def read_slab(rows: slice) -> Table:
+            return read(rows_of(X, rows), rows_of(y, rows), rows_of(weights, rows), rows.start)
+
+        table = read_slab(slice(0, 1))
+        design = SlabDesign(table, intercept, select(len(X) * table.p), read_slab, slabs)
+        solution = fit_design(design, True)
+    else:
+        table = read(X, y, weights)
+        solution = _solved_blocks(table, intercept)
+    names = table.names[:-1] if table.names and isinstance(table.names[0], str) else None
+    return OLSFit._of(
+        solution,
+        columns=names,
+        _batch=table.batch,
+        _has_intercept=intercept,
+        _nan_policy=nan_policy,
+    )
+
+
+def _solved_blocks(table: Table, intercept: bool) -> Solution:
+    p = table.p - 1
+    if table.n < p + intercept and not table.batch:
         raise ValueError(
-            f"X has {table.n} rows, but {given.p} columns{' and an intercept' * intercept} need at "
-            f"least {given.p + intercept}: add rows or drop columns"
+            f"X has {table.n} rows, but {p} columns{' and an intercept' * intercept} need at "
+            f"least {p + intercept}: add rows or drop columns"
         )
     check_size(1, 1, table.p)
     kernels, whole = kernels_for(table), Gathering(math.prod(table.batch), table.p)
 
     def task(block: Table, members: slice) -> None:
-        design = Design(block, intercept, kernels, given.names)
+        design = Design(block, intercept, kernels)
         whole.put(members, fit_design(design, not table.batch))
 
     map_blocks(table, task)
-    return OLSFit._of(
-        whole.solution(),
-        columns=given.names,
-        _batch=table.batch,
-        _has_intercept=intercept,
-        _nan_policy=table.nan_policy,
-    )
+    return whole.solution()
 
 
 def with_columns(sums: Sums, places: Any) -> Sums:

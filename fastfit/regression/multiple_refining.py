@@ -4,140 +4,17 @@ Refinement is that of the corrected seminormal equations (Björck, 1987), with t
 their products with the columns in double-double.
 """
 
-import math
-from collections.abc import Callable
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any
 
 import numpy as np
 
 from fastfit import doubled
-from fastfit.doubled import Doubled
-from fastfit.inputs.columns import EXACT_INTEGERS
-from fastfit.inputs.tables import Table
-from fastfit.kernels import Kernels, parallel_fold, split
-from fastfit.kernels.contract.regressions import COEF, PIVOT, SIZE, VARIANCE, residual_scratch
+from fastfit.kernels.contract.regressions import COEF, PIVOT, SIZE, VARIANCE
+from fastfit.regression.multiple_designs import EPSILON, Design
 from fastfit.regression.multiple_solving import Solution, solve
-from fastfit.states.scatter_reading import read_block
-from fastfit.states.scatter_sums import Sums
 
-Value = TypeVar("Value")
-
-EPSILON = 2.0**-52
 _MOST_PASSES = 12
-_TASK = 1 << 19  # values
 _PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
-
-
-def precisions_of(table: Table) -> np.ndarray:
-    """The relative spacing of each column's values as they are stored; 0 for integers."""
-    parts = [part.values for part in table.parts]
-    each = [max(np.finfo(v.dtype).eps, EPSILON) if v.dtype.kind == "f" else 0 for v in parts]
-    return np.repeat(np.array(each, float), [values.shape[-1] for values in parts])
-
-
-class Design:
-    """The rows of a block of members, with y in the last column."""
-
-    def __init__(self, table: Table, intercept: bool, kernels: Kernels, names: Any = None) -> None:
-        self.table, self.intercept, self.kernels, self.names = table, intercept, kernels, names
-        self.numbers = np.arange(math.prod(table.batch))  # of its members, within the block
-        self.width = table.p
-        self.means = np.empty((len(self.numbers), 1, table.p))  # known once the rows are summed
-
-    def members(self, chosen: np.ndarray) -> Self:
-        """The flagged members."""
-        if chosen.all():
-            return self
-        part = object.__new__(type(self))
-        index: Any = np.nonzero(chosen.reshape(self.table.batch))
-        vars(part).update(vars(self), table=self.table.members(index), numbers=self.numbers[chosen])
-        return part
-
-    def sums(self, factored: bool) -> Sums:
-        sums = read_block(self.table, self.kernels, factored)
-        self.means[self.numbers] = sums.means[:, :, 0]
-        return sums
-
-    def precisions(self) -> Any:
-        return precisions_of(self.table)[:-1]
-
-    def refuse(self, solution: Solution, dependent: np.ndarray) -> NoReturn:
-        refuse_collinear(solution, dependent, self.intercept, self.names)
-
-    def finish(self, solution: Solution, model: Doubled | None = None) -> Any:
-        """Make the COEF and VARIANCE rows final; flag the members that need a refined `model`."""
-        if model is not None:
-            centres = solution.scaled_means[:, 0, 0, :-1]
-            terms = doubled.multiply((model[0][:, :-1], model[1][:, :-1]), (-centres, 0.0))
-            level = doubled.add((model[0][:, -1], model[1][:, -1]), last_axis_sum(terms))
-            solution.steps[:, COEF, :-1], solution.steps[:, COEF, -1] = model[0][:, :-1], level[0]
-        return False
-
-    def centres(self, solution: Solution) -> tuple[Any, Any]:
-        """The point that a model's columns are counted from, and their means from there."""
-        means = solution.scaled_means[:, 0, :, :-1]
-        return means[:, 0], means[:, 1]
-
-    def residual_sums(self, solution: Solution, model: Doubled) -> Doubled:
-        """The kernel's sums over all rows."""
-        table, exponents = self.table, solution.exponents
-        anchors = self.anchors()
-        shifts = 0.0 * model[0] if anchors is None else anchors[:, 0]
-        shifts = shifts if exponents is None else np.ldexp(shifts, -exponents[:, 0])
-        centres, models = self.centres(solution)[0] - shifts[:, :-1], np.stack(model, axis=1)
-        level = doubled.add((model[0][:, -1], model[1][:, -1]), (-shifts[:, -1], 0.0))
-        models[:, 0, -1], models[:, 1, -1] = level
-
-        def task(rows: slice) -> Doubled:
-            chunk = table.read(rows)
-            x, y = (chunk if anchors is None else table.values(rows, anchors))[:2]
-            x, y = (x, y) if y.size else (x[..., :-1], x[..., -1:].astype(np.float64, copy=False))
-            if exponents is not None:
-                x = np.ldexp(x, -exponents[..., :-1], dtype=np.float64)
-                y = np.ldexp(y, -exponents[..., -1:])
-            return self.kernel_sums(x, y, chunk.weights, centres, None, models)
-
-        return self.over_rows(task, doubled.add)
-
-    def anchors(self) -> Any:
-        """(b, 1, q): what must come off integers before they become floats, if anything."""
-        if (long := self.table.long_integers()) is None:
-            return None
-        means = self.means[self.numbers]
-        anchors = np.where(long & (np.abs(means) >= EXACT_INTEGERS / 2), means, 0)
-        return anchors if anchors.any() else None
-
-    def over_rows(
-        self, task: Callable[[slice], Value], merge: Callable[[Value, Value], Value]
-    ) -> Value:
-        """Merge task(rows) over all rows. Only a single member is long enough to share out."""
-        n = self.table.n
-        longest = n if len(self.numbers) > 1 else max(_TASK // (self.width + 4), 256)
-        return parallel_fold(task, split(n, longest, 8), merge)
-
-    def kernel_sums(
-        self, x: Any, y: Any, weights: Any, centres: Any, scales: Any, models: Any
-    ) -> Doubled:
-        b, _, q = models.shape
-        sums, scratch = np.empty((b, 2, q + 1)), residual_scratch(q)
-        centres, models = np.ascontiguousarray(centres), np.ascontiguousarray(models)
-        self.kernels.sum_residuals(x, y[..., 0], weights, centres, scales, models, sums, scratch)
-        return sums[:, 0], sums[:, 1]
-
-
-def last_axis_sum(terms: Doubled) -> Doubled:
-    """By halves."""
-    high, low = terms
-    while (count := high.shape[-1]) > 1:
-        half, rest = count // 2, count - count // 2
-        pairs = doubled.add(
-            (high[..., :half], low[..., :half]), (high[..., rest:], low[..., rest:])
-        )
-        high, low = (
-            np.concatenate([new, old[..., half:rest]], axis=-1)
-            for new, old in zip(pairs, (high, low), strict=True)
-        )
-    return high.sum(axis=-1), low.sum(axis=-1)
 
 
 def fit_design(design: Design, single: bool) -> Solution:
@@ -204,28 +81,3 @@ def refine(design: Design, solution: Solution, power: int) -> None:
     # In a perfect fit, a coefficient within the rounding of double-double is 0.
     noise = np.sqrt(2.0**10 * _PERFECT * tss[:, None]) * np.sqrt(steps[:, VARIANCE])
     steps[:, COEF][perfect[:, None] & (np.abs(steps[:, COEF]) < noise)] = 0
-
-
-def refuse_collinear(
-    solution: Solution, dependent: np.ndarray, intercept: bool, names: Any
-) -> NoReturn:
-    """Raise the error that names the first dependent column, and those that it depends on."""
-    assert solution.inverses is not None
-    j, p, n = int(dependent.argmax()), len(dependent), solution.counts.item()
-    if n < p + intercept:
-        raise ValueError(
-            f"X has {n:g} usable rows, but {p} columns{' and an intercept' * intercept} need at "
-            f"least {p + intercept}: add rows or drop columns"
-        )
-    names = range(p) if names is None else names
-    terms = np.abs(solution.inverses[0, j, : j + 1]) * np.sqrt(solution.squares[0, : j + 1])
-    if not terms[j]:
-        fault = "constant, like the intercept" if intercept else "all zeros"
-        remedy = "drop it" + ", or pass intercept=False" * intercept
-        raise ValueError(f"X is collinear: column {names[j]!r} is {fault}: {remedy}")
-    others = [repr(names[i]) for i in range(j) if terms[i] > 2.0**-18 * terms[j]]
-    raise ValueError(
-        f"X is collinear: column {names[j]!r} is a linear combination of "
-        f"column{'s' * (len(others) > 1)} {', '.join(others)}"
-        f"{' (up to a constant)' * intercept}: drop one of them"
-    )

@@ -112,9 +112,5 @@ def predicted(
 ) -> np.ndarray:
     """(X - its means) @ coef + the means of y, for means (..., 2, p + k) and coef (..., p, k)."""
     p = coef.shape[-2]
-
-    def add_means(scores: np.ndarray, out: np.ndarray, own: Any) -> None:
-        parts = own(means[..., p:])
-        np.add(np.add(scores, parts[:, 1:], out=scores), parts[:, :1], out=out)
-
-    return Map(np.ascontiguousarray(means[..., :p]), coef, names, nan_policy)(X, add_means)
+    centres, levels = np.ascontiguousarray(means[..., :p]), means[..., p:].sum(axis=-2)
+    return Map(centres, coef, names, nan_policy, offsets=levels)(X)

@@ -12,7 +12,7 @@ from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
 from fastfit.kernels.contract.regressions import COEF, PIVOT, VARIANCE
-from fastfit.regression.multiple_refining import EPSILON, Design
+from fastfit.regression.multiple_designs import EPSILON, Design
 from fastfit.regression.multiple_solving import Solution
 from fastfit.states.coordinates import has_long_integers
 from fastfit.states.scatter_reading import read_block

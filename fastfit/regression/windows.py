@@ -11,7 +11,7 @@ from fastfit.inputs.columns import KERNEL_TYPES
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import as_pairs
 from fastfit.inputs.times import TIME_UNITS
-from fastfit.kernels import select
+from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract.windows import scratch_length
 from fastfit.regression.windows_fields import Request, request_for
 from fastfit.regression.windows_passes import roll_groups, roll_series
@@ -45,6 +45,8 @@ def rolling(
     if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be one integer, not {axis!r}")
     out = _plain(x, y, window, least, request) if by is None and axis in (0, -1) else None
+    if out is None and by is None and axis in (0, -1):
+        out = _in_slabs(x, y, window, least, request, time_unit)
     if out is None:
         pairs, (axis,) = as_pairs(x, y, None, axis)
         if by is None:
@@ -76,6 +78,28 @@ def _plain(x: Any, y: Any, window: int, least: int, request: Request) -> np.ndar
         x[None], y[None], None, runs, window, 0, None, least, request.bits, out, np.empty(scratch)
     )
     return None if extreme else out[:, 0]
+
+
+def _in_slabs(
+    x: Any, y: Any, window: int, least: int, request: Request, time_unit: str
+) -> np.ndarray | None:
+    """Frame columns in pieces or with nulls, which would otherwise be copied whole."""
+    if type(x) is type(y) is np.ndarray or any(len(getattr(v, "shape", ())) > 1 for v in (x, y)):
+        return None
+    from fastfit.inputs.slabs import SHORTEST, row_slabs, rows_of
+
+    if not (slabs := row_slabs([x, y], max(SHORTEST, 4 * window))):
+        return None
+    out = np.empty((len(request.names), slabs[-1].stop))
+
+    def task(rows: slice) -> None:
+        wider = slice(max(0, rows.start - window + 1), rows.stop)
+        pairs, _ = as_pairs(rows_of(x, wider), rows_of(y, wider))
+        fields = roll_series(pairs, 0, window, least, request, time_unit)
+        out[:, rows] = fields[:, rows.start - wider.start :]
+
+    parallel_map(task, slabs)
+    return out
 
 
 @lru_cache(maxsize=256)

@@ -295,6 +295,27 @@ def test_the_careful_path_copies_no_input():
     assert fit.coef.tolist() == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("gap", [1, 1e-6])
+def test_a_frame_in_pieces_is_not_copied(gap):
+    X, y = noisy(10, 1_500_000, 7, noise=gap)
+    X[:, 1] = X[:, 0] + gap * X[:, 1]
+    X[1_000_003, 2] = np.nan
+    whole = pl.DataFrame(X).with_columns(time=10**18 + np.arange(len(y)), y=y).fill_nan(None)
+    frame = pl.concat([whole[:400_000], whole[400_000:]], rechunk=False)
+    regressors = frame.drop("y")
+    right = ff.ols(whole.drop("y").to_pandas(), y, nan_policy="omit")
+    tracemalloc.start()
+    with ff.use(threads=2):
+        fit = ff.ols(regressors, frame["y"], nan_policy="omit")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
+    assert fit.columns == right.columns
+    assert_same(fit, right, rtol=1e-7)
+    with pytest.raises(ValueError, match="row 1000003, column 'column_2'"):
+        ff.ols(regressors, frame["y"])
+
+
 def test_the_exact_reference_knows_a_published_value():
     assert float(exact_fit(1_700_000_000 + 60 * K[:, None], Y)[0][1]) == 1 / 75
 

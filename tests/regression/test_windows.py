@@ -279,6 +279,20 @@ def test_jumps_spikes_and_flat_stretches(window, gaps):
             assert_allclose(found["slope"][end], right.slope, rtol=1e-10)
 
 
+def test_columns_in_pieces_are_not_copied():
+    x, y = noisy(10, 6_000_000, gaps=0.01)
+    pieces = pl.concat([pl.Series(part) for part in np.array_split(x, 7)], rechunk=False)
+    nulls = pl.Series(y).fill_nan(None)
+    right = ff.rolling(x, y, 30, min_count=20, stats="slope")["slope"]
+    tracemalloc.start()
+    with ff.use(threads=1):
+        found = ff.rolling(pieces, nulls, 30, min_count=20, stats="slope")["slope"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - found.nbytes < x.nbytes / 2
+    assert np.allclose(found, right, rtol=0, atol=1e-12, equal_nan=True)
+
+
 def test_r_stays_within_one():
     x, _ = noisy(8, 5000)
     assert np.nanmax(np.abs(ff.rolling(x, 0.3 * x + 0.1, 7)["rvalue"])) <= 1
