@@ -43,7 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if library == "fastfit":
             raise
         return _refuse(f"this command needs the library {library}: pip install {library}")
-    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+    except OSError as error:
+        return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
         return _refuse(str(error) or "out of memory")
     return 0
 

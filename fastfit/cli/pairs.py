@@ -70,7 +70,8 @@ def fit(
         saved = given.saved
         if given.tables and not (x and y):
             raise ValueError("name the two columns with --x and --y")
-        sources.check_labels(given, by, "--by")
+        if given.tables and saved is not None and (saved.groups is None) == bool(by):
+            raise ValueError("--by must be given if the saved states have groups, and only then")
         columns = _columns({"x": x, "y": y, "by": by, "weights": weights}, saved, given.tables)
         x, y, by, weights = map(columns.get, ("x", "y", "by", "weights"))
         held = next(name for name, log in _LOGS.items() if log == (saved and saved.log))

@@ -1,5 +1,6 @@
 """`fastfit pca` and `fastfit lda`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,13 +48,13 @@ def pca(
     with sources.sources(
         files, "Scatter", save_state=save_state, plot=plot, output=output
     ) as given:
+        if given.saved is not None:  # which lda may have saved
+            given = replace(given, saved=given.saved.ungrouped())
         rows = _rows(given, spelled, columns, None, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
         if output or given.saved is None:
             sources.require_rows(rows)
-        if state.groups is not None:
-            state = state.ungrouped()  # states saved by lda
         count = components and (components if components < 1 else int(components))
         result = projection.pca(state, count, standardize=standardize)
         names = [f"PC{i + 1}" for i in range(len(result.explained_variance))]
@@ -83,10 +84,14 @@ def pca(
     _print_footer(rows)
 
 
+def _shrinkage(text: str) -> float | str:
+    return text if text == "oas" else float(click.FloatRange(0, 1)(text))
+
+
 @click.command()
 @option("--label", metavar="COL", help="The rows' classes.")
 @option("-k", "--components", type=click.IntRange(1), metavar="N", help="How many directions.")
-@option("--shrinkage", type=click.FloatRange(0, 1), metavar="S", help="Pull toward the diagonal.")
+@option("--shrinkage", type=_shrinkage, metavar="0..1|oas", help="Pull toward the diagonal.")
 @options.scores
 @options.report
 @options.files
@@ -94,7 +99,7 @@ def lda(
     files: tuple[Path, ...],
     label: str | None,
     components: int | None,
-    shrinkage: float | None,
+    shrinkage: Any,
     json: bool,
     plot: Path | None,
     columns: str | None,
@@ -117,6 +122,8 @@ def lda(
     ) as given:
         if given.tables and not label:
             raise ValueError("name the column of classes with --label")
+        if given.saved is not None and given.saved.groups is None:
+            raise ValueError("the saved states have no classes: save them with fastfit lda")
         rows = _rows(given, spelled, columns, label, output, keep)
         sample = Sample()
         state = _accumulate(rows, given.saved, sample if plot else None)
@@ -160,14 +167,14 @@ def _rows(
 ) -> "Rows":
     from fastfit.cli import scores, sources
     from fastfit.cli.reading.rows import Rows
+    from fastfit.cli.reading.table import folded
 
     scores.check_format(output)
-    sources.check_labels(given, label, "lda --label")
     if keep and not output:
         raise ValueError("--keep copies columns into the scores; name their file with --output")
     chosen = sources.saved_columns(given.saved, sources.name_list(columns, "--columns"))
     kept = sources.name_list(keep, "--keep")
-    if output and label and label not in kept:
+    if output and label and folded(label) not in map(folded, kept):
         kept.append(label)
     return Rows(given.tables, spelling, chosen, label=label, keep=kept)
 
@@ -209,4 +216,4 @@ def _print_footer(rows: "Rows") -> None:
 
     print_counts(rows)
     if rows.left_out:
-        print("Left out, as not numbers:", cell(rows.left_out))
+        print("Columns left out:", cell(rows.left_out))

@@ -30,21 +30,24 @@ def write_scores(path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, A
     """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
     is_text = path.suffix.lower() != ".parquet"
     with replacing(path) as scratch, ExitStack() as stack:
-        writer, schema = None, None
+        writer = None
 
         def write(batch: Batch) -> None:
-            nonlocal writer, schema
+            nonlocal writer
             scores = {name: _spread(values, batch) for name, values in score(batch).items()}
             if clash := sorted({*scores} & {*rows.keep}):
                 raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
-            table = pa.table(dict(zip(rows.keep, batch.kept, strict=True)) | scores)
+            kept = {  # as text where the files disagree, so that "007" does not become 7
+                name: cells.cast(pa.string()) if len(types) > 1 else cells
+                for name, cells, types in zip(rows.keep, batch.kept, rows.kept_types, strict=True)
+            }
+            table = pa.table(kept | scores)
             if is_text:
                 table = _for_spreadsheets(table, len(rows.keep))
             if writer is None:
-                schema = table.schema
                 file = stack.enter_context(scratch.open("wb"))
-                writer = _writer(file, path, schema, stack)
-            writer.write_table(table.cast(schema))
+                writer = _writer(file, path, table.schema, stack)
+            writer.write_table(table)
 
         rows.feed(write)
 

@@ -75,15 +75,6 @@ def _folded_roles(moments: Any) -> dict[str, str]:
     return {role: folded(name) for role, name in (moments.columns or {}).items()}
 
 
-def check_labels(given: Sources, label: str | None, option: str) -> None:
-    """New rows must be labelled if the saved ones were, and only then."""
-    if given.tables and given.saved is not None and (given.saved.groups is None) == bool(label):
-        made = "without" if label else "with"
-        raise ValueError(
-            f"the saved states were made {made} {option}; the files must be read so too"
-        )
-
-
 def spelling(
     encoding: str,
     separator: str | None,

@@ -2,7 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -104,7 +106,7 @@ def test_states_and_files_merge_by_column_name(cli, frame, each_backend, command
 def test_tables_and_plots(cli, frame):
     text = cli.text("pca", "a.csv", "--plot", "pca.svg")
     assert "cumulative" in text
-    assert "Left out, as not numbers: kind" in text
+    assert "Columns left out: kind" in text
     assert "PC2 (" in Path("pca.svg").read_text()
     assert "prior" in cli.text("lda", "a.csv", "--label", "kind", "--plot", "lda.svg")
     assert "LD2 (" in Path("lda.svg").read_text()
@@ -126,3 +128,20 @@ def test_tables_and_plots(cli, frame):
 )
 def test_mistakes_get_a_message(cli, frame, arguments, message):
     assert message in cli.error(*arguments, "a.csv")
+
+
+def test_kept_columns_stay_text_where_files_differ_in_type(cli):
+    parquet.write_table(pa.table({"x": [1, 2, 4], "y": [1, 5, 2], "g": [7, 8, 7]}), "a.parquet")
+    Path("b.csv").write_text("x,y,g\n1,1,007\n2,4,b\n3,3,b\n")
+    cli.text("lda", "a.parquet", "b.csv", "--label", "g", "--keep", "G", "--output", "s.parquet")
+    scores = parquet.read_table("s.parquet")
+    assert scores.column_names == ["G", "predicted", "LD1", "LD2"]
+    assert scores["G"].to_pylist() == ["7", "8", "7", "007", "b", "b"]
+
+
+def test_states_between_pca_and_lda(cli):
+    Path("a.csv").write_text("x,y,g\n1,2,a\n2,3,b\n3,5,a\n4,9,b\n5,8,a\n")
+    lda = cli.json("lda", "a.csv", "--label", "g", "--shrinkage", "oas", "--save-state", "classes")
+    assert 0 < lda["shrinkage"] <= 1
+    assert cli.json("pca", "classes", "a.csv", "--save-state", "plain")["n"] == 10
+    assert "have no classes" in cli.error("lda", "plain")

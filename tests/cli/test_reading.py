@@ -59,6 +59,7 @@ SAME = {
     "group names above": "sizes,,other\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": "x,y,g\n\n1.5,1200,a\n  \n,,\n2.25,-3,b\n,\n4,5.5,a\n,,,,\n\n",
+    "joined files": "x,y,g\n1.5,1200,a\n\ufeffx,y,g\n2.25,-3,b\nx,y,g\n4,5.5,a\n",
     "spaces and case": " X , Y ,g\n 1.5 , 1200,a\n2.25, -3,b\n4,5.5 ,a\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in rows": CLEAN.replace("\n", ",\n").replace("g,", "g"),
@@ -200,6 +201,14 @@ def test_choosing_the_columns_of_numbers(read):
         read("x,y\n1,12 kg\n2,13 kg\n", None)
     with pytest.raises(ValueError, match="column 'z' is empty in the first"):
         read("x,y,z\n" + "1,2,\n" * 20_000 + "1,2,3\n", None)
+
+
+def test_an_unnamed_column_of_numbers_is_reported(read):
+    assert read("a,,b,\n1,2,3,\n", None).left_out == ["(unnamed column 2)"]
+
+
+def test_a_row_that_equals_a_header_of_numbers_is_data(read):
+    assert read("0,1\n0,1\n2,3\n", ("0", "1")).columns == [[0, 2], [1, 3]]
 
 
 def test_parquet_types(read):

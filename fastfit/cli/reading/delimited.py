@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastfit.cli.reading.cells import NOT_AVAILABLE
+from fastfit.cli.reading.cells import NOT_AVAILABLE, tidy
 from fastfit.cli.reading.header import find_header, numeric_columns
 from fastfit.cli.reading.table import Cells, Memory, Part, Spelling
 
@@ -65,7 +65,7 @@ class DelimitedTable:
                     f"column {self.names[i]!r} is empty in the first {len(sample)} rows, so it is"
                     " unclear whether it holds numbers; choose the columns with --columns"
                 )
-        return sorted({*named} & {*numeric_columns(sample)})
+        return [i for i in numeric_columns(sample) if i < len(self.names)]
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """Blocks of whole lines. Arrow's own streaming reader would call into Python from its
@@ -82,7 +82,8 @@ class DelimitedTable:
             memory.check_end()
         table, memory.unfinished = self._split([memory.unfinished, *pieces])
         for batch in table.to_batches():
-            if len(batch := _without_empty_rows(batch, columns[0])):
+            batch = self._without_headers(_without_empty_rows(batch, columns[0]), columns[0])
+            if len(batch):
                 memory.totals = self._totals(batch)
                 yield [batch.column(i) for i in columns]
 
@@ -113,6 +114,14 @@ class DelimitedTable:
                 f" {row.actual_columns}; mend or remove it, and quote cells that hold {separator!r}"
             )
         return table, row.text.removesuffix(end_mark)
+
+    def _without_headers(self, batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
+        """Files that were joined repeat their header. A row of numbers is never taken for it."""
+        name = self.names[first]
+        if numeric_columns([[name]]) or not pc.ends_with(batch.column(first), name).true_count:
+            return batch
+        cells = (tidy(column, frozenset()) for column in batch.columns)
+        return batch.filter(pc.invert(reduce(pc.and_, map(pc.equal, cells, self.names))))
 
     def _totals(self, batch: pa.RecordBatch) -> str:
         for name, cells in zip(self.names, batch.columns, strict=True):

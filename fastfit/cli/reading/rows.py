@@ -64,6 +64,7 @@ class Rows:
         self.values = list(values or ())
         self.label, self.dated, self.keep = label, dated, list(keep)
         self.left_out: list[str] = []  # of the first file's columns, when none were chosen
+        self.kept_types: list[set[pa.DataType]] = [set() for _ in keep]
         self.used = self.skipped = 0
         self.kind: str | None = None  # what `dated` holds
 
@@ -128,10 +129,14 @@ class Rows:
         return total
 
     def _choose(self, table: Table, others: Sequence[int]) -> None:
-        measured = [i for i in table.measured() if i not in others]
-        self.values = [table.names[i] for i in measured]
-        chosen = {*measured, *others}
-        self.left_out = [name for i, name in enumerate(table.names) if name and i not in chosen]
+        names, measured = table.names, table.measured()
+        chosen = [i for i in measured if names[i] and i not in others]
+        self.values = [names[i] for i in chosen]
+        self.left_out = [
+            names[i] or f"(unnamed column {i + 1})"
+            for i in sorted({*range(len(names))} - {*chosen, *others})
+            if names[i] or i in measured
+        ]
         if not self.values:
             raise ValueError("found no column of numbers; name some with --columns")
 
@@ -147,6 +152,8 @@ class Rows:
         values = converter.values(self.values, cells[:count])
         labels = converter.labels(self.label, cells[-1]) if self.label else None
         batch = _complete_rows(values, labels, cells[count : count + len(self.keep)])
+        for types, column in zip(self.kept_types, batch.kept, strict=True):
+            types.add(column.type)
         for name, floor in self.floors:
             converter.check(name, values[self.values.index(name)], floor, batch.complete)
         return batch

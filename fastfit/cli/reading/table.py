@@ -50,7 +50,7 @@ class Table(Protocol):
     separator: str | None  # None where cells are typed
 
     def measured(self) -> list[int]:
-        """The positions of the named columns that hold numbers."""
+        """The positions of the columns that hold numbers."""
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """The cells at these positions, in parts that depend on the file alone."""
