@@ -1,9 +1,8 @@
 """Time a Python function."""
 
 import gc
-import inspect
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from itertools import islice, pairwise
 from typing import Generic, TypeVar
 
@@ -115,8 +114,9 @@ class _Stopwatch(Generic[Input]):
             if collecting:
                 gc.enable()
         result = results[0]
-        if inspect.isgenerator(result) or inspect.iscoroutine(result):
-            result.close()
+        if isinstance(result, Iterator | AsyncIterator | Awaitable):
+            if isinstance(result, Coroutine):
+                result.close()  # or Python would warn that it was never awaited
             raise TypeError(
                 f"func returned a {type(result).__name__}, whose work would not be timed: "
                 "wrap the call in list() or asyncio.run()"

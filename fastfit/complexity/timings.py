@@ -1,7 +1,7 @@
 """Run times by size and instance."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,12 @@ class Timings(Result):
 
 def _numbers(values: Any, name: str) -> Floats:
     try:
-        numbers: Floats = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+        given = np.ma.asarray(values)
+        if given.dtype.kind in "cM":
+            raise TypeError(f"found {given.dtype}")
+        if given.dtype.kind == "m":
+            given = np.ma.array(given.data / np.timedelta64(1, "s"), mask=given.mask)
+        numbers: Floats = given.astype(np.float64).filled(np.nan)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold plain numbers: {error}") from None
     if numbers.ndim > 1:
@@ -84,8 +89,8 @@ def _numbers(values: Any, name: str) -> Floats:
 
 def _tabulate(sizes: Floats, times: Any) -> tuple[Floats, Floats]:
     """The distinct sizes in order, and their times in rows of equal length."""
-    if not np.iterable(times):
-        raise TypeError(f"times must have one row per size, not be {times!r}")
+    if not np.iterable(times) or isinstance(times, Mapping | Set | str):
+        raise TypeError(f"times must be a sequence with one row per size, not {times!r:.80}")
     # A data frame iterates over its columns, so it is read as an array.
     rows = np.asanyarray(times) if hasattr(times, "__array__") else list(times)
     if len(rows) != len(sizes) or not len(sizes):

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from fastfit.text import printable
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
 
 from fastfit.inputs.checks import real_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.times import tick_length
 from fastfit.plot import points
-from fastfit.plot.canvas import axes, label, legend
+from fastfit.plot.canvas import BESIDE, axes, label, legend
 from fastfit.regression.curves import CurveFit, ExponentialFit, PowerFit
 from fastfit.regression.lines import LineFit
 
@@ -76,11 +77,18 @@ def fit(
         )
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
-    if entries:
-        legend(ax, entries, loc="upper right" if _falls(result) else "upper left", fontsize="small")
+    if by is not None:
+        legend(ax, entries, **BESIDE)
+    elif entries:
+        legend(
+            ax, entries, loc="upper right" if result.rvalue < 0 else "upper left", fontsize="small"
+        )
     if kind == "M":
         ax.xaxis_date()
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+        ticks = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        ax.xaxis.set(major_locator=ticks, major_formatter=dates.ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+    if kind == "m":
+        ax.xaxis.set_major_formatter(EngFormatter("s"))
     label(ax, x=getattr(x, "name", None), y=getattr(y, "name", None))
     return ax
 
@@ -135,10 +143,6 @@ def _curves(
         (place, grid[:, k], curve[:, k], [side[:, k] for side in band])
         for place, k in drawn.items()
     ]
-
-
-def _falls(result: Any) -> bool:
-    return bool(np.nansum(result.rvalue) < 0)
 
 
 def _summary(result: Any) -> str:

@@ -34,5 +34,5 @@ def growth(
     if timings.sizes[-1] < 10_000:  # plain numbers, which do not run into each other
         ax.xaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
     label(ax, x=timings.parameter, y="seconds", title=title)
-    legend(ax, entries, loc="upper left")
+    legend(ax, entries, loc="upper left", fontsize="small")
     return ax

@@ -76,6 +76,7 @@ def cloud(ax: Axes, positions: Positions, count: int) -> None:
         norm=LogNorm(1, max(10, counts.max())),
         rasterized=True,
     )
+    ax.use_sticky_edges = False  # the frame would hide the outermost points
     ax.figure.colorbar(mesh, ax=ax, label="points per cell")
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fastfit.plot import points
-from fastfit.plot.canvas import axes, label, legend
+from fastfit.plot.canvas import BESIDE, axes, label, legend
 
 
 def pca(result: Any, X: Any = None, *, by: Any = None, ax: Axes | None = None) -> Axes:
@@ -64,7 +64,7 @@ def _scores(result: Any, X: Any, by: Any, by_name: str, prefix: str, ax: Axes | 
     else:
         entries = points.coloured(ax, positions, *members)
     if entries:
-        legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        legend(ax, entries, **BESIDE)
     label(ax, x=titles[0], y=(*titles, "rows")[1])
     return ax
 

@@ -128,3 +128,8 @@ def test_lazy_work_is_refused():
 def test_bad_arguments_are_named(bad):
     with pytest.raises((ValueError, TypeError), match=next(iter(bad)).rstrip("s")):
         measure(**{"func": abs, "make_input": size, "sizes": SIZES} | bad)
+
+
+def test_any_lazy_result_is_refused():
+    with pytest.raises(TypeError, match="returned a map, whose work would not be timed"):
+        measure(lambda values: map(abs, values), lambda n, generator: range(n), [10])

@@ -65,3 +65,15 @@ def test_noise_is_no_crossing():
 def test_compare_needs_a_common_range():
     with pytest.raises(ValueError, match="common range"):
         compare(Timings([1, 2], [1, 2]), Timings([3, 4], [1, 2]))
+
+
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+def test_durations_count_in_seconds(unit):
+    times = np.array([[500, "NaT"], [2000, 3000]], "m8[ms]").astype(f"m8[{unit}]")
+    assert list(Timings([1, 2], times).average) == [0.5, 2.5]
+
+
+@pytest.mark.parametrize("times", [{1: 0.5, 2: 0.7}, {0.5, 0.7}, "12", [1j, 2j]])
+def test_times_that_would_be_misread_are_refused(times):
+    with pytest.raises(TypeError, match="times must"):
+        Timings([1, 2], times)
