@@ -100,6 +100,15 @@ def ols_100_3(rng):
     }
 
 
+@case("OLS 100 x 3, near-perfect fit", peers=["NumPy"])
+def ols_small_tight(rng):
+    X, y = noisy(rng, 100, 3, noise=1e-6)
+    return {
+        "fastfit": lambda: ff.ols(X, y).coef,
+        "NumPy": lambda: np.linalg.lstsq(np.column_stack([X, np.ones(100)]), y)[0][:3],
+    }
+
+
 @case("100,000 OLS fits of 32 x 3", peers=["NumPy"])
 def ols_batch_32_3(rng):
     return batch(*noisy(rng, 100_000, 32, 3))

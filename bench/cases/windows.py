@@ -58,6 +58,11 @@ def rolling_100(rng):
     }
 
 
+@case("rolling r, 100 rows, window 20", peers=["numbagg"], **CLOSE)
+def rolling_r_100(rng):
+    return rolling_r(*noisy_line(rng, 100), 20)
+
+
 @case("rolling r, 10,000 rows, window 50", peers=["numbagg"], **CLOSE)
 def rolling_10k(rng):
     return rolling_r(*noisy_line(rng, 10_000), 50)

@@ -32,7 +32,7 @@ def ols(
     or name of the column to explain. Collinear columns are an error, or NaN in a batch.
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
-    if intercept and weights is None and (solution := solve_small(X, y)) is not None:
+    if intercept and (solution := solve_small(X, y, weights)) is not None:
         return OLSFit._of(solution, _nan_policy=nan_policy)
     if isinstance(X, Scatter):
         if weights is not None or nan_policy not in ("raise", X.nan_policy):
@@ -44,7 +44,9 @@ def ols(
     return _of_rows(X, y, weights, nan_policy, bool(intercept))
 
 
-def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution | None:
+def solve_small(
+    X: Any, y: Any, weights: Any, inverses: np.ndarray | None = None
+) -> Solution | None:
     """A small, plain problem goes straight to the kernels; None if it needs any more care."""
     if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and 0 < X.size <= _SMALL):
         return None
@@ -53,14 +55,27 @@ def solve_small(X: Any, y: Any, inverses: np.ndarray | None = None) -> Solution 
         return None
     if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and X.flags.aligned):
         return None
+    if weights is not None:
+        if not (type(weights) is np.ndarray and weights.shape == (n,) and weights.dtype == float):
+            return None
+        if not (weights.flags.aligned and weights.min() > 0):
+            return None
     kernels, ys = select(X.size), y.astype(np.float64, copy=not y.flags.aligned)[None, :, None]
     totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, q)), np.empty((1, 1, q, q))
     rows, steps = np.array([0, n], np.int64), np.empty((1, STEP_ROWS, q))
     results = totals, means, matrices, scatter_scratch(q)
-    if not kernels.scatter(X[None], ys, NO_WEIGHTS, IN_SEQUENCE, rows, False, *results):
+    ws = NO_WEIGHTS if weights is None else weights[None]
+    if not kernels.scatter(X[None], ys, ws, IN_SEQUENCE, rows, False, *results):
         return None
     if kernels.eliminate(matrices, False, totals, means, steps, inverses, eliminate_scratch(q)):
-        return Solution(steps, totals, totals, means, None, inverses)
+        return Solution(
+            steps,
+            totals if weights is None else np.array([[float(n)]]),
+            totals,
+            means,
+            None,
+            inverses,
+        )
     return None
 
 

@@ -91,7 +91,7 @@ def polyreg(
     degree = whole_number(degree, "degree", 0, MOST_DEGREE)
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
-    if weights is None and (fit := _small(x, y, degree, time_unit)) is not None:
+    if (fit := _small(x, y, weights, degree, time_unit)) is not None:
         return fit
     column = as_column(x, "x", dates=True)
     if not column.values.ndim:
@@ -128,7 +128,7 @@ def polyreg(
     )
 
 
-def _small(x: Any, y: Any, degree: int, time_unit: str) -> PolynomialFit | None:
+def _small(x: Any, y: Any, weights: Any, degree: int, time_unit: str) -> PolynomialFit | None:
     """A short series of floats goes straight to the kernels; None if it needs any more care."""
     if not (type(x) is np.ndarray and x.dtype == np.float64 and x.ndim == 1):
         return None
@@ -138,7 +138,7 @@ def _small(x: Any, y: Any, degree: int, time_unit: str) -> PolynomialFit | None:
     if not 2.0 ** (-200 / degree) < scale < 2.0 ** (200 / degree):
         return None
     inverses = np.empty((1, degree + 1, degree + 1))
-    solution = solve_small(chebyshev((x - middle) * scale, degree), y, inverses)
+    solution = solve_small(chebyshev((x - middle) * scale, degree), y, weights, inverses)
     if solution is None:
         return None
     series = solution.steps[:, COEF].take(range(-1, degree), axis=1)

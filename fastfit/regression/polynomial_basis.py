@@ -11,7 +11,7 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
-from fastfit.kernels.contract.regressions import COEF, PIVOT, VARIANCE
+from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE
 from fastfit.regression.multiple_designs import EPSILON, Design
 from fastfit.regression.multiple_solving import Solution
 from fastfit.states.coordinates import has_long_integers
@@ -82,7 +82,9 @@ def to_powers(solution: Solution, matrix: np.ndarray) -> Any:
     variances = np.vecmat(1 / steps[:, PIVOT, :-1], (solution.inverses[:, :-1, :-1] @ terms) ** 2)
     variances[:, -1:] += 1 / solution.weights
     steps[:, COEF], steps[:, VARIANCE] = coefs, variances
-    return ((_MOST_CANCELLATION * coefs) ** 2 < variances * solution.squares[:, -1:]).any(axis=1)
+    # The sums of y are rounded in proportion to what is explained; the residuals average out.
+    reach = steps[:, EXPLAINED, -1:] + steps[:, PIVOT, -1:] / solution.counts
+    return ((_MOST_CANCELLATION * coefs) ** 2 < variances * reach).any(axis=1)
 
 
 def _exact_powers(series: Doubled, a: Doubled, b: Doubled) -> Doubled:

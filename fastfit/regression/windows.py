@@ -1,5 +1,6 @@
 """Lines in trailing windows: `rolling`, and the fields that it can give."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -15,9 +16,9 @@ from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract.windows import scratch_length
 from fastfit.regression.windows_fields import Request, request_for
 from fastfit.regression.windows_passes import roll_groups, roll_series
-from fastfit.regression.windows_runs import LONGEST_SPAN, Cut
+from fastfit.regression.windows_runs import Cut
 
-_SHORT_SERIES = 1 << 16
+_SMALL = 1 << 17  # values
 
 
 def rolling(
@@ -44,7 +45,7 @@ def rolling(
     check_choice(time_unit, "time_unit", TIME_UNITS)
     if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
         raise TypeError(f"axis must be one integer, not {axis!r}")
-    out = _plain(x, y, window, least, request) if by is None and axis in (0, -1) else None
+    out = _plain(x, y, axis, window, least, request) if by is None else None
     if out is None and by is None and axis in (0, -1):
         out = _in_slabs(x, y, window, least, request, time_unit)
     if out is None:
@@ -60,24 +61,24 @@ def rolling(
     return {name: out[place] for name, place in request.places}
 
 
-def _plain(x: Any, y: Any, window: int, least: int, request: Request) -> np.ndarray | None:
-    """One short series of floats goes straight to the kernel: planning would cost far more."""
-    if not (type(x) is type(y) is np.ndarray and x.ndim == 1 and x.shape == y.shape):
+def _plain(x: Any, y: Any, axis: int, window: int, least: int, request: Request) -> Any:
+    """Small arrays of floats go straight to the kernel: planning would cost far more."""
+    if not (type(x) is type(y) is np.ndarray and x.shape == y.shape and request.is_plain):
         return None
-    length = len(x)
-    if not (window <= length <= _SHORT_SERIES and window <= LONGEST_SPAN and request.is_plain):
+    if not (x.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and x.size <= _SMALL):
         return None
-    if not (x.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES):
+    layout = _plain_layout(x.shape, axis, window, len(request.rows))
+    if layout is None or not (x.flags.aligned and y.flags.aligned):
         return None
-    if not (x.flags.aligned and y.flags.aligned):
-        return None
-    count = len(request.rows)
-    runs, scratch = _plain_runs(length, window, count)
-    out = np.empty((count, 1, length))
-    extreme = select(length).roll(
-        x[None], y[None], None, runs, window, 0, None, least, request.bits, out, np.empty(scratch)
-    )
-    return None if extreme else out[:, 0]
+    runs, scratch = layout
+    out = np.empty((len(request.rows), *x.shape))
+    if x.ndim == 1:
+        x, y, rows = x[None], y[None], out[:, None]
+    else:
+        x, y, rows = (x, y, out) if axis % 2 else (x.T, y.T, out.mT)
+    roll = select(x.size).roll
+    extreme = roll(x, y, None, runs, window, 0, None, least, request.bits, rows, np.empty(scratch))
+    return None if extreme else out
 
 
 def _in_slabs(
@@ -103,6 +104,11 @@ def _in_slabs(
 
 
 @lru_cache(maxsize=256)
-def _plain_runs(length: int, window: int, fields: int) -> tuple[np.ndarray, int]:
-    cut = Cut.of(window, np.array([0, length]), 1)
-    return cut.runs(slice(0, length)).table, scratch_length(window, cut.run, fields)
+def _plain_layout(shape: tuple[int, ...], axis: int, window: int, fields: int) -> Any:
+    """The runs and the length of the scratch, for at most two axes and no cores."""
+    if not (-len(shape) <= axis < len(shape) <= 2 and all(shape) and window <= shape[axis]):
+        return None
+    length = shape[axis]
+    cut = Cut.of(window, np.array([0, length]), math.prod(shape) // length)
+    runs = cut.runs(slice(0, length)).table
+    return None if cut.core else (runs, scratch_length(window, cut.run, fields))

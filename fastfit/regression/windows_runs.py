@@ -6,7 +6,8 @@ import numpy as np
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 
-LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache
+_FEW_STEPS = 2048  # with so little work per lane, cores would cost more than they save
+_LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache
 _RUN = 384
 MOST_CORE_RUNS = 1 << 13
 
@@ -41,8 +42,8 @@ class Cut(NamedTuple):
     @classmethod
     def of(cls, window: int, bounds: np.ndarray, series: int) -> "Cut":
         window = min(window, max(1, int(np.diff(bounds).max(initial=0))))
-        if window <= LONGEST_SPAN:
-            fills_lanes = -(-int(bounds[-1]) * series // 8)
+        fills_lanes = -(-int(bounds[-1]) * series // 8)
+        if window <= _LONGEST_SPAN or fills_lanes <= _FEW_STEPS:
             blocks = -(-max(1, min(_RUN, fills_lanes)) // window)
             return cls(bounds, min(blocks * window, max(1, fills_lanes)), window, 0)
         run = window // min(max(window // _RUN, 2), MOST_CORE_RUNS)

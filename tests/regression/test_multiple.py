@@ -330,6 +330,7 @@ def test_the_exact_reference_knows_a_published_value():
         (B[:2], NOISE[:2], {}, ValueError, "at least 3"),
         (B, NOISE, {"weights": np.zeros(20)}, ValueError, "0 usable rows"),
         (B, NOISE, {"weights": -np.ones(20)}, ValueError, "not negative"),
+        (B, NOISE, {"weights": np.r_[np.inf, np.ones(19)]}, ValueError, "finite"),
         (B, NOISE, {"weights": np.ones(3)}, ValueError, "weights has shape"),
         (B, NOISE, {"nan_policy": "skip"}, ValueError, "nan_policy"),
         (B + 1j, NOISE, {}, TypeError, "complex"),

@@ -14,6 +14,15 @@ import fastfit as ff
 
 pytestmark = pytest.mark.usefixtures("backend")
 
+
+@pytest.fixture(params=["as planned", "with cores"])
+def any_cut(request, monkeypatch):
+    """Short series need no cores for long windows; have them take some too."""
+    if request.param == "with cores":
+        monkeypatch.setattr("fastfit.regression.windows_runs._FEW_STEPS", 0)
+        monkeypatch.setattr("fastfit.regression.windows._SMALL", 0)
+
+
 K, Y = np.arange(5), np.array([1, 3, 2, 5, 4])
 PLAIN = ("slope", "intercept", "rvalue", "n")
 ALL = (*PLAIN, "r2", "pvalue", "stderr", "intercept_stderr", "residual_std")
@@ -101,7 +110,7 @@ def test_equals_pandas_with_gaps():
 
 
 @given(st.integers(1, 3000), st.integers(2, 1400), st.floats(0, 1), st.booleans())
-def test_any_length_and_window(length, window, share, errors):
+def test_any_length_and_window(any_cut, length, window, share, errors):
     x, y = noisy(length, length, gaps=0.05)
     least = max(1, int(share * window * 0.9))
     names = (*PLAIN, "stderr") if errors else PLAIN
@@ -143,6 +152,15 @@ def test_batch_equals_loop(view, axis, window):
         assert_allclose(found[index], alone["slope"], rtol=1e-10)
 
 
+@pytest.mark.parametrize("axis", [0, 1, -1, -2])
+def test_a_small_batch(axis):
+    x, y = noisy(4, 30, 20, gaps=0.05)
+    found = ff.rolling(x, np.asfortranarray(y), 6, axis=axis, min_count=3)
+    for k in range(20):
+        mine = {name: values.take(k, 1 - axis % 2) for name, values in found.items()}
+        assert_right(mine, x.take(k, 1 - axis % 2), y.take(k, 1 - axis % 2), 6, 3, 3)
+
+
 @pytest.mark.parametrize("shape", [(3000, 300), (6, 100_000)])
 def test_one_x_serves_a_large_batch(shape):
     _, y = noisy(4, *shape)
@@ -154,7 +172,14 @@ def test_one_x_serves_a_large_batch(shape):
 
 @pytest.mark.parametrize(
     ("length", "groups", "window"),
-    [(300, 7, 5), (5000, 900, 4), (9000, 3, 700), (600_000, 3, 40), (600_000, 2, 80_000)],
+    [
+        (300, 7, 5),
+        (5000, 900, 4),
+        (9000, 3, 700),
+        (30_000, 20, 700),
+        (600_000, 3, 40),
+        (600_000, 2, 80_000),
+    ],
 )
 def test_groups_equal_their_own_series(length, groups, window):
     x, y = noisy(5, length, gaps=0.01)
@@ -233,14 +258,14 @@ def test_skipped_entries():
 
 
 @pytest.mark.parametrize("window", [5, 700])
-def test_near_perfect_fit_keeps_its_error(window):
+def test_near_perfect_fit_keeps_its_error(any_cut, window):
     x = np.arange(2000.0) % 11
     y = x + np.resize([1, -1, 0, -1, 1], 2000) * 2.0**-30
     assert_exact(x, y, window, [window - 1, 1500, 1999], rel=1e-5)
 
 
 @pytest.mark.parametrize("window", [4, 600])
-def test_a_window_depends_only_on_its_rows(window):
+def test_a_window_depends_only_on_its_rows(any_cut, window):
     x, y = noisy(6, 5 * window)
     x[:window] *= 1e200
     y[2 * window : 3 * window] *= 1e-200
@@ -253,7 +278,7 @@ def test_a_window_depends_only_on_its_rows(window):
 
 
 @pytest.mark.parametrize("window", [4, 600])
-def test_nanoseconds_years_apart(window):
+def test_nanoseconds_years_apart(any_cut, window):
     rng = np.random.default_rng(7)
     x = np.cumsum(rng.integers(1, 300, 3 * window))
     x += np.repeat([-(10**18), 5, 1_700_000_000_000_000_000], window)
@@ -264,7 +289,7 @@ def test_nanoseconds_years_apart(window):
 
 @pytest.mark.parametrize("window", [3, 40, 600])
 @pytest.mark.parametrize("gaps", [0, 0.6])
-def test_jumps_spikes_and_flat_stretches(window, gaps):
+def test_jumps_spikes_and_flat_stretches(any_cut, window, gaps):
     rng = np.random.default_rng(window)
     x, y = noisy(9, 12 * window, gaps=gaps / 2)
     x += np.repeat(rng.choice([0, 1e7, -3e4], 8), 3 * window // 2 + 1)[: len(x)]
