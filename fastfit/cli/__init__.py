@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,8 @@ def _own_the_process() -> None:
     # Imports make most of this process's objects, and none of them is garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if hasattr(signal, "SIGPIPE"):  # after `| head`, Click would exit with 1, like a failed gate
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -10,19 +10,27 @@ from typing import Any
 from fastfit.text import printable
 
 
+def _unboxed(value: Any) -> Any:
+    """NumPy's arrays and scalars as Python's, with times as ISO 8601 text."""
+    if not hasattr(value, "dtype"):
+        return value
+    return (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
+
+
 def plain(value: Any) -> Any:
-    """`value` in JSON's own types. NaN and infinity become None, and dates ISO 8601 text."""
+    """`value` in JSON's own types. NaN and infinity become None."""
     if hasattr(value, "to_dict"):
         value = value.to_dict()
-    if hasattr(value, "dtype"):
-        value = (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
-    if isinstance(value, Mapping):
-        return {str(name): plain(inner) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
+    if getattr(value, "ndim", 0) == 1 and value.dtype.kind == "f":  # one per group: these are many
+        return [each if math.isfinite(each) else None for each in value.tolist()]
+    value = _unboxed(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
+    if value is None or isinstance(value, int | str):
+        return value
+    if isinstance(value, Mapping):
+        return {str(name): plain(inner) for name, inner in value.items()}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def print_json(fields: Any) -> None:
@@ -32,8 +40,7 @@ def print_json(fields: Any) -> None:
 
 def cell(value: Any) -> str:
     """`value` for people: floats to six digits, sequences with commas, text as it is."""
-    if hasattr(value, "dtype"):
-        value = (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
+    value = _unboxed(value)
     if isinstance(value, Mapping):
         return ", ".join(f"{cell(name)} {cell(inner)}" for name, inner in value.items())
     if isinstance(value, list | tuple):

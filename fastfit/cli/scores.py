@@ -56,7 +56,8 @@ def _writer(file: Any, path: Path, schema: pa.Schema, stack: ExitStack) -> Any:
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 
-        return stack.enter_context(parquet.ParquetWriter(file, schema))
+        repeating = [each.name for each in schema if each.type != pa.float64()]
+        return stack.enter_context(parquet.ParquetWriter(file, schema, use_dictionary=repeating))
     from pyarrow import csv
 
     if codec := _COMPRESSED.get(path.suffix.lower()):

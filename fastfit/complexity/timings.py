@@ -79,7 +79,7 @@ def _numbers(values: Any, name: str) -> Floats:
             raise TypeError(f"found {given.dtype}")
         if given.dtype.kind == "m":
             given = np.ma.array(given.data / np.timedelta64(1, "s"), mask=given.mask)
-        numbers: Floats = given.astype(np.float64).filled(np.nan)
+        numbers: Floats = np.ma.filled(given.astype(np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must hold plain numbers: {error}") from None
     if numbers.ndim > 1:

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,15 @@ def test_an_early_error_in_a_long_stream_ends_cleanly(run, row):
     assert done.returncode == 2
     assert done.stderr.startswith(b"fastfit: standard input: ")
     assert done.stderr.count(b"\n") == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGPIPE")
+def test_a_closed_output_is_not_a_failed_gate(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as stdout:
+        done = run(*FIT, input=TEXT, stdout=stdout)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
 
 
 def test_output_survives_an_ascii_terminal(run):

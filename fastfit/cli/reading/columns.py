@@ -62,7 +62,8 @@ class Converter:
             coded = cells.dictionary_encode()
             gaps = NOT_AVAILABLE if self._separator else frozenset(["", "nan"])
             text = coded.dictionary.cast(pa.string())
-            if self._separator:  # Arrow keeps the quotes of a cell that starts with a space
+            # Arrow keeps the quotes of a cell that starts with a space.
+            if self._separator and pc.starts_with(text, " ").true_count:
                 text = pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1")
             text = tidy(text, gaps)
             if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():

@@ -24,6 +24,8 @@ _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 class DelimitedTable:
     """An open text file, read once from start to end."""
 
+    has_small_parts = True
+
     def __init__(
         self,
         stream: io.BufferedReader,

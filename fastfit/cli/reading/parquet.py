@@ -8,7 +8,6 @@ from pyarrow import parquet
 
 from fastfit.cli.reading.table import Cells, Memory, Part
 
-_BATCH_CELLS = 1 << 18
 _PART_ROWS = 1 << 21
 # Each open column holds a page and a dictionary, so threads share out many columns, not rows.
 _MANY_COLUMNS = 16
@@ -18,8 +17,10 @@ class ParquetTable:
     """An open Parquet file. Only the columns asked for are read, a few pages at a time."""
 
     separator: str | None = None
+    has_small_parts = False
 
-    def __init__(self, file: pa.NativeFile) -> None:
+    def __init__(self, file: pa.NativeFile, batch_cells: int) -> None:
+        self._batch_cells = batch_cells
         self._open = partial(
             parquet.ParquetFile,
             file,
@@ -56,7 +57,7 @@ class ParquetTable:
     def _decoded(
         self, names: list[str], groups: list[int], alone: bool, memory: Memory
     ) -> Iterator[Cells]:
-        rows = max(_BATCH_CELLS // len(names), 4096)
+        rows = max(self._batch_cells // len(names), 4096)
         file = self._open(metadata=self._file.metadata)
         for batch in file.iter_batches(rows, groups, list(dict.fromkeys(names)), use_threads=alone):
             self._rows_read += len(batch)

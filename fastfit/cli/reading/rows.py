@@ -1,11 +1,11 @@
 """Stream the chosen columns of many files as batches of complete rows."""
 
 import lzma
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
-from dataclasses import dataclass
-from functools import partial, reduce
+from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ from fastfit.cli.reading.table import Cells, Memory, Spelling, Table, position
 from fastfit.kernels.settings import thread_count
 
 _MOST_THREADS = 8  # each holds a batch
+# Cells of Parquet at a time. An update of one line costs next to nothing, so its batches can stay
+# in cache; other states need larger ones to repay their merges.
+_CACHED_BATCH, _LARGE_BATCH = 1 << 18, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class _Tally:
     used: int = 0
     skipped: int = 0
     dated_type: pa.DataType | None = None
+    batches: list[Batch] = field(default_factory=list)  # that wait for their turn
 
 
 class Rows:
@@ -85,11 +89,29 @@ class Rows:
     ) -> Any:
         """The sum of a state per part: a copy of `empty`, updated with the complete rows.
 
-        The thread that decodes a part sums it, while it is in cache. With `consume`, which gets
-        every batch in order, there is one such thread. An error is blamed on the file being read.
+        The thread that decodes a part sums it, while it is in cache. `consume` gets every batch, in
+        order. An error is blamed on the file being read.
         """
+        total, self.used, self.skipped = empty, 0, 0
+        cells = _CACHED_BATCH if self.dated and not self.label else _LARGE_BATCH
+        sized = all(is_regular(path) for _, path in self.files)
+        with progress("Reading", len(self.files) if sized else None) as advance:
+            for name, path in self.files:
+                with _blaming(name), open_table(path, self.wanted, self.spelling, cells) as table:
+                    show = _by_share(table, advance) if sized else advance
+                    with closing(self._states(table, empty, update, consume, show)) as states:
+                        total = sum(states, total)
+        return total
 
-        def work(table: Table, part: Iterator[Cells], memory: Memory) -> _Tally:
+    def _states(
+        self,
+        table: Table,
+        empty: Any,
+        update: Callable[[Any, Batch], object],
+        consume: Callable[[Batch], object] | None,
+        show: Callable[[float], None],
+    ) -> Generator[Any, None, None]:
+        def work(part: Iterator[Cells], memory: Memory) -> _Tally:
             tally = _Tally(copy(empty))
             converter = Converter(table.separator, self.spelling, self.dated, memory)
             for cells in part:
@@ -100,33 +122,22 @@ class Rows:
                     if self.dated:
                         tally.dated_type = batch.values[self.values.index(self.dated)].type
                 if consume:
-                    consume(batch)
+                    (tally.batches.append if table.has_small_parts else consume)(batch)
                 tally.used += used
                 tally.skipped += batch.size - used
-                show(table.share_read(), batch.size)
+                show(batch.size)
             return tally
 
-        shown = 0.0
-
-        def show(share: float, rows: int) -> None:
-            nonlocal shown
-            step, shown = share - shown, share
-            advance(step if sized else rows)
-
-        total, self.used, self.skipped = empty, 0, 0
-        threads = 1 if consume else min(thread_count(), _MOST_THREADS)
-        sized = all(is_regular(path) for _, path in self.files)
-        with progress("Reading", len(self.files) if sized else None) as advance:
-            for name, path in self.files:
-                shown, memory = 0.0, Memory(self.spelling.decimal)
-                with _blaming(name), open_table(path, self.wanted, self.spelling) as table:
-                    parts = table.parts(self._positions(table))
-                    with closing(outcomes(partial(work, table), parts, memory, threads)) as tallies:
-                        for tally in tallies:
-                            self._count(tally)
-                            total = total + tally.state
-                    memory.check_end()
-        return total
+        in_turn = consume and not table.has_small_parts
+        threads = 1 if in_turn else min(thread_count(), _MOST_THREADS)
+        parts, memory = table.parts(self._positions(table)), Memory(self.spelling.decimal)
+        with closing(outcomes(work, parts, memory, threads)) as tallies:
+            for tally in tallies:
+                self._count(tally)
+                while consume and tally.batches:
+                    consume(tally.batches.pop(0))
+                yield tally.state
+        memory.check_end()
 
     def _choose(self, table: Table, others: Sequence[int]) -> None:
         names, measured = table.names, table.measured()
@@ -168,6 +179,18 @@ class Rows:
         self.kind = self.kind or found
         if found != self.kind:
             raise ValueError(f"column {self.dated!r} holds {found} here, but {self.kind} before")
+
+
+def _by_share(table: Table, advance: Callable[[float], None]) -> Callable[[float], None]:
+    """Advances a bar of files by the share of this one that was read since the last call."""
+    shown = 0.0
+
+    def show(rows: float) -> None:
+        nonlocal shown
+        before, shown = shown, table.share_read()
+        advance(shown - before)
+
+    return show
 
 
 def _complete_rows(

@@ -66,7 +66,9 @@ def spooled(stream: IO[bytes]) -> Iterator[Path]:
 
 
 @contextmanager
-def open_table(path: Path, wanted: Sequence[str], spelling: Spelling) -> Iterator[Table]:
+def open_table(
+    path: Path, wanted: Sequence[str], spelling: Spelling, batch_cells: int
+) -> Iterator[Table]:
     """The table in `path`; `wanted` are names that its header is known to have."""
     with ExitStack() as stack:
         stream = file = stack.enter_context(opened(path))
@@ -81,7 +83,7 @@ def open_table(path: Path, wanted: Sequence[str], spelling: Spelling) -> Iterato
 
             if stream is not file or not is_regular(path):  # Parquet is read from its end
                 path = stack.enter_context(spooled(stream))
-            yield ParquetTable(stack.enter_context(pa.OSFile(bytes(path.absolute()))))
+            yield ParquetTable(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
         else:
             from fastfit.cli.reading.delimited import DelimitedTable
 

@@ -48,6 +48,7 @@ class Table(Protocol):
 
     names: list[str]
     separator: str | None  # None where cells are typed
+    has_small_parts: bool  # whether whole parts may be held in memory
 
     def measured(self) -> list[int]:
         """The positions of the columns that hold numbers."""
