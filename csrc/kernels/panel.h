@@ -8,13 +8,14 @@
 #define PANEL_ROWS 128
 #define PANEL_STRIP ((PANEL_ROWS + 1) * LANES)
 #define PANEL_COLUMN (PANEL_ROWS + 8)
-#define FEW_COLUMNS 8
 
 /* The rows of a panel. Rows of weight 0 pad them to a multiple of 4 and of LANES. */
 typedef struct {
+    _Alignas(64) double weights[PANEL_ROWS];
+    double roots[PANEL_ROWS];
+    ptrdiff_t numbers[PANEL_ROWS], count, heaviest;
+    double weight;
     int in_sequence; /* the numbers rise in steps of 1 */
-    ptrdiff_t count, heaviest, numbers[PANEL_ROWS];
-    double weight, weights[PANEL_ROWS], roots[PANEL_ROWS];
 } panel_rows;
 
 /* Choose the next rows of weight above 0; returns the position after them. */
@@ -87,7 +88,16 @@ INLINE void gather_column(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t membe
         }
         return;
     }
-    for (ptrdiff_t r = 0; r < count; r += 4) {
+    ptrdiff_t r = 0;
+    for (; gap == 1 && LANES >= 4 && rows->in_sequence && r + LANES <= count; r += LANES) {
+        const char *start = from + (first + r) * step;
+        vec value = splat(0);
+        WHOLE_LOOP for (int lane = 0; lane < LANES; lane++)
+            LANE(value, lane) = real_at(start + lane * step, itemsize, 0);
+        prefetch((const void *)(ahead + (uintptr_t)((first + r) * step + 64 * j)));
+        store(to + r, value);
+    }
+    for (; r < count; r += 4) {
         prefetch((const void *)(ahead + (uintptr_t)(rows->numbers[r] * step)));
         WHOLE_LOOP for (int i = 0; i < 4; i++)
             to[(r + i) * gap] = real_at(from + rows->numbers[r + i] * step, itemsize, 0);
@@ -174,33 +184,40 @@ static int panel_in_strips(const ff_array *x, const ff_array *y, ptrdiff_t membe
 static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t p,
                             const panel_rows *rows, joint join, double *panel, double *highs,
                             double *lows) {
-    ptrdiff_t count = rows->count, last = (count - 1) / LANES * LANES;
+    ptrdiff_t count = rows->count, last = (count - 1) / LANES * LANES, end = count / LANES * LANES;
+    mask at_end = equal(lane_numbers(), splat((double)(count - end)));
     unsigned outside = 0;
-    double shifts[FEW_COLUMNS];
     for (ptrdiff_t j = 0; j < p; j++)
         copy_panel_column(x, y, member, j, rows, panel + j * PANEL_COLUMN, 1);
-    for (ptrdiff_t j = 0; j < p; j++) {
-        double *column = panel + j * PANEL_COLUMN;
-        vec origin = splat(column[rows->heaviest]), sum = splat(0);
-        store(column + last, where(first_lanes(count - last), load(column + last), origin));
-        store(column + last + LANES, splat(0));
-        for (ptrdiff_t r = 0; r < count; r += LANES)
-            sum += load(rows->weights + r) * (load(column + r) - origin);
-        shifts[j] = total(sum) / join.weight;
-    }
-    for (ptrdiff_t j = 0; j < p; j++) {
-        double *column = panel + j * PANEL_COLUMN;
-        vec origin = splat(column[rows->heaviest]), shift = splat(shifts[j]), reach = splat(0);
-        vec high = origin + shift, low = sum_error(origin, shift, high);
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            vec deviation = ((load(column + r) - high) - low) * load(rows->roots + r);
-            store(column + r, deviation);
-            reach += magnitude(deviation);
+    for (ptrdiff_t first = 0; first < p; first += LANES) {
+        ptrdiff_t some = least(LANES, p - first);
+        vec origins = splat(0), sums = splat(0); /* a lane per column */
+        for (ptrdiff_t j = 0; j < some; j++) {
+            double *column = panel + (first + j) * PANEL_COLUMN;
+            vec origin = splat(column[rows->heaviest]), sum = splat(0);
+            store(column + last, where(first_lanes(count - last), load(column + last), origin));
+            store(column + last + LANES, splat(0));
+            for (ptrdiff_t r = 0; r < count; r += LANES)
+                sum += load(rows->weights + r) * (load(column + r) - origin);
+            mask own = equal(lane_numbers(), splat((double)j));
+            origins = where(own, origin, origins), sums = where(own, splat(total(sum)), sums);
         }
-        vec link = only(first_lanes(1), move_means(join, high, low, highs + j, lows + j, 1));
-        double *end = column + count / LANES * LANES;
-        store(end, where(equal(lane_numbers(), splat((double)(count % LANES))), splat(total(link)), load(end)));
-        outside |= out_of_range(splat(total(reach + magnitude(link))));
+        vec shift = sums / join.weight, mean = origins + shift, rest = sum_error(origins, shift, mean);
+        double high[LANES], low[LANES], link[LANES];
+        store(high, mean);
+        store(low, rest);
+        store(link, move_means(join, mean, rest, highs + first, lows + first, some));
+        for (ptrdiff_t j = 0; j < some; j++) {
+            double *column = panel + (first + j) * PANEL_COLUMN;
+            vec reach = splat(fabs(link[j]));
+            for (ptrdiff_t r = 0; r < count; r += LANES) {
+                vec deviation = ((load(column + r) - high[j]) - low[j]) * load(rows->roots + r);
+                store(column + r, deviation);
+                reach += magnitude(deviation);
+            }
+            store(column + end, where(at_end, splat(link[j]), load(column + end)));
+            outside |= out_of_range(reach);
+        }
     }
     return !outside;
 }

@@ -120,7 +120,7 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
     double *panel = first_cache_line(scratch), *sums = panel + strips * LANES * PANEL_COLUMN;
     const int64_t *bounds = starts->data;
     int in_sequence = !order->shape[0] && x->strides[1] == x->shape[2] * x->itemsize;
-    int in_columns = LANES > 1 && !factored && p <= (x->strides[1] == x->itemsize ? FEW_COLUMNS : 3);
+    int in_columns = LANES > 1 && !factored && p <= (x->strides[1] == x->itemsize ? 8 : 3);
     int sound = 1;
     panel_rows rows;
     memset(panel, 0, sizeof(double) * (size_t)(strips * LANES * (PANEL_COLUMN + strips * LANES)));

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
-from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.columns import EXACT_INTEGERS, Column, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.tiling import compact, expanded
 from fastfit.kernels import split
@@ -55,10 +55,25 @@ class Table(NamedTuple):
         """Whether kernels read it where it lies."""
         return len(self.parts) <= 2 and self.parts[0].is_real
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether reading it takes no memory per row."""
+        nothing = self.weights is self.frequencies is None and self.labels is None
+        one = len(self.parts) == 1 and self.parts[0].masked is None
+        return nothing and one and self.is_direct and self.nan_policy != "omit"
+
     def long_integers(self) -> np.ndarray | None:
-        """Which columns could hold integers that float64 rounds, if any could."""
-        flags = [p.values.itemsize == 8 and p.values.dtype.kind in "iu" for p in self.parts]
+        """Which columns float64 could round, if any: 64-bit integers, and long doubles too."""
+        flags = [p.values.itemsize >= (8 if p.values.dtype.kind in "iu" else 9) for p in self.parts]
         return np.repeat(flags, self._widths()) if any(flags) else None
+
+    def needs_anchor(self, means: np.ndarray) -> np.ndarray | None:
+        """Where means (..., p) must come off the values before those are rounded, if anywhere."""
+        if (long := self.long_integers()) is None:
+            return None
+        if all(part.values.itemsize <= 8 for part in self.parts):
+            long = long & (np.abs(means) >= EXACT_INTEGERS / 2)
+        return long if long.any() else None
 
     def _widths(self) -> list[int]:
         return [part.values.shape[-1] for part in self.parts]

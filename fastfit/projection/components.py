@@ -25,8 +25,9 @@ class PCAResult(Result):
     whiten: bool
     _n: Any
     _centres: np.ndarray
-    _deviations: np.ndarray  # the standard deviation along each component
-    _spread: Any  # the root of the total variance
+    _lengths: np.ndarray  # times _unit: the standard deviation along each component
+    _total: Any  # times _unit: the root of the total variance
+    _unit: Any
     _nan_policy: str
 
     @stored
@@ -40,14 +41,18 @@ class PCAResult(Result):
         return self._centres[..., 0, :]
 
     @lazy
+    def _deviations(self) -> Any:
+        return self._lengths * self._unit[..., None]
+
+    @lazy
     def explained_variance(self) -> np.ndarray:
         """(k,): the variance along each component, with divisor n - 1."""
-        return np.square(self._deviations)  # type: ignore[no-any-return]
+        return np.square(self._lengths * self._unit[..., None])  # type: ignore[no-any-return]
 
     @lazy
     def explained_variance_ratio(self) -> np.ndarray:
         """(k,): the share of the total variance; NaN for constant data."""
-        return np.square(self._deviations / self._spread[..., None])  # type: ignore[no-any-return]
+        return np.square(self._lengths / self._total[..., None])  # type: ignore[no-any-return]
 
     @lazy
     def _forward(self) -> Map:

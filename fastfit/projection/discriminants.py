@@ -157,7 +157,7 @@ def _solved(
     if alone and not varied[0]:
         raise ValueError(
             f"lda needs more rows than classes, to see how they vary within a class, but X has "
-            f"{n[0]:g} rows in {classes[0]} classes"
+            f"{n[0]:g} rows in {classes[0]} classes, with ddof={ddof:g}"
         )
     if alone and size[0] == 0:
         raise ValueError("lda needs a column that varies, but every column of X is constant")

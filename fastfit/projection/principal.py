@@ -33,9 +33,10 @@ class _Fit(NamedTuple):
 
     n: np.ndarray
     centres: np.ndarray
-    deviations: np.ndarray
+    lengths: np.ndarray
     components: np.ndarray
-    spread: np.ndarray
+    total: np.ndarray
+    unit: np.ndarray  # what turns lengths into standard deviations
     scale: np.ndarray | None
 
 
@@ -70,7 +71,7 @@ def pca(
             raise ValueError("the state is empty: update it with rows first")
         sums = held.by_member()
         fit = _from_sums(sums, sums.as_factors, _checked(count, p, p), standardize, select(p * p))
-        rows = np.count_nonzero(fit.deviations > 0, axis=1).max()
+        rows = np.count_nonzero(fit.lengths > 0, axis=1).max()
     else:
         table = as_table(X, frequencies=frequencies, nan_policy=nan_policy)
         shape, p, names, groups, rows = table.batch, table.p, table.names, None, table.n
@@ -83,22 +84,20 @@ def pca(
     if not shape and not fit.n[0] > 1:
         raise ValueError(f"pca needs more than one row, but X has {fit.n[0]:g} to use")
     # Skipped rows lower the number of components; fractional frequencies do not.
-    k = fit.deviations.shape[1]
+    k = fit.lengths.shape[1]
     if shape or fit.n[0] < k:
         k = _checked(count, min(k, max(rows, math.ceil(fit.n.max(initial=1)))), p)
     if share is not None:
-        reached = np.cumsum(np.square(fit.deviations / fit.spread[:, None]), axis=1)
+        reached = np.cumsum(np.square(fit.lengths / fit.total[:, None]), axis=1)
         k = min(k, 1 + int(np.count_nonzero(reached < share - 2.0**-44, axis=1).max(initial=0)))
-    if k < fit.deviations.shape[1]:
-        fit = fit._replace(
-            deviations=fit.deviations[:, :k], components=fit.components[:, :k].copy()
-        )
-    n, centres, deviations, components, spread, scale = (
+    if k < fit.lengths.shape[1]:
+        fit = fit._replace(lengths=fit.lengths[:, :k], components=fit.components[:, :k].copy())
+    n, centres, lengths, components, total, unit, scale = (
         None if array is None else array.reshape(shape + array.shape[1:]) for array in fit
     )
     return PCAResult(
         groups=groups, columns=names, _n=n, scale=scale, components=components, whiten=bool(whiten),
-        _centres=centres, _deviations=deviations, _spread=spread, _nan_policy=nan_policy,
+        _centres=centres, _lengths=lengths, _total=total, _unit=unit, _nan_policy=nan_policy,
     )  # fmt: skip
 
 
@@ -145,12 +144,9 @@ def _from_table(table: Table, k: int, standardize: bool) -> _Fit:
 
     if members == 1:
         return fitted(table)
-    n, centres, deviations, components, spread = (
-        np.empty((members, *inner)) for inner in ((), (2, p), (k,), (k, p), ())
-    )
-    whole = _Fit(
-        n, centres, deviations, components, spread, np.empty((members, p)) if standardize else None
-    )
+    shapes = [(), (2, p), (k,), (k, p), (), (), (p,) if standardize else None]
+    arrays: list[Any] = [None if s is None else np.empty((members, *s)) for s in shapes]
+    whole = _Fit(*arrays)
 
     def fill(block: Table, place: slice) -> None:
         for array, part in zip(whole, fitted(block), strict=True):
@@ -166,24 +162,26 @@ def _from_sums(
     sums: Sums, factors: Callable[[], Sums], k: int, standardize: bool, kernels: Kernels
 ) -> _Fit:
     """Straight from the products if they resolve k components, else from factors()."""
-    spectrum = None
+    spectrum, shift = None, None
     if not sums.factored and (standardize or sums.exponents is None):
         matrices, squares, total = _prepared(sums, standardize)
         spectrum = of_products(matrices, k, kernels)
     if spectrum is None:
         sums = factors()
         matrices, squares, total = _prepared(sums, standardize)
-        extreme = sums.exponents is not None and not standardize
-        if extreme:
-            matrices = scaled(matrices, sums.exponents[:, 0], factored=True)  # type: ignore[index]
+        if sums.exponents is not None and not standardize:
+            exponents = sums.exponents[:, 0]
+            shift = np.clip(exponents.max(axis=1), -100, 100)  # away from the ends of float64
+            matrices = scaled(matrices, exponents - shift[:, None], factored=True)
             total = np.where(np.isnan(total), np.nan, np.hypot.reduce(matrices, axis=(1, 2)))
-        spectrum = of_factors(matrices, k, kernels, extreme)
+        spectrum = of_factors(matrices, k, kernels, extreme=shift is not None)
     columns = None
     if standardize:
         columns = np.ldexp(np.sqrt(squares), 0 if sums.exponents is None else sums.exponents[:, 0])
     n = sums.counts[:, 0]
     divisors = n - 1 if sums.counts is sums.weights else sums.divisors(1)
-    return _finished(spectrum, n, divisors, sums.means[:, 0], total, columns, kernels)
+    fit = _finished(spectrum, n, divisors, sums.means[:, 0], total, columns, kernels)
+    return fit if shift is None else fit._replace(unit=np.ldexp(fit.unit, shift))
 
 
 def _prepared(sums: Sums, standardize: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -215,16 +213,15 @@ def _finished(
     spectrum: Spectrum, n: np.ndarray, divisors: np.ndarray, centres: np.ndarray,
     total: np.ndarray, columns: np.ndarray | None, kernels: Kernels,
 ) -> _Fit:  # fmt: skip
-    """Lengths become standard deviations. `columns` are the lengths that standardising took."""
+    """Fix signs and mark degenerate members. `columns` are the lengths that were divided out."""
     lengths, axes = spectrum
     kernels.orient(axes.reshape(-1, axes.shape[-1]))
     roots = np.sqrt(divisors)
     if columns is None:
-        fit = _Fit(n, centres, lengths / roots[:, None], axes, total / roots, None)
+        fit = _Fit(n, centres, lengths, axes, total, 1 / roots, None)
     else:
-        fit = _Fit(
-            n, centres, lengths, axes, total, np.where(columns == 0, 1, columns / roots[:, None])
-        )
+        scale = np.where(columns == 0, 1, columns / roots[:, None])
+        fit = _Fit(n, centres, lengths, axes, total, np.ones(len(n)), scale)
     usable = total / roots < np.inf
     if usable.all():
         return fit

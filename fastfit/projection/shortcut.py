@@ -36,11 +36,11 @@ def small_fit(X: Any, k: int | None) -> dict[str, Any] | None:
     ):
         return None
     kernels.orient(components := axes[0])
-    spread = math.sqrt(sum(matrices.ravel()[:: p + 1].tolist()) / (n - 1))
     return {
         "components": components,
         "_n": np.float64(n),
         "_centres": means[0, 0],
-        "_deviations": np.sqrt(values[0] / (n - 1)),
-        "_spread": np.float64(spread),
+        "_lengths": np.sqrt(values[0]),
+        "_total": np.float64(math.sqrt(sum(matrices.ravel()[:: p + 1].tolist()))),
+        "_unit": np.float64((n - 1) ** -0.5),
     }

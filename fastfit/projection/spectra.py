@@ -84,6 +84,7 @@ def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = Fa
         ranks = np.count_nonzero(columns, axis=1)
         last = lengths[np.arange(len(ranks)), np.minimum(ranks, k) - 1]
         unclear = last < FIT_RESOLUTION * lengths[:, 0]
+        lengths[lengths <= _NOISE * lengths[:, :1]] = 0
         for member in np.flatnonzero(unclear & (shortest < _GRADED * columns.max(axis=1))):
             lengths[member], axes[member] = graded_svd(factors[member])
         lengths[np.arange(p) >= ranks[:, None]] = 0

@@ -17,7 +17,11 @@ from fastfit.states.scatter_sums import FIT_RESOLUTION
 def _noise_variance(fit: Any) -> float:
     """The mean variance of the components that were left out."""
     left = min(fit.n, len(fit.mean)) - len(fit.components)
-    return max(float(fit._spread**2 - fit.explained_variance.sum()), 0) / left if left > 0 else 0.0
+    return (
+        max(float((fit._total * fit._unit) ** 2 - fit.explained_variance.sum()), 0) / left
+        if left > 0
+        else 0.0
+    )
 
 
 class PCA(Projection):

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.columns import EXACT_INTEGERS
 from fastfit.inputs.tables import Names, Table, as_table, frame_slabs
 from fastfit.inputs.tiling import Tile, expanded, tiles
 from fastfit.kernels import parallel_map, select
@@ -110,7 +109,7 @@ def _common_batch(table: Table, batch: tuple[int, ...]) -> tuple[int, ...]:
 
 def _centred_integers(table: Table, rows: slice, centres: np.ndarray) -> tuple[Any, Any]:
     """The values and their centres; the high part comes off integers before they are rounded."""
-    if table.long_integers() is None or not (np.abs(centres) >= EXACT_INTEGERS / 2).any():
+    if table.needs_anchor(centres) is None:
         return table.values(rows).joined(), centres
     return table.values(rows, centres[:, :1]).joined(), centres * [[0], [1]]
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastfit.doubled import two_sum
-from fastfit.inputs.columns import EXACT_INTEGERS
 from fastfit.inputs.tables import Chunk, Table
 from fastfit.inputs.tiling import Tile, tiles
 from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
@@ -73,6 +72,8 @@ def _task_rows(table: Table) -> int:
     width = padded(table.p)
     values = math.prod(table.batch) * table.n * width
     longest = _LONG_TASK if table.is_direct else _LONG_TASK // 4
+    if table.is_bare and not table.batch and values > 8 * longest:
+        longest = min(values // 8 + PANEL_ROWS * width, 4 * longest)
     return max(min(max(values // 4, _SHORT_TASK), longest) // width, min(8 * width, 4096))
 
 
@@ -143,17 +144,22 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
 
     def summed(chunk: Chunk) -> Sums:
         sums, sound = _summed(chunk, grouping, kernels, factored, pooled)
-        return sums if sound else _rescaled(table, rows, chunk, grouping, kernels, sums)
+        if sound:
+            return sums
+        if (
+            table.is_bare
+            and chunk.x.size > _LONG_TASK
+            and (n := rows.stop - rows.start) > 8 * table.p
+        ):
+            halves = slice(rows.start, rows.start + n // 2), slice(rows.start + n // 2, rows.stop)
+            return merged(*(_read_rows(table, half, kernels, factored, pooled) for half in halves))
+        return _rescaled(table, rows, chunk, grouping, kernels, sums)
 
     sums = summed(chunk)
-    if (long := table.long_integers()) is None:
+    if (rounded := table.needs_anchor(sums.means[:, :, 0])) is None:
         return sums
-    anchors = np.where(
-        long & (np.abs(sums.means[:, :, 0]) >= EXACT_INTEGERS / 2), sums.means[:, :, 0], 0
-    )
-    if not anchors.any():
-        return sums
-    # Float64 has rounded these integers: read them again, minus their group's rough mean.
+    # Float64 has rounded these columns: read them again, minus their group's rough mean.
+    anchors = np.where(rounded, sums.means[:, :, 0], 0)
     by_row = anchors
     if grouping.labels is not None:
         by_row = np.zeros((*chunk.x.shape[:2], table.p))

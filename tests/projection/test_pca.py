@@ -124,6 +124,11 @@ def test_units_of_many_columns_and_of_wide_data(backend):
     assert_allclose(extreme / [1e282, 1e-300], ff.pca(B * [1e9, 1]).explained_variance)
 
 
+def test_the_ends_of_float64_and_long_doubles(backend):
+    for X in (B * 2.0**1021, B * 5e-324, B.astype(np.longdouble) + 1 / np.finfo(np.longdouble).eps):
+        assert_allclose(ff.pca(X).explained_variance_ratio, VARIANCES / np.sum(VARIANCES))
+
+
 def test_breast_cancer_keeps_all_twelve_orders(backend):
     X = load_breast_cancer().data
     for data in (X, streamed(X, 7), np.stack([X] * 4)):
@@ -133,7 +138,14 @@ def test_breast_cancer_keeps_all_twelve_orders(backend):
 def test_components_without_variance_depend_on_the_data_alone(backend):
     rng = np.random.default_rng(3)
     low = rng.integers(-9, 9, (60, 3)) @ rng.integers(-9, 9, (3, 8))
-    for X in (load_digits().data, low, low[:5], np.tile(low, 6), np.tile(low[:20], 6)):
+    for X in (
+        load_digits().data,
+        low,
+        low[:5],
+        np.tile(low, 6),
+        np.tile(low[:20], 6),
+        np.tile(low * (np.arange(8) > 0), 6),
+    ):
         whole = ff.pca(X, whiten=True)
         rank = np.linalg.matrix_rank(X - X.mean(axis=0))
         assert np.count_nonzero(whole.explained_variance) == rank

@@ -17,10 +17,7 @@ from fastfit.kernels.numba.memory import (
     store_first,
 )
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import (
-    moved,
-    whole_vectors,
-)
+from fastfit.kernels.numba.tiles import load_apart, moved, whole_vectors
 from fastfit.kernels.numba.vector import (
     Vec,
     first_lanes,
@@ -35,7 +32,7 @@ from fastfit.kernels.numba.vector import (
 )
 
 STRIP = (PANEL_ROWS + 1) * LANES
-COLUMN, FEW_COLUMNS = PANEL_ROWS + 8, 8
+COLUMN = PANEL_ROWS + 8
 SMALLEST, LARGEST = 2.0**-RANGE, 2.0**RANGE
 
 Rows = tuple[int, int, Vec, Vec]  # their count, the place of the heaviest, weights and their roots
@@ -109,7 +106,12 @@ def copy_columns(
                 prefetch(source, v * LANES + PANEL_ROWS)
                 store(to, v * LANES, load_first(source, v * LANES, count - v * LANES))
             continue
-        for quad in range((count + 3) >> 2):
+        vectors = count // LANES if by_column and in_sequence and LANES >= 4 else 0
+        for v in range(vectors):
+            start = moved(source, (numbers[0] + v * LANES) * step)
+            prefetch(moved(start, PANEL_ROWS * step + 64 * j), 0)
+            store(to, v * LANES, load_apart(start, step))
+        for quad in range(vectors * LANES >> 2, (count + 3) >> 2):
             r = 4 * quad
             prefetch(moved(source, (numbers[r] + PANEL_ROWS) * step), 0)
             for i in range(4):
@@ -198,26 +200,33 @@ def in_strips(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec
 def in_columns(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
     """The same, column after column, each filled up to whole vectors with zeros."""
     count, heaviest, weights, roots = rows
-    vectors, shifts, outside = whole_vectors(count), stack(FEW_COLUMNS), 0
-    last = (vectors - 1) * LANES
-    for j in range(p):
-        column = advance(panel, j * COLUMN)
-        origin, added = splat(column[heaviest]), splat(0.0)
-        store(column, last, where(first_lanes(count - last), load(column, last), origin))
-        store(column, last + LANES, splat(0.0))
-        for v in range(vectors):
-            added += load(weights, v * LANES) * (load(column, v * LANES) - origin)
-        shifts[j] = total(added) / join[0]
-    for j in range(p):
-        column = advance(panel, j * COLUMN)
-        origin, shift, size = splat(column[heaviest]), splat(shifts[j]), splat(0.0)
-        high, low = origin + shift, sum_error(origin, shift, origin + shift)
-        for v in range(vectors):
-            deviation = ((load(column, v * LANES) - high) - low) * load(roots, v * LANES)
-            store(column, v * LANES, deviation)
-            size += magnitude(deviation)
-        link = _move_means(join, high, low, advance(highs, j), advance(lows, j), 1)
-        link, end = where(first_lanes(1), link, 0.0), count - count % LANES
-        store(column, end, where(lane_numbers() == count % LANES, total(link), load(column, end)))
-        outside |= _out_of_range(splat(total(size + magnitude(link))))
+    vectors, end, outside = whole_vectors(count), count - count % LANES, 0
+    last, at_end = (vectors - 1) * LANES, lane_numbers() == count - end
+    high, low, link = stack(LANES), stack(LANES), stack(LANES)
+    for first in range(0, p, LANES):
+        some = min(LANES, p - first)
+        origins = sums = splat(0.0)  # a lane per column
+        for j in range(some):
+            column = advance(panel, (first + j) * COLUMN)
+            origin, added = splat(column[heaviest]), splat(0.0)
+            store(column, last, where(first_lanes(count - last), load(column, last), origin))
+            store(column, last + LANES, splat(0.0))
+            for v in range(vectors):
+                added += load(weights, v * LANES) * (load(column, v * LANES) - origin)
+            own = lane_numbers() == j
+            origins, sums = where(own, origin, origins), where(own, total(added), sums)
+        shift = sums / join[0]
+        mean, rest = origins + shift, sum_error(origins, shift, origins + shift)
+        store(high, 0, mean)
+        store(low, 0, rest)
+        own_highs, own_lows = advance(highs, first), advance(lows, first)
+        store(link, 0, _move_means(join, mean, rest, own_highs, own_lows, some))
+        for j in range(some):
+            column, size = advance(panel, (first + j) * COLUMN), splat(abs(link[j]))
+            for v in range(vectors):
+                deviation = ((load(column, v * LANES) - high[j]) - low[j]) * load(roots, v * LANES)
+                store(column, v * LANES, deviation)
+                size += magnitude(deviation)
+            store(column, end, where(at_end, link[j], load(column, end)))
+            outside |= _out_of_range(size)
     return outside == 0

@@ -8,7 +8,6 @@ from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.panels import (
     COLUMN,
-    FEW_COLUMNS,
     STRIP,
     choose_rows,
     copy_columns,
@@ -153,7 +152,7 @@ def scatter(
     sums, bounds = advance(panel, strips * LANES * COLUMN), advance(starts, 0)
     numbers, weights, roots = integers(stack(PANEL_ROWS)), stack(PANEL_ROWS), stack(PANEL_ROWS)
     in_sequence = order.shape[0] == 0 and x.strides[1] == x.shape[2] * x.itemsize
-    by_column = not factored and p <= (FEW_COLUMNS if x.strides[1] == x.itemsize else 3)
+    by_column = not factored and p <= (8 if x.strides[1] == x.itemsize else 3)
     sound = True
     for at in range(strips * (COLUMN + strips * LANES)):
         store(panel, at * LANES, splat(0.0))

@@ -56,6 +56,22 @@ def integers(typing: Any, pointer: Any) -> Typing:
     return types.CPointer(types.int64)(pointer), generate
 
 
+@intrinsic
+def load_apart(typing: Any, pointer: Any, step: Any) -> Typing:
+    """The vector of values that lie `step` bytes apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start, vector = builder.bitcast(values[0], cgutils.voidptr_t), REALS.llvm(None)
+        for lane in range(LANES):
+            place = builder.gep(start, [builder.mul(INT64(lane), values[1])])
+            value = builder.load(builder.bitcast(place, values[0].type))
+            value = context.cast(builder, value, pointer.dtype, types.float64)
+            vector = builder.insert_element(vector, value, INT32(lane))
+        return vector
+
+    return REALS(pointer, types.intp), generate
+
+
 @inline
 def whole_vectors(length: int) -> int:
     return (length + LANES - 1) // LANES
