@@ -9,7 +9,7 @@
 #define PANEL_STRIP ((PANEL_ROWS + 1) * LANES)
 #define PANEL_COLUMN (PANEL_ROWS + 8)
 
-/* The rows of a panel. Rows of weight 0 pad them to a multiple of 4 and of LANES. */
+/* The rows of a panel. Rows of weight 0 pad them to a multiple of 4. */
 typedef struct {
     _Alignas(64) double weights[PANEL_ROWS];
     double roots[PANEL_ROWS];
@@ -34,19 +34,15 @@ INLINE ptrdiff_t choose_rows(panel_rows *rows, const ff_array *weights, ptrdiff_
             if (weight > most) most = weight, heaviest = count;
             count += weight != 0;
         }
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            vec some = load_first(rows->weights + r, count - r);
-            store(rows->weights + r, some);
-            store(rows->roots + r, root(some));
-        }
+        for (ptrdiff_t r = 0; r < count; r += LANES)
+            store(rows->roots + r, root(load_first(rows->weights + r, count - r)));
         rows->weight = sum;
     } else {
         count = least(stop - at, PANEL_ROWS);
         for (ptrdiff_t r = 0; r < count; r++) rows->numbers[r] = sorted ? sorted[at + r] : at + r;
         for (ptrdiff_t r = 0; r < count; r += LANES) {
-            vec ones = only(first_lanes(count - r), splat(1));
-            store(rows->weights + r, ones);
-            store(rows->roots + r, ones);
+            store(rows->weights + r, splat(1));
+            store(rows->roots + r, splat(1));
         }
         rows->weight = (double)count;
         at += count;
@@ -184,7 +180,10 @@ static int panel_in_strips(const ff_array *x, const ff_array *y, ptrdiff_t membe
 static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t p,
                             const panel_rows *rows, joint join, double *panel, double *highs,
                             double *lows) {
-    ptrdiff_t count = rows->count, last = (count - 1) / LANES * LANES, end = count / LANES * LANES;
+    ptrdiff_t count = rows->count, end = count / LANES * LANES;
+    mask tail = first_lanes(count - end);
+    vec tail_weights = load_first(rows->weights + end, count - end);
+    vec tail_roots = load_first(rows->roots + end, count - end);
     mask at_end = equal(lane_numbers(), splat((double)(count - end)));
     unsigned outside = 0;
     for (ptrdiff_t j = 0; j < p; j++)
@@ -194,10 +193,9 @@ static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t memb
         vec origins = splat(0), sums = splat(0); /* a lane per column */
         for (ptrdiff_t j = 0; j < some; j++) {
             double *column = panel + (first + j) * PANEL_COLUMN;
-            vec origin = splat(column[rows->heaviest]), sum = splat(0);
-            store(column + last, where(first_lanes(count - last), load(column + last), origin));
-            store(column + last + LANES, splat(0));
-            for (ptrdiff_t r = 0; r < count; r += LANES)
+            vec origin = splat(column[rows->heaviest]);
+            vec sum = only(tail, tail_weights * (load(column + end) - origin));
+            for (ptrdiff_t r = 0; r < end; r += LANES)
                 sum += load(rows->weights + r) * (load(column + r) - origin);
             mask own = equal(lane_numbers(), splat((double)j));
             origins = where(own, origin, origins), sums = where(own, splat(total(sum)), sums);
@@ -209,13 +207,15 @@ static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t memb
         store(link, move_means(join, mean, rest, highs + first, lows + first, some));
         for (ptrdiff_t j = 0; j < some; j++) {
             double *column = panel + (first + j) * PANEL_COLUMN;
-            vec reach = splat(fabs(link[j]));
-            for (ptrdiff_t r = 0; r < count; r += LANES) {
+            vec last = ((load(column + end) - high[j]) - low[j]) * tail_roots;
+            last = where(tail, last, only(at_end, splat(link[j])));
+            store(column + end, last);
+            vec reach = magnitude(last);
+            for (ptrdiff_t r = 0; r < end; r += LANES) {
                 vec deviation = ((load(column + r) - high[j]) - low[j]) * load(rows->roots + r);
                 store(column + r, deviation);
                 reach += magnitude(deviation);
             }
-            store(column + end, where(at_end, splat(link[j]), load(column + end)));
             outside |= out_of_range(reach);
         }
     }

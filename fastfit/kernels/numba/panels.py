@@ -43,7 +43,7 @@ Joint = tuple[float, float, float, float]
 def choose_rows(
     given: Any, member: int, order: Any, at: int, stop: int, numbers: Vec, weights: Vec, roots: Vec
 ) -> tuple[int, int, int, float]:
-    """Choose the next rows of weight above 0, padded to whole vectors and fours by weight 0.
+    """Choose the next rows of weight above 0, padded to a multiple of 4 with rows of weight 0.
 
     Returns the position after them, their count, the place of the heaviest and their weight.
     """
@@ -60,17 +60,14 @@ def choose_rows(
             count += own != 0
             at += 1
         for r in range(0, count, LANES):
-            some = load_first(weights, r, count - r)
-            store(weights, r, some)
-            store(roots, r, root(some))
+            store(roots, r, root(load_first(weights, r, count - r)))
     else:
         count = min(stop - at, PANEL_ROWS)
         for r in range(count):
             numbers[r] = ordered[at + r] if order.shape[0] else at + r
         for r in range(0, count, LANES):
-            ones = where(first_lanes(count - r), 1.0, 0.0)
-            store(weights, r, ones)
-            store(roots, r, ones)
+            store(weights, r, splat(1.0))
+            store(roots, r, splat(1.0))
         weight = float(count)
         at += count
     for r in range(count, (count + 3) & -4):
@@ -200,17 +197,18 @@ def in_strips(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec
 def in_columns(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
     """The same, column after column, each filled up to whole vectors with zeros."""
     count, heaviest, weights, roots = rows
-    vectors, end, outside = whole_vectors(count), count - count % LANES, 0
-    last, at_end = (vectors - 1) * LANES, lane_numbers() == count - end
+    vectors, end, outside = count // LANES, count - count % LANES, 0
+    tail, at_end = first_lanes(count - end), lane_numbers() == count - end
+    tail_weights = load_first(weights, end, count - end)
+    tail_roots = load_first(roots, end, count - end)
     high, low, link = stack(LANES), stack(LANES), stack(LANES)
     for first in range(0, p, LANES):
         some = min(LANES, p - first)
         origins = sums = splat(0.0)  # a lane per column
         for j in range(some):
             column = advance(panel, (first + j) * COLUMN)
-            origin, added = splat(column[heaviest]), splat(0.0)
-            store(column, last, where(first_lanes(count - last), load(column, last), origin))
-            store(column, last + LANES, splat(0.0))
+            origin = splat(column[heaviest])
+            added = where(tail, tail_weights * (load(column, end) - origin), 0.0)
             for v in range(vectors):
                 added += load(weights, v * LANES) * (load(column, v * LANES) - origin)
             own = lane_numbers() == j
@@ -222,11 +220,14 @@ def in_columns(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Ve
         own_highs, own_lows = advance(highs, first), advance(lows, first)
         store(link, 0, _move_means(join, mean, rest, own_highs, own_lows, some))
         for j in range(some):
-            column, size = advance(panel, (first + j) * COLUMN), splat(abs(link[j]))
+            column = advance(panel, (first + j) * COLUMN)
+            last = ((load(column, end) - high[j]) - low[j]) * tail_roots
+            last = where(tail, last, where(at_end, link[j], 0.0))
+            store(column, end, last)
+            size = magnitude(last)
             for v in range(vectors):
                 deviation = ((load(column, v * LANES) - high[j]) - low[j]) * load(roots, v * LANES)
                 store(column, v * LANES, deviation)
                 size += magnitude(deviation)
-            store(column, end, where(at_end, link[j], load(column, end)))
             outside |= _out_of_range(size)
     return outside == 0
