@@ -119,7 +119,7 @@ def main():
                 run("-c", REWRITE, folder / f"pairs-{options.rows}.parquet", path, rows)
             others[title] = measure(path, rows, options.repeats, peers=True)[0]
     (seconds, megabytes), (_, at_a_tenth), (start_up, _) = found
-    streaming = {name: seconds[name] - start_up[name] for name in seconds}
+    streaming = {name: seconds[name] - start_up[name] for name in start_up}
     print(f"{options.rows:,} rows of two float64 columns")
     print(f"bare scan: {seconds['scan']:.2f} s, of which start-up {start_up['scan']:.2f} s")
     print(f"targets: {SLOWDOWN}x the scan, {MEGABYTES} MB, {GROWTH}x the memory at a tenth")

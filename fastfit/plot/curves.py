@@ -85,7 +85,7 @@ def fit(
         )
     if kind == "M":
         ax.xaxis_date()
-        ticks = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        ticks = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
         ax.xaxis.set(major_locator=ticks, major_formatter=dates.ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
     if kind == "m":
         ax.xaxis.set_major_formatter(EngFormatter("s"))
