@@ -1,6 +1,7 @@
 /* Small eigenproblems, one per vector lane: the columns of a factor of the matrix are rotated until
- * they are orthogonal. That keeps small eigenvalues whatever the columns' units (Demmel and Veselic,
- * "Jacobi's method is more accurate than QR", 1992). Column j of a matrix starts at j * p * LANES. */
+ * they are orthogonal. That keeps small eigenvalues whatever the columns' units (Demmel and
+ * Veselic, "Jacobi's method is more accurate than QR", 1992).
+ * Column j of a matrix starts at j * p * LANES. */
 
 #define JACOBI_SWEEPS 40
 
@@ -20,7 +21,8 @@ INLINE void lanewise_cholesky(double *matrix, ptrdiff_t p) {
         store(own + i * LANES, pivot);
         for (ptrdiff_t j = i + 1; j < p; j++) {
             double *other = matrix + j * p * LANES;
-            store(other + i * LANES, (load(other + i * LANES) - lanewise_dot(own, other, i)) * inverse);
+            store(other + i * LANES,
+                  (load(other + i * LANES) - lanewise_dot(own, other, i)) * inverse);
             store(own + j * LANES, splat(0));
         }
     }
@@ -44,13 +46,15 @@ INLINE int jacobi_sweep(double *factor, double *axes, ptrdiff_t p, vec negligibl
             vec aa = splat(0), bb = aa, ab = aa;
             for (ptrdiff_t at = 0; at < p * LANES; at += LANES) {
                 vec u = load(a + at), v = load(b + at);
-                aa = multiply_add(u, u, aa), bb = multiply_add(v, v, bb), ab = multiply_add(u, v, ab);
+                aa = multiply_add(u, u, aa), bb = multiply_add(v, v, bb),
+                ab = multiply_add(u, v, ab);
             }
             mask skew = less(aa * bb * (0x1p-104 * (double)p), ab * ab) & less(negligible, aa) &
                         less(negligible, bb);
             if (!lane_bits(skew)) continue;
             moved = 1;
-            vec gap = bb - aa, twice = ab + ab, radius = root(multiply_add(gap, gap, twice * twice));
+            vec gap = bb - aa, twice = ab + ab,
+                radius = root(multiply_add(gap, gap, twice * twice));
             vec adjacent = magnitude(gap) + radius, scale = 1 / root(2 * radius * adjacent);
             vec cosine = where(skew, adjacent * scale, splat(1));
             vec sine = where(skew, where(less(gap, splat(0)), -twice, twice) * scale, splat(0));
@@ -79,7 +83,8 @@ static void decompose(const ff_array *matrices, int64_t factored, const ff_array
             poison += square - square;
         }
         for (ptrdiff_t j = 0; j < p; j++)
-            for (ptrdiff_t i = 0; i < p; i++) store(axes + j * size + i * LANES, poison + (double)(i == j));
+            for (ptrdiff_t i = 0; i < p; i++)
+                store(axes + j * size + i * LANES, poison + (double)(i == j));
         for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++)
             if (!jacobi_sweep(factor, axes, p, shortest * 0x1p-112)) break;
         for (ptrdiff_t j = 0; j < p; j++) {

@@ -67,7 +67,8 @@ INLINE void copy_panel_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t mem
         const char *from = start + numbers[r] * step;
         for (ptrdiff_t s = 0; s < last; s++)
             store(panel + s * PANEL_STRIP + r * LANES, load_real(from, itemsize, s * LANES));
-        store(panel + last * PANEL_STRIP + r * LANES, load_real_first(from, itemsize, last * LANES, rest));
+        store(panel + last * PANEL_STRIP + r * LANES,
+              load_real_first(from, itemsize, last * LANES, rest));
     }
 }
 
@@ -117,7 +118,8 @@ typedef struct {
 
 INLINE joint panel_joint(double weight, double before) {
     double all = before + weight;
-    return (joint){weight, before, sqrt(before * (weight / all)), (weight > before ? -before : weight) / all};
+    return (joint){weight, before, sqrt(before * (weight / all)),
+                   (weight > before ? -before : weight) / all};
 }
 
 /* Move `count` means toward the panel's high + low, from the heavier side. Returns the link. */
@@ -151,7 +153,8 @@ static int panel_in_strips(const ff_array *x, const ff_array *y, ptrdiff_t membe
     else if (copied)
         copy_panel_rows(x, 8, member, rows->numbers, (count + 3) & -4, panel);
     for (ptrdiff_t j = copied; j < p; j++)
-        copy_panel_column(x, y, member, j, rows, panel + j / LANES * PANEL_STRIP + j % LANES, LANES);
+        copy_panel_column(x, y, member, j, rows, panel + j / LANES * PANEL_STRIP + j % LANES,
+                          LANES);
     unsigned outside = 0;
     for (ptrdiff_t j = 0; j < p; j += LANES) {
         double *strip = panel + j / LANES * PANEL_STRIP;
@@ -200,7 +203,8 @@ static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t memb
             mask own = equal(lane_numbers(), splat((double)j));
             origins = where(own, origin, origins), sums = where(own, splat(total(sum)), sums);
         }
-        vec shift = sums / join.weight, mean = origins + shift, rest = sum_error(origins, shift, mean);
+        vec shift = sums / join.weight, mean = origins + shift,
+            rest = sum_error(origins, shift, mean);
         double high[LANES], low[LANES], link[LANES];
         store(high, mean);
         store(low, rest);

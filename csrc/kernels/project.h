@@ -21,7 +21,8 @@ INLINE void centre_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member,
         const char *column = from + j * across;
         double own_high = high[j], own_low = low[j];
         for (ptrdiff_t i = 0; i < count; i += 8)
-            prefetch((const void *)((uintptr_t)column + (uintptr_t)((i + 2 * PROJECT_ROWS) * down)));
+            prefetch(
+                (const void *)((uintptr_t)column + (uintptr_t)((i + 2 * PROJECT_ROWS) * down)));
         for (ptrdiff_t i = 0; i < count; i++)
             rows[i * pitch + j] = (real_at(column + i * down, itemsize, 0) - own_high) - own_low;
     }
@@ -39,7 +40,8 @@ static int64_t project(const ff_array *x, const ff_array *centres, const ff_arra
         for (ptrdiff_t j = 0; j < p; j++)
             for (ptrdiff_t c = 0; c < k; c++)
                 packed[(c / LANES * p + j) * LANES + c % LANES] =
-                    *(const double *)((const char *)inner_row(axes, member, j) + c * axes->strides[2]);
+                    *(const double *)((const char *)inner_row(axes, member, j) +
+                                      c * axes->strides[2]);
         const double *high = inner_row(centres, member, 0), *low = inner_row(centres, member, 1);
         for (ptrdiff_t first = 0; first < n; first += PROJECT_ROWS) {
             ptrdiff_t count = least(PROJECT_ROWS, n - first);
@@ -52,12 +54,13 @@ static int64_t project(const ff_array *x, const ff_array *centres, const ff_arra
                     uintptr_t ahead = (uintptr_t)row(x, member) +
                                       (uintptr_t)((first + i + PROJECT_ROWS) * x->strides[1]);
                     add_tiles(least(TILE_VECTORS, strips - s), rows + i * pitch, 1, pitch,
-                              packed + s * p * LANES, p * LANES, p, sums + i * width + s * LANES, width,
-                              s ? (uintptr_t)packed : ahead);
+                              packed + s * p * LANES, p * LANES, p, sums + i * width + s * LANES,
+                              width, s ? (uintptr_t)packed : ahead);
                 }
             char *to = inner_row(out, member, first);
             for (ptrdiff_t c = 0; c < k; c += LANES) {
-                vec offset = load_first((const double *)row(offsets, member) + c, k - c), poison = splat(0);
+                vec offset = load_first((const double *)row(offsets, member) + c, k - c),
+                    poison = splat(0);
                 for (ptrdiff_t i = 0; i < count; i++) {
                     vec value = load(sums + i * width + c);
                     poison += value - value;

@@ -8,8 +8,9 @@ static void add_panel_products(const double *panel, ptrdiff_t strips, ptrdiff_t 
     for (ptrdiff_t stop = strips; stop > 0; stop -= TILE_VECTORS)
         for (ptrdiff_t s = 0; s < stop; s++) {
             ptrdiff_t first = s > stop - TILE_VECTORS ? s : stop - TILE_VECTORS;
-            add_tiles(stop - first, panel + s * PANEL_STRIP, LANES, 1, panel + first * PANEL_STRIP, PANEL_STRIP, depth,
-                      sums + (s * pitch + first) * LANES, pitch, lines > 0 ? ahead : (uintptr_t)panel);
+            add_tiles(stop - first, panel + s * PANEL_STRIP, LANES, 1, panel + first * PANEL_STRIP,
+                      PANEL_STRIP, depth, sums + (s * pitch + first) * LANES, pitch,
+                      lines > 0 ? ahead : (uintptr_t)panel);
             ahead += 64 * (uintptr_t)depth;
             lines -= depth;
         }
@@ -18,7 +19,8 @@ static void add_panel_products(const double *panel, ptrdiff_t strips, ptrdiff_t 
 /* The same for a panel in columns. */
 static void add_column_products(const double *panel, ptrdiff_t p, ptrdiff_t depth, double *sums) {
     ptrdiff_t pitch = whole_vectors(p) * LANES;
-    for (ptrdiff_t i = 0; i < p; i += 2) /* two by two; a column past the last is never written out */
+    /* Two by two; a column past the last is never written out. */
+    for (ptrdiff_t i = 0; i < p; i += 2)
         for (ptrdiff_t j = i; j < p; j += 2) {
             const double *a = panel + i * PANEL_COLUMN, *b = panel + j * PANEL_COLUMN;
             vec dots[4] = {splat(0), splat(0), splat(0), splat(0)};
@@ -26,7 +28,8 @@ static void add_column_products(const double *panel, ptrdiff_t p, ptrdiff_t dept
                 WHOLE_LOOP for (int k = 0; k < 4; k++)
                     dots[k] = multiply_add(load(a + k / 2 * PANEL_COLUMN + r),
                                            load(b + k % 2 * PANEL_COLUMN + r), dots[k]);
-            WHOLE_LOOP for (int k = 0; k < 4; k++) sums[(i + k / 2) * pitch + j + k % 2] += total(dots[k]);
+            WHOLE_LOOP for (int k = 0; k < 4; k++)
+                sums[(i + k / 2) * pitch + j + k % 2] += total(dots[k]);
         }
 }
 
@@ -35,8 +38,8 @@ INLINE vec column_times_strip(const double *column, const double *strip, ptrdiff
     vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
     ptrdiff_t r = 0;
     for (; r + 4 <= depth; r += 4)
-        WHOLE_LOOP for (int i = 0; i < 4; i++)
-            sums[i] = multiply_add(splat(column[(r + i) * LANES]), load(strip + (r + i) * LANES), sums[i]);
+        WHOLE_LOOP for (int i = 0; i < 4; i++) sums[i] =
+            multiply_add(splat(column[(r + i) * LANES]), load(strip + (r + i) * LANES), sums[i]);
     for (; r < depth; r++)
         sums[0] = multiply_add(splat(column[r * LANES]), load(strip + r * LANES), sums[0]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -44,15 +47,18 @@ INLINE vec column_times_strip(const double *column, const double *strip, ptrdiff
 
 /* The Householder reflections of one strip's columns, which stay in the strip as their tails. */
 typedef struct {
-    double heads[LANES], scales[LANES], dots[LANES * LANES]; /* dots: of each tail with those before */
+    double heads[LANES], scales[LANES];
+    double dots[LANES * LANES]; /* of each tail with those before */
 } reflections;
 
-/* Reflect the first `count` columns of a strip into the diagonal block `top`, which stays positive. */
-INLINE void reflect_strip(double *strip, ptrdiff_t count, ptrdiff_t depth, double *top, ptrdiff_t pitch,
-                          reflections *found, uintptr_t ahead) {
+/* Reflect the first `count` columns of a strip into the diagonal block `top`, which stays positive.
+ */
+INLINE void reflect_strip(double *strip, ptrdiff_t count, ptrdiff_t depth, double *top,
+                          ptrdiff_t pitch, reflections *found, uintptr_t ahead) {
     memset(found, 0, sizeof *found);
     for (ptrdiff_t j = 0; j < count; j++, top += pitch) {
-        for (int line = 0; line < PANEL_ROWS / 8; line++, ahead += 64) prefetch((const void *)ahead);
+        for (int line = 0; line < PANEL_ROWS / 8; line++, ahead += 64)
+            prefetch((const void *)ahead);
         vec dots = column_times_strip(strip + j, strip, depth);
         store(found->dots + j * LANES, dots);
         double square = found->dots[j * LANES + j], old = top[j];
@@ -65,13 +71,15 @@ INLINE void reflect_strip(double *strip, ptrdiff_t count, ptrdiff_t depth, doubl
         top[j] = length;
         if (j + 1 < count)
             for (ptrdiff_t r = 0; r < depth; r++)
-                store(strip + r * LANES, multiply_add(splat(strip[r * LANES + j]), step, load(strip + r * LANES)));
+                store(strip + r * LANES,
+                      multiply_add(splat(strip[r * LANES + j]), step, load(strip + r * LANES)));
     }
 }
 
 /* factor = the R of QR([factor; panel]). The reflections of a strip reach the later strips all at
  * once (Golub and Van Loan, Matrix Computations, section 5.1). */
-static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *factor, uintptr_t ahead) {
+static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *factor,
+                          uintptr_t ahead) {
     ptrdiff_t strips = whole_vectors(p), pitch = strips * LANES;
     reflections found;
     for (ptrdiff_t own = 0; own < strips; own++) {
@@ -81,7 +89,8 @@ static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *f
         for (ptrdiff_t s = own + 1; s < strips; s++) {
             double *strip = panel + s * PANEL_STRIP, dots[LANES * LANES] = {0};
             vec steps[LANES];
-            add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES, (uintptr_t)(strip + PANEL_STRIP));
+            add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES,
+                     (uintptr_t)(strip + PANEL_STRIP));
             WHOLE_LOOP for (int j = 0; j < LANES; j++) {
                 double *to = top + j * pitch + s * LANES;
                 vec step = multiply_add(splat(found.heads[j]), load(to), load(dots + j * LANES));
@@ -148,7 +157,8 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
                 for (ptrdiff_t j = 0; j < p; j++) highs[j] = lows[j] = 0;
             *(double *)inner_row(totals, member, group) = weight;
             if (matrices->shape[1] > 1 || group == groups - 1)
-                emit_matrix(sums, p, factored, inner_row(matrices, member, least(group, matrices->shape[1] - 1)),
+                emit_matrix(sums, p, factored,
+                            inner_row(matrices, member, least(group, matrices->shape[1] - 1)),
                             matrices->strides[2]);
         }
     return sound;

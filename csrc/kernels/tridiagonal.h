@@ -1,6 +1,7 @@
 /* The largest eigenpairs of a symmetric matrix: reflections make it tridiagonal, implicit QR steps
  * make that diagonal (Golub and Van Loan, Matrix Computations, section 8.3), and both are then
- * undone on the wanted vectors alone. LAPACK would leave its threads spinning on fastfit's cores. */
+ * undone on the wanted vectors alone. LAPACK would leave its threads spinning on fastfit's cores.
+ */
 
 INLINE void add_multiple(double *to, double factor, const double *from, ptrdiff_t vectors) {
     for (ptrdiff_t at = 0; at < vectors * LANES; at += LANES)
@@ -50,7 +51,8 @@ static void tridiagonalise(double *lower, ptrdiff_t p, double *diagonal, double 
     diagonal[0] = lower[0];
 }
 
-/* Logs each rotation as (place, cosine, sine). Returns their count, or -1 if `room` is too little. */
+/* Logs each rotation as (place, cosine, sine). Returns their count, or -1 if `room` is too little.
+ */
 static ptrdiff_t diagonalise(double *diagonal, double *beside, ptrdiff_t p, double *turns,
                              ptrdiff_t room) {
     ptrdiff_t count = 0;
@@ -63,8 +65,10 @@ static ptrdiff_t diagonalise(double *diagonal, double *beside, ptrdiff_t p, doub
             continue;
         }
         if (count + high - low > room) return -1;
-        double half = (diagonal[high - 1] - diagonal[high]) / 2, square = beside[high - 1] * beside[high - 1];
-        double shift = diagonal[high] - square / (half + copysign(sqrt(half * half + square), half));
+        double half = (diagonal[high - 1] - diagonal[high]) / 2,
+               square = beside[high - 1] * beside[high - 1];
+        double shift =
+            diagonal[high] - square / (half + copysign(sqrt(half * half + square), half));
         double x = diagonal[low] - shift, z = beside[low], a = diagonal[low], link = z;
         for (ptrdiff_t i = low; i < high; i++, count++) {
             double length = sqrt(x * x + z * z), cosine = x / length, sine = z / length;
@@ -73,7 +77,8 @@ static ptrdiff_t diagonalise(double *diagonal, double *beside, ptrdiff_t p, doub
             diagonal[i] = a + sine * t;
             a = diagonal[i + 1] - sine * t;
             x = cosine * t - link, z = sine * beside[i + 1], link = cosine * beside[i + 1];
-            turns[3 * count] = (double)i, turns[3 * count + 1] = cosine, turns[3 * count + 2] = sine;
+            turns[3 * count] = (double)i, turns[3 * count + 1] = cosine,
+                      turns[3 * count + 2] = sine;
         }
         diagonal[high] = a, beside[high - 1] = x;
     }
@@ -88,7 +93,8 @@ static int64_t largest_eigenpairs(const ff_array *matrices, const ff_array *valu
     double *dots = w + pitch, *diagonal = dots + pitch, *beside = diagonal + p, *turns = beside + p;
     for (ptrdiff_t member = 0; member < matrices->shape[0]; member++) {
         double unit = 0x1p-1000;
-        for (ptrdiff_t i = 0; i < p; i++) unit = fmax(unit, ((double *)inner_row(matrices, member, i))[i]);
+        for (ptrdiff_t i = 0; i < p; i++)
+            unit = fmax(unit, ((double *)inner_row(matrices, member, i))[i]);
         memset(lower, 0, sizeof(double) * (size_t)(p * (pitch + width)));
         for (ptrdiff_t i = 0; i < p; i++) {
             const double *from = inner_row(matrices, member, i);
@@ -116,7 +122,8 @@ static int64_t largest_eigenpairs(const ff_array *matrices, const ff_array *valu
             for (ptrdiff_t i = 0; i < m; i++) add_multiple(found + i * width, -v[i], dots, strips);
         }
         for (ptrdiff_t c = 0; c < k; c++)
-            for (ptrdiff_t i = 0; i < p; i++) ((double *)inner_row(vectors, member, c))[i] = found[i * width + c];
+            for (ptrdiff_t i = 0; i < p; i++)
+                ((double *)inner_row(vectors, member, c))[i] = found[i * width + c];
     }
     return 1;
 }

@@ -69,7 +69,8 @@ def read_sums(table: Table, *, factored: bool = False, pooled: bool = False) -> 
 
 def _task_rows(table: Table) -> int:
     """Enough rows to outweigh a merge; few enough to share out, and to convert in the cache."""
-    width = padded(table.p)
+    narrow = table.p <= 3 and table.labels is None and not table.batch  # no padding in the kernel
+    width = max(table.p, 2) if narrow else padded(table.p)
     values = math.prod(table.batch) * table.n * width
     longest = _LONG_TASK if table.is_direct else _LONG_TASK // 4
     if table.is_bare and not table.batch and values > 8 * longest:
