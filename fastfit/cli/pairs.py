@@ -62,7 +62,6 @@ def fit(
     from fastfit.cli.reading.columns import LOGARITHM, WEIGHT
     from fastfit.cli.reading.rows import Rows
     from fastfit.cli.sample import Sample
-    from fastfit.cli.student import two_sided_pvalue
     from fastfit.states.moments import Moments
 
     spelled = sources.spelling(**spelling)
@@ -98,8 +97,6 @@ def fit(
     if rows.used:
         state.columns = columns | {"x_holds": str(rows.kind)}
     result = getattr(fastfit, _FITS[model])(state)
-    if model == "linear":  # fills in the lazy field
-        vars(result)["pvalue"] = two_sided_pvalue(result._slope, result._stderr, result._dof)
     if save_state:
         state.save(save_state)
     if plot:

@@ -11,9 +11,13 @@ from fastfit.results import ConfidenceInterval as ConfidenceInterval
 
 def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
     """The probability of a statistic at least as extreme as t."""
+    tail = {"two-sided": -np.abs(t), "less": t, "greater": -t}[alternative]
+    # p <= (1 + t^2 / dof)^(-dof / 2). On millions of rows that is mostly below the least float,
+    # and importing SciPy would take longer than the fit did.
+    if np.ndim(tail) == 0 and dof > 1e4 and tail < 0 and dof / 2 * np.log1p(t * t / dof) > 746:
+        return np.float64(0)
     from scipy.special import stdtr
 
-    tail = {"two-sided": -np.abs(t), "less": t, "greater": -t}[alternative]
     factor = 2 if alternative == "two-sided" else 1
     if np.size(tail) <= 4096:
         return factor * stdtr(dof, tail)

@@ -38,6 +38,14 @@ def test_replaces_scipy(alternative):
     assert_allclose(ours.confidence_interval(0.9), theirs.confidence_interval(0.9), rtol=1e-12)
 
 
+def test_p_values_on_either_side_of_underflow():
+    x, noise = np.random.default_rng(0).normal(size=(2, 20_000))
+    for slope in (0.2, 0.26, 0.3, 1):
+        for alternative in ALTERNATIVES:
+            ours, theirs = (m.linregress(x, slope * x + noise, alternative) for m in (ff, stats))
+            assert_allclose(ours.pvalue, theirs.pvalue, rtol=1e-9)
+
+
 def test_too_few_points():
     assert tuple(ff.pearsonr([1, 3], [6, 2])) == (-1, 1)
     assert ff.pearsonr([1, 2, 3], [2, 5, 6]).confidence_interval() == (-1, 1)
