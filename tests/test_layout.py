@@ -17,7 +17,7 @@ LAYERS = [
     ["states"],
     ["inputs"],
     ["kernels"],
-    ["results", "atomic", "doubled", "text", "version"],
+    ["results", "atomic", "doubled", "memory", "text", "version"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

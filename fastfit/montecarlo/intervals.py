@@ -7,8 +7,8 @@ import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number, whole_number
 from fastfit.kernels import split
+from fastfit.memory import reserve
 from fastfit.montecarlo.jackknife import acceleration
-from fastfit.montecarlo.memory import reserve
 from fastfit.montecarlo.resamples import fill_distribution
 from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import MOST_REPEATS

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice, whole_number
 from fastfit.kernels import select
-from fastfit.montecarlo.memory import reserve
+from fastfit.memory import reserve
 from fastfit.montecarlo.resamples import BUDGET, OVERHEAD
 from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import LARGEST_SAMPLE, MOST_REPEATS, feed

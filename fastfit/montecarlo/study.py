@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.kernels import Kernels, parallel_map, select, split
-from fastfit.montecarlo.memory import reserve
+from fastfit.memory import reserve
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
 from fastfit.montecarlo.scores import checked_models, distances
 from fastfit.montecarlo.seeds import draw_key

@@ -90,13 +90,13 @@ def test_progress_goes_to_a_terminal_only(run):
 
 @pytest.mark.skipif(not is_available("c"), reason="the C backend is missing")
 def test_a_run_imports_only_what_it_needs(run):
-    def imported(*arguments):
-        report = run(*arguments, python=("-X", "importtime", "-m", "fastfit"), input=TEXT).stderr
+    def imported(*arguments, text=TEXT):
+        report = run(*arguments, python=("-X", "importtime", "-m", "fastfit"), input=text).stderr
         return {line.split("|")[-1].strip() for line in report.decode().splitlines()}
 
     assert not imported("--help") & {"numpy", "pyarrow"}
     assert imported(*FIT) & {"numba", "pandas.core", "matplotlib", "pyarrow"} == {"pyarrow"}
-    assert "scipy" not in imported(*FIT)
+    assert "scipy" not in imported(*FIT, text=TEXT + b"3,6\n4,9\n" * 10_000)  # p underflows
 
 
 def test_info_and_the_choice_of_backend(run):

@@ -25,7 +25,9 @@ def test_small_calls_load_nothing_heavy_and_large_ones_load_numba(run):
     assert run(code).split() == ["set()", "{'_cffi_backend'}", "True"]
 
 
-@pytest.mark.parametrize(("missing", "left"), [("numba", "c"), ("fastfit.kernels._native", "numba")])
+@pytest.mark.parametrize(
+    ("missing", "left"), [("numba", "c"), ("fastfit.kernels._native", "numba")]
+)
 def test_either_backend_does_all_the_work(run, missing, left):
     code = "job(9); job(5_000_000); print(*ff.info()['backends'])"
     assert run(code, before=without(missing)) == left

@@ -74,7 +74,9 @@ def test_ctrl_c_ends_a_call_that_would_take_minutes(start, finish, backend, call
         print("usable")
     """
     warm_up = "import fastfit, numpy; fastfit.pca(numpy.eye(64)); fastfit.bias_variance()\n"
-    process = start(code, before=warm_up + "fastfit.linregress([1, 2], [1, 2])", FASTFIT_BACKEND=backend)
+    process = start(
+        code, before=warm_up + "fastfit.linregress([1, 2], [1, 2])", FASTFIT_BACKEND=backend
+    )
     assert process.stdout.readline() == "running\n"
     process.send_signal(signal.SIGINT)
     assert finish(process) == "usable"
