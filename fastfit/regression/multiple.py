@@ -6,20 +6,17 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
-from fastfit.inputs.columns import KERNEL_TYPES, Column, as_column
+from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.kernels import select
-from fastfit.kernels.contract.matrices import scatter_scratch
-from fastfit.kernels.contract.regressions import STEP_ROWS, eliminate_scratch
 from fastfit.regression.multiple_designs import EPSILON, Design, SlabDesign, refuse_collinear
 from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import OLSFit
-from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Gathering, Solution, solve
+from fastfit.regression.multiple_small import fit_small, solution_in
+from fastfit.regression.multiple_solving import Gathering, Solution, solve
 from fastfit.states.scatter import Scatter
-from fastfit.states.scatter_reading import IN_SEQUENCE, NO_WEIGHTS, kernels_for, map_blocks
+from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular
-
-_SMALL = 1 << 17  # values
 
 
 def ols(
@@ -32,8 +29,8 @@ def ols(
     or name of the column to explain. Collinear columns are an error, or NaN in a batch.
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
-    if intercept and (solution := solve_small(X, y, weights)) is not None:
-        return OLSFit._of(solution, _nan_policy=nan_policy)
+    if intercept and (table := fit_small(X, y, weights)) is not None:
+        return OLSFit._of(solution_in(table), _nan_policy=nan_policy)
     if isinstance(X, Scatter):
         if weights is not None or nan_policy not in ("raise", X.nan_policy):
             raise TypeError(
@@ -42,41 +39,6 @@ def ols(
             )
         return _of_state(X, y, bool(intercept))
     return _of_rows(X, y, weights, nan_policy, bool(intercept))
-
-
-def solve_small(
-    X: Any, y: Any, weights: Any, inverses: np.ndarray | None = None
-) -> Solution | None:
-    """A small, plain problem goes straight to the kernels; None if it needs any more care."""
-    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and 0 < X.size <= _SMALL):
-        return None
-    n, q = len(X), X.shape[1] + 1
-    if y.shape != (n,) or q > LARGEST_FOR_KERNEL:
-        return None
-    if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and X.flags.aligned):
-        return None
-    if weights is not None:
-        if not (type(weights) is np.ndarray and weights.shape == (n,) and weights.dtype == float):
-            return None
-        if not (weights.flags.aligned and weights.min() > 0):
-            return None
-    kernels, ys = select(X.size), y.astype(np.float64, copy=not y.flags.aligned)[None, :, None]
-    totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, q)), np.empty((1, 1, q, q))
-    rows, steps = np.array([0, n], np.int64), np.empty((1, STEP_ROWS, q))
-    results = totals, means, matrices, scatter_scratch(q)
-    ws = NO_WEIGHTS if weights is None else weights[None]
-    if not kernels.scatter(X[None], ys, ws, IN_SEQUENCE, rows, False, *results):
-        return None
-    if kernels.eliminate(matrices, False, totals, means, steps, inverses, eliminate_scratch(q)):
-        return Solution(
-            steps,
-            totals if weights is None else np.array([[float(n)]]),
-            totals,
-            means,
-            None,
-            inverses,
-        )
-    return None
 
 
 def with_response(table: Table, y: Column, weights: Any) -> Table:

@@ -12,7 +12,7 @@ from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS
 from fastfit.inputs.tables import Table
 from fastfit.kernels import Kernels, parallel_fold, split
-from fastfit.kernels.contract.regressions import COEF, residual_scratch
+from fastfit.kernels.contract.regressions import residual_scratch
 from fastfit.regression.multiple_solving import Solution
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
@@ -28,6 +28,13 @@ def precisions_of(table: Table) -> np.ndarray:
     parts = [part.values for part in table.parts]
     each = [max(np.finfo(v.dtype).eps, EPSILON) if v.dtype.kind == "f" else 0 for v in parts]
     return np.repeat(np.array(each, float), [values.shape[-1] for values in parts])
+
+
+def lowered(models: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The models (b, 2, q) of y - shifts."""
+    models = models.copy()
+    models[:, 0, -1], models[:, 1, -1] = doubled.add(tuple(models[..., -1].T), (-shifts, 0.0))
+    return models
 
 
 class Design:
@@ -59,29 +66,21 @@ class Design:
     def refuse(self, solution: Solution, dependent: np.ndarray) -> NoReturn:
         refuse_collinear(solution, dependent, self.intercept, self.table.names)
 
-    def finish(self, solution: Solution, model: Doubled | None = None) -> Any:
-        """Make the COEF and VARIANCE rows final; flag the members that need a refined `model`."""
-        if model is not None:
-            centres = solution.scaled_means[:, 0, 0, :-1]
-            terms = doubled.multiply((model[0][:, :-1], model[1][:, :-1]), (-centres, 0.0))
-            level = doubled.add((model[0][:, -1], model[1][:, -1]), last_axis_sum(terms))
-            solution.steps[:, COEF, :-1], solution.steps[:, COEF, -1] = model[0][:, :-1], level[0]
+    def finish(self, solution: Solution, models: np.ndarray | None = None) -> Any:
+        """Make the COEF and VARIANCE rows final; flag the members that need refined `models`."""
         return False
 
-    def centres(self, solution: Solution) -> tuple[Any, Any]:
-        """The point that a model's columns are counted from, and their means from there."""
-        means = solution.scaled_means[:, 0, :, :-1]
-        return means[:, 0], means[:, 1]
+    def centres(self, solution: Solution) -> Any:
+        """(b, 2, p): the point that a model's columns are counted from, and their means from it."""
+        return np.ascontiguousarray(solution.scaled_means[:, 0, :, :-1])
 
-    def residual_sums(self, solution: Solution, model: Doubled) -> Doubled:
+    def residual_sums(self, solution: Solution, models: np.ndarray) -> Doubled:
         """The kernel's sums over all rows."""
         table, exponents = self.table, solution.exponents
-        anchors = self.anchors()
-        shifts = 0.0 * model[0] if anchors is None else anchors[:, 0]
-        shifts = shifts if exponents is None else np.ldexp(shifts, -exponents[:, 0])
-        centres, models = self.centres(solution)[0] - shifts[:, :-1], np.stack(model, axis=1)
-        level = doubled.add((model[0][:, -1], model[1][:, -1]), (-shifts[:, -1], 0.0))
-        models[:, 0, -1], models[:, 1, -1] = level
+        centres = self.centres(solution)[:, 0]
+        if (anchors := self.anchors()) is not None:
+            shifts = (anchors if exponents is None else np.ldexp(anchors, -exponents))[:, 0]
+            centres, models = centres - shifts[:, :-1], lowered(models, shifts[:, -1])
 
         def task(rows: slice) -> Doubled:
             chunk = table.read(rows)
@@ -145,23 +144,8 @@ class SlabDesign(Design):
         self.means[...] = sums.means[:, :, 0]
         return sums
 
-    def residual_sums(self, solution: Solution, model: Doubled) -> Doubled:
-        return reduce(doubled.add, (part.residual_sums(solution, model) for part in self._parts()))
-
-
-def last_axis_sum(terms: Doubled) -> Doubled:
-    """By halves."""
-    high, low = terms
-    while (count := high.shape[-1]) > 1:
-        half, rest = count // 2, count - count // 2
-        pairs = doubled.add(
-            (high[..., :half], low[..., :half]), (high[..., rest:], low[..., rest:])
-        )
-        high, low = (
-            np.concatenate([new, old[..., half:rest]], axis=-1)
-            for new, old in zip(pairs, (high, low), strict=True)
-        )
-    return high.sum(axis=-1), low.sum(axis=-1)
+    def residual_sums(self, solution: Solution, models: np.ndarray) -> Doubled:
+        return reduce(doubled.add, (part.residual_sums(solution, models) for part in self._parts()))
 
 
 def refuse_collinear(

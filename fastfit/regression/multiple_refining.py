@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 
 from fastfit import doubled
-from fastfit.kernels.contract.regressions import COEF, PIVOT, SIZE, VARIANCE
-from fastfit.regression.multiple_designs import EPSILON, Design
+from fastfit.kernels.contract.regressions import (
+    COEF,
+    EXPLAINED,
+    MOST_REFINEMENTS,
+    PERFECT,
+    PIVOT,
+    VARIANCE,
+    residual_scratch,
+)
+from fastfit.regression.multiple_designs import Design
 from fastfit.regression.multiple_solving import Solution, solve
-
-_MOST_PASSES = 12
-_PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
+from fastfit.states.scatter_sums import quietly
 
 
 def fit_design(design: Design, single: bool) -> Solution:
@@ -28,7 +34,7 @@ def fit_design(design: Design, single: bool) -> Solution:
     solution.steps[broken] = np.nan
     if (tight := ~broken & posed & (rough | ~first.is_settled())).any():
         part = _picked(first, tight)
-        refine(design.members(tight), part, 2)
+        refine(design.members(tight), part, False)
         solution = solution.with_members(tight, part)
     if (hard := ~broken & ~posed).any():
         rows = design.members(hard)
@@ -37,7 +43,7 @@ def fit_design(design: Design, single: bool) -> Solution:
         if single and dependent.any():
             rows.refuse(part, dependent[0])
         part.steps[dependent.any(axis=1)] = np.nan
-        refine(rows, part, 1)
+        refine(rows, part, True)
         solution = solution.with_members(hard, part)
     return solution
 
@@ -47,37 +53,27 @@ def _picked(solution: Solution, chosen: np.ndarray) -> Solution:
     return Solution(*arrays)
 
 
-def refine(design: Design, solution: Solution, power: int) -> None:
-    """Correct the coefficients and the residual squares, in place.
-
-    A pass shrinks the error by about EPSILON * condition**power: 1 after QR, 2 after Cholesky.
-    """
+def refine(design: Design, solution: Solution, factored: bool) -> None:
+    """Correct the coefficients and the residual squares, in place."""
     assert solution.inverses is not None
-    steps, weights, inverses = solution.steps, solution.weights, solution.inverses[:, :-1, :-1]
-    pivots, tss = steps[:, PIVOT, :-1], solution.squares[:, -1]
-    if not np.isfinite(tss).any():
+    steps, scratch = solution.steps, residual_scratch(design.width)
+    if not np.isfinite(solution.squares[:, -1]).any():
         return
-    rate = 4 * EPSILON * (steps[:, SIZE, :-1] / pivots).max(axis=1, initial=1) ** (power / 2)
-    offsets, mean_y = design.centres(solution)[1], solution.scaled_means[:, 0, :, -1]
-    model = steps[:, COEF].copy(), np.zeros_like(steps[:, COEF])
-    lift = mean_y[:, 1] - np.vecdot(model[0][:, :-1], offsets)
-    model[0][:, -1], model[1][:, -1] = doubled.two_sum(mean_y[:, 0], lift)
-    for _ in range(_MOST_PASSES):
-        sums = design.residual_sums(solution, model)[0]
-        level, before = sums[:, -2:-1] / weights, sums[:, -1]
-        pulls = np.matvec(inverses, sums[:, :-2] - sums[:, -2:-1] * offsets)
-        change = np.vecmat(pulls / pivots, inverses)
-        gain = np.vecdot(pulls, pulls / pivots) + level[:, 0] * sums[:, -2]
-        level -= np.vecdot(change, offsets)[:, None]
-        model = doubled.add(model, (np.concatenate([change, level], axis=1), 0.0))
-        rss = before - gain
-        # Go on until the fitted values are good to 62 bits of y's spread and 45 of the residuals'.
-        moving = rate**2 * gain > np.clip(2.0**-90 * rss, 2.0**-180 * tss, 2.0**-124 * tss)
-        if not (moving | ((gain > 2.0**8 * rss) & (before > _PERFECT * tss))).any():
+    centres, mean_y = design.centres(solution), solution.scaled_means[:, 0, :, -1]
+    models = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
+    lift = mean_y[:, 1] - np.vecdot(steps[:, COEF, :-1], centres[:, 1])
+    models[:, 0, -1], models[:, 1, -1] = doubled.two_sum(mean_y[:, 0], lift)
+    first = centres, solution.weights, solution.inverses, factored
+    for _ in range(MOST_REFINEMENTS):
+        sums = np.stack(design.residual_sums(solution, models), axis=1)
+        if not design.kernels.correct_models(sums, *first, models, steps, scratch):
             break
-    perfect = (rss <= _PERFECT * tss) | (tss == 0)
-    steps[:, PIVOT, -1] = np.where(perfect, 0, rss)
-    design.finish(solution, model)
-    # In a perfect fit, a coefficient within the rounding of double-double is 0.
-    noise = np.sqrt(2.0**10 * _PERFECT * tss[:, None]) * np.sqrt(steps[:, VARIANCE])
-    steps[:, COEF][perfect[:, None] & (np.abs(steps[:, COEF]) < noise)] = 0
+    design.finish(solution, models)
+    clear_noise(steps)
+
+
+@quietly
+def clear_noise(steps: np.ndarray) -> None:
+    """In a perfect fit, a coefficient within the rounding of double-double is 0."""
+    noise = np.sqrt(2.0**10 * PERFECT * steps[:, EXPLAINED, -1:]) * np.sqrt(steps[:, VARIANCE])
+    steps[:, COEF][(steps[:, PIVOT, -1:] == 0) & (np.abs(steps[:, COEF]) < noise)] = 0

@@ -25,13 +25,16 @@ class LinearModel(Result):
     _batch: tuple[int, ...] = ()
     _has_intercept = True
     _nan_policy = "raise"
-    _terms: Any = slice(-1)  # where `coef` is in a row of the steps
 
     @classmethod
     def _of(cls, solution: Solution, **fields: Any) -> Self:
         result = cls.__new__(cls)
         result.__dict__.update(fields, _solution=solution)
         return result
+
+    def _terms(self, values: np.ndarray) -> Any:
+        """What belongs to `coef` in a row of the steps."""
+        return values[:, :-1]
 
     def _shaped(self, array: np.ndarray) -> Any:
         return array.reshape(self._batch + array.shape[1:]) if self._batch else array[0]
@@ -52,7 +55,7 @@ class LinearModel(Result):
     @stored
     def coef(self) -> Any:
         """The coefficients, in the last axis."""
-        return self._shaped(self._solution.unscaled(self._solution.steps[:, COEF])[:, self._terms])
+        return self._shaped(self._terms(self._solution.unscaled(self._solution.steps[:, COEF])))
 
     @stored
     def intercept(self) -> Any:
@@ -62,7 +65,7 @@ class LinearModel(Result):
     @stored
     def stderr(self) -> Any:
         """The standard errors of `coef`; NaN without degrees of freedom."""
-        return self._shaped(self._solution.unscaled(self._errors)[:, self._terms])
+        return self._shaped(self._terms(self._solution.unscaled(self._errors)))
 
     @stored
     def intercept_stderr(self) -> Any:
@@ -72,7 +75,7 @@ class LinearModel(Result):
     def pvalue(self) -> Any:
         """Of the two-sided t tests that each of `coef` is 0."""
         t = self._solution.steps[:, COEF] / self._errors
-        return self._shaped(t_pvalue(t[:, self._terms], self._dof))
+        return self._shaped(t_pvalue(self._terms(t), self._dof))
 
     @lazy
     def r2(self) -> Any:

@@ -11,19 +11,14 @@ from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels import parallel_map
-from fastfit.kernels.contract.regressions import COEF, PIVOT
+from fastfit.kernels.contract.regressions import MODEL, PIVOT
 from fastfit.regression.centres import deviations
-from fastfit.regression.multiple import solve_small, with_response
+from fastfit.regression.multiple import with_response
 from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import LinearModel
+from fastfit.regression.multiple_small import SMALL, fit_small, solution_in
 from fastfit.regression.multiple_solving import Gathering
-from fastfit.regression.polynomial_basis import (
-    PolynomialDesign,
-    chebyshev,
-    powers_of_basis,
-    spanning,
-    to_powers,
-)
+from fastfit.regression.polynomial_basis import PolynomialDesign, spanning
 from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import quietly
 
@@ -33,13 +28,12 @@ MOST_DEGREE = 100  # beyond it, the coefficients of powers leave float64's range
 class PolynomialFit(LinearModel):
     """y = coef[0] + coef[1] * x + coef[2] * x**2 + ..."""
 
-    _series: np.ndarray  # (b, degree + 1): in Chebyshev's basis
+    _series: np.ndarray  # (b, degree + 1): in Chebyshev's basis, with T[0] last
     _interval: np.ndarray  # (b, 3): its centre's high and low parts, and its scale
     _time_unit: str
 
-    @property
-    def _terms(self) -> Any:
-        return np.arange(-1, self._series.shape[1] - 1)
+    def _terms(self, values: np.ndarray) -> Any:
+        return values.take(np.arange(-1, values.shape[1] - 1), axis=1)
 
     @quietly
     def predict(self, x: Any) -> Any:
@@ -59,7 +53,7 @@ class PolynomialFit(LinearModel):
         tick = tick_length(column.values.dtype, self._time_unit)
 
         def task(tile: Tile) -> None:
-            high, low, scale, first, *rest = (values[tile.part[:-1]] for values in fits)
+            high, low, scale, *rest, first = (values[tile.part[:-1]] for values in fits)
             part = column.map(lambda array: array[tile.part])
             t = deviations(part, (high, low), tick) * scale
             total, before, twice = 0.0, 0.0, t + t
@@ -73,7 +67,6 @@ class PolynomialFit(LinearModel):
         return out if given else out[..., 0][()]
 
 
-@quietly
 def polyreg(
     x: Any,
     y: Any,
@@ -93,6 +86,13 @@ def polyreg(
     check_choice(time_unit, "time_unit", TIME_UNITS)
     if (fit := _small(x, y, weights, degree, time_unit)) is not None:
         return fit
+    return _of_rows(x, y, weights, degree, nan_policy, time_unit)
+
+
+@quietly
+def _of_rows(
+    x: Any, y: Any, weights: Any, degree: int, nan_policy: str, time_unit: str
+) -> PolynomialFit:
     column = as_column(x, "x", dates=True)
     if not column.values.ndim:
         raise ValueError("x must be an array of values, not a single one")
@@ -113,7 +113,7 @@ def polyreg(
         solution = fit_design(design, not table.batch)
         solution.steps[solution.counts[:, 0] == 0] = np.nan
         exponents, (centre, scale) = solution.all_exponents(), design.interval
-        exponents[:, 0, :-1] = design.in_powers[2] * np.arange(1, wide.p)
+        exponents[:, 0, :-1] = design.in_powers[1] * np.arange(1, wide.p)
         whole.put(members, solution._replace(exponents=exponents))
         series[members] = np.where(np.isnan(solution.steps[:, PIVOT, -1:]), np.nan, design.series)
         intervals[members] = np.concatenate([*centre, scale[0]], axis=1)
@@ -132,17 +132,15 @@ def _small(x: Any, y: Any, weights: Any, degree: int, time_unit: str) -> Polynom
     """A short series of floats goes straight to the kernels; None if it needs any more care."""
     if not (type(x) is np.ndarray and x.dtype == np.float64 and x.ndim == 1):
         return None
-    if not 0 < degree * len(x) <= CHUNK:
+    if not 0 < degree * len(x) <= SMALL:
         return None
-    middle, scale = spanning(float(x.min()), float(x.max()))
+    middle, scale = spanning(x.item(x.argmin()), x.item(x.argmax()))
     if not 2.0 ** (-200 / degree) < scale < 2.0 ** (200 / degree):
         return None
-    inverses = np.empty((1, degree + 1, degree + 1))
-    solution = solve_small(chebyshev((x - middle) * scale, degree), y, weights, inverses)
-    if solution is None:
-        return None
-    series = solution.steps[:, COEF].take(range(-1, degree), axis=1)
-    if to_powers(solution, powers_of_basis(scale, middle * scale, degree))[0]:
-        return None
     interval = np.array([[middle, 0.0, scale]])
-    return PolynomialFit._of(solution, _series=series, _interval=interval, _time_unit=time_unit)
+    table = fit_small(x[:, None], y, weights, degree, middle, interval[:, 2])
+    if table is None:
+        return None
+    return PolynomialFit._of(
+        solution_in(table), _series=table[:, MODEL], _interval=interval, _time_unit=time_unit
+    )

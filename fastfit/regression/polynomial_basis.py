@@ -11,8 +11,8 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
-from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE
-from fastfit.regression.multiple_designs import EPSILON, Design
+from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE, residual_scratch
+from fastfit.regression.multiple_designs import EPSILON, Design, lowered
 from fastfit.regression.multiple_solving import Solution
 from fastfit.states.coordinates import has_long_integers
 from fastfit.states.scatter_reading import read_block
@@ -27,15 +27,14 @@ class Interval(NamedTuple):
     centre: Doubled
     scale: Doubled
 
-    def in_powers(self) -> tuple[Doubled, Doubled, Any]:
-        """(a, b, e) such that t = a * x / 2**e - b, with a near 1."""
+    def in_powers(self) -> tuple[np.ndarray, Any]:
+        """(maps, e): t is a line in x / 2**e with a slope near 1, as `to_powers` takes it."""
         high, power = np.frexp(self.scale[0])
-        a = high, np.ldexp(self.scale[1], -power)
-        return (
-            a,
-            doubled.multiply((np.ldexp(self.centre[0], power), np.ldexp(self.centre[1], power)), a),
-            -power,
-        )
+        slope = high, np.ldexp(self.scale[1], -power)
+        centre = np.ldexp(self.centre[0], power), np.ldexp(self.centre[1], power)
+        shift = doubled.multiply(centre, slope)
+        maps = np.concatenate([slope[0], -shift[0], slope[1], -shift[1]], axis=1)
+        return maps.reshape(-1, 2, 2), -power
 
 
 def spanning(least: Any, most: Any) -> tuple[Any, Any]:
@@ -55,52 +54,9 @@ def chebyshev(t: np.ndarray, degree: int) -> np.ndarray:
     return basis.transpose(*range(1, t.ndim + 1), 0)
 
 
-def powers_of_basis(a: Any, b: Any, degree: int) -> np.ndarray:
-    """[..., j, k] is the coefficient of u**k in T[j](a u - b); a and b are (..., 1)."""
-    matrix = np.zeros((*np.shape(a)[:-1], degree + 1, degree + 1))
-    matrix[..., 0, 0] = 1
-    for j in range(degree):
-        times_t = -b * matrix[..., j, :]
-        times_t[..., 1:] += a * matrix[..., j, :-1]
-        matrix[..., j + 1, :] = times_t + times_t - matrix[..., j - 1, :] if j else times_t
-    return matrix
-
-
-def to_powers(solution: Solution, matrix: np.ndarray) -> Any:
-    """Turn the COEF and VARIANCE rows into those of u, u**2, ... and 1, in place.
-
-    Flags the members in which that cancels too many digits.
-    """
-    assert solution.inverses is not None
-    steps, terms = solution.steps, np.empty((len(solution.steps), *matrix[..., 1:, :].shape[-2:]))
-    terms[..., :-1] = matrix[..., 1:, 1:]
-    terms[..., -1] = matrix[..., 1:, 0] - solution.means[:, 0, 0, :-1]
-    if solution.exponents is not None:
-        terms = np.ldexp(terms, -solution.exponents[:, 0, :-1, None])
-    coefs = np.vecmat(steps[:, COEF, :-1], terms)
-    coefs[:, -1] += solution.scaled_means[:, 0, 0, -1]
-    variances = np.vecmat(1 / steps[:, PIVOT, :-1], (solution.inverses[:, :-1, :-1] @ terms) ** 2)
-    variances[:, -1:] += 1 / solution.weights
-    steps[:, COEF], steps[:, VARIANCE] = coefs, variances
-    # The sums of y are rounded in proportion to what is explained; the residuals average out.
-    reach = steps[:, EXPLAINED, -1:] + steps[:, PIVOT, -1:] / solution.counts
-    return ((_MOST_CANCELLATION * coefs) ** 2 < variances * reach).any(axis=1)
-
-
-def _exact_powers(series: Doubled, a: Doubled, b: Doubled) -> Doubled:
-    """The coefficients (b, q) of a Chebyshev series in powers of u, by Clenshaw's recurrence."""
-    zeros = np.zeros_like(series[0])
-    total = before = zeros, zeros
-    for j in reversed(range(zeros.shape[1])):
-        high, low = (np.roll(part, 1, axis=1) for part in doubled.multiply(total, a))  # times u
-        times_t = doubled.add((high, low), doubled.multiply(total, (-b[0], -b[1])))
-        factor = 2 if j else 1
-        after = doubled.add((factor * times_t[0], factor * times_t[1]), (-before[0], -before[1]))
-        after[0][:, 0], after[1][:, 0] = doubled.add(
-            (after[0][:, 0], after[1][:, 0]), (series[0][:, j], series[1][:, j])
-        )
-        total, before = after, total
-    return total
+def _unscaled_series(models: np.ndarray, exponents: np.ndarray) -> Any:
+    """Models (b, 2, q) for the basis as it is; y keeps its scale."""
+    return np.ldexp(models, -exponents * (np.arange(models.shape[2], 0, -1) > 1))
 
 
 class PolynomialDesign(Design):
@@ -109,7 +65,7 @@ class PolynomialDesign(Design):
     def __init__(self, table: Table, degree: int, tick: Doubled, kernels: Kernels) -> None:
         super().__init__(table, True, kernels)
         self.degree, self.width = degree, degree + 1
-        self.series = np.full((len(self.numbers), degree + 1), np.nan)  # the fits, from T[0] up
+        self.series = np.full((len(self.numbers), degree + 1), np.nan)  # the fits, with T[0] last
         self.origins = None  # what comes off long integers before they become floats
         self.middles, self.scales = self._span()
         if has_long_integers(table.parts[0]) and (np.abs(self.middles) >= EXACT_INTEGERS / 2).any():
@@ -177,21 +133,17 @@ class PolynomialDesign(Design):
             f"{found} of them can be told apart: lower the degree"
         )
 
-    def centres(self, solution: Solution) -> tuple[Any, Any]:
+    def centres(self, solution: Solution) -> Any:
         means = solution.scaled_means[:, 0, 0, :-1]
-        return np.zeros_like(means), means
+        return np.stack([np.zeros_like(means), means], axis=1)
 
-    def residual_sums(self, solution: Solution, model: Doubled) -> Doubled:
+    def residual_sums(self, solution: Solution, models: np.ndarray) -> Doubled:
         b, exponents = len(self.numbers), solution.all_exponents()
         anchors = solution.means[:, :, 0, -1:] if has_long_integers(self.table.parts[1]) else None
         of_columns, of_y = -exponents[:, 0, :-1], -exponents[..., -1:]
-        models = np.stack(model, axis=1)
-        models[..., :-1] = np.ldexp(models[..., :-1], of_columns[:, None])
+        models = _unscaled_series(models, exponents)
         if anchors is not None:
-            shift = -np.ldexp(anchors, of_y)[:, 0, 0], 0.0
-            models[:, 0, -1], models[:, 1, -1] = doubled.add(
-                (model[0][:, -1], model[1][:, -1]), shift
-            )
+            models = lowered(models, np.ldexp(anchors, of_y)[:, 0, 0])
             anchors = np.concatenate([0 * anchors, anchors], axis=-1)
         middles, scales = (expanded(self._own(v), (b, 1)) for v in (self.middles, self.scales))
 
@@ -206,16 +158,23 @@ class PolynomialDesign(Design):
         return sums
 
     @cached_property
-    def in_powers(self) -> tuple[Doubled, Doubled, Any]:
+    def in_powers(self) -> tuple[np.ndarray, Any]:
         return self.interval.in_powers()
 
-    def finish(self, solution: Solution, model: Doubled | None = None) -> Any:
-        a, b = ((self._own(high), self._own(low)) for high, low in self.in_powers[:2])
-        exponents, coefs = solution.all_exponents()[:, 0], solution.steps[:, COEF]
-        of_y, exponents[:, -1] = exponents[:, -1:].copy(), 0
-        series = [np.roll(np.ldexp(part, -exponents), 1, axis=1) for part in model or [coefs]]
-        self.series[self.numbers] = np.ldexp(series[0], of_y)
-        rough = to_powers(solution, powers_of_basis(a[0], b[0], self.degree))
-        if model is not None:
-            coefs[...] = np.roll(_exact_powers((series[0], series[1]), a, b)[0], -1, axis=1)
-        return rough
+    def finish(self, solution: Solution, models: np.ndarray | None = None) -> Any:
+        """Turn the COEF and VARIANCE rows into those of powers, which may cancel many digits."""
+        assert solution.inverses is not None
+        steps, series, inverses = solution.steps, models, solution.inverses
+        if series is None:
+            series = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
+        if (exponents := solution.exponents) is None:
+            self.series[self.numbers] = series[:, 0]
+        else:
+            series, inverses = _unscaled_series(series, exponents), np.ldexp(inverses, -exponents)
+            self.series[self.numbers] = np.ldexp(series[:, 0], exponents[:, 0, -1:])
+        maps = expanded(self._own(self.in_powers[0]), (len(steps), 2, 2))
+        means, scratch = np.ascontiguousarray(solution.means[:, 0]), residual_scratch(self.width)
+        self.kernels.to_powers(series, maps, means, solution.weights, inverses, steps, scratch)
+        # The sums of y are rounded in proportion to what is explained; the residuals average out.
+        reach = steps[:, EXPLAINED, -1:] + steps[:, PIVOT, -1:] / solution.counts
+        return ((_MOST_CANCELLATION * steps[:, COEF]) ** 2 < steps[:, VARIANCE] * reach).any(axis=1)

@@ -108,6 +108,6 @@ def _solved(sums: Sums, intercept: bool, precisions: np.ndarray, rows: Table | N
     solution = solve(sums, intercept, design.kernels)
     if solution.is_settled()[0]:
         return model
-    refine(design, solution, 1 if sums.factored else 2)
+    refine(design, solution, sums.factored)
     terms = solution.unscaled(solution.steps[:, COEF]).T
     return model._replace(coef=terms[:-1], intercept=terms[-1])

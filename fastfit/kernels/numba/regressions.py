@@ -57,7 +57,7 @@ def _load_spaced(place: Vec, stride: int, count: int) -> Vec:
 
 
 @inline
-def _load_members(array: Array, first: int, index: int) -> Vec:
+def load_members(array: Array, first: int, index: int) -> Vec:
     """The value at `index` in each of the members from `first` on."""
     place = advance(row(array, first), index)
     return _load_spaced(place, array.strides[0] >> 3, array.shape[0] - first)
@@ -81,12 +81,12 @@ def eliminate(
     mean, reciprocal = advance(column, pitch), advance(column, 2 * pitch)
     squares, inverse = advance(column, 3 * pitch), advance(column, 4 * pitch)
     for first in range(0, members, LANES):
-        level_variance = 1.0 / _load_members(totals, first, 0)
+        level_variance = 1.0 / load_members(totals, first, 0)
         for j in range(q):
             own, at = advance(inverse, j * pitch), j * LANES
             for i in range(j + 1):
                 index = i * (matrices.strides[2] >> 3) + j
-                store(column, i * LANES, _load_members(matrices, first, index))
+                store(column, i * LANES, load_members(matrices, first, index))
                 store(own, i * LANES, splat(1.0 if i == j else 0.0))
             explained, diagonal = splat(0.0), load(column, at)
             for k in range(j):
@@ -100,7 +100,7 @@ def eliminate(
             pivot = diagonal * diagonal if factored else diagonal - explained
             store(reciprocal, at, 1.0 / (diagonal if factored else pivot))
             store(squares, at, pivot + explained)
-            store(mean, at, _load_members(means, first, j))
+            store(mean, at, load_members(means, first, j))
             store(variances, at, splat(0.0))
             size, level, weight = splat(0.0), splat(0.0), 1.0 / pivot if j < q - 1 else splat(0.0)
             for i in range(0, at + LANES, LANES):
@@ -132,35 +132,35 @@ def eliminate(
 
 
 @inline
-def _sum(a: Doubled, b: Doubled) -> Doubled:
+def doubled_sum(a: Doubled, b: Doubled) -> Doubled:
     high = a[0] + b[0]
     return high, a[1] + (b[1] + sum_error(a[0], b[0], high))
 
 
 @inline
-def _product(a: Doubled, b: Doubled) -> Doubled:
+def doubled_product(a: Doubled, b: Doubled) -> Doubled:
     high = a[0] * b[0]
     return high, multiply_add(a[1], b[0], multiply_add(a[0], b[1], _fused(a[0], b[0], -high)))
 
 
 @inline
-def _exact_sum(a: Vec, b: Vec) -> Doubled:
+def exact_sum(a: Vec, b: Vec) -> Doubled:
     return a + b, sum_error(a, b, a + b)
 
 
 @inline
-def _load_doubled(place: Vec, index: int) -> Doubled:
+def load_doubled(place: Vec, index: int) -> Doubled:
     return load(place, index * PAIR), load(place, index * PAIR + LANES)
 
 
 @inline
-def _store_doubled(place: Vec, index: int, value: Doubled) -> None:
+def store_doubled(place: Vec, index: int, value: Doubled) -> None:
     store(place, index * PAIR, value[0])
     store(place, index * PAIR + LANES, value[1])
 
 
 @inline
-def _load_rows(place: Vec, stride: int, count: int) -> Vec:
+def load_rows(place: Vec, stride: int, count: int) -> Vec:
     return load_first(place, 0, count) if stride == 1 else _load_spaced(place, stride, count)
 
 
@@ -169,8 +169,8 @@ def _total(place: Vec) -> Any:
     """The high and low parts of the sum over the lanes."""
     high, low = 0.0, total(load(place, LANES))
     for lane in range(LANES):
-        high, low = _sum((high, low), (place[lane], 0.0))
-    return _exact_sum(high, low)
+        high, low = doubled_sum((high, low), (place[lane], 0.0))
+    return exact_sum(high, low)
 
 
 @kernel
@@ -193,33 +193,33 @@ def sum_residuals(
         centre = row(centres, member)
         high, low = inner_row(models, member, 0), inner_row(models, member, 1)
         for j in range(p + 2):
-            _store_doubled(products, j, (zero, zero))
+            store_doubled(products, j, (zero, zero))
         for i in range(0, n, LANES):
             rows, w = inner_row(x, member, i), one
             if weights is not None:
-                w = _load_rows(inner_row(weights, member, i), weights.strides[1] >> 3, n - i)
+                w = load_rows(inner_row(weights, member, i), weights.strides[1] >> 3, n - i)
             kept = first_lanes(n - i) & (w != 0.0)
-            ys = where(kept, _load_rows(inner_row(y, member, i), y.strides[1] >> 3, n - i), 0.0)
-            r = _sum((ys, zero), (splat(-high[p]), splat(-low[p])))
+            ys = where(kept, load_rows(inner_row(y, member, i), y.strides[1] >> 3, n - i), 0.0)
+            r = doubled_sum((ys, zero), (splat(-high[p]), splat(-low[p])))
             value = before = twice = one, zero
             for j in range(p):
                 if scales is not None and j > 0:  # T[j + 1] = 2 t T[j] - T[j - 1]
-                    after = _sum(_product(twice, value), (-before[0], -before[1]))
-                    before, value = value, _exact_sum(after[0], after[1])
+                    after = doubled_sum(doubled_product(twice, value), (-before[0], -before[1]))
+                    before, value = value, exact_sum(after[0], after[1])
                 else:
                     prefetch(rows, ((j & (LANES - 1)) + 4 * LANES) * down + j * across)
-                    values = _load_rows(advance(rows, j * across), down, n - i)
-                    value = _exact_sum(where(kept, values, centre[j]), splat(-centre[j]))
+                    values = load_rows(advance(rows, j * across), down, n - i)
+                    value = exact_sum(where(kept, values, centre[j]), splat(-centre[j]))
                     if scales is not None:
-                        value = _product(value, (splat(scales[member]), zero))
+                        value = doubled_product(value, (splat(scales[member]), zero))
                         twice = 2.0 * value[0], 2.0 * value[1]
-                _store_doubled(columns, j, value)
-                r = _sum(r, _product(value, (splat(-high[j]), splat(-low[j]))))
-            r = _exact_sum(where(kept, r[0], 0.0), where(kept, r[1], 0.0))
-            weighted = r if weights is None else _product(r, (w, zero))
+                store_doubled(columns, j, value)
+                r = doubled_sum(r, doubled_product(value, (splat(-high[j]), splat(-low[j]))))
+            r = exact_sum(where(kept, r[0], 0.0), where(kept, r[1], 0.0))
+            weighted = r if weights is None else doubled_product(r, (w, zero))
             for j in range(p + 2):
-                value = _load_doubled(columns, j) if j < p else (one, zero) if j == p else r
-                term = _product(value, weighted)
-                _store_doubled(products, j, _sum(_load_doubled(products, j), term))
+                value = load_doubled(columns, j) if j < p else (one, zero) if j == p else r
+                term = doubled_product(value, weighted)
+                store_doubled(products, j, doubled_sum(load_doubled(products, j), term))
         for j in range(p + 2):
             sums[member, 0, j], sums[member, 1, j] = _total(advance(products, j * PAIR))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE
+from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE, TINY_SQUARES
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.line import TINY_SQUARES, Line, finished, merged_line
+from fastfit.kernels.numba.line import Line, finished, merged_line
 from fastfit.kernels.numba.memory import advance, load, store
 from fastfit.kernels.numba.sums import Sums
 from fastfit.kernels.numba.target import LANES
