@@ -109,6 +109,28 @@ def ols_small_tight(rng):
     }
 
 
+@case("OLS 100 x 3, weighted", peers=["NumPy"])
+def ols_small_weighted(rng):
+    (X, y), weights = noisy(rng, 100, 3), rng.uniform(size=100)
+
+    def by_numpy():
+        roots = np.sqrt(weights)
+        return np.linalg.lstsq(np.column_stack([X * roots[:, None], roots]), y * roots)[0][:3]
+
+    return {"fastfit": lambda: ff.ols(X, y, weights=weights).coef, "NumPy": by_numpy}
+
+
+@case("OLS 20,000 x 32, one X and 100 y's", peers=[*PEERS, "NumPy"], atol=1e-10)
+def ols_shared_x(rng):
+    X, ys = rng.normal(size=(20_000, 32)), rng.normal(size=(100, 20_000))
+
+    def by_numpy():
+        centred = X - X.mean(axis=0)
+        return np.linalg.solve(centred.T @ centred, (ys @ centred).T).T
+
+    return {"fastfit": lambda: ff.ols(X, ys).coef, "NumPy": by_numpy, **by_estimators(X, ys.T)}
+
+
 @case("100,000 OLS fits of 32 x 3", peers=["NumPy"])
 def ols_batch_32_3(rng):
     return batch(*noisy(rng, 100_000, 32, 3))

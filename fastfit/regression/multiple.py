@@ -8,11 +8,12 @@ import numpy as np
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.tables import Table, as_table, frame_slabs
-from fastfit.kernels import select
+from fastfit.kernels import parallel_map, select
 from fastfit.regression.multiple_designs import EPSILON, Design, SlabDesign, refuse_collinear
 from fastfit.regression.multiple_refining import fit_design
 from fastfit.regression.multiple_results import OLSFit
-from fastfit.regression.multiple_small import fit_small, solution_in
+from fastfit.regression.multiple_sharing import groups_sharing_x, shared_sums
+from fastfit.regression.multiple_small import SMALL, fit_small, solution_in
 from fastfit.regression.multiple_solving import Gathering, Solution, solve
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks
@@ -103,11 +104,25 @@ def _solved_blocks(table: Table, intercept: bool) -> Solution:
     check_size(1, 1, table.p)
     kernels, whole = kernels_for(table), Gathering(math.prod(table.batch), table.p)
 
-    def task(block: Table, members: slice) -> None:
-        design = Design(block, intercept, kernels)
-        whole.put(members, fit_design(design, not table.batch))
+    def fit_group(group: Table, start: int = 0, sums: Sums | None = None) -> None:
+        def task(block: Table, members: slice) -> None:
+            design = Design(block, intercept, kernels)
+            solution = fit_design(design, not table.batch, sums and sums.picked(members))
+            whole.put(slice(start + members.start, start + members.stop), solution)
 
-    map_blocks(table, task)
+        map_blocks(group, task)
+
+    def fit_sharing(members: slice) -> None:
+        group = table.members((members,))
+        fit_group(group, members.start, shared_sums(group, kernels))
+
+    if not (groups := groups_sharing_x(table)):
+        fit_group(table)
+    elif table.n < SMALL:
+        parallel_map(fit_sharing, groups)
+    else:  # the threads share out the rows instead
+        for members in groups:
+            fit_sharing(members)
     return whole.solution()
 
 

@@ -20,12 +20,14 @@ from fastfit.kernels.contract.regressions import (
 )
 from fastfit.regression.multiple_designs import Design
 from fastfit.regression.multiple_solving import Solution, solve
-from fastfit.states.scatter_sums import quietly
+from fastfit.states.scatter_sums import Sums, quietly
 
 
-def fit_design(design: Design, single: bool) -> Solution:
+def fit_design(design: Design, single: bool, sums: Sums | None = None) -> Solution:
     """The solution of a block. Collinear regressors are an error for a `single` fit, else NaN."""
-    first = solve(design.sums(False), design.intercept, design.kernels)
+    if sums is not None:
+        design.means[...] = sums.means[:, :, 0]
+    first = solve(sums or design.sums(False), design.intercept, design.kernels)
     solution = first._replace(steps=first.steps.copy())
     rough, solution = design.finish(solution), solution._replace(inverses=None)
     if first.settled and not np.any(rough):

@@ -89,3 +89,34 @@ def test_residual_sums_for_every_small_length(kernels, dtype, order):
 def test_residual_sums_of_polynomials(kernels, degree):
     x = np.random.default_rng(0).uniform(7, 13, (3, 11, 1))
     assert_residual_sums(kernels, x, None, np.full((3, 1), 10.1), np.array([0.3, 0.2, 0.1]), degree)
+
+
+@pytest.mark.parametrize("noise", [1, 1e-10])
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_a_whole_fit_is_exact(kernels, degree, noise):
+    """This drives `correct_models` and `to_powers` too."""
+    rng = np.random.default_rng(degree)
+    for n in range(12, 30):
+        x, weights = rng.uniform(4, 6, (n, 4))[:, : 1 if degree else 3], rng.uniform(1, 2, (1, n))
+        columns = rational(x) ** np.arange(1, degree + 1) if degree else x
+        y, q = columns.sum(axis=1).astype(float) + noise * rng.normal(size=n), columns.shape[1] + 1
+        table, scales = np.empty((1, step.FIT_ROWS, q)), np.array([0.9]) if degree else None
+        assert kernels.fit_rows(
+            x, y, weights, 5.1, scales, table, step.fit_scratch(q, n * bool(degree))
+        )
+        coefs, variances, variance = exact_fit(columns, y, weights[0])
+        found = np.roll(table[0], 1, axis=1)
+        rtol = 1e-11 if noise == 1 and not degree else 1e-15
+        assert_allclose(found[step.COEF], coefs.astype(float), rtol)
+        assert_allclose(found[step.VARIANCE], (variances / variance).astype(float), 1e-12)
+        assert_allclose(found[step.PIVOT, 0], float(variance * (n - q)), 1e-12)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200, None])
+def test_a_whole_fit_declines_what_needs_care(kernels, value):
+    x = np.random.default_rng(0).normal(size=(20, 2))
+    x[:, 1] = x[:, 0] + 1e-4 * x[:, 1]
+    y = x.sum(axis=1)
+    x[0, 0] = value or x[0, 0]
+    table, weights = np.empty((1, step.FIT_ROWS, 3)), np.ones((1, 20))
+    assert not kernels.fit_rows(x, y, weights, 0.0, None, table, step.fit_scratch(3, 0))

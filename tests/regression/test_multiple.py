@@ -345,3 +345,32 @@ def test_the_exact_reference_knows_a_published_value():
 def test_bad_input(X, y, options, error, message):
     with pytest.raises(error, match=message):
         ff.ols(X, y, **options)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("kind", ["plain", "weights", "collinear", "nan", "huge", "long integers"])
+def test_many_ys_that_share_x_equal_single_fits(backend, kind, intercept):
+    rng = np.random.default_rng(5)
+    X, weights = rng.normal(size=(900, 9)), rng.uniform(size=900) if kind == "weights" else None
+    if kind == "collinear":
+        X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]
+    ys = rng.normal(size=(40, 9)) @ X.T + np.logspace(0, -12, 40)[:, None] * rng.normal(size=900)
+    ys[3, 7] *= {"nan": np.nan, "huge": 1e200}.get(kind, 1)
+    if kind == "long integers":
+        ys = (1000 * ys).astype(np.int64) + 2**60
+    options = {"weights": weights, "intercept": intercept, "nan_policy": "propagate"}
+    batch, singles = ff.ols(X, ys, **options), [ff.ols(X, y, **options) for y in ys]
+    for name in ("coef", "intercept", "stderr", "r2", "n"):
+        expected = [getattr(fit, name) for fit in singles]
+        np.testing.assert_allclose(getattr(batch, name), expected, 1e-8, 1e-20, err_msg=name)
+    if kind == "nan":
+        with pytest.raises(ValueError, match="row 7, column 'y'"):
+            ff.ols(X, ys)
+
+
+def test_one_x_under_different_masks_is_not_shared(backend):
+    rng = np.random.default_rng(6)
+    X, ys, mask = rng.normal(size=(900, 9)), rng.normal(size=(2, 900)), np.zeros((2, 900, 9), bool)
+    mask[1, :100] = True
+    fit = ff.ols(np.ma.array(np.broadcast_to(X, mask.shape), mask=mask), ys)
+    np.testing.assert_allclose(fit.coef[1], ff.ols(X[100:], ys[1, 100:]).coef, 1e-10)
