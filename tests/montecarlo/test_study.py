@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastfit as ff
-from fastfit import memory, study
+from fastfit import memory
 from fastfit.kernels import is_available
+from fastfit.montecarlo import study
 from fastfit.montecarlo.quadrature import expected_scores
 
 MODELS = ("restricted", "flexible", "difference")

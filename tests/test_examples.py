@@ -1,0 +1,39 @@
+"""The programs in examples/ and the README's first command run, and print what they promise."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastfit
+from fastfit.cli import main
+
+ROOT = Path(__file__).parents[1]
+PRINTS = {
+    "cluster.py": "slope",
+    "complexity_gate.py": "unique_by_list",
+    "cube_trend.py": "degrees a decade",
+    "parquet_pca.py": "2 components",
+}
+
+
+@pytest.mark.parametrize("program", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_programs(program, tmp_path):
+    settings = os.environ | {"PYTHONPATH": str(Path(fastfit.__file__).parents[1])}
+    command = [sys.executable, program]
+    output = subprocess.check_output(command, cwd=tmp_path, env=settings, text=True, timeout=300)
+    assert PRINTS[program.name] in output
+
+
+def test_the_first_command(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command = Path("README.md").read_text().split(" && fastfit ")[1].splitlines()[0]
+    assert main([*shlex.split(command), "--json"]) == 0
+    n, _, seconds = np.loadtxt("examples/sort_timings.csv", delimiter=",", skiprows=1).T
+    right = np.polyfit(np.log(n), np.log(seconds), 1)[0]
+    assert json.loads(capsys.readouterr().out)["k"] == pytest.approx(right)
