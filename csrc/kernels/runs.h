@@ -6,12 +6,14 @@ enum { RUN_START, RUN_LENGTH, RUN_HISTORY };
 typedef struct {
     ptrdiff_t series[LANES], start[LANES], length[LANES], history[LANES];
     ptrdiff_t longest, deepest;
+    ptrdiff_t abreast; /* the number of items if they are one run of successive series, else 0 */
 } lane_runs;
 
 /* The items from `first` on. Lanes past the last item repeat it. */
 INLINE void take_runs(lane_runs *lanes, const ff_array *runs, ptrdiff_t series, ptrdiff_t first) {
     first = least(first, runs->shape[0] * series - 1);
-    ptrdiff_t r = first / series, s = first % series;
+    ptrdiff_t r = first / series, s = first % series, count = least(LANES, runs->shape[0] * series - first);
+    lanes->abreast = s + count <= series ? count : 0;
     lanes->longest = lanes->deepest = 0;
     for (int lane = 0; lane < LANES; lane++) {
         const int64_t *run = row(runs, r);
@@ -59,7 +61,11 @@ static void read_plane(const ff_array *array, const lane_runs *lanes, ptrdiff_t 
         offsets[lane] = run_offset(array, lanes, lane, shift);
         shared = least(shared, counts[lane]);
     }
-    if (array->itemsize == 4)
+    if (lanes->abreast && array->strides[0] == array->itemsize)
+        for (ptrdiff_t i = 0; i < shared; i++)
+            store(plane + i * direction * LANES,
+                  load_real_first(data + (offsets[0] + i * stride), array->itemsize, 0, lanes->abreast));
+    else if (array->itemsize == 4)
         read_steps(data, 4, offsets, stride, shared, plane, direction);
     else
         read_steps(data, 8, offsets, stride, shared, plane, direction);
@@ -77,9 +83,13 @@ static void write_plane(const ff_array *array, const lane_runs *lanes, const dou
         offsets[lane] = run_offset(array, lanes, lane, 0);
         shared = least(shared, lanes->length[lane]);
     }
+    const ptrdiff_t abreast = array->strides[0] == 8 ? lanes->abreast : 0;
     for (ptrdiff_t i = 0; i < shared; i++)
-        for (int lane = LANES - 1; lane >= 0; lane--)
-            *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];
+        if (abreast)
+            store_first((double *)(data + (offsets[0] + i * stride)), load(plane + i * LANES), abreast);
+        else
+            for (int lane = LANES - 1; lane >= 0; lane--)
+                *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];
     for (int lane = LANES - 1; lane >= 0; lane--)
         for (ptrdiff_t i = shared; i < lanes->length[lane]; i++)
             *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];

@@ -107,12 +107,13 @@ INLINE mask put_sums(const double *kept, pair_sums s, anchor a, vec min_count, i
     vec uu = s.uu + load(kept + 3 * LANES), vv = s.vv + load(kept + 5 * LANES);
     mask enough = at_most(min_count, count);
     count = where(enough, count, splat(NAN));
-    vec share = 1.0 / count, mean_u = u * share, mean_v = v * share;
-    vec sxx = multiply_add(-mean_u, u, uu), syy = multiply_add(-mean_v, v, vv);
-    vec sxy = multiply_add(-mean_u, v, s.uv + load(kept + 4 * LANES));
+    uu *= count, vv *= count; /* the centred sums times the count need no division */
+    vec sxx = multiply_add(-u, u, uu), syy = multiply_add(-v, v, vv);
+    vec sxy = multiply_add(-u, v, count * (s.uv + load(kept + 4 * LANES)));
     if (fields >> FF_COUNT & 1) store(to, count), to += pitch;
     if (fields >> FF_SLOPE & 3) {
-        line l = {count, count, a.x, a.x_low + mean_u, a.y, a.y_low + mean_v, sxx, sxy / sxx, syy};
+        vec share = 1.0 / count;
+        line l = {count, count, a.x, a.x_low + u * share, a.y, a.y_low + v * share, sxx, sxy / sxx, syy};
         if (fields >> FF_SLOPE & 1) store(to, line_slope(l)), to += pitch;
         if (fields >> FF_INTERCEPT & 1) store(to, line_intercept(l)), to += pitch;
     }

@@ -114,7 +114,11 @@ def _solved_blocks(table: Table, intercept: bool) -> Solution:
 
     def fit_sharing(members: slice) -> None:
         group = table.members((members,))
-        fit_group(group, members.start, shared_sums(group, kernels))
+        sums = shared_sums(group, kernels)
+        if sums and (solution := solve(sums, intercept, kernels)).settled:
+            whole.put(members, solution)
+        else:
+            fit_group(group, members.start, sums)
 
     if not (groups := groups_sharing_x(table)):
         fit_group(table)

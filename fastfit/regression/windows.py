@@ -43,7 +43,7 @@ def rolling(
     least = window if min_count is None else whole_number(min_count, "min_count", 1, window)
     request = request_for(stats)
     check_choice(time_unit, "time_unit", TIME_UNITS)
-    if isinstance(axis, bool) or not isinstance(axis, int | np.integer):
+    if type(axis) is not int and not isinstance(axis, np.integer):
         raise TypeError(f"axis must be one integer, not {axis!r}")
     out = _plain(x, y, axis, window, least, request) if by is None else None
     if out is None and by is None and axis in (0, -1):

@@ -37,7 +37,7 @@ _to_powers = inline(unwrap(refining.to_powers))
 
 @intrinsic
 def _view(typing: Any, pointer: Any, shape: Any, steps: Any) -> Typing:
-    """Memory as an array; `steps` are its strides in values. numba.carray needs reference counts."""
+    """Memory as an array, with strides in values. numba.carray would need reference counts."""
     kind, axes = types.Array(pointer.dtype, len(shape), "A"), types.UniTuple(types.intp, len(shape))
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -10,7 +10,17 @@ from numba import types
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import advance, emit_address, load, prefetch, row, stack, store
+from fastfit.kernels.numba.memory import (
+    advance,
+    emit_address,
+    load,
+    load_first,
+    prefetch,
+    row,
+    stack,
+    store,
+    store_first,
+)
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import integers
 from fastfit.kernels.numba.vector import INT32, REALS, Typing, Vec, intrinsic
@@ -25,6 +35,7 @@ class LaneRuns(NamedTuple):
     history: Vec
     longest: int
     deepest: int
+    abreast: int  # the number of items if they are one run of successive series, else 0
 
 
 class Strided(NamedTuple):
@@ -60,7 +71,9 @@ def strided(data: Vec, array: np.ndarray) -> Strided:
 @inline
 def take_runs(table: Vec, runs: np.ndarray, series: int, first: int) -> LaneRuns:
     """The items from `first` on, kept in `table`. Lanes past the last item repeat it."""
-    r, s = divmod(min(first, runs.shape[0] * series - 1), series)
+    first = min(first, runs.shape[0] * series - 1)
+    (r, s), count = divmod(first, series), min(LANES, runs.shape[0] * series - first)
+    abreast = count if s + count <= series else 0
     start, length = advance(table, LANES), advance(table, 2 * LANES)
     history = advance(table, 3 * LANES)
     longest = deepest = 0
@@ -73,7 +86,7 @@ def take_runs(table: Vec, runs: np.ndarray, series: int, first: int) -> LaneRuns
             s += 1
         elif r + 1 < runs.shape[0]:
             r, s = r + 1, 0
-    return LaneRuns(table, start, length, history, longest, deepest)
+    return LaneRuns(table, start, length, history, longest, deepest, abreast)
 
 
 @inline
@@ -93,8 +106,11 @@ def _read_plane(
     offsets, stride, shared = integers(stack(LANES)), direction * array.along, steps
     for lane in range(LANES):
         offsets[lane], shared = _offset(array, lanes, lane, shift), min(shared, counts[lane])
+    abreast = lanes.abreast if array.across == 1 else 0
     for i in range(shared):
-        store(plane, i * direction * LANES, load_lanes(advance(array.data, i * stride), offsets))
+        place = advance(array.data, i * stride)
+        values = load_first(place, offsets[0], abreast) if abreast else load_lanes(place, offsets)
+        store(plane, i * direction * LANES, values)
     for i in range(shared, steps):
         for lane in range(LANES):
             value = array.data[offsets[lane] + i * stride] if i < counts[lane] else np.nan
@@ -129,8 +145,13 @@ def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
     offsets, shared = integers(stack(LANES)), lanes.longest
     for lane in range(LANES):
         offsets[lane], shared = _offset(array, lanes, lane, 0), min(shared, lanes.length[lane])
+    abreast = lanes.abreast if array.across == 1 else 0
     for i in range(shared):
-        _store_lanes(advance(array.data, i * array.along), offsets, load(plane, i * LANES))
+        place, values = advance(array.data, i * array.along), load(plane, i * LANES)
+        if abreast:
+            store_first(place, offsets[0], values, abreast)
+        else:
+            _store_lanes(place, offsets, values)
     for i in range(shared, lanes.longest):
         for lane in range(LANES - 1, -1, -1):
             if i < lanes.length[lane]:

@@ -183,13 +183,13 @@ def put_sums(
     pairs, u, v = s.pairs + load(kept, 0), s.u + load(kept, LANES), s.v + load(kept, 2 * LANES)
     uu, vv, enough = s.uu + load(kept, 3 * LANES), s.vv + load(kept, 5 * LANES), pairs >= min_count
     pairs = where(enough, pairs, np.nan)
-    share = 1.0 / pairs
-    mean_u, mean_v = u * share, v * share
-    sxx, syy = multiply_add(-mean_u, u, uu), multiply_add(-mean_v, v, vv)
-    sxy = multiply_add(-mean_u, v, s.uv + load(kept, 4 * LANES))
+    uu, vv = uu * pairs, vv * pairs  # the centred sums times the count need no division
+    sxx, syy = multiply_add(-u, u, uu), multiply_add(-v, v, vv)
+    sxy = multiply_add(-u, v, pairs * (s.uv + load(kept, 4 * LANES)))
     to = _put(fields, COUNT, pairs, to, pitch)
     if fields >> SLOPE & 3:
-        x_low, y_low = anchor.x_low + mean_u, anchor.y_low + mean_v
+        share = 1.0 / pairs
+        x_low, y_low = anchor.x_low + u * share, anchor.y_low + v * share
         line = Line(pairs, pairs, anchor.x, x_low, anchor.y, y_low, sxx, sxy / sxx, syy)
         slope, intercept, _ = finished(line)
         to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
