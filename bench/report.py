@@ -30,35 +30,41 @@ def machine():
     ]
 
 
+HEADER = [
+    "| case | fastest peer | peer ms | Numba ms | C ms | Numba | C | target | |",
+    "| --- | --- | --: | --: | --: | --: | --: | --: | --- |",
+]
+
+
+def milliseconds(seconds):
+    return f"{1000 * seconds:.3g}" if seconds < 0.1 else f"{1000 * seconds:.0f}"
+
+
+def compared(case, seconds):
+    """A case's row, and its ratio on each backend."""
+    rivals = {key: time for key, time in seconds.items() if key[0] != "fastfit"}
+    (peer, _), best = min(rivals.items(), key=lambda item: item[1])
+    ours = [seconds["fastfit", backend] for backend in BACKENDS]
+    ratios = [rivals.get((peer, b), best) / time for b, time in zip(BACKENDS, ours, strict=True)]
+    cells = [case.name, peer, *map(milliseconds, (best, *ours))]
+    cells += [f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x" for ratio in ratios]
+    verdict = "slower" if min(ratios) < 1 else "below"
+    cells += [f"{case.target:.2g}x", "" if min(ratios) >= case.target else verdict]
+    return f"| {' | '.join(cells)} |", ratios
+
+
 def report(timings):
-    lines = [
-        *machine(),
-        "",
-        "| case | fastest peer | peer ms | Numba ms | C ms | Numba | C | target | |",
-        "| --- | --- | --: | --: | --: | --: | --: | --: | --- |",
-    ]
-    all_ratios = []
-    for case, seconds in timings.items():
-        rivals = {key: time for key, time in seconds.items() if key[0] != "fastfit"}
-        if not rivals or any(("fastfit", backend) not in seconds for backend in BACKENDS):
-            continue
-        (peer, _), best = min(rivals.items(), key=lambda item: item[1])
-        ours = [seconds["fastfit", backend] for backend in BACKENDS]
-        ratios = [
-            rivals.get((peer, b), best) / time for b, time in zip(BACKENDS, ours, strict=True)
-        ]
-        if not case.against_itself:
-            all_ratios.append(ratios)
-        cells = [
-            case.name,
-            peer,
-            *(f"{1000 * time:.3g}" if time < 1 else f"{1000 * time:.0f}" for time in (best, *ours)),
-        ]
-        cells += [f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x" for ratio in ratios]
-        cells += [f"{case.target:.2g}x", "" if min(ratios) >= case.target else "missed"]
-        lines.append(f"| {' | '.join(cells)} |")
-    if all_ratios:
-        numba, c = (statistics.geometric_mean(column) for column in zip(*all_ratios, strict=True))
-        mean = f"Geometric mean of the {len(all_ratios)} cases against other libraries"
+    rows = {
+        case: compared(case, seconds)
+        for case, seconds in timings.items()
+        if len(seconds) > len(BACKENDS) and all(("fastfit", b) in seconds for b in BACKENDS)
+    }
+    lines = machine()
+    for title, is_main in (("The main cases", True), ("Other shapes", False)):
+        if section := [row for case, (row, _) in rows.items() if case.is_main == is_main]:
+            lines += ["", f"## {title}", "", *HEADER, *section]
+    if ratios := [ratios for case, (_, ratios) in rows.items() if not case.against_itself]:
+        numba, c = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        mean = f"Geometric mean of the {len(ratios)} cases against other libraries"
         lines += ["", f"{mean}: {numba:.1f}x on Numba, {c:.1f}x on C."]
     return "\n".join(lines) + "\n"

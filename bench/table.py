@@ -16,6 +16,7 @@ class Case:
     build: Callable[[np.random.Generator], dict[str, Callable[[], object]]]
     peers: tuple[str, ...]
     target: float
+    is_main: bool  # whether it has a target of its own against other libraries
     rtol: float
     atol: float
 
@@ -34,13 +35,14 @@ class Case:
 CASES: dict[str, Case] = {}
 
 
-def case(name, *, peers, target=2.0, rtol=1e-7, atol=0.0):
+def case(name, *, peers, target=None, rtol=1e-7, atol=0.0):
     """Register `build(rng)`, which makes the data and returns a call for fastfit and each peer."""
 
     def register(build):
         if name in CASES:
             raise ValueError(f"two cases are named {name!r}")
-        CASES[name] = Case(name, build, tuple(peers), target, rtol, atol)
+        is_main = target is not None and not peers[0].startswith("fastfit")
+        CASES[name] = Case(name, build, tuple(peers), target or 2.0, is_main, rtol, atol)
         return build
 
     return register

@@ -197,7 +197,7 @@ def batch_200k(rng):
     return batch(*noisy_line(rng, 200_000, 100), axis=1)
 
 
-@case("the same with p-values and errors", peers=["SciPy"], target=5)
+@case("200,000 lines with p-values and errors", peers=["SciPy"], target=5)
 def batch_inference(rng):
     x, y = noisy_line(rng, 200_000, 100, noise=10)
 

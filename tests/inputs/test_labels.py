@@ -91,7 +91,7 @@ def test_many_sparse_labels(backend, dtype, count):
         ([None, None], [None, None]),
         (list(enum.Enum("Colour", {"RED": "r"}, type=str)), ["r"]),
         (
-            [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), np.datetime64("NaT")],
+            [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), np.datetime64("NaT", "D")],
             [datetime.datetime(2020, 1, 1)] * 2 + [None],
         ),
         (range(3), [0, 1, 2]),

@@ -37,7 +37,8 @@ def check_layout(layout: str) -> None:
     """Refuse a layout that does not spell whole days; a time of day is read without one."""
     day = datetime(2001, 2, 1, 12, 34, 56)
     with suppress(ValueError, re.error):
-        if datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1):
+        has_year = "%y" in layout.lower()  # without one, strptime warns
+        if has_year and datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1):
             return
     raise ValueError(f"--date-format must spell a day without time, like %d/%m/%Y, not {layout!r}")
 
