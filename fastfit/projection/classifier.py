@@ -106,11 +106,15 @@ class LDAResult(Result):
         """Call finish(log posteriors (b, rows, K) up to a constant per row, out) per chunk."""
 
         def from_distances(scores: np.ndarray, out: np.ndarray, own: Any) -> None:
-            logits = np.empty((*scores.shape[:2], len(self.classes)))
-            for place, centre in enumerate(own(self._class_scores).swapaxes(0, 1)):
-                gaps = scores - centre[:, None]
-                logits[..., place] = np.einsum("bnk,bnk->bn", gaps, gaps)
-            finish(np.log(own(self.priors))[:, None] - logits / 2, out)
+            # Measured from a class near each row, no large terms cancel among its neighbours.
+            centres, logs = own(self._class_scores), np.log(own(self.priors))
+            logits = scores @ centres.mT + (logs - np.vecdot(centres, centres) / 2)[:, None]
+            near = centres[np.arange(len(centres))[:, None], logits.argmax(axis=-1)]
+            scores -= near
+            for place, centre in enumerate(centres.swapaxes(0, 1)):
+                steps = centre[:, None] - near
+                logits[..., place] = np.einsum("bnk,bnk->bn", steps, scores - steps / 2)
+            finish(logs[:, None] + logits, out)
 
         if self._is_far:
             return self._map(self._scalings)(X, from_distances, width, dtype)

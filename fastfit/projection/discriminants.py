@@ -36,8 +36,8 @@ def lda(
     """Fisher's discriminants of the rows of X (..., n, p) with the class labels y (n,).
 
     X may also be a frame, or a `Scatter` that was updated with `by=` the classes. `priors` follow
-    the sorted classes and default to their shares. The pooled covariance divides by n - ddof * K.
-    `shrinkage`, a number from 0 to 1 or "oas", pulls it toward its diagonal.
+    the sorted classes or name them, and default to their shares. The pooled covariance divides by
+    n - ddof * K. `shrinkage`, a number from 0 to 1 or "oas", pulls it toward its diagonal.
     """
     count = None if n_components is None else whole_number(n_components, "n_components")
     shrinkage, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")
@@ -72,7 +72,7 @@ def lda(
             f"n_components must be at most {most} for {classes} classes and {p} columns, "
             f"not {count}"
         )
-    sums, given = sums.as_pooled(), _checked_priors(priors, classes)
+    given, sums = _checked_priors(priors, sums.groups), sums.as_pooled()
 
     def task(block: slice) -> dict[str, np.ndarray]:
         return _solved(sums.picked(block), given, shrinkage, ddof, alone=not batch)
@@ -95,9 +95,19 @@ def _checked_shrinkage(shrinkage: Any) -> float | str:
     return float(shrinkage)
 
 
-def _checked_priors(priors: Any, classes: int) -> np.ndarray | None:
+def _checked_priors(priors: Any, labels: np.ndarray) -> np.ndarray | None:
     if priors is None:
         return None
+    classes = len(labels)
+    if hasattr(priors, "keys"):  # a dict, or a Series such as value_counts(), in any order
+        named = dict(priors.items())
+        if named.keys() == set(labels.tolist()):
+            priors = [named[label] for label in labels.tolist()]
+        elif isinstance(priors, dict) or list(named) != list(range(classes)):
+            raise ValueError(
+                f"priors must name the classes {labels.tolist()[:10]}, not {list(named)[:10]}: "
+                "or pass a list in their order"
+            )
     shares = as_column(priors, "priors").reals().astype(np.float64)
     if shares.shape != (classes,):
         raise ValueError(
@@ -152,8 +162,9 @@ def _solved(
     within, gaps = within[:, 0], gaps[:, 0]
     between = np.sqrt(weight[:, None] * priors)[..., None] * gaps
     divisors = sums.divisors(ddof * classes)
-    size = np.einsum("bij,bij->b", within, within) + np.einsum("bij,bij->b", between, between)
-    varied = (sums.counts != present).any(axis=1) & (divisors > 0)
+    inner = np.einsum("bij,bij->b", within, within)
+    size = inner + np.einsum("bij,bij->b", between, between)
+    varied = ((sums.counts != present).any(axis=1) | (inner > 0)) & (divisors > 0)
     if alone and not varied[0]:
         raise ValueError(
             f"lda needs more rows than classes, to see how they vary within a class, but X has "

@@ -21,6 +21,7 @@ from fastfit.states.scatter_sums import (
     FIT_RESOLUTION,
     Sums,
     check_size,
+    freedom,
     quietly,
     resolves,
     scaled,
@@ -81,8 +82,9 @@ def pca(
         rows = (
             0 if given is None else min(p, np.count_nonzero(compact(given.values), axis=-2).max())
         )
-    if not shape and not fit.n[0] > 1:
-        raise ValueError(f"pca needs more than one row, but X has {fit.n[0]:g} to use")
+    if not shape and np.isnan(freedom(fit.n[0], 1)):
+        remedy = ": frequencies count rows, so scale them up" if rows > 1 else ""
+        raise ValueError(f"pca needs more than one row, but X has {fit.n[0]:g} to use{remedy}")
     # Skipped rows lower the number of components; fractional frequencies do not.
     k = fit.lengths.shape[1]
     if shape or fit.n[0] < k:
@@ -179,7 +181,7 @@ def _from_sums(
     if standardize:
         columns = np.ldexp(np.sqrt(squares), 0 if sums.exponents is None else sums.exponents[:, 0])
     n = sums.counts[:, 0]
-    divisors = n - 1 if sums.counts is sums.weights else sums.divisors(1)
+    divisors = freedom(n, 1) if sums.counts is sums.weights else sums.divisors(1)
     fit = _finished(spectrum, n, divisors, sums.means[:, 0], total, columns, kernels)
     return fit if shift is None else fit._replace(unit=np.ldexp(fit.unit, shift))
 
@@ -206,7 +208,7 @@ def _from_wide(table: Table, k: int, standardize: bool, kernels: Kernels) -> _Fi
     weights = row_weights(table)
     spectrum, means, total, columns = wide_fit(Centring(table, weights), k, standardize, kernels)
     n = weights.sum(axis=1)
-    return _finished(spectrum, n, n - 1, means, total, columns, kernels)
+    return _finished(spectrum, n, freedom(n, 1), means, total, columns, kernels)
 
 
 def _finished(

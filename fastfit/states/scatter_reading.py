@@ -15,6 +15,7 @@ from fastfit.states.scatter_sums import (
     STREAM_RESOLUTION,
     Sums,
     check_size,
+    check_weights,
     concatenated,
     merged,
     quietly,
@@ -208,8 +209,7 @@ def _rescaled(
             number = row if grouping.labels is None else grouping.order[row]
             table.refuse(values[member, row, column], int(rows.start + number), int(column))
         values[~finite] = np.nan
-    if not np.isfinite(first.weights).all():
-        raise ValueError("the weights add up to more than float64 holds: scale them down")
+    check_weights(first.weights)
     starts = [0] if first.pooled else grouping.starts[:-1]
 
     def exponents_of(array: np.ndarray) -> Any:

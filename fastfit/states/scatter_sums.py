@@ -1,9 +1,6 @@
 """What is kept of rows: their means and scatter matrices, and how those merge."""
 
-import math
-import os
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +8,15 @@ import numpy as np
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import join_labels
 from fastfit.kernels.contract.matrices import RANGE
+from fastfit.memory import available_bytes
 
 # Sums of products resolve the data while the smallest eigenvalue of their correlation matrix is
 # above a share: rounding then costs any direction about 2**-52 / share of its variance.
 STREAM_RESOLUTION = 2.0**-14
 FIT_RESOLUTION = 2.0**-23
 _NO_SIZE = -(1 << 14)  # the exponent of a column of zeros
+_SMALL = 1 << 22  # bytes that fit without asking the system
+_HEADROOM = np.int32(516)  # bits that keep a gap between means, times the root of a weight, finite
 
 Scaled = tuple[np.ndarray, np.ndarray | None]  # matrices and the exponents of their columns
 
@@ -83,6 +83,12 @@ class Sums(NamedTuple):
         matrices, exponents = _added(terms, no_rows, self.factored)
         return self._replace(matrices=matrices, exponents=exponents, pooled=True)
 
+    def times(self, powers: np.ndarray) -> "Sums":
+        """Of the data whose columns are multiplied by 2**powers (b, 1, p)."""
+        own = np.zeros(self.matrices.shape[:-1], np.int32)
+        own += powers if self.exponents is None else powers + self.exponents
+        return self._replace(means=np.ldexp(self.means, powers[:, :, None]), exponents=own)
+
     def deviations(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean (b, 2, p) of the groups' means by `shares` (b, g), and theirs minus it."""
         origin = self.means[np.arange(len(shares)), shares.argmax(axis=1)]
@@ -95,6 +101,9 @@ class Sums(NamedTuple):
     @quietly
     def ungrouped(self) -> "Sums":
         """All the rows as one group."""
+        huge = (np.abs(self.means[:, :, 0]) > 2.0 ** (1024 - _HEADROOM)).any(axis=1, keepdims=True)
+        if huge.any():
+            return self.times(-_HEADROOM * huge).ungrouped().times(_HEADROOM * huge)
         weight = self.weights.sum(axis=1, keepdims=True)
         centre, gaps = self.deviations(self.weights / np.where(weight > 0, weight, 1))
         rows = (np.sqrt(self.weights)[..., None] * gaps)[:, None]
@@ -104,7 +113,13 @@ class Sums(NamedTuple):
     def divisors(self, lost: Any) -> np.ndarray:
         """(b,): n - lost, times the mean weight; NaN unless positive."""
         n, weight = self.counts.sum(axis=1), self.weights.sum(axis=1)
-        return np.where(n > lost, (n - lost) * (weight / n), np.nan)
+        return freedom(n, lost) * (weight / n)  # type: ignore[no-any-return]
+
+
+def freedom(n: Any, lost: Any) -> Any:
+    """n - lost, or NaN unless that is more than the rounding of a sum of frequencies."""
+    left = n - lost
+    return np.where(left > 2.0**-20 * np.minimum(n, 1), left, np.nan)
 
 
 def as_counts(counts: Any) -> Any:
@@ -218,6 +233,7 @@ def merged(a: Sums, b: Sums) -> Sums:
         check_size(len(a.means), 1 if a.pooled else len(groups), a.means.shape[-1])
         a, b = widened(a, groups, places_a), widened(b, groups, places_b)
     weights = a.weights + b.weights
+    check_weights(weights)
     # The mean moves from the heavier side, by the lighter side's share of the gap.
     swapped = (b.weights > a.weights)[..., None, None]
     means = np.where(swapped, b.means, a.means)
@@ -229,6 +245,9 @@ def merged(a: Sums, b: Sums) -> Sums:
         means[:, :, 0], means[:, :, 1] + gaps * shares[..., None]
     )
     links = gaps * np.sqrt(heavier * shares)[..., None]
+    if (overflowed := np.isinf(links)).any():
+        powers = _HEADROOM * overflowed.any(axis=1, keepdims=True)
+        return merged(a.times(-powers), b.times(-powers)).times(powers)
     rows = links[:, None] if a.pooled else links[:, :, None]
     added = _added([(a.matrices, a.exponents), (b.matrices, b.exponents)], rows, a.factored)
     return Sums(a.counts + b.counts, weights, means, *added, a.factored, a.groups, a.pooled)
@@ -249,21 +268,18 @@ def concatenated(blocks: Sequence[Sums]) -> Sums:
     return Sums(counts, weights, means, matrices, exponents, *blocks[0][5:])
 
 
-@cache
-def _memory() -> float:
-    """The machine's memory in bytes, where the system tells it."""
-    return (
-        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if os.name == "posix" else math.inf
-    )
+def check_weights(weights: np.ndarray) -> None:
+    if not weights.sum(axis=1).max(initial=0) < np.inf:
+        raise ValueError("the weights add up to more than float64 holds: scale them down")
 
 
 def check_size(members: int, groups: int, p: int) -> None:
     """Refuse matrices that would not fit into memory along with their working copies."""
     size = 8 * members * groups * p * p
-    if size > _memory() / 8:
+    if size > _SMALL and size > (available := available_bytes()) / 8:
         count = f"{members * groups:,} matrices" if members * groups > 1 else "a matrix"
         raise ValueError(
             f"the scatter of these data is {count} of {p:,} x {p:,} values, {size / 1e9:,.1f} GB, "
-            f"and at most an eighth of this machine's {_memory() / 1e9:.0f} GB is allowed: use "
+            f"and at most an eighth of the available {available / 1e9:,.1f} GB is allowed: use "
             "fewer columns or groups, or give wide data to pca or lda in one call"
         )
