@@ -16,7 +16,7 @@ from fastfit.kernels.contract.regressions import (
     VARIANCE,
     eliminate_scratch,
 )
-from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, cholesky, in_common_units, triangular
+from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, triangular
 
 MANY_ROWS = 10_000
 LARGEST_FOR_KERNEL = 96  # columns; LAPACK is faster for more
@@ -154,13 +154,17 @@ def solve(sums: Sums, intercept: bool, kernels: Kernels) -> Solution:
 
 def _factor(matrix: np.ndarray) -> np.ndarray:
     """Cholesky's factor, which may end in 0 for a perfect fit; zeros if there is none."""
-    padded = matrix.copy()
-    padded[-1, -1] *= 2
-    try:
-        factor = cholesky(padded)
-    except np.linalg.LinAlgError:
+    # NumPy and SciPy may each bring their own BLAS. Used in turn, the idle threads of one stall the
+    # other for far longer than the work takes, so all that might use threads here is SciPy's.
+    from scipy.linalg.lapack import dpotrf
+
+    padded, constant = matrix.copy(), matrix[-1, -1] == 0
+    padded[-1, -1] = 1 if constant else 2 * matrix[-1, -1]
+    lower, failed = dpotrf(padded.T, lower=True, overwrite_a=True)
+    if failed:
         return np.zeros_like(matrix)
-    factor[-1, -1] = np.sqrt(np.maximum(factor[-1, -1] ** 2 - matrix[-1, -1], 0))
+    factor: np.ndarray = lower.T
+    factor[-1, -1] = np.sqrt(np.maximum(factor[-1, -1] ** 2 - matrix[-1, -1] - constant, 0))
     return factor
 
 
@@ -172,10 +176,10 @@ def _eliminate_large(factor: np.ndarray, weight: float, mean: np.ndarray, steps:
     unit = factor / np.where(diagonal == 0, 1, diagonal)[:, None]
     np.fill_diagonal(unit, 1)
     inverse = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
-    squares, levels = inverse**2, inverse @ mean
+    squares, levels = inverse**2, np.einsum("ji,i", inverse, mean)
     steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
-    steps[SIZE] = squares @ (steps[PIVOT] + steps[EXPLAINED])
+    steps[SIZE] = np.einsum("ji,i", squares, steps[PIVOT] + steps[EXPLAINED])
     steps[COEF, :-1], steps[COEF, -1] = 0 - inverse[-1, :-1], levels[-1]
-    steps[VARIANCE, :-1] = (1 / steps[PIVOT, :-1]) @ squares[:-1, :-1]
+    steps[VARIANCE, :-1] = np.einsum("j,ji", 1 / steps[PIVOT, :-1], squares[:-1, :-1])
     steps[VARIANCE, -1] = 1 / weight + (levels[:-1] ** 2 / steps[PIVOT, :-1]).sum()
     return inverse

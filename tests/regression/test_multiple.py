@@ -374,3 +374,15 @@ def test_one_x_under_different_masks_is_not_shared(backend):
     mask[1, :100] = True
     fit = ff.ols(np.ma.array(np.broadcast_to(X, mask.shape), mask=mask), ys)
     np.testing.assert_allclose(fit.coef[1], ff.ols(X[100:], ys[1, 100:]).coef, 1e-10)
+
+
+def test_degenerate_members_of_a_batch_with_many_columns(backend):
+    rng = np.random.default_rng(7)
+    X, y = rng.normal(size=(5, 400, 100)), rng.normal(size=(5, 400))
+    y[0], y[1, 3], X[2, 3, 4], X[3, :, 4] = 0.1, np.nan, np.inf, 2
+    fit = ff.ols(X, y, nan_policy="propagate")
+    assert not fit.coef[0].any()
+    assert (fit.intercept[0], fit.residual_std[0]) == (0.1, 0)
+    assert np.isnan(fit.coef[1:4]).all()
+    expected = np.linalg.lstsq(X[4] - X[4].mean(axis=0), y[4])[0]
+    np.testing.assert_allclose(fit.coef[4], expected, atol=1e-13)
