@@ -21,7 +21,6 @@ STABLE_ABI = sys.implementation.name == "cpython" and not sysconfig.get_config_v
 class BuildKernels(build_ext):
     def build_extension(self, extension):
         header = (SOURCES / "fastfit.h").read_text()
-        header = re.sub(r'#include "(.*)"', lambda m: (SOURCES / m[1]).read_text(), header)
         ffi = FFI()
         ffi.cdef(re.search(r"/\* BEGIN DECLARATIONS.*END DECLARATIONS \*/", header, re.S)[0])
         ffi.set_source(MODULE, '#include "fastfit.h"')

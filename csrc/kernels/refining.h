@@ -1,4 +1,5 @@
 /* What follows a pass over the residuals, with one member per lane. It builds on regressions.h. */
+#include "regressions.h"
 
 INLINE void store_members(const ff_array *array, ptrdiff_t first, ptrdiff_t offset, vec values) {
     for (int lane = 0; lane < least(LANES, array->shape[0] - first); lane++)

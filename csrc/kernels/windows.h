@@ -1,8 +1,6 @@
 /* Lines of trailing windows. A run is cut into blocks of one window's length; each window is then a
  * suffix of one block plus a prefix of the next (van Herk, 1992). Pairs are only ever added.
  * Sums around the block's first pair are tried first; lines take over where they lose digits. */
-#include "regressions.h"
-#include "fitting.h"
 #include "runs.h"
 #include "steps.h"
 

@@ -27,6 +27,8 @@ def _bound(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _address(array: np.ndarray) -> Any:
+    if array.flags.f_contiguous:
+        return ffi.from_buffer(array.T)
     return ffi.cast("void *", array.ctypes.data)
 
 

@@ -14,10 +14,10 @@ from fastfit.kernels import parallel_map
 from fastfit.kernels.contract.regressions import MODEL, PIVOT
 from fastfit.regression.centres import deviations
 from fastfit.regression.multiple import with_response
-from fastfit.regression.multiple_refining import fit_design
-from fastfit.regression.multiple_results import LinearModel
-from fastfit.regression.multiple_small import SMALL, fit_small, solution_in
-from fastfit.regression.multiple_solving import Gathering
+from fastfit.regression.multiple.refining import fit_design
+from fastfit.regression.multiple.results import LinearModel
+from fastfit.regression.multiple.small import SMALL, fit_small, solution_in
+from fastfit.regression.multiple.solving import Gathering
 from fastfit.regression.polynomial_basis import PolynomialDesign, spanning
 from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import quietly

@@ -12,8 +12,8 @@ from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
 from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE, residual_scratch
-from fastfit.regression.multiple_designs import EPSILON, Design, lowered
-from fastfit.regression.multiple_solving import Solution
+from fastfit.regression.multiple.designs import EPSILON, Design, lowered
+from fastfit.regression.multiple.solving import Solution
 from fastfit.states.coordinates import has_long_integers
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged

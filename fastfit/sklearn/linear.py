@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_array
 from fastfit.inputs.tables import Table, as_table
 from fastfit.kernels.contract.regressions import COEF
 from fastfit.projection.wide import is_wide, row_weights
-from fastfit.regression.multiple_designs import Design, precisions_of
-from fastfit.regression.multiple_refining import refine
-from fastfit.regression.multiple_results import predicted
-from fastfit.regression.multiple_solving import solve
+from fastfit.regression.multiple.designs import Design, precisions_of
+from fastfit.regression.multiple.refining import refine
+from fastfit.regression.multiple.results import predicted
+from fastfit.regression.multiple.solving import solve
 from fastfit.sklearn.shortest import Model, of_sums, of_wide_rows
 from fastfit.sklearn.streaming import Fitted, Streaming, field
 from fastfit.states.scatter_reading import kernels_for

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from fastfit.inputs.tables import Table
 from fastfit.projection.wide import Centring, row_weights
-from fastfit.regression.multiple_solving import rounding_of, through_origin
+from fastfit.regression.multiple.solving import rounding_of, through_origin
 from fastfit.states.scatter_sums import Sums, quietly, squared_lengths, triangular
 
 _GRAM_RESOLUTION = 2.0**-16  # the smallest eigenvalue's share of the largest

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("backend")
 def any_cut(request, monkeypatch):
     """Short series need no cores for long windows; have them take some too."""
     if request.param == "with cores":
-        monkeypatch.setattr("fastfit.regression.windows_runs._FEW_STEPS", 0)
+        monkeypatch.setattr("fastfit.regression.windows.runs._FEW_STEPS", 0)
         monkeypatch.setattr("fastfit.regression.windows._SMALL", 0)
 
 

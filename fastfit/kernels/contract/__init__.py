@@ -12,10 +12,19 @@ from fastfit.kernels.contract.labels import LabelKernels
 from fastfit.kernels.contract.matrices import MatrixKernels
 from fastfit.kernels.contract.pairs import PairKernels
 from fastfit.kernels.contract.random import RandomKernels
+from fastfit.kernels.contract.regressions import RegressionKernels
 from fastfit.kernels.contract.windows import WindowKernels
 
 
-class Kernels(PairKernels, WindowKernels, LabelKernels, MatrixKernels, RandomKernels, Protocol):
+class Kernels(
+    PairKernels,
+    WindowKernels,
+    RegressionKernels,
+    LabelKernels,
+    MatrixKernels,
+    RandomKernels,
+    Protocol,
+):
     """One backend, for one instruction set."""
 
     simd: str

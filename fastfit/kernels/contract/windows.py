@@ -15,8 +15,6 @@ from typing import Protocol
 
 import numpy as np
 
-from fastfit.kernels.contract.regressions import RegressionKernels
-
 START, LENGTH, HISTORY = range(3)
 ORDINARY = 150
 LINE_SUMS = 8  # the numbers that stand for a line of unweighted pairs
@@ -27,7 +25,7 @@ def scratch_length(span: int, longest: int, fields: int) -> int:
     return 8 * (4 * (span + longest) + LINE_SUMS * (min(span, longest) + 2) + fields * longest)
 
 
-class WindowKernels(RegressionKernels, Protocol):
+class WindowKernels(Protocol):
     def roll(
         self,
         x: np.ndarray,

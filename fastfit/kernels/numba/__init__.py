@@ -6,5 +6,6 @@ from fastfit.kernels.numba.matrices import *  # noqa: F403
 from fastfit.kernels.numba.pairs import *  # noqa: F403
 from fastfit.kernels.numba.random import *  # noqa: F403
 from fastfit.kernels.numba.refining import *  # noqa: F403
+from fastfit.kernels.numba.regressions import *  # noqa: F403
 from fastfit.kernels.numba.target import SIMD as simd  # noqa: F401
 from fastfit.kernels.numba.windows import *  # noqa: F403

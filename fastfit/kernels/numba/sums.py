@@ -5,9 +5,9 @@ A table of sums holds SUM_FIELDS vectors in a row, one series per lane.
 
 from typing import Any, NamedTuple
 
-from fastfit.kernels.contract.pairs import AIM_TILT, AIM_X, AIM_Y, SUM_1, SUM_FIELDS
+from fastfit.kernels.contract.pairs import AIM_TILT, AIM_X, AIM_Y, SUM_1, SUM_FIELDS, TINY_SQUARES
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.line import TINY_SQUARES, Line, sum_error
+from fastfit.kernels.numba.line import Line, sum_error
 from fastfit.kernels.numba.memory import advance, load, store
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import (

@@ -14,7 +14,6 @@ from fastfit.kernels.contract.windows import LINE_SUMS, ORDINARY
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import Line, load_line, merged_line, store_line
 from fastfit.kernels.numba.memory import advance, load, row, stack
-from fastfit.kernels.numba.regressions import eliminate, sum_residuals
 from fastfit.kernels.numba.runs import (
     LANE_TABLE,
     FetchPlan,
@@ -46,7 +45,7 @@ from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import first_cache_line, integers
 from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, magnitude, splat
 
-__all__ = ["eliminate", "roll", "roll_lines", "sort_rows", "sum_residuals", "sum_runs"]
+__all__ = ["roll", "roll_lines", "sort_rows", "sum_runs"]
 
 FIELDS_OF_ERRORS = (1 << SLOPE) - 2  # all but the count and the derived ones
 PART = LINE_SUMS * LANES

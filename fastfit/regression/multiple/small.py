@@ -14,8 +14,8 @@ from fastfit.kernels.contract.regressions import (
     TOTALS,
     fit_scratch,
 )
-from fastfit.regression.multiple_refining import clear_noise
-from fastfit.regression.multiple_solving import LARGEST_FOR_KERNEL, Solution
+from fastfit.regression.multiple.refining import clear_noise
+from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Solution
 
 SMALL = 1 << 17  # values
 

@@ -14,9 +14,9 @@ from fastfit.inputs.pairs import as_pairs
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract.windows import scratch_length
-from fastfit.regression.windows_fields import Request, request_for
-from fastfit.regression.windows_passes import roll_groups, roll_series
-from fastfit.regression.windows_runs import Cut
+from fastfit.regression.windows.fields import Request, request_for
+from fastfit.regression.windows.passes import roll_groups, roll_series
+from fastfit.regression.windows.runs import Cut
 
 _SMALL = 1 << 17  # values
 

@@ -14,9 +14,9 @@ from fastfit.inputs.times import tick_length
 from fastfit.kernels import Kernels, parallel_map, select, split
 from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
 from fastfit.kernels.contract.windows import HISTORY, START, scratch_length
-from fastfit.regression.windows_fields import FIELDS, Request, WindowFit
-from fastfit.regression.windows_runs import MOST_CORE_RUNS, Cut, Runs
-from fastfit.regression.windows_values import Floats, Scale, as_floats, scales_of
+from fastfit.regression.windows.fields import FIELDS, Request, WindowFit
+from fastfit.regression.windows.runs import MOST_CORE_RUNS, Cut, Runs
+from fastfit.regression.windows.values import Floats, Scale, as_floats, scales_of
 
 _TASK, _CONVERTED = 8 * CHUNK, 2 * CHUNK  # values in a task, and in a piece that is copied
 

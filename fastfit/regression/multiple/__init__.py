@@ -9,12 +9,12 @@ from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.kernels import parallel_map, select
-from fastfit.regression.multiple_designs import EPSILON, Design, SlabDesign, refuse_collinear
-from fastfit.regression.multiple_refining import fit_design
-from fastfit.regression.multiple_results import OLSFit
-from fastfit.regression.multiple_sharing import groups_sharing_x, shared_sums
-from fastfit.regression.multiple_small import SMALL, fit_small, solution_in
-from fastfit.regression.multiple_solving import Gathering, Solution, solve
+from fastfit.regression.multiple.designs import EPSILON, Design, SlabDesign, refuse_collinear
+from fastfit.regression.multiple.refining import fit_design
+from fastfit.regression.multiple.results import OLSFit
+from fastfit.regression.multiple.sharing import groups_sharing_x, shared_sums
+from fastfit.regression.multiple.small import SMALL, fit_small, solution_in
+from fastfit.regression.multiple.solving import Gathering, Solution, solve
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular

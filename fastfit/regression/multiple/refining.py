@@ -18,8 +18,8 @@ from fastfit.kernels.contract.regressions import (
     VARIANCE,
     residual_scratch,
 )
-from fastfit.regression.multiple_designs import Design
-from fastfit.regression.multiple_solving import Solution, solve
+from fastfit.regression.multiple.designs import Design
+from fastfit.regression.multiple.solving import Solution, solve
 from fastfit.states.scatter_sums import Sums, quietly
 
 

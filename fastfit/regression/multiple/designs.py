@@ -13,7 +13,7 @@ from fastfit.inputs.columns import EXACT_INTEGERS
 from fastfit.inputs.tables import Table
 from fastfit.kernels import Kernels, parallel_fold, split
 from fastfit.kernels.contract.regressions import residual_scratch
-from fastfit.regression.multiple_solving import Solution
+from fastfit.regression.multiple.solving import Solution
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
 

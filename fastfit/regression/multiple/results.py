@@ -7,7 +7,7 @@ import numpy as np
 from fastfit.inputs.tables import Names
 from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE
 from fastfit.regression.inference import t_interval, t_pvalue
-from fastfit.regression.multiple_solving import Solution
+from fastfit.regression.multiple.solving import Solution
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.states.applying import Map
 
