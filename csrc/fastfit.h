@@ -107,7 +107,7 @@ typedef struct {
     int64_t (*scatter)(const ff_array *x, const ff_array *y, const ff_array *weights,
                        const ff_array *order, const ff_array *starts, int64_t factored,
                        const ff_array *totals, const ff_array *means, const ff_array *matrices,
-                       const ff_array *scratch);
+                       const ff_array *scratch, const ff_array *offsets);
     /* Eigenvalues and eigenvectors of many small scatter matrices. */
     void (*decompose)(const ff_array *matrices, int64_t factored, const ff_array *values,
                       const ff_array *vectors, const ff_array *scratch);

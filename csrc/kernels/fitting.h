@@ -44,7 +44,9 @@ static int64_t fit_rows(const ff_array *x, const ff_array *y, const ff_array *we
     const double scale = scales ? *(double *)scales->data : 0;
 
     if (scales) chebyshev_columns(x, middle, scale, p, basis, pitch);
-    if (!scatter(&columns, &ys, weights ? weights : &none, &none, &starts, 0, &totals, &means, &matrices, &rest)) return 0;
+    if (!scatter(&columns, &ys, weights ? weights : &none, &none, &starts, 0, &totals, &means,
+                 &matrices, &rest, NULL))
+        return 0;
     out[FIT_TOTALS * q + 1] = (double)n;
     if (eliminate(&matrices, 0, &totals, &means, &steps, &inverses, &rest) && !scales) return 1;
     for (ptrdiff_t j = 0; j < p; j++) {

@@ -16,6 +16,7 @@ typedef struct {
     ptrdiff_t numbers[PANEL_ROWS], count, heaviest;
     double weight;
     int in_sequence; /* the numbers rise in steps of 1 */
+    const int64_t *offsets; /* in bytes, of columns that lie apart; else NULL */
 } panel_rows;
 
 /* Choose the next rows of weight above 0; returns the position after them. */
@@ -75,7 +76,8 @@ INLINE void copy_panel_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t mem
 /* to[r * gap] = x[member, numbers[r], j], with any strides. */
 INLINE void gather_column(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member, ptrdiff_t j,
                           const panel_rows *rows, double *to, ptrdiff_t gap) {
-    const char *from = (const char *)row(x, member) + j * x->strides[2];
+    ptrdiff_t offset = rows->offsets ? (ptrdiff_t)rows->offsets[j] : j * x->strides[2];
+    const char *from = (const char *)((uintptr_t)row(x, member) + (uintptr_t)offset);
     ptrdiff_t step = x->strides[1], count = rows->count, first = rows->numbers[0];
     uintptr_t ahead = (uintptr_t)from + (uintptr_t)(PANEL_ROWS * step);
     if (gap == 1 && step == itemsize && rows->in_sequence) {

@@ -124,7 +124,7 @@ INLINE void emit_matrix(double *sums, ptrdiff_t p, int64_t factored, char *out, 
 static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *weights,
                        const ff_array *order, const ff_array *starts, int64_t factored,
                        const ff_array *totals, const ff_array *means, const ff_array *matrices,
-                       const ff_array *scratch) {
+                       const ff_array *scratch, const ff_array *offsets) {
     ptrdiff_t p = means->shape[3], groups = means->shape[1], strips = whole_vectors(p);
     double *panel = first_cache_line(scratch), *sums = panel + strips * LANES * PANEL_COLUMN;
     const int64_t *bounds = starts->data;
@@ -132,6 +132,7 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
     int in_columns = LANES > 1 && !factored && p <= (x->strides[1] == x->itemsize ? 8 : 3);
     int sound = 1;
     panel_rows rows;
+    rows.offsets = offsets ? offsets->data : NULL;
     memset(panel, 0, sizeof(double) * (size_t)(strips * LANES * (PANEL_COLUMN + strips * LANES)));
     for (ptrdiff_t member = 0; member < x->shape[0]; member++)
         for (ptrdiff_t group = 0; group < groups; group++) {

@@ -62,6 +62,20 @@ class Table(NamedTuple):
         one = len(self.parts) == 1 and self.parts[0].masked is None
         return nothing and one and self.is_direct and self.nan_policy != "omit"
 
+    @property
+    def lies_apart(self) -> bool:
+        """Whether it is long columns of one float type, which kernels read where each one lies."""
+        if len(self.parts) <= 2 or self.n < 4096 or self.batch or self.nan_policy == "omit":
+            return False
+        dtype = self.parts[0].values.dtype
+        return self.weights is self.frequencies is None and all(
+            part.is_real
+            and part.masked is None
+            and (part.values.dtype, part.values.shape[1]) == (dtype, 1)
+            and part.values.flags.c_contiguous
+            for part in self.parts
+        )
+
     def long_integers(self) -> np.ndarray | None:
         """Which columns float64 could round, if any: 64-bit integers, and long doubles too."""
         flags = [p.values.itemsize >= (8 if p.values.dtype.kind in "iu" else 9) for p in self.parts]

@@ -30,7 +30,7 @@ def small_fit(X: Any, k: int | None) -> dict[str, Any] | None:
     totals, means, matrices = np.empty((1, 1)), np.empty((1, 1, 2, p)), np.empty((1, 1, p, p))
     rows = NO_WEIGHTS, IN_SEQUENCE, np.array([0, n], np.int64)
     if not (
-        kernels.scatter(X[None], _NO_COLUMNS, *rows, False, totals, means, matrices, scratch)
+        kernels.scatter(X[None], _NO_COLUMNS, *rows, False, totals, means, matrices, scratch, None)
         and kernels.largest_eigenpairs(matrices[0], values, axes, scratch)
         and values.item(-1) > FIT_RESOLUTION * values.item(0)
     ):

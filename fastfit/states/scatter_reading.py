@@ -73,7 +73,7 @@ def _task_rows(table: Table) -> int:
     narrow = table.p <= 3 and table.labels is None and not table.batch  # no padding in the kernel
     width = max(table.p, 2) if narrow else padded(table.p)
     values = math.prod(table.batch) * table.n * width
-    longest = _LONG_TASK if table.is_direct else _LONG_TASK // 4
+    longest = _LONG_TASK if table.is_direct or table.lies_apart else _LONG_TASK // 4
     if table.is_bare and not table.batch and values > 8 * longest:
         longest = min(values // 8 + PANEL_ROWS * width, 4 * longest)
     return max(min(max(values // 4, _SHORT_TASK), longest) // width, min(8 * width, 4096))
@@ -142,7 +142,15 @@ def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
 
 
 def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pooled: bool) -> Sums:
-    chunk, grouping = table.read(rows), _grouping(table, rows, kernels)
+    grouping = _grouping(table, rows, kernels)
+    if table.lies_apart:
+        first = table.parts[0].values[rows]
+        starts = np.array([part.values.ctypes.data for part in table.parts], np.int64)
+        columns = Chunk(np.broadcast_to(first, (1, len(first), table.p)))
+        sums, sound = _summed(columns, grouping, kernels, factored, pooled, starts - starts[0])
+        if sound:
+            return sums
+    chunk = table.read(rows)
 
     def summed(chunk: Chunk) -> Sums:
         sums, sound = _summed(chunk, grouping, kernels, factored, pooled)
@@ -172,7 +180,12 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
 
 
 def _summed(
-    chunk: Chunk, grouping: _Grouping, kernels: Kernels, factored: bool, pooled: bool
+    chunk: Chunk,
+    grouping: _Grouping,
+    kernels: Kernels,
+    factored: bool,
+    pooled: bool,
+    offsets: np.ndarray | None = None,
 ) -> tuple[Sums, bool]:
     """The kernel's sums, and whether all values were finite and in range."""
     x, y, weights, counts = chunk
@@ -184,7 +197,7 @@ def _summed(
     matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
     given = NO_WEIGHTS if weights is None else weights
     sound = kernels.scatter(
-        x, y, given, order, starts, factored, totals, means, matrices, scatter_scratch(p)
+        x, y, given, order, starts, factored, totals, means, matrices, scatter_scratch(p), offsets
     )
     if counts is None or counts is weights or not (g and counts.size):
         counted = totals

@@ -51,3 +51,14 @@ def test_no_whole_copy():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < Y.nbytes / 2
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("f8", 1), ("f4", 1), ("f8", 1e200)])
+def test_matrices_of_columns_that_lie_apart(backend, dtype, scale):
+    rows = (scale * RNG.normal(5, size=(150_000, 11))).astype(dtype)
+    frame = pa.table({f"c{j}": column.copy() for j, column in enumerate(rows.T)})
+    labels, plain = X[: len(rows)] % 3, rows.astype(float) / scale
+    assert_allclose(ff.Scatter().update(frame).corr(), np.corrcoef(plain.T), atol=1e-13)
+    assert_allclose(ff.lda(frame, labels).eigenvalues, ff.lda(plain, labels).eigenvalues, 1e-9)
+    y = rows[:, 0] + rows[::-1, 1]
+    assert_allclose(ff.ols(frame, y).coef, ff.ols(rows, y).coef, atol=1e-13)

@@ -24,7 +24,17 @@ def scatter(kernels, x, y=NO_COLUMNS, weights=NO_WEIGHTS, order=NO_ORDER, starts
     totals, means, matrices = (np.full(shape, np.nan) for shape in shapes)
     factored, scratch = flags.get("factored", False), dirty(contract.scatter_scratch(p))
     sound = kernels.scatter(
-        x, y, weights, order, starts, factored, totals, means, matrices, scratch
+        x,
+        y,
+        weights,
+        order,
+        starts,
+        factored,
+        totals,
+        means,
+        matrices,
+        scratch,
+        flags.get("offsets"),
     )
     if factored:
         assert not np.tril(matrices, -1).any()
@@ -175,3 +185,12 @@ def test_project_every_small_shape(kernels, dtype):
     x[1, -1, 0] = np.nan
     assert not kernels.project(x, centres, axes, np.ones((2, k)), out[..., :k], scratch)
     assert np.isfinite(out[:, :-1]).all()
+
+
+@pytest.mark.parametrize("p", [3, 8, 13])
+def test_columns_that_lie_apart(kernels, p):
+    columns = [np.random.default_rng(j).normal(j, size=301) for j in range(p)]
+    offsets = np.array([column.ctypes.data - columns[0].ctypes.data for column in columns])
+    first = np.broadcast_to(columns[0][:, None], (1, 301, p))
+    matrix = scatter(kernels, first, offsets=offsets)[2][0, 0]
+    np.testing.assert_allclose(matrix, 300 * np.cov(columns), rtol=0, atol=1e-11)

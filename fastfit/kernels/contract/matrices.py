@@ -44,6 +44,7 @@ class MatrixKernels(Protocol):
         means: np.ndarray,
         matrices: np.ndarray,
         scratch: np.ndarray,
+        offsets: np.ndarray | None,
     ) -> int:
         """Weighted means and centred sums of products of the columns of x and y, by group.
 
@@ -55,6 +56,8 @@ class MatrixKernels(Protocol):
         means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
         matrices: (b, g, p, p), or (b, 1, p, p) to pool the groups, out: the symmetric sums S, or
             if `factored` an upper triangular R with R'R = S, found without squaring.
+        offsets: int64 (p), for columns that lie apart: column j starts so many bytes after x does.
+            Then q and the last stride of x are 0.
 
         A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
         deviations were out of RANGE, and else 1.

@@ -96,7 +96,9 @@ def fit_rows(
         origins, centres = _view(offset, (1, 2, q), rows), _view(stack(1), (1, 1), (0, 1))
         centres[0, 0] = middle
     given, starts, ys = either(weights, centres[:0]), _view(bounds, (2,), (1,)), y[None, :, None]
-    if not _scatter(columns, ys, given, starts[:0], starts, False, totals, means, matrices, rest):
+    if not _scatter(
+        columns, ys, given, starts[:0], starts, False, totals, means, matrices, rest, None
+    ):
         return 0
     out[TOTALS * q + 1] = n
     if _eliminate(matrices, False, totals, means, steps, inverses, rest) and scales is None:

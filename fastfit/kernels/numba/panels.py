@@ -90,12 +90,13 @@ def copy_rows(x: Any, member: int, numbers: Vec, count: int, panel: Vec) -> None
 @inline
 def copy_columns(
     x: Any, member: int, numbers: Vec, count: int, in_sequence: bool, panel: Vec, first: int,
-    by_column: bool,
+    by_column: bool, offsets: Any,
 ) -> None:  # fmt: skip
     """Copy columns with any strides into the panel's columns from `first` on."""
     step, gap = x.strides[1], 1 if by_column else LANES
     for j in range(x.shape[2]):
-        source, place = moved(row(x, member), j * x.strides[2]), first + j
+        offset = j * x.strides[2] if offsets is None else advance(offsets, j)[0]
+        source, place = moved(row(x, member), offset), first + j
         to = advance(panel, place * COLUMN if by_column else place // LANES * STRIP + place % LANES)
         if by_column and in_sequence and step == x.itemsize:
             source = advance(source, numbers[0])

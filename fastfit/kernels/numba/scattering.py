@@ -145,7 +145,7 @@ def _emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
 @kernel
 def scatter(
     x: Any, y: Any, given: Any, order: Any, starts: Any, factored: bool, totals: Any, means: Any,
-    matrices: Any, scratch: Any,
+    matrices: Any, scratch: Any, offsets: Any,
 ) -> int:  # fmt: skip
     groups, p = means.shape[1], means.shape[3]
     strips, panel = whole_vectors(p), first_cache_line(scratch)
@@ -171,8 +171,8 @@ def scatter(
                 if x.strides[2] == x.itemsize and not by_column:
                     copy_rows(x, member, numbers, (count + 3) & -4, panel)
                 else:
-                    copy_columns(x, member, numbers, count, whole, panel, 0, by_column)
-                copy_columns(y, member, numbers, count, whole, panel, x.shape[2], by_column)
+                    copy_columns(x, member, numbers, count, whole, panel, 0, by_column, offsets)
+                copy_columns(y, member, numbers, count, whole, panel, x.shape[2], by_column, None)
                 rows, join = (count, heaviest, weights, roots), joint(weight, before)
                 before += weight
                 if by_column:
