@@ -16,6 +16,7 @@ from fastfit.states.coordinates import Chunk, Floats
 
 Convert = Callable[[Chunk], Floats]
 
+PIECE = 4 * CHUNK  # with shorter ones, threads spend their time waiting for the GIL
 STRIP = 512  # series that a piece should hold when they lie side by side in memory
 
 
@@ -57,10 +58,11 @@ class DenseSpan(Span):
     """Pairs of shape (*batch, pairs): a series is one place in the flattened batch."""
 
     def chunks(self, whole: bool = False) -> Iterator[Chunk]:
-        if whole or self.pairs.y.values.size <= CHUNK:
+        size = PIECE if len(self.pairs.shape) == 2 else CHUNK  # more axes may mean a second copy
+        if whole or self.pairs.y.values.size <= size:
             yield Chunk(self.pairs, slice(0, self.table.shape[1]))
             return
-        series, length = tile_shape(self.pairs, CHUNK)
+        series, length = tile_shape(self.pairs, size)
         for part, members in tiles(self.pairs.shape[:-1], series):
             for rows in split(self.pairs.shape[-1], length):
                 yield Chunk(self.pairs.part((*part, rows)), members)
@@ -100,7 +102,7 @@ class GroupSpan(Span):
 
     def chunks(self, whole: bool = False) -> Iterator[Chunk]:
         (length,) = self.pairs.shape
-        for rows in split(length, length if whole else CHUNK):
+        for rows in split(length, length if whole else PIECE):
             yield Chunk(self.pairs.part(rows), self.codes.codes[rows], self.codes.offset)
 
     def fold(self, convert: Convert, whole: bool = False) -> int:

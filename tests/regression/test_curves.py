@@ -102,7 +102,7 @@ def test_nls_spares_the_neighbours_of_a_degenerate_member():
 
 
 def test_groups_with_a_value_to_skip_in_only_one_chunk():
-    x = np.arange(1.0, 200_001)
+    x = np.arange(1.0, 1_200_001)
     y, labels = x**2 * (1.5 + np.sin(x)), np.arange(len(x)) % 2
     y[100_000] = 0
     right = stats.linregress(np.log(x[::2][y[::2] > 0]), np.log(y[::2][y[::2] > 0]))
