@@ -30,9 +30,9 @@ def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines,
     with np.errstate(all="ignore"):
         if groups is not None or more or length > CHUNK:
             converged = _improve(members, _in_passes(plan, members, groups))
-        elif len(plan.pairs.shape) == 1:
+        elif members.shape == (1,):  # scalars are several times faster than arrays of one
             one = members.part(0)
-            converged = _improve(one, _in_cache(plan, plan.pairs, one))
+            converged = _improve(one, _in_cache(plan, plan.pairs.map(np.ravel), one))
         else:
             pairs = plan.pairs.map(lambda array: np.moveaxis(array, axis, -1))
 
