@@ -4,7 +4,7 @@
 
 Each time is that of a whole process, best of the repeats, with the file in the page cache. The
 scan decodes the same columns with the same library and does nothing with them; it is tried with
-several batch sizes and the fastest counts. The time on a file of 1,000 rows is shown as start-up.
+several batch sizes and the fastest counts. The time on a file of 20,000 rows is shown as start-up.
 Further lines, without a target, show a scan that shares out row groups among threads as fastfit
 does, a file as Polars writes it (zstd), a CSV file of a twentieth of the rows, and DuckDB.
 Needs 4 GB of disk, and Linux or macOS for the memory.
@@ -104,7 +104,7 @@ def main():
     options = parser.parse_args()
     found = []
     with tempfile.TemporaryDirectory() as scratch:
-        for rows in (options.rows, options.rows // 10, 1000):
+        for rows in (options.rows, options.rows // 10, 20_000):
             path = Path(options.folder or scratch, f"pairs-{rows}.parquet")
             if not path.exists():
                 run("-c", WRITE, path, rows)

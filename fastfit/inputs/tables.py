@@ -63,11 +63,18 @@ class Table(NamedTuple):
         return nothing and one and self.is_direct and self.nan_policy != "omit"
 
     @property
+    def is_pair(self) -> bool:
+        """Whether it is two separate columns of float64, with nothing else to their rows."""
+        return len(self.parts) == 2 and self.labels is None and self._is_columns(np.dtype(float))
+
+    @property
     def lies_apart(self) -> bool:
         """Whether it is long columns of one float type, which kernels read where each one lies."""
-        if len(self.parts) <= 2 or self.n < 4096 or self.batch or self.nan_policy == "omit":
+        return len(self.parts) > 2 and self._is_columns(self.parts[0].values.dtype)
+
+    def _is_columns(self, dtype: np.dtype) -> bool:
+        if self.n < 4096 or self.batch or self.nan_policy == "omit":
             return False
-        dtype = self.parts[0].values.dtype
         return self.weights is self.frequencies is None and all(
             part.is_real
             and part.masked is None

@@ -10,7 +10,8 @@ from fastfit.doubled import two_sum
 from fastfit.inputs.tables import Chunk, Table
 from fastfit.inputs.tiling import Tile, tiles
 from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
-from fastfit.kernels.contract.matrices import PANEL_ROWS, padded, scatter_scratch
+from fastfit.kernels.contract import pairs
+from fastfit.kernels.contract.matrices import PANEL_ROWS, RANGE, padded, scatter_scratch
 from fastfit.states.scatter_sums import (
     STREAM_RESOLUTION,
     Sums,
@@ -70,6 +71,8 @@ def read_sums(table: Table, *, factored: bool = False, pooled: bool = False) -> 
 
 def _task_rows(table: Table) -> int:
     """Enough rows to outweigh a merge; few enough to share out, and to convert in the cache."""
+    if table.is_pair:
+        return _LONG_TASK // 4
     narrow = table.p <= 3 and table.labels is None and not table.batch  # no padding in the kernel
     width = max(table.p, 2) if narrow else padded(table.p)
     values = math.prod(table.batch) * table.n * width
@@ -151,6 +154,8 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
         if sound:
             return sums
     chunk = table.read(rows)
+    if table.is_pair and (pair := _pair_sums(chunk, kernels, factored, pooled)):
+        return pair
 
     def summed(chunk: Chunk) -> Sums:
         sums, sound = _summed(chunk, grouping, kernels, factored, pooled)
@@ -177,6 +182,21 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
     sums = summed(Chunk(*table.values(rows, by_row)[:2], chunk.weights, chunk.counts))
     high, low = two_sum(anchors, sums.means[:, :, 0])
     return sums._replace(means=np.stack([high, low + sums.means[:, :, 1]], axis=2))
+
+
+def _pair_sums(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> Sums | None:
+    """Two columns are a line, whose kernel is five times faster. None if they need more care."""
+    line = np.zeros((pairs.LINE_FIELDS, 1))
+    if kernels.fold_along(chunk.x[..., 0], chunk.y[..., 0], None, False, line):
+        return None
+    n, _, x, x_low, y, y_low, sxx, tilt, rss, *_ = line.ravel().tolist()
+    syy, root = sxx * tilt * tilt + rss, math.sqrt(sxx)
+    if not all(square == 0 or abs(math.log2(square)) < 2 * RANGE for square in (sxx, syy)):
+        return None
+    factor = [[root, root * tilt], [0, math.sqrt(rss)]]
+    matrix = factor if factored else [[sxx, sxx * tilt], [sxx * tilt, syy]]
+    counts, means = np.array([[n]]), np.array([[[[x, y], [x_low, y_low]]]])
+    return Sums(counts, counts, means, np.array([[matrix]]), None, factored, None, pooled)
 
 
 def _summed(

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from exact_lines import exact_line
 from numpy.testing import assert_allclose
 
 import fastfit as ff
@@ -62,3 +63,15 @@ def test_matrices_of_columns_that_lie_apart(backend, dtype, scale):
     assert_allclose(ff.lda(frame, labels).eigenvalues, ff.lda(plain, labels).eigenvalues, 1e-9)
     y = rows[:, 0] + rows[::-1, 1]
     assert_allclose(ff.ols(frame, y).coef, ff.ols(rows, y).coef, atol=1e-13)
+
+
+@pytest.mark.parametrize(("noise", "scale"), [(1, 1), (1e-9, 1), (1, 1e200), (1, 2.0**-195)])
+def test_two_separate_columns(backend, noise, scale):
+    x, errors = RNG.normal(size=(2, 5000))
+    x, y = (x + 1e4) * scale, (3 * x + noise * errors) * scale
+    right = exact_line(x, y)
+    state = ff.Scatter().update(pa.table({"x": x, "y": y}))
+    assert_allclose(state.mean, [right.mean_x, right.mean_y], rtol=1e-13)
+    for fit in (ff.ols(state, "y"), ff.ols(x[:, None], y)):
+        assert_allclose(fit.coef, [right.slope], rtol=1e-13)
+        assert_allclose(fit.stderr, [right.stderr], rtol=1e-6)

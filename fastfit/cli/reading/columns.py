@@ -124,7 +124,7 @@ def _finite(values: pa.Array) -> pa.Array:
     """`values` with nulls for NaN; infinity is an error, as it would spoil every sum."""
     if not pa.types.is_floating(values.type):
         return values
-    if not values.null_count and np.isfinite(values.to_numpy()).all():
+    if not values.null_count and np.isfinite(np.einsum("i->", values.to_numpy())):  # fastest test
         return values
     refuse(values, pc.is_inf(values), "is not finite; mend it, or empty the cell to skip its row")
     return pc.if_else(pc.is_nan(values), None, values)

@@ -8,7 +8,7 @@ from pyarrow import parquet
 
 from fastfit.cli.reading.table import Cells, Memory, Part
 
-_PART_ROWS = 1 << 21
+_PART_ROWS = 1 << 22
 # Each open column holds a page and a dictionary, so threads share out many columns, not rows.
 _MANY_COLUMNS = 16
 
