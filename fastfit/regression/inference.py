@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit.inputs.checks import real_number
 from fastfit.kernels import parallel_map, split
-from fastfit.results import ConfidenceInterval as ConfidenceInterval
+from fastfit.results import ConfidenceInterval
 
 
 def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:

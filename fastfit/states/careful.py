@@ -1,7 +1,5 @@
 """The lines of one span: a fast pass, and another only where that was not good enough."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastfit.inputs.pairs import pieces
@@ -12,14 +10,11 @@ from fastfit.states.lines import Lines
 from fastfit.states.spans import Span
 
 
-class Findings(NamedTuple):
-    lines: Lines
-    maybe_nan: bool
-    nonpositive: bool
+def careful_lines(span: Span, recipe: Recipe) -> tuple[Lines, bool]:
+    """The lines, and whether some value had no logarithm.
 
-
-def careful_lines(span: Span, recipe: Recipe) -> Findings:
-    """The kernels see to offsets, outliers and tight fits. This sees to range and to rounding."""
+    The kernels see to offsets, outliers and tight fits. This sees to range and to rounding.
+    """
     coordinates = Coordinates(recipe, span.pairs)
     with np.errstate(all="ignore"):
         suspect = bool(span.fold(coordinates.floats, span.direct) & SUSPECT)
@@ -29,7 +24,7 @@ def careful_lines(span: Span, recipe: Recipe) -> Findings:
             span.fold(coordinates.floats)
         if coordinates.anchor_narrow(Lines(span.table)):
             span.fold(coordinates.floats)
-        return Findings(coordinates.restore(span.table), suspect, coordinates.met_nonpositive)
+        return coordinates.restore(span.table), coordinates.met_nonpositive
 
 
 def _has_extremes(span: Span, axis: int) -> bool:

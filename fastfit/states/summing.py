@@ -50,21 +50,18 @@ def plan(x: Any, y: Any, weights: Any, by: Any, axis: Axis, recipe: Recipe) -> P
 def summarise(plan: Plan) -> Summary:
     """The lines of the pairs, or an error for the values that the recipe refuses."""
     pairs, recipe = plan.pairs, plan.recipe
-    maybe_nan = nonpositive = False
+    nonpositive = False
 
     def work(span: Span) -> Lines:
-        nonlocal maybe_nan, nonpositive
-        findings = careful_lines(span, recipe)
-        if findings.maybe_nan:
-            maybe_nan = True
-        if findings.nonpositive:
+        nonlocal nonpositive
+        lines, met_nonpositive = careful_lines(span, recipe)
+        if met_nonpositive:
             nonpositive = True
-        return findings.lines
+        return lines
 
     summary = plan.run(work)
     nonpositive &= recipe.nonpositive == "raise"
-    maybe_nan = maybe_nan and recipe.nan_policy == "raise"
-    maybe_nan = maybe_nan and bool(np.isnan(summary.lines.table[TILT]).any())
+    maybe_nan = recipe.nan_policy == "raise" and np.isnan(summary.lines.table[TILT]).any()
     if nonpositive or maybe_nan:
         pairs = _labelled_pairs(plan)
     if nonpositive:
