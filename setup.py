@@ -21,6 +21,7 @@ STABLE_ABI = sys.implementation.name == "cpython" and not sysconfig.get_config_v
 class BuildKernels(build_ext):
     def build_extension(self, extension):
         header = (SOURCES / "fastfit.h").read_text()
+        header = re.sub(r'#include "(.*)"', lambda name: (SOURCES / name[1]).read_text(), header)
         ffi = FFI()
         ffi.cdef(re.search(r"/\* BEGIN DECLARATIONS.*END DECLARATIONS \*/", header, re.S)[0])
         ffi.set_source(MODULE, '#include "fastfit.h"')
@@ -38,7 +39,7 @@ setup(
         Extension(
             MODULE,
             sources=sorted(map(str, SOURCES.glob("*.c"))),
-            depends=sorted(map(str, SOURCES.rglob("*.h"))),
+            depends=sorted(map(str, SOURCES.rglob("*.*"))),
             include_dirs=[str(SOURCES)],
             py_limited_api=STABLE_ABI,
             optional=True,
