@@ -14,12 +14,16 @@ extern "C" {
 
 /* BEGIN DECLARATIONS (setup.py hands this part to cffi) */
 
+/* What an array holds. Dates count as signed integers. */
+enum { FF_REAL, FF_SIGNED, FF_UNSIGNED };
+
 /* An array of up to four axes, with strides in bytes. An absent array is NULL. */
 typedef struct {
     void *data;
     ptrdiff_t itemsize;
     ptrdiff_t shape[4];
     ptrdiff_t strides[4];
+    int kind;
 } ff_array;
 
 /* The rows of a table of lines, which has one column per series. */

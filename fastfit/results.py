@@ -17,9 +17,11 @@ def _frozen(value: T) -> T:
     """An array as read-only, or as a NumPy scalar when it has no axes; anything else as it is."""
     if not isinstance(value, np.ndarray):
         return value
-    view: Any = value.view()
-    view.setflags(write=False)
-    return view if view.ndim else view[()]  # type: ignore[no-any-return]
+    if not value.ndim:
+        return value[()]  # type: ignore[no-any-return]
+    view = value.view()
+    view.setflags(False)  # write=False; by position it takes half the time
+    return view  # type: ignore[return-value]
 
 
 class stored(Generic[T]):
@@ -50,7 +52,9 @@ class Result:
     _shown: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, **fields: Any) -> None:
-        vars(self).update({name: _frozen(value) for name, value in fields.items()})
+        mine = self.__dict__
+        for name, value in fields.items():
+            mine[name] = _frozen(value) if isinstance(value, np.ndarray) else value
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable: cannot set {name!r}")

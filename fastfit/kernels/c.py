@@ -1,5 +1,6 @@
 """The C backend: hands NumPy arrays to the kernels of csrc/."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -8,35 +9,27 @@ import numpy as np
 from fastfit.kernels._native import ffi, lib
 from fastfit.kernels.contract import Kernels
 
+if sys.implementation.name != "cpython":
+    raise ImportError("it needs CPython, where an object's id is its address")
 
-def _bound(function: Callable[..., Any]) -> Callable[..., Any]:
-    ndarray, from_buffer, null = np.ndarray, ffi.from_buffer, ffi.NULL
+
+def _bound(function: Callable[..., Any], table: Any) -> Callable[..., Any]:
+    ndarray = np.ndarray
 
     def call(*arguments: Any) -> Any:
-        passed = []
-        for value in arguments:
-            if type(value) is ndarray:
-                # from_buffer is five times faster than .ctypes, but takes no strided array
-                data = from_buffer(value) if value.flags.c_contiguous else _address(value)
-                passed.append([(data, value.itemsize, value.shape, value.strides)])
-            else:
-                passed.append(null if value is None else value)
-        return function(*passed)
+        """An array goes as its address (see arrays.h), and `arguments` keeps it alive."""
+        return function(
+            table, *[id(a) if type(a) is ndarray else 0 if a is None else a for a in arguments]
+        )
 
     return call
-
-
-def _address(array: np.ndarray) -> Any:
-    if array.flags.f_contiguous:
-        return ffi.from_buffer(array.T)
-    return ffi.cast("void *", array.ctypes.data)
 
 
 class _Variant:
     def __init__(self, table: Any) -> None:
         self.simd = ffi.string(table.name).decode()
         for name in set(dir(table)) - {"name"}:
-            setattr(self, name, _bound(getattr(table, name)))
+            setattr(self, name, _bound(getattr(lib, name), table))
 
 
 def variants() -> dict[str, Kernels]:

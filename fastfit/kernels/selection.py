@@ -43,8 +43,12 @@ def is_available(name: str) -> bool:
 
 def select(size: int) -> Kernels:
     """The kernels for a call that works through `size` values."""
-    name = settings.backend_name()
-    order = (name,) if name != "auto" else ("c", "numba") if size < SMALL_CALL else ("numba", "c")
+    return _first_loaded(settings.backend_name(), size < SMALL_CALL)
+
+
+@cache
+def _first_loaded(name: str, is_small: bool) -> Kernels:
+    order = (name,) if name != "auto" else ("c", "numba") if is_small else ("numba", "c")
     for candidate in order:
         kernels = _load(candidate)
         if not isinstance(kernels, Exception):
