@@ -1,5 +1,6 @@
 """Build the C kernels with cffi. Without a compiler the package installs and runs on Numba."""
 
+import os
 import re
 import sysconfig
 from pathlib import Path
@@ -55,6 +56,7 @@ setup(
             sources=sorted(map(str, SOURCES.glob("*.c"))),
             depends=sorted(map(str, [ARRAYS, *SOURCES.rglob("*.*")])),
             include_dirs=[str(SOURCES), np.get_include()],
+            libraries=[] if os.name == "nt" else ["m"],
             py_limited_api=STABLE_ABI,
             optional=True,
         )

@@ -51,6 +51,7 @@ typedef struct {
 #include "draft/labels.members"
 #include "draft/matrices.members"
 #include "draft/random.members"
+#include "draft/curves.members"
 } ff_kernels;
 
 /* The variants that this CPU can run, the fastest at rank 0; NULL past the last. */

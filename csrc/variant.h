@@ -7,6 +7,7 @@
 #include "kernels/random.h"
 #include "kernels/windows.h"
 
+#include "kernels/curves.h"  /* builds on the exponential of the random kernels */
 #include "kernels/fitting.h" /* builds on the matrix kernels */
 
 const ff_kernels VARIANT = {
@@ -17,4 +18,5 @@ const ff_kernels VARIANT = {
 #include "draft/labels.init"
 #include "draft/matrices.init"
 #include "draft/random.init"
+#include "draft/curves.init"
 };

@@ -1,67 +1,77 @@
 """method="nls": from the line through the logarithms to least squares on y itself."""
 
-from functools import partial
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from fastfit.doubled import two_sum
 from fastfit.inputs.pairs import Pairs
-from fastfit.inputs.tiling import CHUNK, Tile, compact, expanded, tiles
+from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
 from fastfit.inputs.times import tick_length
 from fastfit.kernels import parallel_map, select
+from fastfit.kernels.contract import curves as search
 from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels.contract.pairs import LINE_FIELDS, SXX, TILT, WEIGHT, X, Y
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
-from fastfit.regression.descent import Stepper, descend, linearised
 from fastfit.states.coordinates import Chunk, Floats
 from fastfit.states.lines import Lines
 from fastfit.states.plans import Plan
 from fastfit.states.spans import Span
 
+MOST_STEPS = 200
 
+# From the curves and the numbers of those that still move, to the lines of their steps.
+Stepper = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@np.errstate(all="ignore")
 def refined(plan: Plan, start: Lines, groups: np.ndarray | None) -> tuple[Lines, Any]:
     """Lines of log y whose curves minimise the squared error of y, and which of them converged.
 
     Their centre and sums are those of the last step, so they give the standard errors.
     """
     lines, (axis, *more) = start.copy(), plan.axes
-    length, members = plan.pairs.shape[axis], lines.reshaped((start.table[0].size,))
-    with np.errstate(all="ignore"):
-        if groups is not None or more or length > CHUNK:
-            converged = _improve(members, _in_passes(plan, members, groups))
-        elif members.shape == (1,):  # scalars are several times faster than arrays of one
-            one = members.part(0)
-            converged = _improve(one, _in_cache(plan, plan.pairs.map(np.ravel), one))
-        else:
-            pairs = plan.pairs.map(lambda array: np.moveaxis(array, axis, -1))
+    length, members = plan.pairs.shape[axis], lines.reshaped((start.table.size // LINE_FIELDS,))
+    curves = _first_curves(members.table)
+    if groups is not None or more or length > CHUNK:
+        _descend(members.table, curves, _in_passes(plan, members.copy(), groups))
+    elif len(curves) == 1:  # scalars are several times faster than arrays of one
+        prepared = _prepared(plan, plan.pairs.map(np.ravel), members.part(0), lambda value: value)
+        _descend(members.table, curves, _in_cache(plan, prepared, (length,)))
+    else:
+        pairs = plan.pairs.map(lambda array: np.moveaxis(array, axis, -1))
 
-            def improve(tile: Tile) -> Any:
-                mine = members.part(tile.flat)
-                return _improve(mine, _in_cache(plan, pairs.part(tile.part), mine))
+        def improve(tile: Tile) -> None:
+            mine, part = members.part(tile.flat), pairs.part(tile.part)
+            prepared = _prepared(plan, part, mine, lambda row: row.reshape(*part.shape[:-1], 1))
+            _descend(mine.table, curves[tile.flat], _in_cache(plan, prepared, part.shape))
 
-            parts = list(tiles(pairs.shape[:-1], CHUNK // max(length, 1)))
-            converged = np.concatenate(parallel_map(improve, parts))
-    return lines.refreshed(), converged.reshape(start.shape)
-
-
-def _log_unit(lines: Lines) -> Any:
-    """y is measured in about its largest value, so that its squares stay in range."""
-    table = lines.table
-    return np.fmin(table[Y] + 1.75 * abs(table[TILT]) * (table[SXX] / table[WEIGHT]) ** 0.5, 709)
+        parallel_map(improve, list(tiles(pairs.shape[:-1], CHUNK // max(length, 1))))
+    members.table[field.X_LOW] += curves[:, search.CENTRE]
+    return lines.refreshed(), curves[:, search.CONVERGED].astype(bool).reshape(start.shape)
 
 
-def _improve(lines: Lines, step_from: Stepper) -> Any:
-    """Overwrite the lines, and tell which converged."""
-    table, log_unit = lines.table, _log_unit(lines)
-    level, rate, step, cost, unsettled, *_ = descend(
-        table[Y] - log_unit, table[field.SLOPE], step_from
-    )
-    converged = ~unsettled & np.isfinite(cost + rate)
-    table[X], table[field.X_LOW] = two_sum(table[X], table[field.X_LOW] + step[X])
-    table[Y], table[field.Y_LOW] = two_sum(log_unit, level + rate * step[X])
-    table[WEIGHT], table[SXX], table[TILT], table[RSS] = step[WEIGHT], step[SXX], rate, cost
-    return converged
+def _first_curves(table: np.ndarray) -> np.ndarray:
+    """The search starts at the line through the logarithms.
+
+    y is measured in about its largest value, so that its squares stay in range. The logarithm of
+    that unit takes the place of Y.
+    """
+    curves = np.zeros((table.shape[1], search.CURVE_FIELDS))
+    line = table[:, 0] if len(curves) == 1 else table
+    unit = np.fmin(line[Y] + 1.75 * abs(line[TILT]) * (line[SXX] / line[WEIGHT]) ** 0.5, 709.0)
+    curves[:, search.LEVEL], curves[:, search.RATE] = line[Y] - unit, line[field.SLOPE]
+    line[Y] = unit
+    return curves
+
+
+def _descend(table: np.ndarray, curves: np.ndarray, steps_of: Stepper) -> None:
+    descend, moving = select(0).descend, np.arange(len(curves))
+    for _ in range(1 + MOST_STEPS):
+        if not len(moving):
+            break
+        moving = moving[: descend(steps_of(curves, moving), moving, curves, table)]
 
 
 def _prepared(plan: Plan, pairs: Pairs, lines: Lines, spread: Any) -> Floats:
@@ -84,62 +94,58 @@ def _prepared(plan: Plan, pairs: Pairs, lines: Lines, spread: Any) -> Floats:
         skipped = nonpositive if skipped is None else skipped | nonpositive
     if skipped is not None:
         w = np.where(skipped, 0.0, 1.0 if w is None else w)
-    return u, y / spread(np.exp(_log_unit(lines)) / y_tick[0]), w
+    return u, y / spread(np.exp(lines.table[Y]) / y_tick[0]), w
 
 
-def _step_pairs(u: Any, y: Any, w: Any, level: Any, rate: Any) -> Floats:
-    z, weights = linearised(u, y, level, rate)
-    return u, z, weights if w is None else np.where(w == 0, 0.0, w * weights)
+def _as_rows(values: Any, shape: tuple[int, ...], length: int) -> Any:
+    """Contiguous rows of this length, from what broadcasts to `shape`."""
+    if values is None:
+        return None
+    rows = np.empty(shape)
+    rows[...] = values
+    return rows.reshape(math.prod(shape) // max(length, 1), length)
 
 
-def _in_cache(plan: Plan, pairs: Pairs, lines: Lines) -> Stepper:
-    """For short series (*batch, pairs): they are prepared once, and settled ones are left out."""
-    *batch, length = shape = pairs.shape
-    count, skip_nan = lines.table[0].size, plan.recipe.nan_policy == "omit"
-    spread = partial(np.reshape, shape=(*batch, 1)) if batch else lambda value: value
-    prepared = [
-        None if one is None else np.ascontiguousarray(expanded(one, shape)).reshape(count, length)
-        for one in _prepared(plan, pairs, lines, spread)
-    ]
-    fold = select(0).fold_along
+def _in_cache(plan: Plan, prepared: Floats, shape: tuple[int, ...]) -> Stepper:
+    """For short series (*batch, pairs), which are prepared once."""
+    u, y, w = (_as_rows(one, shape, shape[-1]) for one in prepared)
+    kernels, skip_nan = select(0), plan.recipe.nan_policy == "omit"
+    out = np.empty((3, *u.shape))
 
-    def steps(u: Any, y: Any, w: Any, level: Any, rate: Any) -> np.ndarray:
-        table = np.zeros((LINE_FIELDS, len(u)))
-        fold(*_step_pairs(u, y, w, level, rate), skip_nan, table)
-        return table
+    def steps_of(curves: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        kernels.linearise(u, y, w, curves, moving, out)
+        steps, filled = np.zeros((LINE_FIELDS, len(moving))), out[:, : len(moving)]
+        kernels.fold_along(filled[0], filled[1], filled[2], skip_nan, steps)
+        return steps
 
-    def step_from(level: Any, rate: Any, active: Any) -> np.ndarray:
-        if not batch:
-            return steps(*prepared, level, rate)[:, 0]  # type: ignore[call-arg]
-        moving = slice(None) if active is None or active.all() else np.flatnonzero(active)
-        table = np.zeros((LINE_FIELDS, count))
-        given = (*prepared, level[:, None], rate[:, None])
-        table[:, moving] = steps(*(None if one is None else one[moving] for one in given))
-        return table
-
-    return step_from
+    return steps_of
 
 
-def _in_passes(plan: Plan, lines: Lines, groups: np.ndarray | None) -> Stepper:
+def _in_passes(plan: Plan, start: Lines, groups: np.ndarray | None) -> Stepper:
     """For long series and groups: each step is one pass over all the pairs."""
+    # The pairs of a chunk belong to many curves. As a function of its own logarithm, each is exp.
+    exp, only = np.zeros((1, search.CURVE_FIELDS)), np.zeros(1, np.int64)
+    exp[0, search.RATE] = 1
 
-    def step_from(level: Any, rate: Any, active: Any) -> np.ndarray:
+    def steps_of(curves: np.ndarray, moving: np.ndarray) -> np.ndarray:
         def work(span: Span) -> Lines:
             keys = span.keys()
             places = (
                 keys if groups is None else np.searchsorted(groups, keys).clip(0, len(groups) - 1)
             )
-            mine, curve = lines.part(places), (level[places], rate[places])
+            mine, curve = start.part(places), curves[places, search.LEVEL : search.RATE + 1].T
 
             def floats(chunk: Chunk) -> Floats:
                 u, y, w = _prepared(plan, chunk.pairs, mine, chunk.spread)
-                return _step_pairs(u, y, w, *map(chunk.spread, curve))
+                (level, rate), shape = map(chunk.spread, curve), chunk.pairs.shape
+                out = np.empty((3, 1, size := math.prod(shape)))
+                rows = (_as_rows(one, shape, size) for one in (level + rate * u, y, w))
+                span.kernels.linearise(*rows, exp, only[:size], out)
+                return u, out[1].reshape(shape), out[2].reshape(shape)
 
             span.fold(floats)
             return Lines(span.table)
 
-        if not lines.shape[0]:
-            return lines.table
-        return plan.run(work).lines.table.reshape(LINE_FIELDS, -1)
+        return plan.run(work).lines.table.reshape(LINE_FIELDS, -1).take(moving, axis=1)
 
-    return step_from
+    return steps_of

@@ -8,6 +8,7 @@ array is contiguous unless stated; the other strides are free, and may be zero o
 
 from typing import Protocol
 
+from fastfit.kernels.contract.curves import CurveKernels
 from fastfit.kernels.contract.labels import LabelKernels
 from fastfit.kernels.contract.matrices import MatrixKernels
 from fastfit.kernels.contract.pairs import PairKernels
@@ -18,6 +19,7 @@ from fastfit.kernels.contract.windows import WindowKernels
 
 class Kernels(
     PairKernels,
+    CurveKernels,
     WindowKernels,
     RegressionKernels,
     LabelKernels,

@@ -1,5 +1,6 @@
 """The Numba backend. This module is itself an instance of the contract."""
 
+from fastfit.kernels.numba.curves import *  # noqa: F403
 from fastfit.kernels.numba.fitting import *  # noqa: F403
 from fastfit.kernels.numba.labels import *  # noqa: F403
 from fastfit.kernels.numba.matrices import *  # noqa: F403
