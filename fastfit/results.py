@@ -13,15 +13,15 @@ class ConfidenceInterval(NamedTuple):
     high: Any
 
 
-def _frozen(value: T) -> T:
+def _frozen(value: Any) -> Any:
     """An array as read-only, or as a NumPy scalar when it has no axes; anything else as it is."""
     if not isinstance(value, np.ndarray):
         return value
     if not value.ndim:
-        return value[()]  # type: ignore[no-any-return]
-    view = value.view()
+        return value[()]
+    view: Any = value.view()
     view.setflags(False)  # write=False; by position it takes half the time
-    return view  # type: ignore[return-value]
+    return view
 
 
 class stored(Generic[T]):
@@ -35,7 +35,8 @@ class stored(Generic[T]):
     def __get__(self, result: Any, owner: type | None = None) -> T:
         if result is None:
             return self  # type: ignore[return-value]
-        value = result.__dict__[self._name] = _frozen(self._compute(result))
+        value: T = _frozen(self._compute(result))
+        result.__dict__[self._name] = value
         return value
 
 

@@ -106,7 +106,8 @@ def fit(
         xs, ys, *rest = sample.columns()
         with drawing(plot) as figure:
             ax = pictures.fit(result, xs, ys, by=rest[-1] if by else None, ax=figure.add_subplot())
-            label(ax, x=x, y=y, title=sample.note())
+            label(ax, x=f"{x} {ax.get_xlabel()}".strip(), y=f"{y} {ax.get_ylabel()}".strip())
+            label(ax, title=sample.note())
     timed = rows.kind in ("dates", "durations") if rows.kind else time_unit != "s"
     unit = {"time_unit": time_unit} if timed else {}
     if json:

@@ -139,8 +139,8 @@ def _in_passes(plan: Plan, start: Lines, groups: np.ndarray | None) -> Stepper:
                 u, y, w = _prepared(plan, chunk.pairs, mine, chunk.spread)
                 (level, rate), shape = map(chunk.spread, curve), chunk.pairs.shape
                 out = np.empty((3, 1, size := math.prod(shape)))
-                rows = (_as_rows(one, shape, size) for one in (level + rate * u, y, w))
-                span.kernels.linearise(*rows, exp, only[:size], out)
+                logs, y, w = (_as_rows(one, shape, size) for one in (level + rate * u, y, w))
+                span.kernels.linearise(logs, y, w, exp, only[:size], out)
                 return u, out[1].reshape(shape), out[2].reshape(shape)
 
             span.fold(floats)

@@ -138,3 +138,21 @@ def test_two_classes_give_histograms(ax, table):
     rows, classes = table[0], table[1] == 0
     plot.lda(ff.lda(rows, classes), rows, classes, ax=ax)
     assert [steps.get_data().values.sum() for steps in ax.patches] == [40, 20]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "start", "tick", "title"),
+    [
+        ("int64", 17 * 10**17, 1, "minus 1700000000000000000"),
+        ("uint64", 2**63 + 2**62, 1, f"minus {2**63 + 2**62}"),
+        ("datetime64[ns]", 17 * 10**17, 1e-9, "minus 2023-11-14T22:13:20.000000000"),
+    ],
+)
+def test_values_that_float64_cannot_tell_apart_are_drawn_apart(ax, dtype, start, tick, title):
+    steps = np.arange(40) * 3
+    x = np.array([start + int(step) for step in steps], "u8").astype(dtype)
+    plot.fit(ff.linregress(x, Y), x, Y, ax=ax)
+    grid, curve = ax.lines[0].get_data()
+    assert ax.get_xlabel() == title
+    assert np.array_equal(dots(ax)[0], np.c_[steps * tick, Y])
+    assert curve == pytest.approx(np.polyval(np.polyfit(steps, Y, 1), grid / tick))
