@@ -41,7 +41,7 @@ class Scale:
         good = np.isfinite(values) & (values > -self.anchor if self._positive else True)
         return np.where(good if part.masked is None else good & ~part.masked, values, np.nan)
 
-    def positions(self, offsets: np.ndarray) -> np.ndarray:
+    def positions(self, offsets: np.ndarray) -> Any:
         """Matplotlib counts dates in days from an epoch of its own; other times are in seconds."""
         origin = dates.date2num(np.datetime64(0, "D")) if self._is_date else 0.0  # type: ignore[no-untyped-call]
         return origin + offsets * tick_length(self._dtype, "D" if self._is_date else "s")[0]
