@@ -7,8 +7,10 @@
 #include "kernels/random.h"
 #include "kernels/windows.h"
 
-#include "kernels/curves.h"  /* builds on the exponential of the random kernels */
-#include "kernels/fitting.h" /* builds on the matrix kernels */
+/* These build on the above. */
+#include "kernels/curves.h"
+#include "kernels/growth.h"
+#include "kernels/fitting.h"
 
 const ff_kernels VARIANT = {
     .name = VARIANT_NAME,

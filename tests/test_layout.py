@@ -12,8 +12,7 @@ LAYERS = [
     ["xarray"],  # it is lazy through the Dask door
     ["plot", "sklearn", "dask", "jit"],
     ["__init__"],
-    ["complexity"],  # it fits its laws with the regression
-    ["regression", "projection", "montecarlo"],
+    ["regression", "projection", "montecarlo", "complexity"],
     ["states"],
     ["inputs"],
     ["kernels"],

@@ -3,6 +3,7 @@
 import dask.array as da
 import dask.dataframe as dd
 import duckdb
+import numba
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,6 +13,7 @@ from dask_ml.decomposition import PCA
 
 import fastfit as ff
 import fastfit.dask
+import fastfit.jit
 import fastfit.xarray
 from bench.cases.pairs import noisy_line
 from bench.table import case
@@ -206,3 +208,22 @@ def dask_groups(rng):
         return ff.linregress(fastfit.dask.moments(frame.x, frame.y, by=frame.g).compute()).slope
 
     return {"fastfit": from_state, "Dask groupby": from_sums}
+
+
+@case("20,000 lines of 500 points inside a user's @njit", peers=["Numba by hand"])
+def jit_lines(rng):
+    x, y = noisy_line(rng, 20_000, 500)
+
+    @numba.njit(fastmath=True)
+    def by_hand(x, y):
+        mean_x, mean_y, sxx, sxy, syy = x.mean(), y.mean(), 0.0, 0.0, 0.0
+        for i in range(len(x)):
+            dx, dy = x[i] - mean_x, y[i] - mean_y
+            sxx, sxy, syy = sxx + dx * dx, sxy + dx * dy, syy + dy * dy
+        return sxy / sxx, mean_y - sxy / sxx * mean_x, sxy / np.sqrt(sxx * syy)
+
+    def loop(fit):
+        rows = numba.njit(lambda x, y: np.array([fit(x[k], y[k])[2] for k in range(len(x))]))
+        return lambda: rows(x, y)
+
+    return {"fastfit": loop(fastfit.jit.linregress), "Numba by hand": loop(by_hand)}

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.complexity.curves import Curve, Family, fit_curves
-from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER
+from fastfit.complexity.curves import Curve, Family, fit_term, fit_terms
+from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER, named_terms
 from fastfit.complexity.series import Series
-from fastfit.complexity.timings import Floats
 
 # What a law must gain in score to pay for its freedom.
 PRICE_OF_GROWTH = 4
@@ -22,31 +21,31 @@ HIGHEST_POWER = 7  # no algorithm that can be timed has a higher one
 FLAT = 1.1  # a curve that rises by less than this factor is constant
 
 
-class Candidate(NamedTuple):
+class Candidate:
     """A law fitted to a series. Its term is scaled to 1 at the largest size, against overflow."""
 
-    law: str
-    series: Series
-    curve: Curve
-    rate: float = 0.0  # k of n**k, or log(base) of an exponential
-    price: float = 0.0
+    def __init__(self, law: str, series: Series, curve: Curve, rate: float = 0.0) -> None:
+        self.law, self.series, self.curve = law, series, curve
+        self.rate = rate  # k of n**k, or log(base) of an exponential
+        self.score = curve.score  # and then its price
 
-    @property
-    def score(self) -> float:
-        return float(self.curve.score) + self.price
-
-    @property
-    def fitted(self) -> Floats:
-        return self.series.times * np.exp(-self.curve.residuals)
+    def fitted(self, index: int) -> float:
+        """The time at one of the sizes."""
+        return self.series.times.item(index) * math.exp(-self.curve.residuals.item(index))
 
     @property
     def rise(self) -> float:
         """How many times the fit grows, without a last size that may be one slow run."""
-        return float(self.fitted[-1 if self.series.confirmed[-1] else -2] / self.fitted[0])
+        return self.fitted(-1 if self.series.confirmed[-1] else -2) / self.fitted(0)
 
     def growing_part(self, n: Any) -> Any:
         """The fitted time at n, less the overhead."""
-        return self.curve.coefficient * _term(self.law, self.rate, n, self.series.sizes[-1])
+        largest = self.series.sizes[-1]
+        if self.law == EXPONENTIAL:
+            return self.curve.coefficient * np.exp(self.rate * (n - largest))
+        if self.law == POWER:
+            return self.curve.coefficient * (n / largest) ** self.rate
+        return self.curve.coefficient * (NAMED[self.law].at(n) / NAMED[self.law].at(largest))
 
 
 class Contest(NamedTuple):
@@ -56,13 +55,14 @@ class Contest(NamedTuple):
 
 
 def contest(series: Series) -> Contest:
-    n = series.sizes
-    named = fit_curves(series, np.array([_term(law, 0, n, n[-1]) for law in NAMED]))
-    entries = [Candidate(law, series, named.pick(i)) for i, law in enumerate(NAMED)]
+    terms = named_terms(series.sizes)
+    named = zip(NAMED, fit_terms(series, terms / terms[-1]).T, strict=True)
+    fits = {law: Candidate(law, series, Curve.of(fit)) for law, fit in named}
     for law, family in ((POWER, powers(series)), (EXPONENTIAL, _exponentials(series))):
         rate, curve = family.best()
-        entries.append(Candidate(law, series, curve, rate))
-    fits = {each.law: each._replace(price=_price(each)) for each in entries}
+        fits[law] = Candidate(law, series, curve, rate)
+    for each in fits.values():
+        each.score += _price(each)
 
     worthy = [each for each in fits.values() if _stands_alone(each)] + _mixtures(series)
     worthy.sort(key=lambda each: each.score)
@@ -84,19 +84,11 @@ def _exponentials(series: Series) -> Family:
     return Family(series, x, 0.5 / -x[0], 300 / -x[0])
 
 
-def _term(law: str, rate: float, n: Any, largest: Any) -> Any:
-    if law == EXPONENTIAL:
-        return np.exp(rate * (n - largest))
-    if law == POWER:
-        return (n / largest) ** rate
-    return NAMED[law].at(n) / NAMED[law].at(largest)
-
-
 def _price(candidate: Candidate) -> float:
     if candidate.law == "1":
         return 0
     # Any steep law fits a flat series with one high end. Believe it only on good evidence.
-    overhead, first = candidate.curve.overhead, candidate.growing_part(candidate.series.sizes[0])
+    overhead, first = candidate.curve.overhead, candidate.fitted(0) - candidate.curve.overhead
     hiding = overhead / first if overhead < MOST_HIDING * first else MOST_HIDING
     excess = math.log(max(1, hiding / USUAL_HIDING))
     return PRICE_OF_GROWTH + PRICE_OF_RATE * (candidate.law not in NAMED) + PRICE_OF_HIDING * excess
@@ -106,7 +98,7 @@ def _stands_alone(candidate: Candidate) -> bool:
     """Whether a law says something that no simpler one does."""
     if candidate.law == "1":
         return True
-    if math.isinf(candidate.score) or candidate.fitted[-1] < FLAT * candidate.fitted[0]:
+    if math.isinf(candidate.score) or candidate.fitted(-1) < FLAT * candidate.fitted(0):
         return False
     if candidate.law != POWER:
         return True
@@ -120,13 +112,14 @@ def _mixtures(series: Series) -> list[Candidate]:
     mixtures = []
     for law in ("n^2", "n^3"):
         reduced = series._replace(times=series.times / n ** (NAMED[law].power - 1))
-        curve = fit_curves(reduced, n[None]).pick(0)
+        curve = fit_term(reduced, n)
         if curve.coefficient > 2 * curve.overhead:  # the leading term does lead
-            mixtures.append(Candidate(law, series, curve, price=PRICE_OF_GROWTH))
+            mixtures.append(Candidate(law, series, curve))
+            mixtures[-1].score += PRICE_OF_GROWTH
     return mixtures
 
 
 def _pure_logarithm(series: Series) -> Candidate:
     """The slowest growth that a constant can rule out: overhead may hide any law."""
     reduced = series._replace(times=series.times / NAMED["log n"].at(series.sizes))
-    return Candidate("log n", series, fit_curves(reduced, np.ones((1, len(series.sizes)))).pick(0))
+    return Candidate("log n", series, fit_term(reduced, np.ones(len(series.sizes))))

@@ -1,76 +1,50 @@
-"""Fit time = overhead + coefficient * term, for many terms at once.
+"""Fit time = overhead + coefficient * term, for many terms at once, and search for a rate."""
 
-The error is relative, r = log(time / fit). Its loss is quadratic for small r and logarithmic for a
-time far above the curve (the upper tail of Student's t), since disturbances only ever slow a run.
-The minimum is found by reweighted straight lines of time against term.
-"""
-
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit.complexity.series import Series
 from fastfit.complexity.timings import Floats
-from fastfit.regression.lines import linregress
+from fastfit.kernels import select
+from fastfit.kernels.contract.growth import RESIDUALS, SCORE
 
-TAIL = 4  # degrees of freedom of the upper tail
 USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run was repeated
 LEAST_NOISE = 0.005
-PRIOR_SIZES = 3  # the noise between runs counts as this many residuals
-REWEIGHTINGS = 8
-GRID = 41
+GRID = np.linspace(0, 1, 40)
 ZOOMS = 3
+ALIKE = 0.01  # in score: such rates are within a tenth of a standard error
 
 
 class Curve(NamedTuple):
-    """One fit or, along a first axis, several. A lower score is better: -2 log(likelihood)."""
+    """One fit. A lower score is better: -2 log(likelihood)."""
 
-    overhead: Floats
-    coefficient: Floats
+    overhead: float
+    coefficient: float
+    scale: float
+    score: float
     residuals: Floats
-    scale: Floats
-    score: Floats
 
-    def pick(self, index: int) -> "Curve":
-        return Curve(*(field[index] for field in self))
+    @classmethod
+    def of(cls, fit: Floats) -> "Curve":
+        """From a column of the kernel's table."""
+        overhead, coefficient, scale, score = fit[:RESIDUALS].tolist()
+        return cls(overhead, coefficient, scale, score, fit[RESIDUALS:])
 
 
-def fit_curves(series: Series, terms: Floats) -> Curve:
-    """Fit each row of `terms`, keeping overhead and coefficient from going negative."""
-    unit = np.exp(np.log(series.times).mean())
-    times = series.times / unit
+def fit_terms(series: Series, terms: Floats) -> Floats:
+    """The kernel's table, with a fit for each column of `terms`."""
+    sizes, count = terms.shape
     noise = max(LEAST_NOISE, USUAL_NOISE if series.noise is None else series.noise)
-    weights = np.broadcast_to(times**-2.0, terms.shape)
-    trust = np.ones(terms.shape)
-    with np.errstate(all="ignore"):  # a hopeless term may overflow; it scores infinity
-        for _ in range(REWEIGHTINGS):
-            overhead, coefficient = _line(terms, times, weights)
-            fitted = overhead[:, None] + coefficient[:, None] * terms
-            r = np.log(times / fitted)
-            variance = ((trust * r**2).sum(1) + PRIOR_SIZES * noise**2) / (len(times) + PRIOR_SIZES)
-            variance = np.maximum(variance, noise**2 if series.noise else 0)
-            z2 = r**2 / variance[:, None]
-            trust = np.where(r > 0, (TAIL + 1) / (TAIL + z2), (TAIL + 1) / TAIL)
-            # With these weights, the line's normal equations are the loss's gradient.
-            weights = trust * np.where(r == 0, 1, r / np.expm1(r)) / fitted**2
-            weights = np.where(np.isfinite(weights), weights, 0)
-        loss = (TAIL + 1) * np.where(r > 0, np.log1p(z2 / TAIL), z2 / TAIL).sum(1)
-        prior = PRIOR_SIZES * noise**2 / variance
-        score = loss + prior + (len(times) + PRIOR_SIZES) * np.log(variance)
-    score = np.where(np.isfinite(score), score, np.inf)
-    return Curve(overhead * unit, coefficient * unit, r, np.sqrt(variance), score)
+    fits, floor = np.empty((RESIDUALS + sizes, count)), noise if series.noise else 0.0
+    select(0).fit_terms(series.times, terms, noise, floor, fits, np.empty((sizes, 32)))
+    return fits
 
 
-def _line(terms: Floats, times: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    free = linregress(terms, times, axis=1, weights=weights)
-    through_origin = linregress(terms, times, axis=1, weights=weights, intercept=False)
-    level = (weights * times).sum(1) / weights.sum(1)
-    flat = ~(free.slope > 0)  # also a constant term, whose slope is NaN
-    return (
-        np.where(flat, level, np.maximum(free.intercept, 0)),
-        np.where(flat, 0, np.where(free.intercept < 0, through_origin.slope, free.slope)),
-    )
+def fit_term(series: Series, term: Floats) -> Curve:
+    return Curve.of(fit_terms(series, term[:, None])[:, 0])
 
 
 class Family(NamedTuple):
@@ -84,34 +58,41 @@ class Family(NamedTuple):
     low: float
     high: float
 
-    def fit(self, rates: Floats) -> Curve:
-        return fit_curves(self.series, np.exp(rates[:, None] * self.x))
+    def fit(self, rates: Floats) -> Floats:
+        return fit_terms(self.series, np.exp(self.x[:, None] * rates))
 
     def best(self) -> tuple[float, Curve]:
         """The best rate and its curve, from ever finer grids."""
         low, high = self.low, self.high
         for _ in range(ZOOMS + 1):
-            rates = np.geomspace(low, high, GRID)
-            curves = self.fit(rates)
-            index = int(curves.score.argmin())
-            low, high = rates[max(index - 1, 0)], rates[min(index + 1, GRID - 1)]
-        return float(rates[index]), curves.pick(index)
+            fits = self.fit(rates := _between(low, high))
+            scores = fits[SCORE]
+            index = int(scores.argmin())
+            left, right = max(index - 1, 0), min(index + 1, len(GRID) - 1)
+            if max(scores[left], scores[right]) < scores[index] + ALIKE:
+                break
+            low, high = rates[left], rates[right]
+        return float(rates[index]), Curve.of(fits[:, index])
 
     def interval(self, rate: float, score: float) -> tuple[float, float]:
         """The rates around `rate` that stay within `score`; 0 or infinity at an open end."""
 
         def fits(rates: Floats) -> np.ndarray:
-            return self.fit(rates).score <= score
+            return self.fit(rates)[SCORE] <= score
 
         return _edge(fits, rate, self.low) or 0.0, _edge(fits, rate, self.high) or np.inf
+
+
+def _between(low: float, high: float) -> Any:
+    return low * np.exp(math.log(high / low) * GRID)
 
 
 def _edge(fits: Callable[[Floats], np.ndarray], inside: float, outside: float) -> float | None:
     """The first rate beyond the last that fits, on the way out; None if `outside` fits."""
     for _ in range(ZOOMS):
-        rates = np.geomspace(inside, outside, GRID)
+        rates = _between(inside, outside)
         last = int(np.flatnonzero(fits(rates)).max(initial=0))
-        if last == GRID - 1:
+        if last == len(GRID) - 1:
             return None
         inside, outside = rates[last], rates[last + 1]
     return float(outside)

@@ -22,7 +22,7 @@ LEAST_LOG_RISE = 1.4  # a constant creeps up this far, as its numbers and tables
 def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | None:
     """Why `best` is not conclusive, or None. `plain` is its law without a lower-order term."""
     sublinear = best.law == "sqrt n" or (best.law == POWER and best.rate < 1)
-    starts_flat = best.curve.overhead > best.fitted[0] / 2
+    starts_flat = best.curve.overhead > best.fitted(0) / 2
     step = CACHE_STEP_SUBLINEAR if sublinear and starts_flat else CACHE_STEP
     if best.law != "1" and best.rise < (LEAST_LOG_RISE if best.law == "log n" else step):
         return f"a mere {best.rise:.1f}-fold rise may come from the caches"
@@ -31,12 +31,11 @@ def doubt(best: Candidate, plain: Candidate, rivals: list[Candidate]) -> str | N
         error = math.sqrt(_misfit(best, _counted(best)))
         return f"no law fits well: the best is off by {error:.0%}"
 
-    if not fits_well(plain):
+    if plain is not best and not fits_well(plain):
         return f"{best.law} fits only with a lower-order term"
 
-    for rival in rivals:
-        if fits_as_well(rival, best):
-            return f"{rival.law} fits about as well"
+    if equals := fitting_as_well(rivals, best):
+        return f"{equals[0].law} fits about as well"
     if best.law == POWER:
         for law, term in NAMED.items():
             if not term.logs and 0 < best.rate - term.power < CACHE_POWER:
@@ -48,18 +47,18 @@ def fits_well(candidate: Candidate) -> bool:
     return _misfit(candidate, _counted(candidate)) < _noise(candidate) ** 2 + LOOSEST_FIT**2
 
 
-def fits_as_well(rival: Candidate, best: Candidate) -> bool:
+def fitting_as_well(rivals: list[Candidate], best: Candidate) -> list[Candidate]:
     counted, noise = _counted(best), _noise(best)
     misfit = _misfit(best, counted)
     # Noise averages out over the sizes. A bend does not: it may imitate the rival throughout.
-    variance = noise**2 / counted.sum() + max(0, misfit - noise**2) + HARDWARE_BEND**2
-    return bool(_misfit(rival, counted) - misfit < CLEAR**2 * variance)
+    variance = noise**2 / np.count_nonzero(counted) + max(0, misfit - noise**2) + HARDWARE_BEND**2
+    return [each for each in rivals if _misfit(each, counted) - misfit < CLEAR**2 * variance]
 
 
 def _noise(candidate: Candidate) -> float:
     """The relative error of one time: between runs, or else from the residuals within reason."""
     if candidate.series.noise is None:
-        return min(float(candidate.curve.scale), 3 * USUAL_NOISE)
+        return min(candidate.curve.scale, 3 * USUAL_NOISE)
     return max(candidate.series.noise, LEAST_NOISE)
 
 
@@ -74,4 +73,5 @@ def _counted(candidate: Candidate) -> np.ndarray:
 
 
 def _misfit(candidate: Candidate, counted: np.ndarray) -> float:
-    return float(np.mean(candidate.curve.residuals[counted] ** 2))
+    residuals = candidate.curve.residuals[counted]
+    return float(residuals.dot(residuals)) / len(residuals)

@@ -23,9 +23,9 @@ class Term(NamedTuple):
 
     def slope(self, n: Floats) -> float:
         """The power of n that grows as much from the first size to the last."""
-        ends = n[[0, -1]]
-        logs = Term(0, self.logs).at(ends)
-        return self.power + math.log(logs[1] / logs[0]) / math.log(ends[1] / ends[0])
+        first, last = n.item(0), n.item(-1)
+        rise = math.log2(max(last, 2)) / math.log2(max(first, 2))
+        return self.power + self.logs * math.log(rise) / math.log(last / first)
 
 
 NAMED = {
@@ -37,6 +37,14 @@ NAMED = {
     "n^2": Term(2),
     "n^3": Term(3),
 }
+
+
+_ALL_NAMED = Term(*np.array(list(NAMED.values())).T)
+
+
+def named_terms(n: Floats) -> Floats:
+    """A column for each named law."""
+    return _ALL_NAMED.at(n[:, None])
 
 
 def parse_law(law: str) -> Term | str:

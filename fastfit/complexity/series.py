@@ -1,5 +1,6 @@
 """One time per size, and how far it can be trusted."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,32 +43,36 @@ def summarize(timings: Timings, case: str) -> Series:
         raise TypeError(f"timings must be a Timings, not a {type(timings).__name__}{hint}")
     if case not in CASES:
         raise ValueError(f"case must be one of {', '.join(CASES)}, not {case!r}")
-    positive = timings.sizes > 0
-    runs = timings.times[positive]
-    if case == "average":
-        runs = _without_odd_runs(runs)
-    counts = np.count_nonzero(~np.isnan(runs), axis=1)
-    means = np.nanmean(runs, axis=1)
+    sized = slice(int(timings.sizes[0] == 0), None)
+    runs, counts = timings.times[sized], timings.instances[sized]
+    means = timings.average[sized]
+    if case == "average" and (odd := _odd_runs(runs, counts)) is not None:
+        runs, counts = np.where(odd, np.nan, runs), counts - odd.sum(1)
+        means = np.nanmean(runs, axis=1)
     noise = None
-    if (repeated := counts > 1).any():
-        variances = np.nanvar(runs[repeated] / means[repeated, None], axis=1, ddof=1)
+    if np.count_nonzero(repeated := counts > 1):
+        squares = np.fmax((runs / means[:, None] - 1) ** 2, 0).sum(1)  # fmax makes NaN 0
         # An extreme is about as uncertain as one run; a mean gains from all of them.
-        variances /= counts[repeated] if case == "average" else 2
-        noise = float(np.sqrt(np.median(variances)))
-    times = means if case == "average" else getattr(timings, case)[positive]
-    agreeing = np.count_nonzero(runs > times[:, None] / 2, axis=1)
-    return Series(timings.sizes[positive].astype(float), times, noise, agreeing >= 3)
+        divisors = (counts - 1) * (counts if case == "average" else 2)
+        noise = math.sqrt(_median(squares[repeated] / divisors[repeated]))
+    times = means if case == "average" else getattr(timings, case)[sized]
+    agreeing = (runs > times[:, None] / 2).sum(1)
+    return Series(timings.sizes[sized].astype(float), times, noise, agreeing >= 3)
 
 
-def _without_odd_runs(runs: Floats) -> Floats:
-    """Blank the runs that are far slower than their size's others, unless that is the rule."""
-    if runs.shape[1] < 2 or not len(runs):
-        return runs
+def _odd_runs(runs: Floats, counts: np.ndarray) -> np.ndarray | None:
+    """The runs that are far slower than their size's others; None if none is, or that is usual."""
     logs = np.log(runs)
-    excess = logs - np.nanquantile(logs, 0.5, axis=1, keepdims=True, method="lower")
+    excess = logs - np.sort(logs)[np.arange(len(logs)), (counts - 1) // 2, None]  # lower median
+    if not np.count_nonzero(odd := excess > math.log(ODD_FACTOR)):
+        return None
     others = np.abs(excess[np.abs(excess) > 0])
-    spread = MAD_TO_SIGMA * np.median(others) if 2 * others.size > len(runs) else 0
-    odd = excess > max(ODD_SPREADS * spread, np.log(ODD_FACTOR))
-    if odd[-3:].any(axis=1).all():  # hard instances, which belong in the average
-        return runs
-    return np.where(odd, np.nan, runs)
+    if 2 * others.size > len(runs):
+        odd &= excess > ODD_SPREADS * MAD_TO_SIGMA * _median(others)
+    return None if odd[-3:].any(axis=1).all() else odd  # hard instances belong in the average
+
+
+def _median(values: Floats) -> float:
+    """np.median, whose overhead would be a tenth of a whole fit."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfit.complexity.candidates import Candidate, contest, powers
-from fastfit.complexity.doubts import doubt, fits_as_well
+from fastfit.complexity.doubts import doubt, fitting_as_well
 from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER
 from fastfit.complexity.series import series_to_fit
 from fastfit.complexity.timings import Timings
@@ -61,7 +61,7 @@ class Growth(Result):
             return 0.0, math.inf
         m = len(self._power.series.sizes)
         t = stdtrit(m - 3, 0.975)
-        allowed = float(self._power.curve.score) + m * math.log1p(t**2 / (m - 3))
+        allowed = self._power.curve.score + m * math.log1p(t**2 / (m - 3))
         return powers(self._power.series).interval(self._power.rate, allowed)
 
     @property
@@ -85,9 +85,8 @@ def fit(timings: Timings, *, case: str = "average") -> Growth:
     """The growth law of the "best", "average" or "worst" times. Needs four sizes or more."""
     fits, ranked, rivals = contest(series_to_fit(timings, case))
     if (best := ranked[0]).law == POWER:
-        for rival in rivals:
-            near = rival.law in NAMED and abs(NAMED[rival.law].power - best.rate) < NEIGHBOUR
-            if near and fits_as_well(rival, best):
+        for rival in fitting_as_well(rivals, best):
+            if rival.law in NAMED and abs(NAMED[rival.law].power - best.rate) < NEIGHBOUR:
                 ranked, rivals = [rival, *ranked], [best]
                 break
     law = ranked[0].law
@@ -96,16 +95,17 @@ def fit(timings: Timings, *, case: str = "average") -> Growth:
     others = sorted(fits.values(), key=lambda each: each.score)
     # Every term is 1 at n = 1, and an exponential at n = 0, where it may underflow.
     coefficient = winner.growing_part(np.float64(law != EXPONENTIAL))
+    residuals = winner.curve.residuals
     return Growth(
         law=law,
         conclusive=reason is None,
         reason=reason,
         ranking=tuple(dict.fromkeys(each.law for each in ranked + others)),
-        overhead=winner.curve.overhead,
+        overhead=np.float64(winner.curve.overhead),
         coefficient=coefficient if coefficient or law == "1" else np.float64(np.nan),
         exponent=np.float64(0 if law == "1" else fits[POWER].rate),
         base=np.exp(winner.rate) if law == EXPONENTIAL else None,
-        error=np.sqrt(np.mean(winner.curve.residuals**2)),
+        error=np.sqrt(residuals.dot(residuals) / len(residuals)),
         case=case,
         _winner=winner,
         _power=fits[POWER],

@@ -9,6 +9,7 @@ array is contiguous unless stated; the other strides are free, and may be zero o
 from typing import Protocol
 
 from fastfit.kernels.contract.curves import CurveKernels
+from fastfit.kernels.contract.growth import GrowthKernels
 from fastfit.kernels.contract.labels import LabelKernels
 from fastfit.kernels.contract.matrices import MatrixKernels
 from fastfit.kernels.contract.pairs import PairKernels
@@ -25,6 +26,7 @@ class Kernels(
     LabelKernels,
     MatrixKernels,
     RandomKernels,
+    GrowthKernels,
     Protocol,
 ):
     """One backend, for one instruction set."""

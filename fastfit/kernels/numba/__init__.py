@@ -2,6 +2,7 @@
 
 from fastfit.kernels.numba.curves import *  # noqa: F403
 from fastfit.kernels.numba.fitting import *  # noqa: F403
+from fastfit.kernels.numba.growth import *  # noqa: F403
 from fastfit.kernels.numba.labels import *  # noqa: F403
 from fastfit.kernels.numba.matrices import *  # noqa: F403
 from fastfit.kernels.numba.pairs import *  # noqa: F403
