@@ -1,4 +1,4 @@
-/* Samples of standard normals, summed as they are drawn. */
+/* Standard normals: stored, or summed as they are drawn. */
 
 enum { LONG_SAMPLE = 128 }; /* from this size on, the lanes share a sample */
 
@@ -13,6 +13,22 @@ INLINE void two_normals(bitvec front, bitvec back, vec *even, vec *odd) {
     vec sine = vector_sine(half_angle), twice = sine + sine;
     *even = radius * multiply_add(-twice, sine, splat(1));
     *odd = radius * (twice * vector_cosine(half_angle));
+}
+
+static void fill_normals(int64_t key, const ff_array *out) {
+    _Alignas(64) uint32_t front[2 * PHILOX_BATCH], back[2 * PHILOX_BATCH];
+    ptrdiff_t odds = out->shape[0] / 2, evens = out->shape[0] - odds;
+    double *values = out->data;
+    for (ptrdiff_t done = 0; done < evens; done += PHILOX_BATCH) {
+        ptrdiff_t count = (least(PHILOX_BATCH, evens - done) + LANES - 1) / LANES;
+        philox_fill(front, back, count, key, counting_from(0), LANES, 0, splat_bits(done / PHILOX_BATCH));
+        for (ptrdiff_t k = 0, at = done; k < count; k++, at += LANES) {
+            vec even, odd;
+            two_normals(load_bits(front + 2 * LANES * k), load_bits(back + 2 * LANES * k), &even, &odd);
+            store_first(values + at, even, evens - at);
+            store_first(values + evens + at, odd, odds - at);
+        }
+    }
 }
 
 static void draw_normals(int64_t key, const ff_array *sizes, int64_t first, int64_t start, int64_t stop,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import real_number, whole_number
+from fastfit.kernels import select
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
-from fastfit.montecarlo.seeds import draw_key
-from fastfit.montecarlo.tally import Tally
-from fastfit.results import Result
+from fastfit.montecarlo.seeds import chunk_generator, draw_key
+from fastfit.montecarlo.tally import MEAN, SCALE, SECOND, stderr_of
+from fastfit.results import Result, lazy, stored
 
 Sampler = Callable[[np.random.Generator, tuple[int, int]], Any]
 
@@ -20,12 +21,42 @@ class Performance(Result):
     """One estimator's errors per sample size: mse = bias^2 + variance."""
 
     _shown = ("bias", "bias_stderr", "variance", "variance_stderr", "mse", "mse_stderr")
-    bias: np.ndarray
-    bias_stderr: np.ndarray
-    variance: np.ndarray
-    variance_stderr: np.ndarray
-    mse: np.ndarray
-    mse_stderr: np.ndarray
+    _errors: np.ndarray  # their tally
+
+    @stored
+    def bias(self) -> Any:
+        return self._errors[MEAN]
+
+    @lazy
+    def bias_stderr(self) -> Any:
+        return stderr_of(self._errors)
+
+    @lazy
+    def variance(self) -> Any:
+        scale = self._errors[SCALE]
+        return self._errors[SECOND] * scale * scale
+
+    @lazy
+    def variance_stderr(self) -> Any:
+        return self._stderr_of_squares(0.0)
+
+    @lazy
+    def mse(self) -> Any:
+        bias, scale = self._errors[MEAN], self._errors[SCALE]
+        return bias * bias + self._errors[SECOND] * scale * scale
+
+    @lazy
+    def mse_stderr(self) -> Any:
+        return self._stderr_of_squares(self.bias)
+
+    def _stderr_of_squares(self, offset: Any) -> Any:
+        """Of the mean of (offset + d)^2, for the centred errors d."""
+        size, _, scale, second, third, fourth = self._errors
+        # Var (b + d)^2 = Var d^2 + 4 b E d^3 + 4 b^2 E d^2, in a unit that holds both b and d
+        unit = np.maximum(scale, np.abs(offset))
+        b, d = 2 * offset / unit, scale / unit
+        spread = d * d * np.maximum(fourth - second * second, 0) + b * (2 * d * third + b * second)
+        return np.sqrt(np.maximum(spread, 0) / (size - 1)) * scale * unit
 
 
 class SimulationResult(Result, Mapping[Any, Performance]):
@@ -66,27 +97,25 @@ def simulate(
     name.
     """
     _check_functions(estimators, sampler)
-    truths = np.array([_truth_of(name, truth) for name in estimators])[:, None, None]
+    named = [(name, estimators[name], _truth_of(name, truth)) for name in estimators]
     listed = checked_sizes(sizes, least=1)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
-    key = draw_key(rng) % 2**64
+    kernels = select(0)
+    key = draw_key(kernels, rng)
 
     def evaluate(rows: slice, span: slice) -> np.ndarray:
         count = span.stop - span.start
-        estimates = np.empty((len(estimators), rows.stop - rows.start, count))
+        errors = np.empty((len(named), rows.stop - rows.start, count))
         for row, n in enumerate(listed[rows]):
-            seed = np.array([key, n, span.start], np.uint64).view(np.uint32)
-            samples = _samples(sampler, np.random.Generator(np.random.SFC64(seed)), (count, n))
-            for place, (name, estimator) in enumerate(estimators.items()):
-                estimates[place, row] = _checked(estimator(samples, axis=-1), name, count)
-        estimates -= truths
-        return estimates
+            samples = _samples(sampler, chunk_generator(key, n, span.start), (count, n))
+            for place, (name, estimator, true_value) in enumerate(named):
+                errors[place, row] = _checked(estimator(samples, axis=-1), name, count)
+                if true_value:
+                    errors[place, row] -= true_value
+        return errors
 
-    found = _performance(tally_repeats(evaluate, listed, repeats, _BUDGET))
-    by_name = {
-        name: Performance(**dict(zip(Performance._shown, fields, strict=True)))
-        for name, *fields in zip(estimators, *found, strict=True)
-    }
+    found = tally_repeats(kernels, evaluate, listed, repeats, _BUDGET)
+    by_name = {name: Performance(_errors=found[:, k]) for k, name in enumerate(estimators)}
     return SimulationResult(sizes=np.array(listed, np.int64), repeats=repeats, _estimators=by_name)
 
 
@@ -116,7 +145,7 @@ def _samples(sampler: Sampler, generator: np.random.Generator, shape: tuple[int,
             f"sampler returned the shape {samples.shape}, which does not end in {shape}: "
             "pass its second argument on as size="
         )
-    samples.flags.writeable = False  # no estimator may change what the next one sees
+    samples.setflags(False)  # write: no estimator may change what the next one sees
     return samples
 
 
@@ -130,20 +159,3 @@ def _checked(estimates: Any, name: Any, count: int) -> Any:
     if values.dtype.kind not in "fiub":
         raise TypeError(f"estimators[{name!r}] must return real numbers, not {values.dtype}")
     return np.where(values.mask, np.nan, values) if hasattr(values, "mask") else values
-
-
-@np.errstate(all="ignore")
-def _performance(errors: Tally) -> tuple[np.ndarray, ...]:
-    """The fields of Performance, in order. Variance and mse are means of squares, and have the
-    standard errors of those means."""
-    size, bias, scale, second, third, fourth = errors
-    variance, spread = second * scale * scale, np.maximum(fourth - second * second, 0)
-    # Var (b + d)^2 = Var d^2 + 4 b E d^3 + 4 b^2 E d^2, in a unit that holds both b and d
-    unit = np.maximum(scale, np.abs(bias))
-    b, d = 2 * bias / unit, scale / unit
-    mse_spread = np.maximum(d * d * spread + b * (2 * d * third + b * second), 0)
-    return (
-        *(bias, errors.stderr),
-        *(variance, np.sqrt(spread / (size - 1)) * scale * scale),
-        *(bias * bias + variance, np.sqrt(mse_spread / (size - 1)) * scale * unit),
-    )

@@ -1,23 +1,24 @@
 """Bootstrap confidence intervals for a line's slope, intercept and r."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number, whole_number
-from fastfit.kernels import split
 from fastfit.memory import reserve
 from fastfit.montecarlo.jackknife import acceleration
 from fastfit.montecarlo.resamples import fill_distribution
 from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import MOST_REPEATS
 from fastfit.montecarlo.seeds import draw_key
-from fastfit.montecarlo.tally import Tally, pooled, tally
+from fastfit.montecarlo.tally import SCALE, SECOND, tally_series
 from fastfit.results import ConfidenceInterval, Result
 
 _METHODS = {"percentile": "percentile", "basic": "basic", "bca": "BCa"}
 _TIE = 1e-14  # relative differences below this are rounding
+_normal_quantile = NormalDist().inv_cdf
 
 
 class BootstrapResult(Result):
@@ -58,38 +59,42 @@ def bootstrap(
     check_choice(method, "method", _METHODS.values())
     tail = (1 - real_number(confidence_level, "confidence_level", above=0, below=1)) / 2
     count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
-    distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=2)
-    sample = Sample(x, y, time_unit)
-    fill_distribution(sample, statistic, draw_key(rng), distribution)
+    # The last four places take the summary, so that all is converted to the user's units at once.
+    values = reserve((count + 4,), f"n_resamples={count:,}", "ask for fewer", copies=2)
+    distribution, sample = values[:count], Sample(x, y, time_unit)
+    fill_distribution(sample, statistic, draw_key(sample.kernels, rng), distribution)
 
-    observed = sample.statistic(statistic, sample.sums).item()
-    ordered = np.sort(distribution)
-    ordered = ordered[: ordered.searchsorted(np.nan)]
+    observed, ordered = sample.statistic(statistic, sample.sums).item(), distribution.copy()
+    ordered.sort()
+    if math.isnan(ordered.item(-1)):
+        ordered = ordered[: ordered.searchsorted(np.nan)]
     low = high = deviation = math.nan
-    if ordered.size:
+    if kept := len(ordered):
         levels = [tail, 1 - tail]
         if method == "BCa":
             levels = _corrected(tail, _rank(ordered, observed), acceleration(sample, statistic))
-        low, high = (_quantile(ordered, level) for level in levels)
+        low, high = _quantile(ordered, levels[0]), _quantile(ordered, levels[1])
         if method == "basic":
             low, high = 2 * observed - high, 2 * observed - low
-        found = Tally(*pooled([tally(ordered[span]) for span in split(len(ordered), 1 << 16)]))
-        deviation = found.stderr * math.sqrt(found.size)
+        if kept > 1:
+            found = tally_series(sample.kernels, ordered)
+            deviation = found.item(SCALE) * math.sqrt(found.item(SECOND) * kept / (kept - 1))
 
-    observed, *ends = sample.in_units(statistic, np.array([observed, low, high]))
+    values[count:] = observed, low, high, deviation
+    sample.to_units(statistic, values)
     return BootstrapResult(
-        statistic=observed,
-        confidence_interval=ConfidenceInterval(*ends),
-        standard_error=sample.in_units(statistic, np.array(deviation), spread=True),
+        statistic=values[-4],
+        confidence_interval=ConfidenceInterval(values[-3], values[-2]),
+        standard_error=values[-1],
         n=np.int64(sample.n),
-        n_degenerate=np.int64(count - len(ordered)),
-        bootstrap_distribution=sample.in_units(statistic, distribution),
+        n_degenerate=np.int64(count - kept),
+        bootstrap_distribution=distribution,
     )
 
 
 def _quantile(ordered: np.ndarray, level: float) -> float:
     place = level * (len(ordered) - 1)
-    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    below, above = ordered.item(math.floor(place)), ordered.item(math.ceil(place))
     return float(below + (above - below) * (place % 1))
 
 
@@ -102,11 +107,9 @@ def _rank(ordered: np.ndarray, observed: float) -> float:
 
 def _corrected(tail: float, rank: float, accelerated: float) -> list[float]:
     """BCa's levels: Efron and Tibshirani, "An Introduction to the Bootstrap", equation 14.10."""
-    from scipy.special import ndtr, ndtri
-
-    bias, z = ndtri(rank), ndtri(tail)
+    bias, z = _normal_quantile(rank), _normal_quantile(tail)
     # Past its pole the formula would jump to the other end of the distribution.
     return [
-        ndtr(bias + shifted / max(1 - accelerated * shifted, 1e-300))
+        math.erfc(-(bias + shifted / max(1 - accelerated * shifted, 1e-300)) / math.sqrt(2)) / 2
         for shifted in (bias + z, bias - z)
     ]

@@ -1,25 +1,16 @@
-"""The study's expected scores without simulation, and the sample size at which they cross.
-
-In units of sigma, a sample's mean m is N(0, 1/n), and independently of it (n - 1) s^2 is
-chi-squared with n - 1 degrees of freedom.
-"""
+"""The study's expected scores without simulation, and the sample size at which they cross."""
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from fastfit.montecarlo.scores import (
-    HALF_GRID,
-    ROOT_OF_2_PI,
-    TRUE_DENSITY,
-    checked_models,
-    crossing_distances,
-)
+from fastfit.kernels import select
+from fastfit.kernels.contract.random import METRICS
+from fastfit.montecarlo.scores import checked_models
 
-_REACH = 7.0  # standard errors, beyond which a law has no weight to speak of
 _NODES = {"grid": 24, "l1": 32, "ks": 32}  # per rule, for an error below 1e-7 at every n
+_FIRST_TRY = {"grid": 0.4, "l1": 0.4, "ks": 0.33}  # the crossover times log(guess)^2, near guess 1
 _CLOSEST_GUESS = 1e-5
 
 
@@ -39,67 +30,32 @@ def crossover(sigma_guess: float = 0.9, *, sigma: float = 1, metric: str = "grid
 
 
 def _first_win(guess: float, metric: str) -> int:
-    @cache
-    def lead(n: int) -> float:
+    """The square of the ratio of the two scores is nearly linear in n, so secants find it soon."""
+    low, high = 1, math.inf  # the restricted model wins at `low` and loses at `high`
+    n, before, ratio_before = max(2, round(_FIRST_TRY[metric] / math.log(guess) ** 2)), 0, 0.5
+    while True:
         restricted, flexible = expected_scores(n, guess, metric)
-        return restricted - flexible
-
-    # The restricted model wins at `low` and loses at `high`, both close to this estimate.
-    low = high = max(2, round(0.4 / math.log(guess) ** 2))
-    while lead(high) <= 0:
-        low, high = high, high + high // 4 + 1
-    while lead(low) > 0:
-        if low == 2:
-            return 2
-        low, high = low - low // 8 - 1, low
-    while high - low > 1:  # by false position
-        root = low + (high - low) * lead(low) / (lead(low) - lead(high))
-        middle = min(max(round(root), low + 1), high - 1)
-        low, high = (low, middle) if lead(middle) > 0 else (middle, high)
-    return high
+        low, high = (low, n) if flexible < restricted else (n, high)
+        if high - low == 1:
+            return int(high)
+        ratio = (restricted / flexible) ** 2
+        slope = (ratio - ratio_before) / (n - before)
+        before, ratio_before = n, ratio
+        n = math.ceil(n + (1 - ratio) / slope) if slope > 0 else 0
+        if not low <= n <= min(high, 4 * before):  # rounding has bent the line
+            n = int(low + min(high, 3 * low)) // 2
+        n = int(min(max(n, low + 1), high - 1))
 
 
 def expected_scores(n: int, guess: float, metric: str) -> tuple[float, float]:
     """The expected scores of the restricted and the flexible model, for sigma = 1."""
-    nodes, weights = _gauss_legendre(_NODES[metric])
-    # The score has a kink where the fit is perfect, so the rule is split at s = 1.
-    reach = _REACH / math.sqrt(2 * (n - 1))
-    widths = np.array([[-min(reach, 1.0)], [reach]])
-    errors = (widths * nodes).ravel()
-    density = np.exp((n - 2) * np.log1p(errors) - (n - 1) * errors * (1 + errors / 2))
-    shares = (np.abs(widths) * weights).ravel() * density
-    deviations = np.append(1 + errors, guess)[:, None]
-    if metric == "grid":
-        scores = _expected_grid_scores(n, deviations)
-    else:  # the score is even in m
-        z = _REACH * nodes**2  # closer near 0, where it bends sharply if the guess is extreme
-        halves = 4 * _REACH * nodes * weights * np.exp(-0.5 * z * z) / ROOT_OF_2_PI
-        scores = crossing_distances(metric, z / math.sqrt(n), deviations) @ halves
-    return float(scores[-1]), float(scores[:-1] @ shares / shares.sum())
-
-
-def _expected_grid_scores(n: int, s: np.ndarray) -> Any:
-    """The expectation over m, in closed form: no rule in m could follow a narrow density's spikes.
-
-    At a point x the fit g exceeds the truth t just when |m - x| < w, so |g - t| is g - t inside
-    and t - g outside. And g times the law of m is again a normal law in m, of total weight E g.
-    """
-    from scipy.special import ndtr
-
-    x, variance = HALF_GRID, s * s + 1 / n
-    w = s * np.sqrt(np.maximum(x * x - 2 * np.log(s), 0))
-    mean_fit = np.exp(-0.5 * x * x / variance) / (ROOT_OF_2_PI * np.sqrt(variance))
-
-    def balance(centre: Any, precision: Any) -> Any:
-        """The chance that a normal value lies within w of 0, less the chance that it does not."""
-        return 2 * (ndtr((w - centre) * precision) - ndtr((-w - centre) * precision)) - 1
-
-    weighted = balance(x * (s * s / variance), np.sqrt(n * variance) / s)
-    return (mean_fit * weighted - TRUE_DENSITY * balance(x, math.sqrt(n))).mean(axis=-1)
+    scores, rule = np.empty(2), _gauss_legendre(_NODES[metric])
+    select(0).expect_scores(METRICS.index(metric), float(n), float(guess), rule, scores)
+    return scores.item(0), scores.item(1)
 
 
 @cache
-def _gauss_legendre(count: int) -> tuple[np.ndarray, np.ndarray]:
+def _gauss_legendre(count: int) -> np.ndarray:
     """Nodes and weights on (0, 1)."""
     nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
+    return np.array([nodes + 1, weights]) / 2

@@ -2,15 +2,15 @@
 not grow with their number."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastfit.inputs.checks import whole_number
-from fastfit.kernels import parallel_feed, split
-from fastfit.montecarlo.tally import Tally, pooled, tally
+from fastfit.kernels import Kernels, parallel_feed, split
+from fastfit.montecarlo.tally import pooled, tally
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -34,12 +34,19 @@ class Budget(NamedTuple):
                 if span.stop > span.start:
                     yield slice(start + span.start, start + span.stop)
 
+    def run(self, task: Callable[[slice], object], cost: int, repeats: int) -> None:
+        """Call `task` on each of those slices."""
+        if cost * repeats <= self.least:
+            task(slice(0, repeats))
+        else:
+            feed(task, self.spans(cost, repeats), lambda _: None)
+
 
 def checked_sizes(sizes: Any, least: int) -> list[int]:
     """One sample size or several, as a list."""
     if isinstance(sizes, np.ndarray):
         sizes = sizes.tolist()
-    given = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    given = sizes if hasattr(sizes, "__iter__") and not isinstance(sizes, str) else [sizes]
     checked = [whole_number(n, "each of sizes", least, LARGEST_SAMPLE) for n in given]
     if not checked:
         raise ValueError(f"sizes must hold at least one sample size, not {sizes!r}")
@@ -55,6 +62,7 @@ def feed(
 
 
 def tally_repeats(
+    kernels: Kernels,
     evaluate: Callable[[slice, slice], np.ndarray],
     costs: Sequence[int],
     repeats: int,
@@ -62,17 +70,19 @@ def tally_repeats(
     *,
     alone_above: float = math.inf,
     progress: Callable[[float], object] | None = None,
-) -> Tally:
+) -> np.ndarray:
     """Tally `evaluate(rows, span)`, of shape (quantities, rows, repeats), over all repeats.
 
     One repeat of row k takes `costs[k]`. A row that costs more than `alone_above` is evaluated on
     the calling thread, which hears Ctrl-C, and may use the others itself.
     """
-    parts: dict[int, list[np.ndarray]] = {}
     work = sum(costs) * repeats
+    if work <= budget.least and not progress:
+        return tally(kernels, evaluate(slice(0, len(costs)), slice(0, repeats)))
+    parts: dict[int, list[np.ndarray]] = {}
 
     def task(block: tuple[slice, slice]) -> tuple[slice, slice, np.ndarray]:
-        return *block, tally(evaluate(*block))
+        return *block, tally(kernels, evaluate(*block))
 
     def absorb(done: tuple[slice, slice, np.ndarray]) -> None:
         rows, span, found = done
@@ -90,7 +100,7 @@ def tally_repeats(
                 absorb(task(block))
         else:
             feed(task, run, absorb)
-    return Tally(*np.concatenate([found for (found,) in parts.values()], axis=-1))
+    return np.concatenate([found for (found,) in parts.values()], axis=-1)
 
 
 def _blocks(costs: Sequence[int], repeats: int, budget: Budget) -> Iterator[tuple[slice, slice]]:

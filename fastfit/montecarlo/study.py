@@ -7,15 +7,17 @@ import numpy as np
 
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.kernels import Kernels, parallel_map, select, split
+from fastfit.kernels.contract.random import METRICS
 from fastfit.memory import reserve
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
-from fastfit.montecarlo.scores import checked_models, distances
+from fastfit.montecarlo.scores import checked_models
 from fastfit.montecarlo.seeds import draw_key
-from fastfit.results import Result
+from fastfit.montecarlo.tally import MEAN, stderr_of
+from fastfit.results import Result, lazy
 
 DEFAULT_SIZES = (3, 5, 10, 20, 50, 100, 200, 500, 1000)
-_BUDGET = Budget(1 << 19, 1 << 22)  # in draws
-_SCORING = 100  # the draws that take as long as scoring a repeat
+_BUDGET = Budget(1 << 18, 1 << 20)  # in draws
+_SCORING = 30  # the draws that take as long as scoring a repeat
 _LONGEST_PIECE = 1 << 23
 
 
@@ -34,8 +36,13 @@ class Scores(Result):
 
     _shown = ("mean", "stderr", "distances")
     mean: np.ndarray
-    stderr: np.ndarray  # the Monte Carlo error of `mean`
     distances: np.ndarray | None  # sizes by repeats, if kept
+    _tally: np.ndarray
+
+    @lazy
+    def stderr(self) -> Any:
+        """The Monte Carlo error of `mean`."""
+        return stderr_of(self._tally)
 
 
 class BiasVarianceResult(Result):
@@ -79,7 +86,7 @@ def bias_variance(
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
     mu = real_number(mu, "mu")  # no score depends on it, so the draws are measured from it
     sigma_guess, sigma = checked_models(sigma_guess, sigma, metric)
-    study = _Study(sizes, repeats, mu, sigma, sigma_guess, metric, draw_key(rng))
+    study = _Study(sizes, repeats, mu, sigma, sigma_guess, metric, draw_key(select(0), rng))
     return _run(study, keep, progress)
 
 
@@ -91,41 +98,46 @@ def replayed(result: BiasVarianceResult, repeats: int) -> BiasVarianceResult:
 def _run(
     study: _Study, keep: bool, progress: Callable[[float], object] | None = None
 ) -> BiasVarianceResult:
-    sizes, repeats, _, sigma, sigma_guess, metric, key = study
+    sizes, repeats, mu, sigma, sigma_guess, metric, key = study
     kept = None
     if keep:
         what = f"keeping {repeats:,} repeats of {len(sizes)} sizes"
         kept = reserve((3, len(sizes), repeats), what, "pass keep=False, or fewer repeats")
     kernels = select(0)  # were the backend to depend on the amount of work, a repeat's bits would
+    unit = sigma if metric == "grid" else 1.0  # a density is per unit of x
 
     def evaluate(rows: slice, span: slice) -> np.ndarray:
-        fits = np.empty((2, 2, rows.stop - rows.start, span.stop - span.start))
-        means, deviations = fits
-        _draw(kernels, key, sizes[rows], span.start, fits[:, 1])
-        means[0], deviations[0] = means[1], sigma_guess / sigma
-        deviations[1] = np.sqrt(deviations[1] / (sizes[rows, None] - 1))
-        scores = np.empty((3, *means.shape[1:])) if kept is None else kept[:, rows, span]
-        unit = sigma if metric == "grid" else 1.0  # a density is per unit of x
-        np.divide(distances(kernels, metric, means, deviations), unit, out=scores[:2])
-        np.subtract(scores[1], scores[0], out=scores[2])
+        some, count = sizes[rows], span.stop - span.start
+        scores = np.empty((3, len(some), count)) if kept is None else kept[:, rows, span]
+        _draw(kernels, key, some, span.start, scores[:2])
+        kernels.score_fits(METRICS.index(metric), some, sigma_guess / sigma, unit, scores)
         return scores
 
-    costs = (sizes + _SCORING).tolist()
+    costs = [n + _SCORING for n in sizes.tolist()]
     found = tally_repeats(
-        evaluate, costs, repeats, _BUDGET, alone_above=_LONGEST_PIECE, progress=progress
+        kernels, evaluate, costs, repeats, _BUDGET, alone_above=_LONGEST_PIECE, progress=progress
     )
-    restricted, flexible, difference = (
-        Scores(mean=found.mean[k], stderr=stderr, distances=None if kept is None else kept[k])
-        for k, stderr in enumerate(found.stderr)
+    restricted, flexible, difference = [
+        Scores(mean=found[MEAN, k], distances=None if kept is None else kept[k], _tally=found[:, k])
+        for k in range(3)
+    ]
+    return BiasVarianceResult(
+        sizes=sizes,
+        repeats=repeats,
+        mu=mu,
+        sigma=sigma,
+        sigma_guess=sigma_guess,
+        metric=metric,
+        restricted=restricted,
+        flexible=flexible,
+        difference=difference,
+        _study=study,
     )
-    models = {"restricted": restricted, "flexible": flexible, "difference": difference}
-    settings = {name: value for name, value in study._asdict().items() if name != "key"}
-    return BiasVarianceResult(**settings, **models, _study=study)
 
 
 def _draw(kernels: Kernels, key: int, sizes: np.ndarray, first: int, out: np.ndarray) -> None:
     """Fill `out` with the samples' means and centred sums of squares."""
-    n = int(sizes[0])
+    n = sizes.item(0)
     if n <= _LONGEST_PIECE:
         kernels.draw_normals(key, sizes, first, 0, _LONGEST_PIECE, out)
         return

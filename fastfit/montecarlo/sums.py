@@ -1,8 +1,11 @@
 """The centred sums of pairs, as the resampling kernel writes them, and what is read off them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+
+from fastfit.kernels import Kernels
 
 # Along the first axis: the count; then for x and y, an origin, the mean less that origin and the
 # sum of squares; and the sum of products.
@@ -10,16 +13,10 @@ FIELDS = 8
 COUNT, ORIGINS, MEANS, SQUARES, PRODUCTS = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 
 
-def sums_of(pairs: np.ndarray) -> np.ndarray:
+def sums_of(kernels: Kernels, pairs: np.ndarray) -> np.ndarray:
     """The sums (FIELDS, 1) of pairs (2, n)."""
     sums = np.empty((FIELDS, 1))
-    sums[COUNT] = pairs.shape[1]
-    # The rounded mean of a constant may miss it.
-    sums[ORIGINS, 0] = (pairs.sum(1) / pairs.shape[1]).clip(pairs.min(1), pairs.max(1))
-    centred = pairs - sums[ORIGINS]
-    sums[MEANS] = centred.sum(1, keepdims=True) / pairs.shape[1]
-    centred -= sums[MEANS]
-    sums[SQUARES, 0], sums[PRODUCTS] = (centred * centred).sum(1), (centred[0] * centred[1]).sum()
+    kernels.centre_pairs(pairs, sums)
     return sums
 
 
@@ -36,25 +33,21 @@ def merged(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return sums
 
 
-def without_each(sums: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The sums of all but one pair, for each of `pairs`, by subtraction."""
-    left = np.repeat(sums, pairs.shape[1], axis=1)
-    centred = pairs - sums[ORIGINS] - sums[MEANS]
-    step = centred / (sums[COUNT] - 1)
-    left[COUNT] -= 1
-    left[MEANS] -= step
-    left[SQUARES] -= sums[COUNT] * step * centred
-    left[PRODUCTS] -= sums[COUNT] * step[0] * centred[1]
-    return left
+def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """The sums (FIELDS, 1) of all the parts, merged in pairs."""
+    sums = np.hstack(list(parts))
+    while half := sums.shape[1] // 2:
+        sums = np.hstack([merged(sums[:, :half], sums[:, -half:]), sums[:, half:-half]])
+    return sums
 
 
 @np.errstate(all="ignore")
 def statistic_of(sums: np.ndarray, statistic: str, x_anchor: float = 0) -> Any:
     """The slope, the rvalue, or the intercept at x = -`x_anchor`; NaN where there is none."""
-    xx, yy = sums[SQUARES]
     if statistic == "rvalue":
-        return (sums[PRODUCTS] / (np.sqrt(xx) * np.sqrt(yy))).clip(-1, 1)
-    slope = sums[PRODUCTS] / xx
+        roots = np.sqrt(sums[SQUARES])
+        return np.maximum(np.minimum(sums[PRODUCTS] / (roots[0] * roots[1]), 1.0), -1.0)
+    slope = sums[PRODUCTS] / sums[SQUARES.start]
     if statistic == "slope":
         return slope
     (x0, y0), (mx, my) = sums[ORIGINS], sums[MEANS]

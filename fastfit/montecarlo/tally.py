@@ -1,53 +1,47 @@
-"""The first four moments of values that come in chunks."""
+"""Tallies: the first four moments of values that come in chunks."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-_SMALLEST = np.finfo(np.float64).smallest_normal
+from fastfit.kernels import Kernels
+
+# Along a tally's first axis. Central moments have the divisor SIZE and are in units of SCALE, so
+# that no power leaves the range.
+SIZE, MEAN, SCALE, SECOND, THIRD, FOURTH = range(6)
+_CHUNK = 1 << 16
 
 
-class Tally(NamedTuple):
-    """Central moments (divisor `size`) in units of `scale`, so that no power leaves the range."""
-
-    size: Any
-    mean: Any
-    scale: Any
-    second: Any
-    third: Any
-    fourth: Any
-
-    @property
-    def stderr(self) -> Any:
-        """Of the mean; NaN for a single value."""
-        with np.errstate(all="ignore"):
-            return self.scale * np.sqrt(self.second / (self.size - 1))
+def tally(kernels: Kernels, values: np.ndarray) -> np.ndarray:
+    """The tally (6, j, k) of `values` (j, k, m)."""
+    found = np.empty((6, *values.shape[:2]))
+    kernels.tally_values(values, found)
+    return found
 
 
-@np.errstate(all="ignore")
-def tally(values: np.ndarray) -> np.ndarray:
-    """The fields of a Tally along a new first axis, over the last axis of `values`."""
-    size = values.shape[-1]
-    centred = values - values[..., :1]  # constant values have no spread at all
-    scale = np.abs(centred).max(-1, initial=_SMALLEST)
-    centred /= scale[..., None]
-    offset = centred.sum(-1) / size
-    centred -= offset[..., None]
-    squares = centred * centred
-    fields = np.empty((6, *values.shape[:-1]))
-    fields[0], fields[1], fields[2] = size, values[..., 0] + offset * scale, scale
-    fields[3:] = squares.sum(-1), (squares * centred).sum(-1), (squares * squares).sum(-1)
-    fields[3:] /= size
-    return fields
+def tally_series(kernels: Kernels, values: np.ndarray) -> np.ndarray:
+    """The tally (6, 1, 1) of one series of any length."""
+    if len(values) <= _CHUNK:
+        return tally(kernels, values[None, None])
+    starts = range(0, len(values), _CHUNK)
+    return pooled([tally_series(kernels, values[start : start + _CHUNK]) for start in starts])
 
 
-@np.errstate(all="ignore")
+def stderr_of(found: np.ndarray) -> Any:
+    """The standard error of the mean; 0 / 0 for a single value."""
+    return found[SCALE] * np.sqrt(found[SECOND] / (found[SIZE] - 1))
+
+
 def pooled(tallies: Sequence[np.ndarray]) -> np.ndarray:
-    """The tally of all the values, by the binomial expansion around the common mean."""
-    if len(tallies) == 1:
-        return tallies[0]
-    size, means, scales, second, third, fourth = np.stack(tallies, axis=1)
+    """The tally of all the values."""
+    return tallies[0] if len(tallies) == 1 else _pooled(np.array(tallies).swapaxes(0, 1))
+
+
+@np.errstate(all="ignore")
+def _pooled(stacked: np.ndarray) -> np.ndarray:
+    """By the binomial expansion around the common mean."""
+    size, means, scales, second, third, fourth = stacked
     share = size / size.sum(0)
     mean = means[0] + (share * (means - means[0])).sum(0)
     scale = np.maximum(scales, np.abs(means - mean)).max(0)

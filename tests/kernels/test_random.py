@@ -9,6 +9,8 @@ import randomgen
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from fastfit.kernels.contract.random import METRICS
+
 KEY = -0x1234_5678_9ABC_DEF1
 
 
@@ -56,9 +58,9 @@ def test_philox_matches_randomgen(kernels):
     assert out.tolist() == words(KEY, 77, 2**31 + 5, 2**40 + 3, 320)[0]
 
 
-def normals(n, repeat):
+def normals(n, repeat, stream=None):
     """Box-Muller in long double."""
-    found = blocks(KEY, 0, n, repeat, (n + 1) // 2)
+    found = blocks(KEY, 0, n if stream is None else stream, repeat, (n + 1) // 2)
     front, back = found[:, 0] | found[:, 1] << 32, found[:, 2] | found[:, 3] << 32
     first, second = ((bits >> 12).astype(np.longdouble) / 2**52 for bits in (front, back))
     radius = np.sqrt(-2 * np.log(first + 2.0**-53)) * np.where(back & 1, -1, 1)
@@ -133,27 +135,70 @@ def test_samples_follow_their_sampling_laws(kernels, n):
     assert stats.kstest(squares, stats.chi2(n - 1).cdf).pvalue > 0.001
 
 
-def grid(kernels, means, deviations, truth, step):
-    out = np.full(len(means) + 1, 7.0)
-    kernels.grid_distances(np.array(means), np.array(deviations), truth, step, out[:-1])
-    assert out[-1] == 7
-    return out[:-1]
+@pytest.mark.parametrize("n", [0, 1, 2, 7, 16, 33, 512, 1027])
+def test_stored_normals(kernels, n):
+    out, evens = np.full(n + 1, 7.0), (n + 1) // 2
+    kernels.fill_normals(KEY, out[:-1])
+    drawn = np.concatenate([normals(512, repeat, stream=0) for repeat in range(3)])
+    assert_allclose(out, [*drawn[::2][:evens], *drawn[1::2][: n - evens], 7], rtol=0, atol=4e-15)
 
 
-def test_grid_distances_from_narrow_to_wide(kernels):
-    step = 16 / 499
-    deviations = [1e-100, 1e-4, 0.002, 0.013, 0.05, 0.2, 0.9, 1, 4, 1e4, 1e100]
-    m, s = np.meshgrid([0, 0.0161, -0.3, 1.21, -4.9, 5.5], deviations)
-    x = (np.arange(-250, 250) + np.longdouble(0.5)) * step
-    truth = stats.norm.pdf(x.astype(float))
-    z = (x - m.reshape(-1, 1)) / s.reshape(-1, 1)
-    fits = np.exp(-0.5 * z * z) / s.reshape(-1, 1) * float(1 / mpmath.sqrt(2 * mpmath.pi))
-    found = grid(kernels, m.ravel(), s.ravel(), truth[250:], step)
-    assert_allclose(found, np.abs(fits - truth).sum(1).astype(float), rtol=5e-12, atol=2e-11)
+@pytest.mark.parametrize(("count", "length"), [(2, 2), (2, 4), (3, 3), (5, 9)])
+def test_seeds_are_mixed_as_by_numpy(kernels, count, length):
+    state = np.random.default_rng(length).integers(2**64, size=length, dtype=np.uint64)
+    expected = np.random.SeedSequence(state[:count].view(np.uint32)).generate_state(length, "u8")
+    kernels.mix_seed(count, state)
+    assert_array_equal(state, expected)
+
+
+def scored(kernels, metric, means, deviations):
+    scores = np.full((3, 1, len(means) + 1), 7.0)
+    scores[:2, 0, :-1] = means, 4 * deviations**2
+    kernels.score_fits(METRICS.index(metric), np.array([5]), 0.9, 0.5, scores[:, :, :-1])
+    assert (scores[:, 0, -1] == 7).all()
+    assert_array_equal(scores[2, 0, :-1], scores[1, 0, :-1] - scores[0, 0, :-1])
+    return scores[1, 0, :-1] * 0.5
+
+
+MEANS, DEVIATIONS = np.reshape(
+    np.meshgrid(
+        [0, 1e-9, 0.0161, -0.3, 1.21, -4.9, 5.5, 8.01, 12],
+        [1e-100, 1e-4, 0.002, 0.013, 0.05, 0.128, 0.129, 0.2, 0.9, 1, 1 + 1e-9, 4, 1e4, 1e100],
+    ),
+    (2, -1),
+)
+
+
+def test_grid_scores_from_narrow_to_wide(kernels):
+    x, s = (np.arange(-250, 250) + np.longdouble(0.5)) * (16 / 499), DEVIATIONS[:, None]
+    gaps = np.exp(-0.5 * ((x - MEANS[:, None]) / s) ** 2) / s - np.exp(-0.5 * x * x)
+    expected = np.abs(gaps).mean(1).astype(float) * float(1 / mpmath.sqrt(2 * mpmath.pi))
+    assert_allclose(scored(kernels, "grid", MEANS, DEVIATIONS), expected, rtol=5e-12, atol=1e-15)
+
+
+def test_the_distribution_function_is_right_to_rounding(kernels):
+    m = np.linspace(0, 18, 700)
+    expected = [float(mpmath.erf(mpmath.mpf(one) / mpmath.sqrt(8))) for one in m]
+    assert_allclose(scored(kernels, "ks", m, np.ones(700)), expected, rtol=0, atol=5e-16)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_score_does_not_depend_on_its_neighbours(kernels, metric):
+    found = scored(kernels, metric, MEANS, DEVIATIONS)
     for start in range(len(found)):
         part = slice(start, start + start % 18)
-        alone = grid(kernels, m.ravel()[part], s.ravel()[part], truth[250:], step)
-        assert_array_equal(alone, found[part])
+        assert_array_equal(scored(kernels, metric, MEANS[part], DEVIATIONS[part]), found[part])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_expected_scores_are_the_means_of_drawn_ones(kernels, metric):
+    nodes, weights = np.polynomial.legendre.leggauss(27)
+    expected, scores, sizes = np.empty(2), np.empty((3, 1, 100_000)), np.array([6])
+    rule = np.array([nodes + 1, weights]) / 2
+    kernels.expect_scores(METRICS.index(metric), 6.0, 0.7, rule, expected)
+    kernels.draw_normals(KEY, sizes, 0, 0, 6, scores[:2])
+    kernels.score_fits(METRICS.index(metric), sizes, 0.7, 1.0, scores)
+    assert (abs(scores[:2, 0].mean(1) - expected) < 4 * stats.sem(scores[:2, 0], axis=1)).all()
 
 
 def counts_of(rows, draws, stream, repeat):

@@ -4,9 +4,18 @@ import pytest
 from scipy import integrate, stats
 
 import fastfit as ff
+from fastfit.kernels import select
+from fastfit.kernels.contract.random import METRICS
 from fastfit.montecarlo import quadrature
 from fastfit.montecarlo.quadrature import expected_scores
-from fastfit.montecarlo.scores import crossing_distances
+
+
+def crossing_distances(metric, means, deviation):
+    """The kernel's score of N(mean, deviation)."""
+    scores = np.ones((3, 1, np.size(means)))
+    scores[0] = means
+    select(0).score_fits(METRICS.index(metric), np.array([2]), float(deviation), 1.0, scores)
+    return scores[0, 0]
 
 
 def exact_gaps(m, s):
@@ -22,10 +31,10 @@ def exact_gaps(m, s):
 @pytest.mark.parametrize(
     "s", [1e-99, 1e-6, 0.5, 1 - 1e-9, 1 - 2**-53, 1, 1 + 2**-52, 1.001, 3, 1e99]
 )
-def test_closed_forms_also_for_nearly_equal_deviations(m, s):
+def test_closed_forms_also_for_nearly_equal_deviations(backend, m, s):
     gaps = exact_gaps(m, s)
     for metric, expected in (("l1", 2 * sum(gaps)), ("ks", max(gaps))):
-        assert abs(crossing_distances(metric, np.array([m]), np.array([s]))[0] - expected) < 1e-15
+        assert abs(crossing_distances(metric, m, s)[0] - expected) < 1e-15
 
 
 @pytest.mark.parametrize(("m", "s"), [(0.3, 0.8), (-1, 2), (0.5, 1), (0, 0.2)])
@@ -51,13 +60,13 @@ def test_closed_forms_follow_the_definitions(m, s):
         1000: (0.0065113, 0.0017929),
     }.items(),
 )
-def test_expected_grid_scores_of_the_default_study(n, expected):
+def test_expected_grid_scores_of_the_default_study(backend, n, expected):
     assert expected_scores(n, 0.9, "grid") == pytest.approx(expected, abs=2e-7)
 
 
 @pytest.mark.parametrize("metric", ["l1", "ks"])
 @pytest.mark.parametrize("n", [2, 35])
-def test_expected_scores_against_adaptive_quadrature(metric, n):
+def test_expected_scores_against_adaptive_quadrature(backend, metric, n):
     z, law = np.linspace(0, 8, 4001), stats.chi(n - 1, scale=(n - 1) ** -0.5)
     weights = 2 * stats.norm.pdf(z)
 

@@ -8,6 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
+METRICS = ("grid", "l1", "ks")  # a kernel takes a metric's place in this list
+GRID_POINTS, GRID_STEP = 500, 16 / 499
+
 
 class RandomKernels(Protocol):
     def philox(self, key: int, position: int, stream: int, repeat: int, out: np.ndarray) -> None:
@@ -27,18 +30,34 @@ class RandomKernels(Protocol):
         Values 2 j and 2 j + 1 come from the counter (j, n, repeat).
         """
 
-    def grid_distances(
-        self,
-        means: np.ndarray,
-        deviations: np.ndarray,
-        truth: np.ndarray,
-        step: float,
-        out: np.ndarray,
-    ) -> None:
-        """The sum of |normal density - truth| over the points +-(j + 1/2) `step`.
+    def fill_normals(self, key: int, out: np.ndarray) -> None:
+        """Fill `out`, (n,), with standard normals.
 
-        means, deviations, out: (m,), with deviations from 1e-100 to 1e100. truth: (points,), the
-        value at both points j. No entry of `out` depends on its neighbours.
+        Values j and ceil(n / 2) + j come from the counter (j mod 256, 0, j div 256).
+        """
+
+    def mix_seed(self, count: int, state: np.ndarray) -> None:
+        """Replace `state` by what NumPy's SeedSequence makes of its first `count` values.
+
+        state: uint64 (m,). `count` is from 2 to m, and each value is two words of entropy.
+        """
+
+    def score_fits(
+        self, metric: int, sizes: np.ndarray, guess: float, unit: float, scores: np.ndarray
+    ) -> None:
+        """Score N(mean, guess) and N(mean, the sample's deviation) against N(0, 1), over `unit`.
+
+        sizes: int64 (k,), at least 2. scores: (3, k, m), whose first two rows come from
+        `draw_normals`; they take the two scores, and the third takes the second less the first.
+        Deviations are from 1e-100 to 1e100. No score depends on its neighbours.
+        """
+
+    def expect_scores(
+        self, metric: int, n: float, guess: float, rule: np.ndarray, out: np.ndarray
+    ) -> None:
+        """The expectations of those two scores for samples of n, into `out`, (2,).
+
+        rule: (2, nodes), the nodes and weights of a quadrature on (0, 1).
         """
 
     def resample_pairs(
@@ -65,4 +84,37 @@ class RandomKernels(Protocol):
 
         x: (n,). pool: at least n and fewer than 2**32 values; each repeat starts from the order
         that the last one left, and fills the first n places at random. out: (m,).
+        """
+
+    def count_tails(self, values: np.ndarray, low: float, high: float, out: np.ndarray) -> None:
+        """Clip `values`, (m,), to [-1, 1]. out: (2,), how many are <= `high`, and >= `low`."""
+
+    def largest_magnitude(self, values: np.ndarray) -> float:
+        """Of `values`, (n,); NaN if one is not finite."""
+
+    def rescale_values(
+        self,
+        values: np.ndarray,
+        exponent: int,
+        origin: float,
+        mean: float,
+        factor: float,
+        out: np.ndarray,
+    ) -> None:
+        """out = (values 2**exponent - origin - mean) factor, both (n,), for |exponent| < 2000."""
+
+    def centre_pairs(self, pairs: np.ndarray, sums: np.ndarray) -> None:
+        """The sums, (8, 1) as in `resample_pairs`, of all of `pairs`, (2, n) with n >= 1."""
+
+    def leave_each_out(self, pairs: np.ndarray, sums: np.ndarray, out: np.ndarray) -> int:
+        """Take each of `pairs`, (2, n), out of `sums`, (8, 1), by subtraction, into `out`, (8, n).
+
+        Returns whether some sum of squares fell below 1/64 of the whole, and so lost digits.
+        """
+
+    def tally_values(self, values: np.ndarray, out: np.ndarray) -> None:
+        """The moments along the last axis of `values`, (j, k, m) with m >= 1.
+
+        out: (6, j, k): m, the mean, a scale, and the second to fourth central moments in units of
+        that scale, with divisor m. A value that is not finite makes all but m NaN.
         """

@@ -26,7 +26,7 @@ bits_of = operation(WORDS, (REALS,), lambda builder, value: builder.bitcast(valu
 from_bits = operation(REALS, (WORDS,), lambda builder, bits: builder.bitcast(bits, REALS.llvm))
 
 
-def _power_series(terms: list[float]) -> Callable[..., Any]:
+def power_series(terms: list[float]) -> Callable[..., Any]:
     """The operation terms[0] + terms[1] x + ..."""
 
     def emit(builder: Any, x: Any) -> Any:
@@ -38,10 +38,10 @@ def _power_series(terms: list[float]) -> Callable[..., Any]:
     return operation(REALS, (REALS,), emit)
 
 
-_exp_series = _power_series([1 / math.factorial(k) for k in range(14)])
-_log_series = _power_series([2 / (2 * k + 1) for k in range(10)])
-_sine_series = _power_series([(-1) ** k / math.factorial(2 * k + 1) for k in range(8)])
-_cosine_series = _power_series([(-1) ** k / math.factorial(2 * k) for k in range(9)])
+_exp_series = power_series([1 / math.factorial(k) for k in range(14)])
+_log_series = power_series([2 / (2 * k + 1) for k in range(10)])
+_sine_series = power_series([(-1) ** k / math.factorial(2 * k + 1) for k in range(8)])
+_cosine_series = power_series([(-1) ** k / math.factorial(2 * k) for k in range(9)])
 
 
 @inline

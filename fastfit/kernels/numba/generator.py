@@ -13,6 +13,7 @@ from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import INT32, INT64, REALS, WORDS, Vec, operation
 
 BATCH = 256  # counters per refill of a buffer
+WORD_BATCH, WORD_SPACE = 4 * BATCH, 2 * BATCH  # their words, and the doubles that hold those
 LOW_WORD = 0xFFFFFFFF
 
 _TO_REALS, _TO_WORDS = types.CPointer(types.float64), types.CPointer(types.uint32)
@@ -27,6 +28,37 @@ counting_from = operation(
 
 
 @inline
+def _round(counter: Vec, key: int, turn: int) -> Vec:
+    """Of four words. The high half of a lane holds leftovers, which no product reads."""
+    a, b, c, d = counter
+    from_a, from_c = (a & LOW_WORD) * 0xD2511F53, (c & LOW_WORD) * 0xCD9E8D57
+    a = (from_c >> 32) ^ (b ^ (splat_bits(key) + turn * 0x9E3779B9))
+    c = (from_a >> 32) ^ (d ^ (splat_bits(key >> 32) + turn * 0xBB67AE85))
+    return a, from_c, c, from_a
+
+
+@inline
+def _five_rounds(four: Vec, key: int, first: int) -> Vec:
+    """A round waits for the one before, so four vectors take turns. LLVM would not unroll ten."""
+    for turn in range(first, first + 5):
+        a, b, c, d = four
+        four = (
+            _round(a, key, turn),
+            _round(b, key, turn),
+            _round(c, key, turn),
+            _round(d, key, turn),
+        )
+    return four
+
+
+@inline
+def _store_words(front: Vec, back: Vec, k: int, counter: Vec) -> None:
+    a, b, c, d = counter
+    store(front, LANES * k, from_bits((a & LOW_WORD) | (b << 32)))
+    store(back, LANES * k, from_bits((c & LOW_WORD) | (d << 32)))
+
+
+@inline
 def philox_fill(
     front: Vec, back: Vec, count: int, key: int, position: Vec, step: int, stream: int, repeat: Vec
 ) -> None:
@@ -34,17 +66,18 @@ def philox_fill(
 
     Words 0 and 1 of each go to `front`, words 2 and 3 to `back`, as 64 bits a lane.
     """
-    for k in range(count):
-        # The high half of a lane holds leftovers, which no product reads.
-        a, b, c, d = position, splat_bits(stream), repeat, repeat >> 32
+    b, c, d = splat_bits(stream), repeat, repeat >> 32
+    for k in range(0, count - 3, 4):
+        a = position + k * step
+        four = (a, b, c, d), (a + step, b, c, d), (a + 2 * step, b, c, d), (a + 3 * step, b, c, d)
+        four = _five_rounds(_five_rounds(four, key, 0), key, 5)
+        for way in range(4):
+            _store_words(front, back, k + way, four[way])
+    for k in range(count - count % 4, count):
+        one = position + k * step, b, c, d
         for turn in range(10):
-            from_a, from_c = (a & LOW_WORD) * 0xD2511F53, (c & LOW_WORD) * 0xCD9E8D57
-            a = (from_c >> 32) ^ (b ^ (splat_bits(key) + turn * 0x9E3779B9))
-            c = (from_a >> 32) ^ (d ^ (splat_bits(key >> 32) + turn * 0xBB67AE85))
-            b, d = from_c, from_a
-        store(front, LANES * k, from_bits((a & LOW_WORD) | (b << 32)))
-        store(back, LANES * k, from_bits((c & LOW_WORD) | (d << 32)))
-        position += step
+            one = _round(one, key, turn)
+        _store_words(front, back, k, one)
 
 
 @inline

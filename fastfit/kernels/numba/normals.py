@@ -1,4 +1,4 @@
-"""Samples of standard normals, summed as they are drawn."""
+"""Standard normals: stored, or summed as they are drawn."""
 
 import math
 
@@ -30,6 +30,19 @@ def _two_normals(front: Vec, back: Vec) -> tuple[Vec, Vec]:
     sine = vector_sine(half_angle)
     twice = sine + sine
     return radius * multiply_add(-twice, sine, 1.0), radius * (twice * vector_cosine(half_angle))
+
+
+@kernel
+def fill_normals(key: int, out: np.ndarray) -> None:
+    front, back, odds = stack(BATCH), stack(BATCH), len(out) // 2
+    evens = len(out) - odds
+    for done in range(0, evens, BATCH):
+        count = (min(BATCH, evens - done) + LANES - 1) // LANES
+        philox_fill(front, back, count, key, counting_from(0), LANES, 0, splat_bits(done // BATCH))
+        for i in range(0, LANES * count, LANES):
+            even, odd = _two_normals(bits_of(load(front, i)), bits_of(load(back, i)))
+            store_first(out, done + i, even, evens - done - i)
+            store_first(out, evens + done + i, odd, odds - done - i)
 
 
 @kernel
