@@ -33,7 +33,7 @@ def decoded(by, longest=10**9):
         assert codes.dtype in (np.int32, np.int64)
         assert codes.flags.c_contiguous
         assert type(offset) is int
-        assert len(np.unique(names)) == len(names)
+        assert np.unique(names).tolist() == names.tolist()
         names = dict(enumerate(names.tolist(), offset))
         return [names.get(code) for code in codes.tolist()]
 
@@ -165,6 +165,24 @@ def test_every_container(hold, choices, share_missing):
 def test_text_that_grows_longer_in_late_rows(backend, hold, last):
     items = [*(str(k % 30_000) for k in range(140_000)), last, None, "7", "é", "", "7\0"]
     assert decoded(hold(items)) == items
+
+
+@pytest.mark.parametrize("count", [5, 3000])
+def test_views_that_share_their_text_and_views_that_do_not(backend, count):
+    names = [f"{k:x}é" * (k % 7) + "\0" * (k % 3) for k in range(count)] + ["over twelve bytes"]
+    picks = np.random.default_rng(5).integers(len(names), size=40_000)
+    shared, others = pl.Series(names).gather(picks), pl.Series(names[::-1]).gather(picks)
+    by = pl.concat([shared, others, pl.Series(shared.to_list()), others], rechunk=False)
+    assert decoded(by[3:]) == decoded(by[3:].to_arrow(compat_level=pl.CompatLevel.newest()))
+    assert decoded(by[3:]) == by[3:].to_list()
+
+
+@pytest.mark.parametrize("last", ["ÿ", "Ā", "\U0001f600"])
+def test_letters_beyond_one_byte_in_a_late_row(backend, last):
+    by = np.array(
+        [*(f"label {k * 7919 % 3001}\0a" for k in range(5000)), f"label {last}", "label "]
+    )
+    assert decoded(by) == by.tolist()
 
 
 @pytest.mark.parametrize("choices", [*CHOICES.values(), ["a", "a\0"]], ids=[*CHOICES, "NUL"])

@@ -20,7 +20,7 @@ def new_table(room, width):
     return np.empty((room, width), np.uint8), np.zeros(1, np.int64), slots
 
 
-@pytest.mark.parametrize("width", [8, 9, 12, 15, 16, 17, 24, 40, 67])
+@pytest.mark.parametrize("width", [8, 9, 12, 15, 16, 17, 24, 32, 33, 40, 67])
 @pytest.mark.parametrize("step", [1, -2])
 def test_keys_that_differ_in_any_one_byte_are_told_apart(kernels, width, step):
     rng = np.random.default_rng(width)
@@ -45,26 +45,72 @@ def test_numbering_stops_at_the_first_key_without_room(kernels):
     known, used, slots = new_table(3, 8)
     codes = np.full(7, -1, np.int32)
     assert kernels.number_keys(keys, known, used, slots, 1, codes) == 5
-    assert codes.tolist() == [0, 1, 0, 2, 1, -1, -1]
+    assert codes[:5].tolist() == [0, 1, 0, 2, 1]
     assert used[0] == 3
 
 
-def test_many_keys_that_differ_in_their_high_bits(kernels):
+@pytest.mark.parametrize("width", [8, 13, 29, 40])
+def test_many_keys_that_differ_in_their_high_bits(kernels, width):
     values = np.random.default_rng(0).integers(50_000, size=100_000) << 40
-    known, used, slots = new_table(50_000, 8)
+    keys = np.zeros((len(values), width), np.uint8)
+    keys[:, -8:] = values[:, None].view(np.uint8)
+    known, used, slots = new_table(50_000, width)
     codes = np.empty(len(values), np.int32)
-    kernels.number_keys(values[:, None].view(np.uint8), known, used, slots, 1, codes)
-    assert_array_equal(known.view(np.int64)[codes, 0], values)
+    assert kernels.number_keys(keys, known, used, slots, 1, codes) == len(keys)
+    assert_array_equal(known[codes], keys)
     assert used[0] == len(set(values.tolist()))
 
 
+@pytest.mark.parametrize("width", [8, 14, 64])
+def test_letters_are_numbered_until_one_needs_a_second_byte(kernels, width):
+    letters = np.random.default_rng(width).choice([0, 255], (1000, width), p=[0.9, 0.1])
+    letters, codes = letters.astype(np.uint32), np.empty(1000, np.int32)
+    known, used, slots = new_table(1000, width)
+    assert kernels.number_letters(letters, known, used, slots, 1, codes) == 1000
+    assert_array_equal(known[codes], letters)
+    assert used[0] == len(np.unique(letters, axis=0))
+    letters[700, -1] = 256
+    assert kernels.number_letters(letters, known, used, slots, 1, codes) <= 700
+
+
+def arrow_records(layout, pieces):
+    """The records, and the buffers that they point into."""
+    text = np.frombuffer(b"".join(pieces), np.uint8).copy()
+    ends = np.cumsum([0, *map(len, pieces)])
+    if layout != "views":
+        return ends.astype(layout)[:, None], [text]
+    views = np.zeros((len(pieces), 4), np.int32)
+    for view, piece, start in zip(views, pieces, ends, strict=False):
+        view[:] = len(piece), 0, 1, start
+        if len(piece) <= 12:
+            view[1:] = np.frombuffer(piece.ljust(12, b"?"), np.int32)
+    return views, [views, text[:0], text]
+
+
+@pytest.mark.parametrize("layout", ["int32", "int64", "views"])
 @pytest.mark.parametrize("width", [8, 16, 24, 64])
-def test_text_of_every_length_is_padded(kernels, width):
+def test_text_of_every_length_is_numbered(kernels, layout, width):
     rng = np.random.default_rng(width)
-    lengths = rng.permutation(np.arange(width + 1, dtype=np.int32))
-    pieces = [rng.bytes(length) for length in lengths]
-    text = np.frombuffer(b"".join(pieces) + bytes(width), np.uint8)
-    filler = np.frombuffer(bytes(width) + b"\xff" * width, np.uint8)
-    keys = np.empty((len(pieces), width // 8), np.uint64)
-    kernels.pad_text(text, lengths, filler, keys)
-    assert keys.tobytes() == b"".join(piece.ljust(width, b"\xff") for piece in pieces)
+    distinct = [rng.bytes(length).replace(b"\xff", b"\0") for length in range(width + 1)]
+    pieces = [*(distinct[k] for k in rng.integers(width + 1, size=400)), bytes(width + 1), b"ab"]
+    records, held = arrow_records(layout, pieces)
+    buffers = np.array([(one.ctypes.data, one.nbytes) for one in held], np.int64)
+    nulls = (np.arange(len(pieces)) % 5 == 0).view(np.uint8)
+    for gaps, count in (None, 400), (nulls, 402):
+        known, used, slots = new_table(100, width)
+        codes = np.empty(len(pieces), np.int32)
+        if gaps is not None:
+            pieces[::5] = [b""] * len(pieces[::5])
+            records[:: 5 if layout == "views" else None, 2:] = 2**31 - 1
+        assert kernels.number_text(records, buffers, gaps, known, used, slots, 1, codes) == count
+        padded = [piece.ljust(width, b"\xff") for piece in pieces[:count]]
+        assert known[codes[:count]].tobytes() == b"".join(padded)
+        assert used[0] == len(set(padded))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_codes_are_renumbered(kernels, dtype):
+    limits, out = np.iinfo(dtype), np.empty(7, np.int32)
+    codes = np.array([-3, -2, -1, 0, 1, limits.min, limits.max], dtype)
+    kernels.renumber(codes, -2, np.array([7, 5, 6, -1], np.int32), out)
+    assert out.tolist() == [-1, 7, 5, 6, -1, -1, -1]

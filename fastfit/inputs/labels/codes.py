@@ -1,21 +1,23 @@
 """NumPy arrays of labels as codes: dense integers as they are, anything else through a hash."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit.inputs.labels.hashing import KeyTable
-from fastfit.inputs.labels.values import plain_labels, refuse_mixed
+from fastfit.inputs.labels.values import plain_labels, ranked, refuse_mixed
 from fastfit.inputs.times import NOT_A_TIME
 from fastfit.kernels import Kernels, split
+from fastfit.kernels.contract.labels import WIDEST_KEY
 
 # How many labels the whole input has, roughly. A function, as most slices need not know.
 Estimate = Callable[[], int]
 
 _PIECE = 1 << 17  # rows that are converted at a time
+_CODE_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 
 
 class Codes(NamedTuple):
@@ -23,7 +25,7 @@ class Codes(NamedTuple):
 
     codes: np.ndarray  # contiguous, int32 or int64; may be the user's own array
     offset: int
-    labels: np.ndarray  # distinct, in any order; some may have no row
+    labels: np.ndarray  # distinct and sorted; some may have no row
 
     def places(self) -> np.ndarray:
         """Each row's index into the labels, or -1."""
@@ -37,19 +39,23 @@ class Codes(NamedTuple):
         codes |= -missing.view(np.int8)
         return Codes(codes, 0, self.labels)
 
-    def renamed(self, places: np.ndarray, labels: np.ndarray) -> "Codes":
+    def renamed(self, places: np.ndarray, labels: np.ndarray, kernels: Kernels) -> "Codes":
         """The same, with labels[places[k]] for label k. Places may repeat; -1 is no label."""
         skipped = int(len(places) > 0 and places[0] < 0)  # a new offset drops the first for free
         kept = places[skipped:]
-        if not len(kept) or (kept.min() >= 0 and np.bincount(kept).max() == 1):
+        if not len(kept) or (kept[0] >= 0 and (kept[1:] > kept[:-1]).all()):
             return Codes(self.codes, self.offset + skipped, labels[kept])
-        used, table = np.unique(np.concatenate([[-1], places, [-1]]), return_inverse=True)
-        table = (table - 1).astype(np.int32)
+        used, table = np.unique(np.append(places, -1), return_inverse=True)
         codes = np.empty(len(self.codes), np.int32)
-        for rows in split(len(codes), _PIECE):
-            indices = np.subtract(self.codes[rows], self.offset, dtype=np.intp)
-            table.take(np.add(indices, 1, out=indices), mode="clip", out=codes[rows])
+        kernels.renumber(self.codes, self.offset, (table - 1).astype(np.int32), codes)
         return Codes(codes, 0, labels[used[1:]])
+
+
+def in_order(codes: np.ndarray, labels: np.ndarray, kernels: Kernels) -> Codes:
+    """Codes from int32 indices into distinct labels, or -1. The indices are overwritten."""
+    ranks, labels = ranked(labels)
+    kernels.renumber(codes, 0, ranks, codes)
+    return Codes(codes, 0, labels)
 
 
 def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
@@ -58,83 +64,104 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     if kind == "O":
         return _from_objects(values, name, kernels)
     if kind == "T":
-        return _through_dict(values, name)
-    native = native.newbyteorder("=")
+        return _through_dict(values, name, kernels)
+    if not native.isnative:
+        native = native.newbyteorder("=")
+    if kind == "U" and (found := _from_letters(values, kernels)):
+        return found
     if kind in "US":
         width = max(native.itemsize, 8)  # the kernel reads whole words
-        return _hashed(values, np.dtype(f"{kind}{width // 4 if kind == 'U' else width}"), kernels)
-    if kind == "f":
-        found = _hashed(values, np.dtype(np.float64), kernels)
-        return _present(found._replace(labels=found.labels.astype(native)))
+        dtype = np.dtype(f"{kind}{width // 4 if kind == 'U' else width}")
+        return in_order(*_hashed(values, dtype, kernels), kernels)
     if kind in "mM":
         values = values.astype(native, copy=False).view(np.int64)
-    found = _dense(values, kernels, estimate) or _hashed(values, np.dtype(np.int64), kernels)
-    return _present(found._replace(labels=found.labels.astype(native, copy=False)))
-
-
-def _present(found: Codes) -> Codes:
-    """Without the labels NaN and NaT, and with -0.0 as 0.0."""
-    labels = found.labels
-    if labels.dtype.kind not in "fmM":
+    if kind != "f" and (found := _dense(values, native, kernels, estimate)):
         return found
-    places = np.where(np.isnan(labels), -1, np.arange(len(labels)))
-    if labels.dtype.kind == "f" and (zeros := np.flatnonzero(labels == 0)).size:
-        places[zeros], labels[zeros] = zeros[0], 0
-    return found.renamed(places, labels)
+    codes, labels = _hashed(values, np.dtype(np.float64 if kind == "f" else np.int64), kernels)
+    labels = labels.astype(native, copy=False)
+    if kind in "iu":
+        return in_order(codes, labels, kernels)
+    labels, places = np.unique(labels, return_inverse=True)  # one zero, and one NaN or NaT, last
+    if kind == "f":
+        labels[labels == 0] = 0
+    kernels.renumber(codes, 0, np.append(places, -1).astype(np.int32), codes)
+    return Codes(codes, 0, labels[~np.isnan(labels)])
 
 
-def _dense(values: np.ndarray, kernels: Kernels, estimate: Estimate) -> Codes | None:
+def _dense(
+    values: np.ndarray, dtype: np.dtype, kernels: Kernels, estimate: Estimate
+) -> Codes | None:
     """Integers as their own codes, unless a table over their range would cost more than a hash."""
-    if not len(values):
+    count, codes = len(values), values
+    if not count:
         return None
-    # uint64 wraps around here, and back when the labels get their own type again.
-    wide = np.int64 if values.itemsize == 8 or values.dtype.str[1:] == "u4" else np.int32
-    if values.dtype == np.uint64:
-        values = values.view(np.int64)
+    if values.dtype not in _CODE_TYPES or not (values.flags.c_contiguous and values.flags.aligned):
+        if values.dtype == np.uint64:  # it wraps around here, and back in the labels
+            values = values.view(np.int64)
+        wide = values.itemsize == 8 or values.dtype.str[1:] == "u4"
+        codes = np.require(values, np.int64 if wide else np.int32, ["C", "A"])
     ends = np.empty(2, np.int64)
-    for rows in slice(256), slice(None):  # the first rows mostly show sparse labels already
-        codes = np.require(values[rows], wide, ["C", "A"])
-        kernels.integer_range(codes, ends)
+    for part in [codes] if count <= 4096 else [codes[:256], codes]:  # sparse ones mostly show early
+        kernels.integer_range(part, ends)
         low, high = ends.tolist()
         span = high - low + 1
-        if span > max(256, len(values) // 128) and (
-            span > 2 * len(values) or span > 3 * estimate()
-        ):
+        if span > 256 and span > count // 128 and (span > 2 * count or span > 3 * estimate()):
             return None
     if low == NOT_A_TIME or high == -NOT_A_TIME - 1:  # leave room to step off either end
         return None
-    return Codes(codes, low, np.arange(low, high + 1, dtype=np.int64))
+    if low < 0 <= high and dtype.kind == "u":
+        return None
+    return Codes(codes, low, np.arange(low, high + 1, dtype=np.int64).astype(dtype, copy=False))
 
 
-def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> Codes:
-    """Codes in order of first appearance, by the bytes that the values have as `dtype`."""
-    codes = np.empty(len(values), np.int32)
-    table = KeyTable(np.empty((0, dtype.itemsize), np.uint8), len(values), kernels)
+def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
+    """Indices into the distinct values, which are told apart by the bytes they have as `dtype`."""
+    codes, table = np.empty(len(values), np.int32), KeyTable(dtype.itemsize, len(values), kernels)
     longest = len(values) if values.dtype == dtype else max(1, 8 * _PIECE // dtype.itemsize)
     for rows in split(len(values), longest):
-        table.number(values[rows].astype(dtype, copy=False)[:, None].view(np.uint8), codes[rows])
-    return Codes(codes, 0, table.keys.view(dtype)[:, 0].copy())
+        keys = values[rows].astype(dtype, copy=False)[:, None].view(np.uint8)
+        table.number(keys, codes[rows])
+    return codes, table.keys.view(dtype)[:, 0]
+
+
+def _from_letters(text: np.ndarray, kernels: Kernels) -> Codes | None:
+    """Text in Latin-1 is hashed at a quarter of its size. None for other text."""
+    width, flags = text.itemsize // 4, text.flags
+    if not (8 <= width <= WIDEST_KEY and flags.c_contiguous and flags.aligned):
+        return None
+    if not text.dtype.isnative:
+        return None
+    codes, table = np.empty(len(text), np.int32), KeyTable(width, len(text), kernels)
+    letters = text[:, None].view(np.uint32)
+    if table.number(letters, codes) < len(text):
+        return None
+    found = in_order(codes, table.keys.view(f"S{width}")[:, 0], kernels)
+    return found._replace(labels=found.labels.view(np.uint8).astype(np.uint32).view(text.dtype))
 
 
 def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
     """Rows mostly share a few objects: tell those apart by address, and only then by value."""
+    count = len(objects)
+    if count < 256 or objects.itemsize < 8:
+        return _through_dict(objects, name, kernels)
     objects = np.ascontiguousarray(objects)
-    addresses = np.frombuffer(objects.data, np.int64 if objects.itemsize == 8 else np.int32)
-    first = addresses[:_PIECE]
-    if len(first) < 256 or len(_hashed(first, np.dtype(np.int64), kernels).labels) > 0.9 * len(
-        first
-    ):
-        return _through_dict(objects, name)
-    by_address = _hashed(addresses, np.dtype(np.int64), kernels)
-    a_row = np.empty(len(by_address.labels), np.intp)
-    for rows in split(len(objects), _PIECE):
-        a_row[by_address.codes[rows]] = np.arange(rows.start, rows.stop)
-    by_value = _through_dict(objects[a_row], name)
-    return by_address.renamed(by_value.places(), by_value.labels)
+    addresses = np.frombuffer(objects.data, np.uint8).reshape(count, 8)
+    codes, table, first = np.empty(count, np.int32), KeyTable(8, count, kernels), min(count, _PIECE)
+    table.number(addresses[:first], codes[:first])
+    if len(table.keys) > 0.9 * first:
+        return _through_dict(objects, name, kernels)
+    table.number(addresses[first:], codes[first:])
+    a_row, start = np.full(len(table.keys), -1), 0
+    while a_row[-1] < 0:  # the last object to appear has the last code
+        stop = min(start + min(start + 4096, _PIECE), count)
+        a_row[codes[start:stop]], start = np.arange(start, stop), stop
+    by_value = _through_dict(objects[a_row], name, kernels)
+    kernels.renumber(codes, 0, np.append(by_value.places(), -1).astype(np.int32), codes)
+    return Codes(codes, 0, by_value.labels)
 
 
-def _through_dict(values: np.ndarray, name: str) -> Codes:
-    numbers: dict[Any, int] = defaultdict(count().__next__)
+def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(values), np.int32)
     for rows in split(len(values), _PIECE):
         items = values[rows].tolist()
@@ -145,4 +172,7 @@ def _through_dict(values: np.ndarray, name: str) -> Codes:
             raise
     if set(map(type, numbers)) - {str, type(None)}:  # a dict takes True for 1
         refuse_mixed(values, name)
-    return Codes(codes, 0, np.empty(len(numbers))).renamed(*plain_labels(list(numbers), name))
+    places, labels = plain_labels(list(numbers), name)
+    ranks, labels = ranked(labels)
+    kernels.renumber(codes, 0, ranks[np.append(places, -1)], codes)
+    return Codes(codes, 0, labels)

@@ -5,38 +5,66 @@ import os
 import numpy as np
 
 from fastfit.kernels import Kernels
+from fastfit.kernels.contract.labels import WIDEST_KEY
 
 # Data cannot be prepared for an unknown seed. The codes do not depend on it.
 _SEED = int.from_bytes(os.urandom(7))
+_PAD = 0xFF  # fills up the key of a text, and occurs nowhere in UTF-8
 
 
 class KeyTable:
-    """A hash table that grows. `keys`, rows of at least 8 bytes, have the first codes."""
+    """A hash table that grows, until it has more than `most` keys of `width` >= 8 bytes."""
 
-    def __init__(self, keys: np.ndarray, most: int, kernels: Kernels) -> None:
+    def __init__(self, width: int, most: int, kernels: Kernels) -> None:
         self._most, self._kernels = most, kernels
-        self._rebuild(keys)
+        self._rebuild(np.empty((0, width), np.uint8))
 
     @property
     def keys(self) -> np.ndarray:
         """The distinct keys so far, by code."""
         return self._known[: self._used[0]]
 
-    def number(self, keys: np.ndarray, codes: np.ndarray) -> None:
-        """Write the code of each key."""
-        done = self._fill(keys, codes)
-        while done < len(keys):
-            self._rebuild(self.keys)
-            done += self._fill(keys[done:], codes[done:])
+    @property
+    def _arguments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        """The table as the kernels take it."""
+        return self._known, self._used, self._slots, _SEED
 
-    def _fill(self, keys: np.ndarray, codes: np.ndarray) -> int:
-        return self._kernels.number_keys(keys, self._known, self._used, self._slots, _SEED, codes)
+    def number(self, keys: np.ndarray, codes: np.ndarray) -> int:
+        """Write the codes of rows of bytes, or of letters up to 0xFF. Returns how many."""
+        kernel = self._kernels.number_keys if keys.itemsize == 1 else self._kernels.number_letters
+        done = kernel(keys, *self._arguments, codes)
+        while done < len(keys) and self._grow():
+            done += kernel(keys[done:], *self._arguments, codes[done:])
+        return done
+
+    def number_text(
+        self, records: np.ndarray, buffers: np.ndarray, nulls: np.ndarray | None, codes: np.ndarray
+    ) -> bool:
+        """Write the codes of Arrow's text, and widen the keys as it needs. False if they cannot."""
+        done = 0
+        while True:
+            gaps = None if nulls is None else nulls[done:].view(np.uint8)
+            rows = records[done:], buffers, gaps
+            done += self._kernels.number_text(*rows, *self._arguments, codes[done:])
+            if done == len(codes):
+                return True
+            if not self._grow():
+                count, width = self.keys.shape
+                if width == WIDEST_KEY:
+                    return False
+                self._rebuild(np.hstack([self.keys, np.full((count, 8), _PAD, np.uint8)]))
+
+    def _grow(self) -> bool:
+        """Make more room if none is left, and tell whether it did."""
+        if full := len(self._known) == len(self.keys) <= self._most:
+            self._rebuild(self.keys)
+        return full
 
     def _rebuild(self, keys: np.ndarray) -> None:
-        """More room, in slots at most a quarter full: a collision costs a mispredicted jump."""
-        room = max(1, min(max(4 * len(keys), 2048), self._most))
+        """Start from these keys. Slots stay at most a quarter full: a collision costs a jump."""
+        room = min(max(2048, 2 << len(keys).bit_length()), self._most + 1)
         slots = max(4 * room, min(16 * room, 1 << 15))
-        self._known, self._used = np.zeros((room, keys.shape[1]), np.uint8), np.zeros(1, np.int64)
+        self._known, self._used = np.empty((room, keys.shape[1]), np.uint8), np.zeros(1, np.int64)
         self._slots = np.zeros(1 << (slots - 1).bit_length(), np.int32)
         if len(keys):
-            self._fill(keys, np.empty(len(keys), np.int32))
+            self._kernels.number_keys(keys, *self._arguments, np.empty(len(keys), np.int32))

@@ -1,7 +1,7 @@
 """The containers that labels come in."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from fastfit.inputs.columns import Column, refuse_lazy
 from fastfit.inputs.frames import as_series, fits_int64, frame_column, is_a
-from fastfit.inputs.labels.codes import Codes, Estimate, encode_array
-from fastfit.inputs.labels.text import TEXT_PIECE, Piece, encode_short_text
+from fastfit.inputs.labels.codes import Codes, Estimate, encode_array, in_order
+from fastfit.inputs.labels.text import encode_short_text
 from fastfit.inputs.labels.values import text_labels
-from fastfit.kernels import Kernels, select, split
+from fastfit.kernels import Kernels, select
+
+_SHORT_PIECE = 4096  # rows: pieces with fewer are cheaper to join than to read one by one
 
 
 class Source(Protocol):
@@ -100,7 +102,7 @@ class _Indexed:
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
         found = self.indices.encode(rows, kernels, estimate)
-        return found.renamed(self.places[found.labels], self.labels)
+        return found.renamed(self.places[found.labels], self.labels, kernels)
 
     def sample(self, rows: np.ndarray) -> Source:
         return self.indices.sample(rows)
@@ -149,23 +151,17 @@ class _PolarsText:
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
         polars, part = sys.modules["polars"], self.series[rows]
-        many = estimate() > 4096  # for fewer, Polars hashes its text faster than it hands it over
-        if many and (found := encode_short_text(_polars_pieces(part), len(part), kernels)):
-            return found.without(part.is_null().to_numpy()) if part.null_count() else found
+        if part.n_chunks() > 1 + len(part) // _SHORT_PIECE:
+            part = part.rechunk()
+        if found := encode_short_text(part, kernels, estimate):
+            return found
         categories = polars.Categories.random()  # the global list would keep these labels
         part = part.cast(polars.Categorical(categories))
-        indices = part.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        return Codes(indices, 0, text_labels(categories.to_series().to_list()))
+        indices = part.to_physical().cast(polars.Int32).fill_null(-1).to_numpy(writable=True)
+        return in_order(indices, text_labels(categories.to_series().to_list()), kernels)
 
     def sample(self, rows: np.ndarray) -> Source:
         return _PolarsText(self.series.gather(rows), self.name)
-
-
-def _polars_pieces(series: Any) -> Iterator[Piece]:
-    for rows in split(len(series), TEXT_PIECE):
-        piece = series[rows]
-        joined = piece.str.join("").cast(sys.modules["polars"].Binary).item()
-        yield joined, piece.str.len_bytes().fill_null(0).to_numpy()
 
 
 class _Arrow:
@@ -178,13 +174,15 @@ class _Arrow:
         part = self.array[rows]
         if not len(part):
             return Codes(np.empty(0, np.int32), 0, text_labels([]))
-        is_text = part.type in ("string", "large_string")
-        if is_text and (found := encode_short_text(_arrow_pieces(part), len(part), kernels)):
-            return found.without(np.asarray(part.is_null())) if part.null_count else found
+        if part.type in ("string", "large_string", "string_view"):
+            if part.num_chunks > 1 + len(part) // _SHORT_PIECE:
+                part = sys.modules["pyarrow"].chunked_array([_whole(part)])
+            if found := encode_short_text(part, kernels, estimate):
+                return found
         if not hasattr(part.type, "index_type"):
             part = _whole(part.dictionary_encode())
             indices = part.indices.fill_null(-1) if part.null_count else part.indices
-            return Codes(indices.to_numpy(), 0, text_labels(part.dictionary.to_pylist()))
+            return in_order(np.array(indices), text_labels(part.dictionary.to_pylist()), kernels)
         dictionaries = [piece.dictionary for piece in part.chunks]
         # Too long to be worth reading whole, or with a null, which Arrow cannot unify.
         if any(len(entries) > len(part) or entries.null_count for entries in dictionaries):
@@ -207,16 +205,6 @@ class _Arrow:
             for piece, start, (first, last) in zip(self.array.chunks, starts, ranges, strict=False)
         ]
         return _Arrow(sys.modules["pyarrow"].chunked_array(pieces, self.array.type), self.name)
-
-
-def _arrow_pieces(array: Any) -> Iterator[Piece]:
-    for rows in split(len(array), TEXT_PIECE):
-        piece = _whole(array[rows])
-        piece = piece.fill_null("") if piece.null_count else piece  # a null may hide any bytes
-        _, offsets, text = piece.buffers()
-        dtype = np.dtype(np.int32 if piece.type == "string" else np.int64)
-        ends = np.frombuffer(offsets, dtype, len(piece) + 1, piece.offset * dtype.itemsize)
-        yield memoryview(text or b"")[ends[0] : ends[-1]], np.diff(ends)
 
 
 def _whole(array: Any) -> Any:

@@ -1,47 +1,70 @@
 """Short text in a frame as codes. Padded to one width, it hashes several times faster than in
 the frames' own libraries."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.labels.codes import Codes
+from fastfit.inputs.labels.codes import Codes, Estimate
 from fastfit.inputs.labels.hashing import KeyTable
-from fastfit.inputs.labels.values import text_labels
+from fastfit.inputs.labels.values import ranked, text_labels
 from fastfit.kernels import Kernels
 
-_LONGEST = 64  # bytes
-_PAD = 0xFF  # occurs nowhere in UTF-8
-TEXT_PIECE = 1 << 16  # rows
-
-# A piece of rows: the bytes of all, one after the other, and each row's length.
-Piece = tuple[Any, np.ndarray]
+_WORTH_SHARING = 1 << 15  # rows of a piece
 
 
-def encode_short_text(pieces: Iterable[Piece], length: int, kernels: Kernels) -> Codes | None:
-    """The codes of `length` rows that come in pieces, or None if one of them is long."""
-    codes, done = np.empty(length, np.int32), 0
-    table = KeyTable(np.empty((0, 8), np.uint8), length, kernels)
-    for joined, lengths in pieces:
-        if (longest := int(lengths.max(initial=0))) > _LONGEST:
+def encode_short_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | None:
+    """The codes of a Polars or Arrow column of text, or None if one of its rows is long."""
+    from fastfit.inputs.arrow import pieces_of
+
+    if not hasattr(column, "__arrow_c_stream__"):
+        return None
+    codes, table, start = np.empty(len(column), np.int32), KeyTable(8, len(column), kernels), 0
+    parts: list[tuple[np.ndarray, Any]] = []  # each piece's codes, and the table's for those
+    may_share = True
+    for piece in pieces_of(column):
+        (records, buffers), nulls = _layout(piece), piece.nulls()
+        own = numbers = codes[start : start + piece.length]
+        start += piece.length
+        # Equal texts have equal views if they are short, or were gathered from one dictionary.
+        if may_share and records.shape[1] == 4 and nulls is None and len(own) >= _WORTH_SHARING:
+            views = KeyTable(16, min(len(own) // 4, 2 * estimate() + 256), kernels)
+            if may_share := views.number(records.view(np.uint8), own) == len(own):
+                records, numbers = views.keys.view(np.int32), np.empty(len(views.keys), np.int32)
+                buffers[0] = records.ctypes.data, records.nbytes
+        if not table.number_text(records, buffers, nulls, numbers):
             return None
-        if (missing := longest - table.keys.shape[1]) > 0:
-            wider = np.pad(table.keys, [(0, 0), (0, -(-missing // 8) * 8)], constant_values=_PAD)
-            table = KeyTable(wider, length, kernels)
-        width = table.keys.shape[1]
-        filler = np.repeat(np.array([0, _PAD], np.uint8), width)
-        text = np.concatenate([np.frombuffer(joined, np.uint8), filler])
-        keys = np.empty((len(lengths), width // 8), np.uint64)
-        kernels.pad_text(text, lengths.astype(np.int32, copy=False), filler, keys)
-        table.number(keys.view(np.uint8), codes[done:])
-        done += len(lengths)
-    return Codes(codes, 0, _decoded(table.keys))
+        if nulls is not None:
+            own |= -nulls.view(np.int8)
+        parts.append((own, None if numbers is own else np.append(numbers, -1)))
+    keys = table.keys + np.uint8(1)  # the padding becomes NUL, and sorts first
+    ranks, labels = ranked(keys.view(f"S{keys.shape[1]}")[:, 0])
+    for own, numbers in parts:
+        kernels.renumber(own, 0, ranks if numbers is None else ranks[numbers], own)
+    return Codes(codes, 0, _decoded(labels))
+
+
+def _layout(piece: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The records and the buffers, as number_text takes them."""
+    start, stop = piece.offset, piece.offset + piece.length
+    if piece.format != b"vu":
+        offsets = piece.view(1, {b"u": "=i4", b"U": "=i8"}[piece.format], stop + 1)
+        return offsets[start:, None], np.array([[piece.buffers[2] or 0, offsets[-1]]], np.int64)
+    count = piece.n_buffers - 3  # between the views and a list of the sizes
+    buffers = np.empty((1 + count, 2), np.int64)
+    buffers[:, 0] = [address or 0 for address in piece.buffers[1 : 2 + count]]
+    buffers[0, 1] = 16 * stop
+    if count:
+        buffers[1:, 1] = piece.view(2 + count, "=i8", count)
+    return piece.view(1, "=i4", 4 * stop).reshape(stop, 4)[start:], buffers
 
 
 def _decoded(keys: np.ndarray) -> np.ndarray:
-    letters = keys.view(np.int8)  # the padding is -1, and what is not ASCII is below that
-    if letters.min(initial=0) < -1 or not letters.all():
-        return text_labels([key.tobytes().rstrip(b"\xff").decode() for key in keys])
-    longest = max(1, int((letters > 0).any(axis=0).sum()))
-    return np.maximum(letters[:, :longest], 0).astype(np.uint32).view(f"U{longest}")[:, 0]
+    """The text of keys that hold each byte plus 1."""
+    letters = keys[:, None].view(np.uint8)
+    if letters.max(initial=0) > 0x80 or (letters == 1).any():  # not ASCII, or with a NUL
+        lowered = bytes([0, *range(255)])
+        return text_labels([key.translate(lowered).decode() for key in keys.tolist()])
+    longest = int(np.strings.str_len(keys).max(initial=1))
+    letters = (letters - (letters > 0))[:, :longest]
+    return letters.astype(np.uint32).view(f"U{longest}")[:, 0]

@@ -49,6 +49,35 @@ def join_labels(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     return both[is_new], places[: len(a)], places[len(a) :]
 
 
+def ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The place of each distinct label among the sorted ones, with -1 at the end, and those."""
+    order, ranks = _order(labels), np.full(len(labels) + 1, -1, np.int32)
+    ranks[order] = np.arange(len(order))
+    return ranks, labels.take(order)
+
+
+def _order(labels: np.ndarray) -> np.ndarray:
+    """np.argsort of distinct labels. Much text is sorted as integers, at a tenth of the cost."""
+    count = len(labels)
+    if labels.dtype.kind not in "US" or count < 2048 or labels.itemsize > 256:
+        return labels.argsort()
+    letters = labels.astype(labels.dtype.newbyteorder(">"), order="C", copy=False).view(np.uint8)
+    differences = np.zeros((-(-count // 64) * 64, labels.itemsize), np.uint8)  # reduced 64 abreast
+    flat = letters[labels.itemsize :], letters[: -labels.itemsize]
+    np.bitwise_xor(*flat, out=differences[: count - 1].ravel())
+    varies = differences.reshape(-1, 64, labels.itemsize).max(axis=0).any(axis=0)
+    columns, letters = np.flatnonzero(varies).tolist(), letters.reshape(count, -1)
+    bits = count.bit_length()
+    step, order, ranks = (63 - bits) // 8, np.arange(count), np.arange(count)
+    for stop in range(len(columns), 0, -step):  # a radix sort, with the rank so far in the low bits
+        digits = np.zeros(count, np.int64)
+        for column in columns[max(stop - step, 0) : stop]:
+            digits <<= 8
+            digits |= letters[:, column]
+        order = order[np.sort(digits[order] << bits | ranks) & ((1 << bits) - 1)]
+    return order
+
+
 def text_labels(items: Sequence[str] | Sequence[bytes]) -> np.ndarray:
     """Text or bytes as an array."""
     lengths = np.fromiter(map(len, items), np.int64, len(items))

@@ -4,6 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
+WIDEST_KEY = 64  # bytes, of a key that a kernel makes from text
+
 
 class LabelKernels(Protocol):
     def integer_range(self, values: np.ndarray, ends: np.ndarray) -> None:
@@ -34,12 +36,48 @@ class LabelKernels(Protocol):
         codes: (at least n,) int32.
         """
 
-    def pad_text(
-        self, text: np.ndarray, lengths: np.ndarray, filler: np.ndarray, keys: np.ndarray
-    ) -> None:
-        """Cut `text` into pieces of `lengths`, and fill each up to a row of `keys` with 0xFF.
+    def number_letters(
+        self,
+        letters: np.ndarray,
+        known: np.ndarray,
+        used: np.ndarray,
+        slots: np.ndarray,
+        seed: int,
+        codes: np.ndarray,
+    ) -> int:
+        """As number_keys, with a byte of the key for each letter.
 
-        text: (at least sum(lengths) + width,) uint8. lengths: (n,) int32, from 0 to width.
-        filler: (2 * width,) uint8, 0 in the first half and 0xFF in the second.
-        keys: (n, width / 8) uint64, contiguous.
+        Also stops at, or somewhat before, the first row with a letter above 0xFF.
+
+        letters: (n, width) uint32, contiguous, width from 8 to WIDEST_KEY.
+        """
+
+    def number_text(
+        self,
+        records: np.ndarray,
+        buffers: np.ndarray,
+        nulls: np.ndarray | None,
+        known: np.ndarray,
+        used: np.ndarray,
+        slots: np.ndarray,
+        seed: int,
+        codes: np.ndarray,
+    ) -> int:
+        """As number_keys, for text in one of Arrow's layouts. A key is a text filled up with 0xFF.
+
+        Also stops at the first text that is longer than the keys. A null counts as an empty text.
+
+        records: contiguous; (n + 1, 1) int32 or int64, offsets into the first buffer; or (n, 4)
+            int32, views: a length, then up to 12 bytes, or else a prefix, a buffer and an offset.
+        buffers: (at least 1, 2) int64, contiguous, the address and size of each buffer of text.
+            Before those of views comes the buffer in which the views themselves lie.
+        nulls: (n,) uint8, contiguous, not 0 for a null.
+        known: (room, width) uint8, width a multiple of 8 up to WIDEST_KEY.
+        codes: (n,) int32.
+        """
+
+    def renumber(self, codes: np.ndarray, offset: int, table: np.ndarray, out: np.ndarray) -> None:
+        """out[i] = table[codes[i] - offset], or table[-1] where that index is out of range.
+
+        codes: (n,) int32 or int64. table: (at least 1,) int32. out: (n,) int32; may be `codes`.
         """

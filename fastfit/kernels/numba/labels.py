@@ -3,17 +3,20 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
+from fastfit.kernels.contract.labels import WIDEST_KEY
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, emit_address, row
-from fastfit.kernels.numba.vector import Typing, intrinsic
+from fastfit.kernels.numba.memory import advance, either, prefetch, row, stack
+from fastfit.kernels.numba.words import address_of, bytes_at, copy_bytes, folded, set_word, word_at
 
-__all__ = ["integer_range", "number_keys", "pad_text"]
+__all__ = ["integer_range", "number_keys", "number_letters", "number_text", "renumber"]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
-_HALF = np.uint64(32)
+_BLOCK = 128  # keys that are prepared and looked up at a time
+_CACHED = 8192  # keys of a table that the nearer caches hold
+_KEY_WORDS, _WORDS = _BLOCK * WIDEST_KEY // 8, WIDEST_KEY // 8
+_FILLER_WORDS = 2 * _WORDS
+_UINT32 = (1 << 32) - 1
 
 
 @kernel
@@ -25,73 +28,216 @@ def integer_range(values: Any, ends: Any) -> None:
     ends[0], ends[1] = low, high
 
 
-@intrinsic
-def _word(typing: Any, key: Any, at: Any) -> Typing:
-    """The eight bytes from key[at] on."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = emit_address(context, builder, key, *values)
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(key, types.intp), generate
+@kernel
+def renumber(codes: Any, offset: int, table: Any, out: Any) -> None:
+    old, entries, new = advance(codes, 0), advance(table, 0), advance(out, 0)
+    for i in range(len(codes)):
+        new[i] = entries[min(np.uint64(old[i] - offset), np.uint64(len(table) - 1))]
 
 
 @inline
-def _mixed(state: Any, word: Any) -> Any:
-    product = (state + word) * _GOLDEN
-    return product ^ (product >> _HALF)
+def _hash(key: Any, width: int, most: int, seed: Any) -> Any:
+    """32 bits. `most` is 8, 16 or 32 for a width above half of that, and else the width. A constant
+    there unrolls the loops. The last words of a key may overlap those before."""
+    state = seed * _GOLDEN
+    if most == 8:
+        return np.int64(folded(word_at(key, 0) ^ state, _GOLDEN)) & _UINT32
+    for at in range(0, most - 16, 16):
+        state = folded(word_at(key, at) ^ seed, word_at(key, at + 8) ^ state)
+    first = word_at(key, width - 16 if most > 16 else 0)
+    return np.int64(folded(first ^ seed, word_at(key, width - 8) ^ state)) & _UINT32
 
 
 @inline
-def _hash(key: Any, width: int, seed: int) -> Any:
-    """32 bits. The last word of a key overlaps the one before, unless 8 divides the width."""
-    state = np.uint64(seed)
-    for at in range(0, width - 8, 8):
-        state = _mixed(state, _word(key, at))
-    return np.int64((_mixed(state, _word(key, width - 8)) * _GOLDEN) >> _HALF)
+def _differ(a: Any, b: Any, first: int, second: int) -> Any:
+    return (
+        (word_at(a, first) ^ word_at(b, first)) | (word_at(a, second) ^ word_at(b, second))
+    ) != 0
 
 
 @inline
-def _equal(a: Any, b: Any, width: int) -> Any:
-    difference = _word(a, width - 8) ^ _word(b, width - 8)
-    for at in range(0, width - 8, 8):
-        difference |= _word(a, at) ^ _word(b, at)
-    return difference == 0
+def _equal(a: Any, b: Any, width: int, most: int) -> bool:
+    for at in range(0, most - 16, 16):
+        if _differ(a, b, at, at + 8):
+            return False
+    return not _differ(a, b, width - 16 if most > 16 else 0, width - 8)
 
 
 @inline
-def _number(keys: Any, width: int, known: Any, used: Any, slots: Any, seed: int, codes: Any) -> int:
-    """A slot holds a code plus 1, or 0; a key lies in the first free slot from its hash on."""
-    table, out, stored = advance(slots, 0), advance(codes, 0), advance(known, 0)
-    last = len(slots) - 1
-    for i in range(len(keys)):
-        key = row(keys, i)
-        slot = _hash(key, width, seed) & last
-        while table[slot] and not _equal(key, advance(stored, (table[slot] - 1) * width), width):
-            slot = (slot + 1) & last
-        if not table[slot]:
-            if used[0] == len(known):
+def _table(known: Any, used: Any, slots: Any, seed: int) -> Any:
+    """A key lies in the first free slot from `hash & last` on. The slot holds the other bits of
+    the hash, and in place of those the code plus 1."""
+    mixed = np.uint64(seed) * _GOLDEN + _GOLDEN
+    return advance(known, 0), len(known), advance(used, 0), advance(slots, 0), len(slots) - 1, mixed
+
+
+@inline
+def _code(key: Any, width: int, most: int, table: Any) -> Any:
+    """The code of a key, which is added if it is new; -1 if it finds no room."""
+    known, room, used, slots, last, seed = table
+    hashed = _hash(key, width, most, seed)
+    slot = hashed & last
+    while slots[slot]:
+        held = slots[slot] & _UINT32
+        code = (held & last) - 1
+        if held ^ hashed <= last and _equal(key, advance(known, code * width), width, most):
+            return code
+        slot = (slot + 1) & last
+    code = used[0]
+    if code == room:
+        return -1
+    copy_bytes(advance(known, code * width), key, width)
+    used[0], slots[slot] = code + 1, (hashed & ~last) | (code + 1)
+    return code
+
+
+@inline
+def _guess(keys: Any, stride: int, count: int, width: int, most: int, table: Any, out: Any) -> None:
+    """The likely codes of keys in a large table, without a jump, so that cache misses overlap."""
+    known, _, used, slots, last, seed = table
+    highest = np.uint32(used[0] - 1)
+    for i in range(count):
+        out[i] = hashed = _hash(advance(keys, i * stride), width, most, seed)
+        prefetch(slots, hashed & last)
+    for i in range(count):
+        hashed, tag = out[i], out[i] & ~last
+        first = np.uint32((slots[hashed & last] ^ tag) - 1)
+        second = np.uint32((slots[(hashed + 1) & last] ^ tag) - 1)
+        out[i] = code = min(first, second, highest)
+        prefetch(known, code * width)
+
+
+@inline
+def _number_block(block: Any, width: Any, most: Any, table: Any) -> Any:
+    """Number up to _BLOCK keys. Meanwhile fetch the source of later keys."""
+    keys, stride, count, codes, source, step = block
+    known, _, used, slots, last, seed = table
+    ahead, large, i = bytes_at(source + 2 * _BLOCK * step), used[0] > _CACHED, 0
+    if large:
+        _guess(keys, stride, count, width, most, table, codes)
+    while i < count:
+        while large and i < count:
+            prefetch(ahead, i * step)
+            if not _equal(advance(keys, i * stride), advance(known, codes[i] * width), width, most):
+                break
+            i += 1
+        while not large and i < count:
+            prefetch(ahead, i * step)
+            key = advance(keys, i * stride)
+            code = (slots[_hash(key, width, most, seed) & last] & last) - 1
+            if code < 0 or not _equal(key, advance(known, code * width), width, most):
+                break
+            codes[i], i = code, i + 1
+        if i < count:
+            codes[i] = _code(advance(keys, i * stride), width, most, table)
+            if codes[i] < 0:
                 return i
-            for at in range(width):
-                stored[used[0] * width + at] = key[at]
-            used[0] += 1
-            table[slot] = used[0]
-        out[i] = table[slot] - 1
-    return len(keys)
+            i += 1
+    return count
+
+
+@inline
+def _number_rows(block: Any, width: int, table: Any) -> Any:
+    one, two, four = np.int64(8), np.int64(16), np.int64(32)  # a literal would be typed anew
+    if width == one:
+        return _number_block(block, one, one, table)
+    if width <= two:
+        return _number_block(block, width, two, table)
+    if width <= four:
+        return _number_block(block, width, four, table)
+    return _number_block(block, width, width, table)
 
 
 @kernel
 def number_keys(keys: Any, known: Any, used: Any, slots: Any, seed: int, codes: Any) -> int:
-    if keys.shape[1] == 8:  # compiled without the loops over words
-        return _number(keys, 8, known, used, slots, seed, codes)
-    return _number(keys, keys.shape[1], known, used, slots, seed, codes)
+    table, done, step = _table(known, used, slots, seed), 0, keys.strides[0]
+    for first in range(0, len(keys), _BLOCK):
+        count, source = min(_BLOCK, len(keys) - first), row(keys, first)
+        block = source, step, count, advance(codes, first), address_of(source), step
+        done += _number_rows(block, keys.shape[1], table)
+        if done < first + count:
+            break
+    return done
 
 
 @kernel
-def pad_text(text: Any, lengths: Any, filler: Any, keys: Any) -> None:
-    start, words = 0, keys.shape[1]
-    for i in range(len(lengths)):
-        key, blank = row(keys, i), 8 * words - lengths[i]
-        for k in range(words):
-            key[k] = _word(text, start + 8 * k) | _word(filler, blank + 8 * k)
-        start += lengths[i]
+def number_letters(letters: Any, known: Any, used: Any, slots: Any, seed: int, codes: Any) -> int:
+    table, done, width = _table(known, used, slots, seed), 0, letters.shape[1]
+    keys = bytes_at(address_of(stack(_KEY_WORDS)))
+    for first in range(0, len(letters), _BLOCK):
+        count, wide, bits = min(_BLOCK, len(letters) - first), row(letters, first), np.uint32(0)
+        for k in range(count * width):
+            bits, keys[k] = np.uint32(bits | wide[k]), wide[k]
+        if bits > 0xFF:
+            break
+        block = keys, width, count, advance(codes, first), address_of(wide), 4 * width
+        done += _number_rows(block, width, table)
+        if done < first + count:
+            break
+    return done
+
+
+@inline
+def _pad_block(block: Any, views: Any, nulls: Any, width: Any) -> Any:
+    """Copy rows of text to keys filled up with 0xFF, until one is too long; returns how many."""
+    records, count, buffers, filler, last, keys = block
+    own, own_size = buffers[0], buffers[1]
+    for i in range(count):
+        record = advance(records, 4 * i if views else i)
+        start = np.int64(record[3] if views else record[0])
+        length = np.int64(record[0] if views else record[1] - start)
+        if address_of(nulls) and nulls[i]:  # its record may hold anything
+            length = np.int64(0)
+        if length > width:
+            return i
+        address, room = own + start, own_size - start
+        if views:  # without a jump, as lengths vary
+            outside, inside = -np.int64(length > 12), address_of(record) + 4 - own
+            buffer = advance(buffers, 2 * ((record[2] + 1) & outside))
+            start = inside ^ ((inside ^ start) & outside)
+            address, room = buffer[0] + start, buffer[1] - start
+        text = bytes_at(address)
+        if room < width:  # whole words would pass the end
+            copy_bytes(last, text, length)
+            text = last
+        for at in range(0, WIDEST_KEY, 8):  # a known end: unrolled, and quick to compile
+            if at >= width:
+                break
+            set_word(keys, i * width + at, word_at(text, at) | word_at(filler, at - length))
+    return count
+
+
+@inline
+def _pad_rows(block: Any, views: Any, nulls: Any, width: Any) -> Any:
+    if width == 8:
+        return _pad_block(block, views, nulls, np.int64(8))
+    if width == 16:
+        return _pad_block(block, views, nulls, np.int64(16))
+    return _pad_block(block, views, nulls, width)
+
+
+@kernel
+def number_text(
+    records: Any, buffers: Any, nulls: Any, known: Any, used: Any, slots: Any, seed: int, codes: Any
+) -> int:
+    table, done, width = _table(known, used, slots, seed), 0, known.shape[1]
+    keys, last = bytes_at(address_of(stack(_KEY_WORDS))), bytes_at(address_of(stack(_WORDS)))
+    filler = bytes_at(address_of(stack(_FILLER_WORDS)) + WIDEST_KEY)
+    for at in range(0, WIDEST_KEY, 8):
+        set_word(filler, at - WIDEST_KEY, np.uint64(0))
+        set_word(filler, at, ~np.uint64(0))
+        set_word(last, at, np.uint64(0))
+    size = records.itemsize * records.shape[1]
+    for first in range(0, len(codes), _BLOCK):
+        whole, source = min(_BLOCK, len(codes) - first), row(records, first)
+        gaps = bytes_at(0) if nulls is None else advance(either(nulls, known), first)
+        text = source, whole, advance(buffers, 0), filler, last, keys
+        if records.itemsize == 4 and size == 16:
+            count = _pad_rows(text, np.bool_(True), gaps, width)
+        else:
+            count = _pad_rows(text, np.bool_(False), gaps, width)
+        block = keys, width, count, advance(codes, first), address_of(source), size
+        done += _number_rows(block, width, table)
+        if done < first + whole:
+            break
+    return done
