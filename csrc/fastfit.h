@@ -41,6 +41,10 @@ enum {
 /* The bits of a verdict: sums may be out of range; some group must be summed again. */
 enum { FF_SUSPECT = 1, FF_UNSETTLED = 2 };
 
+/* The field of a window after those of a line; and the verdicts of the window kernels. */
+enum { FF_STDERR = FF_LINE_FIELDS };
+enum { FF_EXTREME = 1, FF_ROUNDED = 2 };
+
 /* The kernels, compiled for one instruction set. */
 typedef struct {
     const char *name;

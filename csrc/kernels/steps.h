@@ -2,6 +2,8 @@
  * It builds on sums.h. */
 
 #define LINE_SUMS 8
+#define TABLE_ROWS ((1 << FF_SLOPE) - 2) /* all but the count and the derived ones */
+#define FIELDS_OF_ERRORS (TABLE_ROWS | 1 << FF_STDERR)
 
 /* The planes of x, y and their low parts (or NULL), with the runs' history at negative steps. */
 typedef struct {
@@ -48,17 +50,31 @@ INLINE line kept_line(const double *from) {
                   load(from + 5 * LANES), load(from + 6 * LANES), load(from + 7 * LANES)};
 }
 
+/* The slope's standard error. `spread` is 0 where y is constant. */
+INLINE vec window_stderr(line l, vec spread) {
+    mask defined = less(splat(2), l.count) & at_most(splat(TINY_SQUARES), l.sxx) & less(splat(0), spread);
+    return where(defined, root(l.rss / ((l.count - 2.0) * l.sxx)), splat(NAN));
+}
+
+/* Write the chosen rows after the count and before the slope, and give the place of the next. */
+INLINE double *put_table_rows(line l, int64_t fields, double *to, ptrdiff_t pitch) {
+    vec sums[FF_SLOPE] = {l.count, l.weight, l.x, l.x_low, l.y, l.y_low, l.sxx, l.tilt, l.rss};
+    for (int k = FF_WEIGHT; k < FF_SLOPE; k++)
+        if (fields >> k & 1) store(to, sums[k]), to += pitch;
+    return to;
+}
+
 /* Write the chosen fields of the window a + b, each `pitch` after the one before. */
 INLINE void put_line(line a, line b, vec min_count, int64_t fields, double *to, ptrdiff_t pitch) {
     line l = merged_line(a, b);
     vec unless_few = where(at_most(min_count, l.count), splat(1), splat(NAN));
     l.count *= unless_few, l.tilt *= unless_few, l.rss *= unless_few;
-    vec sums[FF_SLOPE] = {l.count, l.weight, l.x, l.x_low, l.y, l.y_low, l.sxx, l.tilt, l.rss};
-    for (int k = 0; k < FF_SLOPE; k++)
-        if (fields >> k & 1) store(to, sums[k]), to += pitch;
+    if (fields >> FF_COUNT & 1) store(to, l.count), to += pitch;
+    if (fields & TABLE_ROWS) to = put_table_rows(l, fields, to, pitch);
     if (fields >> FF_SLOPE & 1) store(to, line_slope(l)), to += pitch;
     if (fields >> FF_INTERCEPT & 1) store(to, line_intercept(l)), to += pitch;
-    if (fields >> FF_RVALUE & 1) store(to, line_rvalue(l));
+    if (fields >> FF_RVALUE & 1) store(to, line_rvalue(l)), to += pitch;
+    if (fields >> FF_STDERR & 1) store(to, window_stderr(l, magnitude(l.tilt) + l.rss));
 }
 
 /* The point that sums are taken around. */
@@ -77,6 +93,12 @@ INLINE anchor first_pairs(pair_planes p, ptrdiff_t start, ptrdiff_t stop) {
         missing &= ~found;
     }
     return a;
+}
+
+/* Every other value lies at such an anchor or so far from it that no square underflows. */
+INLINE int is_ordinary_anchor(anchor a) {
+    vec x = magnitude(a.x), y = magnitude(a.y), low = splat(LEAST_ORDINARY);
+    return !lane_bits(less(x, low) | less(y, low) | less(splat(MOST_ORDINARY), x + y));
 }
 
 INLINE pair_sums sums_with_step(pair_sums s, anchor a, pair_planes p, ptrdiff_t step) {
@@ -99,27 +121,43 @@ INLINE void keep_sums(double *to, pair_sums s) {
     for (int k = 0; k < 6; k++) store(to + k * LANES, sums[k]);
 }
 
-/* put_line for kept sums plus s, and the count and the derived fields alone. Gives the lanes in
- * which centring cost over 6 bits, or which are not finite. */
+/* put_line for kept sums plus s. Gives the lanes in which centring cost over 6 bits or, if the
+ * residuals are needed, taking out the slope over 10. */
 INLINE mask put_sums(const double *kept, pair_sums s, anchor a, vec min_count, int64_t fields,
                      double *to, ptrdiff_t pitch) {
     vec count = s.count + load(kept), u = s.u + load(kept + LANES), v = s.v + load(kept + 2 * LANES);
-    vec uu = s.uu + load(kept + 3 * LANES), vv = s.vv + load(kept + 5 * LANES);
-    mask enough = at_most(min_count, count);
-    count = where(enough, count, splat(NAN));
-    uu *= count, vv *= count; /* the centred sums times the count need no division */
+    count = where(at_most(min_count, count), count, splat(NAN));
+    /* The centred sums times the count need no division. */
+    vec uu = count * (s.uu + load(kept + 3 * LANES)), vv = count * (s.vv + load(kept + 5 * LANES));
     vec sxx = multiply_add(-u, u, uu), syy = multiply_add(-v, v, vv);
     vec sxy = multiply_add(-u, v, count * (s.uv + load(kept + 4 * LANES)));
+    mask rough = less(64.0 * sxx, uu) | less(64.0 * syy, vv);
     if (fields >> FF_COUNT & 1) store(to, count), to += pitch;
-    if (fields >> FF_SLOPE & 3) {
-        vec share = 1.0 / count;
-        line l = {count, count, a.x, a.x_low + u * share, a.y, a.y_low + v * share, sxx, sxy / sxx, syy};
+    if (fields & ~(1 << FF_COUNT | 1 << FF_RVALUE)) {
+        vec tilt = where(less(sxx, splat(TINY_SQUARES)), splat(0), sxy / sxx), rss = syy;
+        if (fields & FIELDS_OF_ERRORS) {
+            rss = multiply_add(-tilt, sxy, syy);
+            rough |= less(1024.0 * rss, multiply_add(tilt * tilt, uu, vv));
+        }
+        line l = {count, count, a.x, a.x_low, a.y, a.y_low, sxx, tilt, rss};
+        if (fields & (TABLE_ROWS | 1 << FF_INTERCEPT)) {
+            vec share = 1.0 / count, dx = l.x_low += u * share, dy = l.y_low += v * share;
+            if (fields & TABLE_ROWS) {
+                line whole = {count,       count,
+                              a.x + dx,    sum_error(a.x, dx, a.x + dx),
+                              a.y + dy,    sum_error(a.y, dy, a.y + dy),
+                              sxx * share, tilt,
+                              rss * share};
+                to = put_table_rows(whole, fields, to, pitch);
+            }
+        }
         if (fields >> FF_SLOPE & 1) store(to, line_slope(l)), to += pitch;
         if (fields >> FF_INTERCEPT & 1) store(to, line_intercept(l)), to += pitch;
+        if (fields >> FF_STDERR & 1) store(to + (fields >> FF_RVALUE & 1) * pitch, window_stderr(l, syy));
     }
-    if (fields >> FF_RVALUE & 1) { /* clipping makes it exactly 1 or -1 for two pairs */
-        vec r = where(equal(count, splat(2)), sxy + sxy, sxy) / root(sxx * syy);
-        store(to, where(less(splat(1), r), splat(1), where(less(r, splat(-1)), splat(-1), r)));
+    if (fields >> FF_RVALUE & 1) { /* within 1 and -1, and exactly one of them for two pairs */
+        vec norm = root(sxx * syy), size = magnitude(sxy);
+        store(to, sxy / where(less(norm, size) | equal(count, splat(2)), size, norm));
     }
-    return enough & ~(at_most(uu, 64.0 * sxx) & at_most(vv, 64.0 * syy));
+    return rough;
 }

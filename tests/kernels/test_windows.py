@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.windows import scratch_length
+from fastfit.kernels.contract.windows import EXTREME, ROUNDED, STDERR, scratch_length
 
-DERIVED = [field.COUNT, field.SLOPE, field.INTERCEPT, field.RVALUE]
+DERIVED = [field.COUNT, field.SLOPE, field.INTERCEPT, field.RVALUE, STDERR]
 SUMS = [field.COUNT, field.X, field.Y, field.SXX, field.RSS, *DERIVED[1:]]
 
 
@@ -24,7 +24,8 @@ def exact_rows(x, y, least):
     syy = sum((b - mean_y) ** 2 for _, b in pairs)
     slope, r = sxy / sxx, sxy / float(sxx * syy) ** 0.5
     rows = len(pairs), mean_x, mean_y, sxx, syy - slope * sxy, slope, mean_y - slope * mean_x, r
-    return dict(zip(SUMS, map(float, rows), strict=True))
+    variance = rows[4] / (len(pairs) - 2) / sxx if len(pairs) > 2 else np.nan
+    return dict(zip(SUMS, map(float, (*rows, variance**0.5)), strict=True))
 
 
 def assert_windows(out, rows, x, y, window, least=2):
@@ -33,9 +34,10 @@ def assert_windows(out, rows, x, y, window, least=2):
         right = exact_rows(x[part].tolist(), y[part].tolist(), least)
         found = dict(zip(rows, out[:, series, end], strict=True))
         if right is None:
-            assert np.isnan([found[k] for k in DERIVED]).all()
+            assert np.isnan([found[k] for k in DERIVED if k in found]).all()
         else:
-            assert found == pytest.approx({k: right[k] for k in rows}, rel=1e-11, abs=1e-13)
+            right = {k: right[k] for k in rows}
+            assert found == pytest.approx(right, rel=1e-11, abs=1e-13, nan_ok=True)
 
 
 def pairs_with_gaps(series, length, dtype="f8"):
@@ -61,7 +63,7 @@ def roll(kernels, x, y, runs, span, rows, lows=None, lag=0, cores=None):
     return out, verdict
 
 
-@pytest.mark.parametrize("rows", [DERIVED, SUMS])
+@pytest.mark.parametrize("rows", [[field.RVALUE], DERIVED[:-1], DERIVED, SUMS])
 def test_every_small_length(kernels, rows):
     for length in range(1, 20):
         span, run = 2 + length % 5, 1 + length * 3 % 11
@@ -93,13 +95,43 @@ def test_cores_and_low_parts(kernels, rows, series, length, whole_runs):
 
 
 @pytest.mark.parametrize(
-    ("value", "verdict"), [(1e46, 1), (-1e-46, 1), (1e45, 0), (0, 0), (np.inf, 0), (np.nan, 0)]
+    ("value", "verdict"), [(1e46, 1), (-1e-300, 1), (1e45, 0), (0, 0), (np.inf, 0), (np.nan, 0)]
 )
 def test_verdict(kernels, value, verdict):
-    for side, place in np.ndindex(2, 10):
-        pairs = np.ones((2, 1, 10))
+    for side, place in np.ndindex(2, 9):
+        pairs = np.zeros((2, 1, 10)) if 0 < abs(value) < 1 else np.ones((2, 1, 10))
         pairs[side, 0, place] = value
-        assert roll(kernels, *pairs, runs_of(10, 3, 4), 4, DERIVED)[1] == verdict
+        runs, lines = runs_of(10, 3, 1), np.empty((field.LINE_FIELDS, 4))
+        assert roll(kernels, *pairs, runs_of(10, 3, 4), 4, SUMS)[1] == verdict
+        assert kernels.sum_runs(*pairs, None, runs, lines, np.empty(999)) == verdict
+
+
+def test_each_series_is_scaled_on_its_own(kernels):
+    x, y = pairs_with_gaps(5, 30)
+    x_power, y_power = np.array([[900, 0, -1020, 0, 500], [800, -700, -1000, 0, -400]])[..., None]
+    right, _ = roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)
+    x, y = np.ldexp(x, x_power), np.ldexp(y, y_power)
+    found, verdict = roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)
+    assert not verdict
+    powers = [0 * x_power, y_power - x_power, y_power, 0 * x_power, y_power - x_power]
+    assert_array_equal(found, np.ldexp(right, powers))
+    x[0, 7] = 1e-100
+    assert roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)[1] == EXTREME
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("length", [9, 37])
+def test_whole_vectors_of_integers(kernels, order, length):
+    rng = np.random.default_rng(0)
+    x = rng.integers(-(2**53) + 1, 2**53, (11, length)).copy(order)
+    y = rng.integers(-(2**31), 2**31, x.shape, "i4").copy(order)
+    runs = runs_of(length, 13, 11)
+    out, verdict = roll(kernels, x, y, runs, 11, DERIVED)
+    assert not verdict
+    assert_array_equal(out, roll(kernels, x * 1.0, y * 1.0, runs, 11, DERIVED)[0])
+    assert_windows(out[:, -2:], DERIVED, x[-2:], y[-2:], 11)
+    x[5, 8] = -(2**53) - 1
+    assert roll(kernels, x, y, runs, 11, DERIVED)[1] == ROUNDED
 
 
 @pytest.mark.parametrize(("codes", "rows"), [("i4", "i4"), ("i8", "i8")])
@@ -112,3 +144,13 @@ def test_sort_rows(kernels, codes, rows):
         assert_array_equal(
             order[bounds[group] : bounds[group + 1]], np.flatnonzero(given == group - 2)
         )
+
+
+def test_place_rows(kernels):
+    given = np.random.default_rng(0).integers(-4, 9, 50)
+    given[given == 1] = 8
+    ends, places = np.zeros(7, np.int64), np.empty(50, np.int64)
+    kernels.place_rows(given, -2, 3, ends, places)
+    for group, start in enumerate(np.append(0, ends[:-1])):
+        assert_array_equal(places[given == group - 2], np.arange(start + 3, ends[group]))
+    assert (places[(given < -2) | (given > 4)] == ends[-1]).all()

@@ -191,6 +191,26 @@ def test_groups_equal_their_own_series(length, groups, window):
         assert_right(mine, x[rows], y[rows], window, 3, 8)
 
 
+@pytest.mark.parametrize("kind", ["M8[ns]", "i8", ">f4"])
+def test_groups_remember_their_rows_from_slab_to_slab(monkeypatch, kind):
+    monkeypatch.setattr("fastfit.regression.windows.groups._SLAB", 64)
+    rng = np.random.default_rng(0)
+    x = (np.cumsum(rng.integers(1, 99, 900)) + (kind != ">f4") * 17 * 10**17).astype(kind)
+    x = np.ma.masked_where(rng.random(900) < 0.05, x)
+    by = rng.choice([1, 2, 3, np.nan], 900, p=[0.6, 0.3, 0.02, 0.08])
+    by[300:500] = np.nan
+    y = rng.normal(size=900) * np.where(by == 2, 1e200, 1) + 1e6 * (by == 3)
+    found = ff.rolling(x, y, 5, by=by, min_count=3, stats=ALL)
+    with ff.use(threads=1):
+        alone = ff.rolling(x, y, 5, by=by, min_count=3, stats=ALL)
+    for name in ALL:
+        assert_array_equal(found[name], alone[name])
+        assert np.isnan(found[name][np.isnan(by)]).all()
+    for rows in by == 1, by == 2, by == 3:
+        for name, right in ff.rolling(x[rows], y[rows], 5, min_count=3, stats=ALL).items():
+            assert_allclose(found[name][rows], right, rtol=1e-10)
+
+
 def test_rows_without_a_label_are_nan_and_in_no_window():
     by = ["a", None, "b", "a", "b", None, "a"]
     found = ff.rolling(np.arange(7), [0, 9, 0, 3, 4, 9, 0], 2, by=by)["slope"]

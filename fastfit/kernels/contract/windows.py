@@ -5,18 +5,24 @@ A table of runs is int64, (runs >= 1, 3), and holds the first position, the numb
 (at least 1) and how many rows of history there are (at most `span` - 1). Every series has the same
 runs; run r of series s is item r * series + s.
 
-x and y are real, (series, rows), with free strides. `lows` is None, or (2, series, rows) with exact
-additions to x and to y. A pair with NaN is skipped, and infinity makes a line's TILT and RSS NaN.
-A kernel's verdict is 1 if it met a finite value other than 0 outside 2**-ORDINARY to 2**ORDINARY,
-whose lines may be wrong, and else 0.
+x and y are real, int32 or int64, (series, rows), with free strides. `lows` is None, or (2, series,
+rows) with exact additions to x and to y. A pair with NaN is skipped, and infinity makes a line's
+TILT and RSS NaN. A kernel's verdict is 0 if its lines are right, and else one of those below.
 """
 
 from typing import Protocol
 
 import numpy as np
 
+from fastfit.kernels.contract.pairs import LINE_FIELDS
+
 START, LENGTH, HISTORY = range(3)
+STDERR = LINE_FIELDS  # a window's one further row: the standard error of the slope
+
+EXTREME = 1  # lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
+ROUNDED = 2  # the kernel stopped at an integer of 2**53 or more in size
 ORDINARY = 150
+
 LINE_SUMS = 8  # the numbers that stand for a line of unweighted pairs
 
 
@@ -43,8 +49,8 @@ class WindowKernels(Protocol):
         """Fit a line to the window that ends at each position of each run, and give the verdict.
 
         out: (fields, series, positions) with free strides. It gets the rows of a table of lines
-            whose bits are set in `fields`, in rising order. In a window of fewer than `min_count`
-            pairs, COUNT, TILT, RSS and the derived rows are NaN.
+            and STDERR whose bits are set in `fields`, in rising order. In a window of fewer than
+            `min_count` pairs, COUNT, TILT, RSS and the derived rows are NaN, and the rest is open.
         x, y: their last rows are the positions; any before them serve as history.
         span, lag: a window is the last `span` rows of a run's history and the run itself. The
             history ends `lag` rows before the run.
@@ -78,4 +84,13 @@ class WindowKernels(Protocol):
         codes: (n,) int32 or int64. A row whose group is not below len(bounds) - 2 is left out.
         bounds: int64, zeros. Group g then has the rows order[bounds[g] : bounds[g + 1]].
         order: (n,) int32 or int64.
+        """
+
+    def place_rows(
+        self, codes: np.ndarray, offset: int, gap: int, ends: np.ndarray, places: np.ndarray
+    ) -> None:
+        """Find where each row goes in the same sort, with `gap` free places before each group.
+
+        ends: int64 (groups >= 1,), zeros. It gets the place after each group's last row.
+        places: int64 (n,). A row outside the groups gets ends[-1].
         """

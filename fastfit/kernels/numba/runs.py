@@ -6,26 +6,19 @@ A plane holds one vector per step, so that the lanes walk along their runs toget
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import (
-    advance,
-    emit_address,
-    load,
-    load_first,
-    prefetch,
-    row,
-    stack,
-    store,
-    store_first,
-)
+from fastfit.kernels.numba.memory import advance, emit_address, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import integers
-from fastfit.kernels.numba.vector import INT32, REALS, Typing, Vec, intrinsic
+from fastfit.kernels.numba.tiles import address, integers, moved
+from fastfit.kernels.numba.transpose import emit_transposed
+from fastfit.kernels.numba.vector import INT32, REALS, Typing, Vec, intrinsic, splat
 
 LANE_TABLE = 4 * LANES
+PLAN = LANES + 1  # the integers in a plan of fetches
 
 
 class LaneRuns(NamedTuple):
@@ -35,7 +28,7 @@ class LaneRuns(NamedTuple):
     history: Vec
     longest: int
     deepest: int
-    abreast: int  # the number of items if they are one run of successive series, else 0
+    abreast: bool  # whether they are one run of successive series
 
 
 class Strided(NamedTuple):
@@ -62,6 +55,39 @@ def load_lanes(typing: Any, place: Any, offsets: Any) -> Typing:
     return REALS(place, offsets), generate
 
 
+def _emit_numbers(builder: Any, kind: Any, place: Any) -> Any:
+    """Emit a load of LANES floats or integers, as float64."""
+    vector = ir.VectorType(place.type.pointee, LANES)
+    values = builder.load(builder.bitcast(place, vector.as_pointer()), align=1)
+    if isinstance(kind.dtype, types.Integer):
+        return builder.sitofp(values, REALS.llvm)
+    return values if vector == REALS.llvm else builder.fpext(values, REALS.llvm)
+
+
+@intrinsic
+def _load_numbers(typing: Any, place: Any) -> Typing:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _emit_numbers(builder, place, values[0])
+
+    return REALS(place), generate
+
+
+@intrinsic
+def _copy_turned(typing: Any, source: Any, starts: Any, target: Any, places: Any) -> Typing:
+    """Read the vectors at source[starts[k]], and write their transpose to target[places[k]]."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        sources, targets = (
+            [builder.gep(data, [builder.load(builder.gep(at, [INT32(k)]))]) for k in range(LANES)]
+            for data, at in (values[:2], values[2:])
+        )
+        tile = emit_transposed(builder, [_emit_numbers(builder, source, at) for at in sources])
+        for k in reversed(range(LANES)):
+            builder.store(tile[k], builder.bitcast(targets[k], REALS.llvm.as_pointer()), align=1)
+
+    return types.void(source, starts, target, places), generate
+
+
 @inline
 def strided(data: Vec, array: np.ndarray) -> Strided:
     """The last two axes of an array, from `data` on."""
@@ -71,9 +97,8 @@ def strided(data: Vec, array: np.ndarray) -> Strided:
 @inline
 def take_runs(table: Vec, runs: np.ndarray, series: int, first: int) -> LaneRuns:
     """The items from `first` on, kept in `table`. Lanes past the last item repeat it."""
-    first = min(first, runs.shape[0] * series - 1)
-    (r, s), count = divmod(first, series), min(LANES, runs.shape[0] * series - first)
-    abreast = count if s + count <= series else 0
+    r, s = divmod(min(first, runs.shape[0] * series - 1), series)
+    abreast = s + LANES <= series
     start, length = advance(table, LANES), advance(table, 2 * LANES)
     history = advance(table, 3 * LANES)
     longest = deepest = 0
@@ -96,93 +121,84 @@ def _offset(array: Strided, lanes: LaneRuns, lane: int, shift: int) -> Any:
 
 
 @inline
-def _read_plane(
-    array: Strided, lanes: LaneRuns, shift: int, direction: int, counts: Vec, steps: int, plane: Vec
-) -> None:
-    """Fill `steps` vectors of a plane from `shift` on, forward (direction 1) or backward (-1).
+def _lies_across(array: Strided, lanes: LaneRuns) -> bool:
+    """Whether the values of one step lie side by side."""
+    return lanes.abreast and array.across == 1
 
-    A lane has counts[lane] values, and NaN after them.
+
+@inline
+def _laid_out(
+    array: Strided, lanes: LaneRuns, shift: int, counts: Vec, offsets: Vec, steps: Vec
+) -> int:
+    """Fill in where the lanes start and where a tile's steps lie in a plane.
+
+    Gives how many steps of every lane can be copied as whole vectors.
     """
-    offsets, stride, shared = integers(stack(LANES)), direction * array.along, steps
+    shared = counts[0]
     for lane in range(LANES):
-        offsets[lane], shared = _offset(array, lanes, lane, shift), min(shared, counts[lane])
-    abreast = lanes.abreast if array.across == 1 else 0
-    for i in range(shared):
-        place = advance(array.data, i * stride)
-        values = load_first(place, offsets[0], abreast) if abreast else load_lanes(place, offsets)
-        store(plane, i * direction * LANES, values)
-    for i in range(shared, steps):
-        for lane in range(LANES):
-            value = array.data[offsets[lane] + i * stride] if i < counts[lane] else np.nan
-            plane[i * direction * LANES + lane] = value
+        offsets[lane], steps[lane] = _offset(array, lanes, lane, shift), lane * LANES
+        shared = min(shared, counts[lane])
+    return shared if _lies_across(array, lanes) or (array.along == 1 and shared >= LANES) else 0
 
 
 @inline
 def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec) -> None:
-    """Copy the runs, `lead` rows on, and before them the history that ends `lag` rows earlier."""
-    for back in range(2):
-        shift, counts = lead - back * (lag + 1), lanes.history if back else lanes.length
-        steps = lanes.deepest if back else lanes.longest
-        _read_plane(array, lanes, shift, 1 - 2 * back, counts, steps, advance(plane, -back * LANES))
+    """Copy the runs, `lead` rows on, and before them the history that ends `lag` rows earlier.
 
-
-@intrinsic
-def _store_lanes(typing: Any, place: Any, offsets: Any, vector: Any) -> Typing:
-    """place[offsets[lane]] = each lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        for lane in reversed(range(LANES)):
-            offset = builder.load(builder.gep(values[1], [INT32(lane)]))
-            value = builder.extract_element(values[2], INT32(lane))
-            builder.store(value, builder.gep(values[0], [offset]))
-
-    return types.void(place, offsets, REALS), generate
+    A lane that is shorter than others is filled up with NaN.
+    """
+    offsets, steps = integers(stack(LANES)), integers(stack(LANES))
+    for back in range(1 + (lanes.deepest > 0)):
+        counts = lanes.history if back else lanes.length
+        shared = _laid_out(array, lanes, lead - back * lag, counts, offsets, steps)
+        first = -back * shared
+        last = first + shared
+        if _lies_across(array, lanes):
+            start = advance(array.data, offsets[0])
+            for i in range(first, last):
+                store(plane, i * LANES, _load_numbers(advance(start, i * array.along)))
+        else:
+            for step in range(first, last, LANES):
+                i = min(step, last - LANES)  # the last tile overlaps the one before
+                _copy_turned(advance(array.data, i), offsets, advance(plane, i * LANES), steps)
+        for i in range(-lanes.deepest if back else last, first if back else lanes.longest):
+            store(plane, i * LANES, splat(np.nan))
+        for lane in range(LANES):
+            start, to = advance(array.data, offsets[lane]), advance(plane, lane)
+            for i in range(-counts[lane] if back else last, first if back else counts[lane]):
+                to[i * LANES] = start[i * array.along]
 
 
 @inline
 def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
     """The last lane goes first: one that repeats an item has no core, and must be overwritten."""
-    offsets, shared = integers(stack(LANES)), lanes.longest
-    for lane in range(LANES):
-        offsets[lane], shared = _offset(array, lanes, lane, 0), min(shared, lanes.length[lane])
-    abreast = lanes.abreast if array.across == 1 else 0
-    for i in range(shared):
-        place, values = advance(array.data, i * array.along), load(plane, i * LANES)
-        if abreast:
-            store_first(place, offsets[0], values, abreast)
-        else:
-            _store_lanes(place, offsets, values)
-    for i in range(shared, lanes.longest):
-        for lane in range(LANES - 1, -1, -1):
-            if i < lanes.length[lane]:
-                array.data[offsets[lane] + i * array.along] = plane[i * LANES + lane]
-
-
-class FetchPlan(NamedTuple):
-    """Where the coming runs of x and y lie, and how far before them their history does."""
-
-    x: Strided
-    y: Strided
-    offsets: Vec  # for each lane, of x and of y
-    lag: int
+    offsets, steps = integers(stack(LANES)), integers(stack(LANES))
+    shared = _laid_out(array, lanes, 0, lanes.length, offsets, steps)
+    if _lies_across(array, lanes):
+        start = advance(array.data, offsets[0])
+        for i in range(shared):
+            store(start, i * array.along, load(plane, i * LANES))
+    else:
+        for step in range(0, shared, LANES):
+            i = min(step, shared - LANES)
+            _copy_turned(advance(plane, i * LANES), steps, advance(array.data, i), offsets)
+    for lane in range(LANES - 1, -1, -1):
+        start = advance(array.data, offsets[lane])
+        for i in range(shared, lanes.length[lane]):
+            start[i * array.along] = plane[i * LANES + lane]
 
 
 @inline
-def plan_fetches(
-    offsets: Vec, x: Strided, y: Strided, lanes: LaneRuns, lead: int, lag: int
-) -> FetchPlan:
-    for lane in range(LANES):
-        offsets[2 * lane] = _offset(x, lanes, lane, lead)
-        offsets[2 * lane + 1] = _offset(y, lanes, lane, lead)
-    return FetchPlan(x, y, offsets, lag + lanes.longest if lag else 0)
+def plan_fetches(plan: Vec, array: Strided, lanes: LaneRuns, shift: int) -> None:
+    """Note where each lane's run starts, in bytes from the plan, and then the stride."""
+    plan[LANES] = address(advance(array.data, array.along)) - address(array.data)
+    for lane in range(LANES):  # side by side, only the last lane's line can be new
+        offset = _offset(array, lanes, LANES - 1 if _lies_across(array, lanes) else lane, shift)
+        plan[lane] = address(advance(array.data, offset)) - address(plan)
 
 
 @inline
-def fetch_step(plan: FetchPlan, step: int) -> None:
+def fetch_step(plans: Vec, number: int, step: int) -> None:
     """Called at every step, this fetches the runs: each lane in turn asks for its cache line."""
-    x, y, offsets = plan.x, plan.y, advance(plan.offsets, 2 * (step & (LANES - 1)))
-    prefetch(x.data, offsets[0] + step * x.along)
-    prefetch(y.data, offsets[1] + step * y.along)
-    if plan.lag:
-        prefetch(x.data, offsets[0] + (step - plan.lag) * x.along)
-        prefetch(y.data, offsets[1] + (step - plan.lag) * y.along)
+    plan = advance(plans, number * PLAN)
+    prefetch(moved(plan, plan[step & (LANES - 1)] + step * plan[LANES]), 0)

@@ -4,22 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE, TINY_SQUARES
+from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE, TINY_SQUARES, WEIGHT
+from fastfit.kernels.contract.windows import STDERR
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.line import Line, finished, merged_line
+from fastfit.kernels.numba.line import Line, finished, merged_line, sum_error
 from fastfit.kernels.numba.memory import advance, load, store
+from fastfit.kernels.numba.ranges import LEAST, MOST
 from fastfit.kernels.numba.sums import Sums
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import (
     Vec,
     first_lanes,
     lane_bits,
+    magnitude,
     multiply_add,
     ordered,
     root,
     splat,
     where,
 )
+
+TABLE_ROWS = (1 << SLOPE) - 2  # all but the count and the derived ones
+FIELDS_OF_ERRORS = TABLE_ROWS | 1 << STDERR
 
 
 class Anchor(NamedTuple):
@@ -104,17 +110,35 @@ def _put(fields: int, field: int, values: Vec, to: Vec, pitch: int) -> Vec:
 
 
 @inline
+def _stderr(line: Line, spread: Vec) -> Vec:
+    """The slope's standard error. `spread` is 0 where y is constant."""
+    defined = (line.pairs > 2.0) & (line.sxx >= TINY_SQUARES) & (spread > 0.0)
+    return where(defined, root(line.rss / ((line.pairs - 2.0) * line.sxx)), np.nan)
+
+
+@inline
+def _put_table_rows(line: Line, fields: int, to: Vec, pitch: int) -> Vec:
+    """Write the chosen rows after the count and before the slope, and give the next place."""
+    for k in range(WEIGHT, SLOPE):
+        to = _put(fields, k, line[k], to, pitch)
+    return to
+
+
+@inline
 def put_line(a: Line, b: Line, min_count: float, fields: int, to: Vec, pitch: int) -> None:
     """Write the chosen fields of the window a + b, each `pitch` after the one before."""
     pairs, weight, x, x_low, y, y_low, sxx, tilt, rss = merged_line(a, b)
     unless_few = where(pairs >= min_count, 1.0, np.nan)
     pairs, tilt, rss = pairs * unless_few, tilt * unless_few, rss * unless_few
     line = Line(pairs, weight, x, x_low, y, y_low, sxx, tilt, rss)
-    for k in range(SLOPE):
-        to = _put(fields, k, line[k], to, pitch)
+    to = _put(fields, COUNT, pairs, to, pitch)
+    if fields & TABLE_ROWS:
+        to = _put_table_rows(line, fields, to, pitch)
     slope, intercept, rvalue = finished(line)
-    to = _put(fields, SLOPE, slope, to, pitch)
-    _put(fields, RVALUE, rvalue, _put(fields, INTERCEPT, intercept, to, pitch), pitch)
+    to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
+    to = _put(fields, RVALUE, rvalue, to, pitch)
+    if fields >> STDERR & 1:
+        store(to, 0, _stderr(line, magnitude(tilt) + rss))
 
 
 @inline
@@ -131,6 +155,13 @@ def first_pairs(planes: Planes, start: int, stop: int) -> Anchor:
             y_low = where(found, load(pair, 3 * pitch), y_low)
         missing, start = missing & ~found, start + 1
     return Anchor(x, y, x_low, y_low)
+
+
+@inline
+def is_ordinary_anchor(anchor: Anchor) -> bool:
+    """Every other value lies at such an anchor or so far from it that no square underflows."""
+    x, y = magnitude(anchor.x), magnitude(anchor.y)
+    return not lane_bits((x < LEAST) | (y < LEAST) | (x + y > MOST))
 
 
 @inline
@@ -176,24 +207,37 @@ def keep_sums(to: Vec, s: Sums) -> None:
 def put_sums(
     kept: Vec, s: Sums, anchor: Anchor, min_count: float, fields: int, to: Vec, pitch: int
 ) -> Vec:
-    """put_line for kept sums plus s, and the count and the derived fields alone.
-
-    Gives the lanes in which centring cost over 6 bits, or which are not finite.
-    """
+    """put_line for kept sums plus s. Gives the lanes in which centring cost over 6 bits or, if the
+    residuals are needed, taking out the slope over 10."""
     pairs, u, v = s.pairs + load(kept, 0), s.u + load(kept, LANES), s.v + load(kept, 2 * LANES)
-    uu, vv, enough = s.uu + load(kept, 3 * LANES), s.vv + load(kept, 5 * LANES), pairs >= min_count
-    pairs = where(enough, pairs, np.nan)
-    uu, vv = uu * pairs, vv * pairs  # the centred sums times the count need no division
+    pairs = where(pairs >= min_count, pairs, np.nan)
+    # The centred sums times the count need no division.
+    uu, vv = pairs * (s.uu + load(kept, 3 * LANES)), pairs * (s.vv + load(kept, 5 * LANES))
     sxx, syy = multiply_add(-u, u, uu), multiply_add(-v, v, vv)
     sxy = multiply_add(-u, v, pairs * (s.uv + load(kept, 4 * LANES)))
+    rough = (uu > 64.0 * sxx) | (vv > 64.0 * syy)
     to = _put(fields, COUNT, pairs, to, pitch)
-    if fields >> SLOPE & 3:
-        share = 1.0 / pairs
-        x_low, y_low = anchor.x_low + u * share, anchor.y_low + v * share
-        line = Line(pairs, pairs, anchor.x, x_low, anchor.y, y_low, sxx, sxy / sxx, syy)
+    if fields & ~(1 << COUNT | 1 << RVALUE):
+        tilt, rss = where(sxx < TINY_SQUARES, 0.0, sxy / sxx), syy
+        if fields & FIELDS_OF_ERRORS:
+            rss = multiply_add(-tilt, sxy, syy)
+            rough |= multiply_add(tilt * tilt, uu, vv) > 1024.0 * rss
+        x, y, dx, dy = anchor
+        if fields & (TABLE_ROWS | 1 << INTERCEPT):
+            share = 1.0 / pairs
+            dx, dy = dx + u * share, dy + v * share
+            if fields & TABLE_ROWS:
+                x_low, y_low = sum_error(x, dx, x + dx), sum_error(y, dy, y + dy)
+                line = Line(
+                    pairs, pairs, x + dx, x_low, y + dy, y_low, sxx * share, tilt, rss * share
+                )
+                to = _put_table_rows(line, fields, to, pitch)
+        line = Line(pairs, pairs, x, dx, y, dy, sxx, tilt, rss)
         slope, intercept, _ = finished(line)
         to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
-    if fields >> RVALUE & 1:  # clipping makes it exactly 1 or -1 for two pairs
-        r = where(pairs == 2.0, sxy + sxy, sxy) / root(sxx * syy)
-        store(to, 0, where(r > 1.0, 1.0, where(r < -1.0, -1.0, r)))
-    return enough & ~((uu <= 64.0 * sxx) & (vv <= 64.0 * syy))
+        if fields >> STDERR & 1:
+            store(to, (fields >> RVALUE & 1) * pitch, _stderr(line, syy))
+    if fields >> RVALUE & 1:  # within 1 and -1, and exactly one of them for two pairs
+        norm, size = root(sxx * syy), magnitude(sxy)
+        store(to, 0, sxy / where((norm < size) | (pairs == 2.0), size, norm))
+    return rough

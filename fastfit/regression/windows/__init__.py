@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import check_choice, whole_number
-from fastfit.inputs.columns import KERNEL_TYPES
-from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import as_pairs
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels import parallel_map, select
 from fastfit.kernels.contract.windows import scratch_length
 from fastfit.regression.windows.fields import Request, request_for
-from fastfit.regression.windows.passes import roll_groups, roll_series
+from fastfit.regression.windows.groups import roll_groups
+from fastfit.regression.windows.passes import roll_series
 from fastfit.regression.windows.runs import Cut
+from fastfit.regression.windows.values import READABLE
+from fastfit.states.coordinates import Recipe
+from fastfit.states.summing import plan
 
 _SMALL = 1 << 17  # values
 
@@ -49,23 +51,19 @@ def rolling(
     if out is None and by is None and axis in (0, -1):
         out = _in_slabs(x, y, window, least, request, time_unit)
     if out is None:
-        pairs, (axis,) = as_pairs(x, y, None, axis)
-        if by is None:
+        pairs, (axis,), labels, _ = plan(x, y, None, by, axis, Recipe())
+        if labels is None:
             out = roll_series(pairs, axis, window, least, request, time_unit)
-        elif len(pairs.shape) == 1:
-            labels = Labels(by, "by", pairs.shape[0])
-            out = roll_groups(pairs, labels, window, least, request, time_unit)
         else:
-            shape = pairs.shape
-            raise ValueError(f"by labels the rows of 1-D data, but x and y have shape {shape}")
+            out = roll_groups(pairs, labels, window, least, request, time_unit)
     return {name: out[place] for name, place in request.places}
 
 
 def _plain(x: Any, y: Any, axis: int, window: int, least: int, request: Request) -> Any:
-    """Small arrays of floats go straight to the kernel: planning would cost far more."""
+    """Small arrays go straight to the kernel: planning would cost far more."""
     if not (type(x) is type(y) is np.ndarray and x.shape == y.shape and request.is_plain):
         return None
-    if not (x.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and x.size <= _SMALL):
+    if not (x.dtype in READABLE and y.dtype in READABLE and x.size <= _SMALL):
         return None
     layout = _plain_layout(x.shape, axis, window, len(request.rows))
     if layout is None or not (x.flags.aligned and y.flags.aligned):
@@ -77,8 +75,8 @@ def _plain(x: Any, y: Any, axis: int, window: int, least: int, request: Request)
     else:
         x, y, rows = (x, y, out) if axis % 2 else (x.T, y.T, out.mT)
     roll = select(x.size).roll
-    extreme = roll(x, y, None, runs, window, 0, None, least, request.bits, rows, np.empty(scratch))
-    return None if extreme else out
+    verdict = roll(x, y, None, runs, window, 0, None, least, request.bits, rows, np.empty(scratch))
+    return None if verdict else out
 
 
 def _in_slabs(

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit.inputs.checks import check_choice
 from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RSS, RVALUE, SLOPE, SXX, WEIGHT, X
+from fastfit.kernels.contract.windows import STDERR
 from fastfit.regression.lines import LineFit
 from fastfit.states.lines import Lines
 
@@ -19,16 +20,15 @@ class Field(NamedTuple):
     y: int = 0
 
 
-_ERRORS = (COUNT, SXX, RSS, SLOPE, RVALUE)
 FIELDS = {
     "n": Field((COUNT,), True),
     "slope": Field((SLOPE,), True, x=-1, y=1),
     "intercept": Field((INTERCEPT,), True, y=1),
     "rvalue": Field((RVALUE,), True),
     "r2": Field((RVALUE,)),
-    "pvalue": Field(_ERRORS),
-    "stderr": Field(_ERRORS, x=-1, y=1),
-    "intercept_stderr": Field((*_ERRORS, WEIGHT, X), y=1),
+    "stderr": Field((STDERR,), True, x=-1, y=1),
+    "pvalue": Field((COUNT, SLOPE, STDERR)),
+    "intercept_stderr": Field((WEIGHT, X, SXX, STDERR), y=1),
     "residual_std": Field((COUNT, RSS, SLOPE), y=1),
 }
 
@@ -75,6 +75,10 @@ class WindowFit(LineFit):
 
     def _row(self, row: int) -> Any:
         return self._rows[row]
+
+    @property
+    def _stderr(self) -> Any:
+        return self._rows[STDERR]
 
     def field(self, name: str) -> Any:
         rows, is_row, *_ = FIELDS[name]

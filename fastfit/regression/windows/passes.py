@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.inputs.times import tick_length
 from fastfit.kernels import Kernels, parallel_map, select, split
 from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
-from fastfit.kernels.contract.windows import HISTORY, START, scratch_length
+from fastfit.kernels.contract.windows import HISTORY, ROUNDED, START, scratch_length
 from fastfit.regression.windows.fields import FIELDS, Request, WindowFit
 from fastfit.regression.windows.runs import MOST_CORE_RUNS, Cut, Runs
-from fastfit.regression.windows.values import Floats, Scale, as_floats, scales_of
+from fastfit.regression.windows.values import Floats, Scale, as_floats, is_readable, scales_of
 
 _TASK, _CONVERTED = 8 * CHUNK, 2 * CHUNK  # values in a task, and in a piece that is copied
 
@@ -47,7 +46,7 @@ def roll_series(
     cut, kernels = Cut.of(window, np.array([0, length]), series), select(math.prod(shape))
     width = max(_TASK // length, 64 if inner > axis else 1)
     width = min(width, max(1, MOST_CORE_RUNS * cut.run // (cut.core or 1)))
-    blocks = _blocks(cut, min(width, series))
+    blocks = blocks_of(cut, min(width, series))
 
     def task(item: tuple[tuple[int, ...], slice, slice]) -> None:
         index, members, positions = item
@@ -59,31 +58,7 @@ def roll_series(
     return result
 
 
-def roll_groups(
-    pairs: Pairs, labels: Labels, window: int, least: int, request: Request, time_unit: str
-) -> np.ndarray:
-    """The fields, (fields, rows), of the windows within groups; NaN for a row without a label."""
-    (length,) = pairs.shape
-    kernels = select(length)
-    bounds, order = _sorted_rows(labels, length, kernels)
-    shape = (len(request.names), 1, length)
-    out = np.empty(shape) if bounds[-1] == length else np.full(shape, np.nan)
-    if bounds[-1]:
-        cut = Cut.of(window, bounds, 1)
-        sweep = Sweep(pairs.part(None), order, out, cut, least, request, time_unit, kernels)
-        parallel_map(sweep.settle, _blocks(cut, 1))
-    return out[:, 0]
-
-
-def _sorted_rows(labels: Labels, length: int, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
-    codes, offset, groups = labels.encode(slice(None), kernels)
-    bounds = np.zeros(len(groups) + 2, np.int64)
-    order = np.empty(length, np.int32 if length < 2**31 else np.int64)
-    kernels.sort_rows(codes, offset, bounds, order)
-    return bounds[:-1], order
-
-
-def _blocks(cut: Cut, series: int) -> list[slice]:
+def blocks_of(cut: Cut, series: int) -> list[slice]:
     """The positions of each task: so many that summing the core before them costs little."""
     return split(int(cut.bounds[-1]), max(_TASK // series, 6 * cut.core, cut.run), cut.run)
 
@@ -99,6 +74,7 @@ class Sweep(NamedTuple):
     request: Request
     time_unit: str
     kernels: Kernels
+    converts: bool = False  # whether even readable values are converted first
 
     def settle(self, positions: slice) -> None:
         """Fill in the runs that start at these positions.
@@ -107,7 +83,10 @@ class Sweep(NamedTuple):
         own scale, the largest first. A pass keeps the windows that hold nothing above its band.
         """
         with np.errstate(all="ignore"):
-            if self._sweep(positions, None, False):
+            verdict = self._sweep(positions, None, False)
+            if verdict == ROUNDED:
+                self._replace(converts=True).settle(positions)
+            elif verdict:
                 scales = itertools.product(*self._bands(positions))
                 for number, scale in enumerate(scales):
                     self._sweep(positions, scale, number > 0)
@@ -117,8 +96,8 @@ class Sweep(NamedTuple):
         parts = split(stop - start, max(longest // len(self.pairs.y.values), run), run)
         return [slice(start + part.start, start + part.stop) for part in parts]
 
-    def _sweep(self, positions: slice, scale: Scale | None, only_finite: bool) -> bool:
-        """One pass. The first, without a scale, gives up and returns True at an extreme value."""
+    def _sweep(self, positions: slice, scale: Scale | None, only_finite: bool) -> int:
+        """One pass. The first, without a scale, gives up at a kernel's verdict and returns it."""
         _, run, span, core = self.cut
         series, done = len(self.pairs.y.values), 0
         request = self.request.with_row(RSS) if only_finite else self.request
@@ -127,8 +106,8 @@ class Sweep(NamedTuple):
         direct = request.is_plain and self.order is None and scale is None and units == [1, 1]
         least = min(self.least, span + core + 1)
         cores = self._cores(positions, scale, scratch) if core else None
-        if core and cores is None:
-            return True
+        if isinstance(cores, int):
+            return cores
         longest = _TASK if direct and self._is_view(scale) else _CONVERTED
         for piece in self._pieces(positions.start, positions.stop, longest):
             runs = self.cut.runs(piece)
@@ -141,18 +120,18 @@ class Sweep(NamedTuple):
             rows = self.out[..., extent] if direct else np.empty(shape)
             mine = None if cores is None else cores[:, done : done + items]
             table, done = runs.counted_from(extent.start), done + items
-            extreme = self.kernels.roll(
+            verdict = self.kernels.roll(
                 *floats, table, span, lag, mine, least, request.bits, rows, scratch
             )
-            if extreme and scale is None:
-                return True
+            if verdict and scale is None:
+                return verdict
             if not direct:
                 fit = WindowFit(_rows=dict(zip(request.rows, rows, strict=True)))
                 self._write(fit, extent, units, scale, only_finite)
-        return False
+        return 0
 
     def _cores(self, positions: slice, scale: Scale | None, scratch: np.ndarray) -> Any:
-        """The table of the runs' cores, or None if the first pass meets an extreme value."""
+        """The table of the runs' cores, or the verdict at which the first pass gives up."""
         cut, series, done = self.cut, len(self.pairs.y.values), 0
         start = max(0, positions.start - cut.core)
         table, ages = cut.runs(slice(start, positions.stop))
@@ -165,19 +144,26 @@ class Sweep(NamedTuple):
             stop = int(starts.searchsorted(piece.stop))
             if stop > done:
                 runs = Runs(table[done:stop], ages[done:stop])
-                floats = as_floats(self._rows(runs.extent), scale)
+                floats = self._floats(scale, runs.extent)
                 mine = runs.counted_from(runs.extent.start)
                 into, done = lines[:, done * series : stop * series], stop
-                if self.kernels.sum_runs(*floats, mine, into, scratch) and scale is None:
-                    return None
+                verdict = self.kernels.sum_runs(*floats, mine, into, scratch)
+                if verdict and scale is None:
+                    return verdict
         firsts = np.maximum(np.arange(count) - np.minimum(ages, cut.core) // cut.run, 0)
         self.kernels.roll_lines(lines, firsts, cores)
         return cores[:, starts.searchsorted(positions.start) * series :]
 
     def _is_view(self, scale: Scale | None) -> bool:
         """Whether the kernels read the pairs where they lie."""
-        plain = all(column.is_real and column.masked is None for column in self.pairs.columns)
-        return plain and self.order is None and scale is None
+        readable = is_readable(self.pairs.x) and is_readable(self.pairs.y)
+        return readable and self.order is None and scale is None and not self.converts
+
+    def _floats(self, scale: Scale | None, *parts: slice) -> Floats:
+        pairs = self._rows(*parts)
+        if self._is_view(scale):
+            return pairs.x.values, pairs.y.values, None
+        return as_floats(pairs, scale)
 
     def _rows(self, *parts: slice) -> Pairs:
         """The pairs at some positions: a view where that is possible."""
@@ -193,9 +179,9 @@ class Sweep(NamedTuple):
         _, _, span, core = self.cut
         oldest, length = max(0, extent.start - core - span + 1), extent.stop - extent.start
         if self._is_view(scale) or core <= length:
-            return as_floats(self._rows(slice(oldest, extent.stop)), scale), core
+            return self._floats(scale, slice(oldest, extent.stop)), core
         history = slice(oldest, max(0, extent.stop - core))
-        return as_floats(self._rows(history, extent), scale), length
+        return self._floats(scale, history, extent), length
 
     def _write(
         self, fit: WindowFit, extent: slice, units: Any, scale: Scale | None, only_finite: bool

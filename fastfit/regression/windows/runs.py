@@ -44,8 +44,8 @@ class Cut(NamedTuple):
         window = min(window, max(1, int(np.diff(bounds).max(initial=0))))
         fills_lanes = -(-int(bounds[-1]) * series // 8)
         if window <= _LONGEST_SPAN or fills_lanes <= _FEW_STEPS:
-            blocks = -(-max(1, min(_RUN, fills_lanes)) // window)
-            return cls(bounds, min(blocks * window, max(1, fills_lanes)), window, 0)
+            rounds = -(-fills_lanes // (-(-_RUN // window) * window))  # of runs of whole blocks
+            return cls(bounds, -(-fills_lanes // rounds), window, 0)
         run = window // min(max(window // _RUN, 2), MOST_CORE_RUNS)
         core = (window // run - 1) * run
         return cls(bounds, run, window - core, core)

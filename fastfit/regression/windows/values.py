@@ -12,8 +12,16 @@ from fastfit.states.coordinates import has_long_integers
 Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 Scale = tuple[int, ...]  # the kernels see x / 2**scale[0] and y / 2**scale[1]
 
+READABLE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4")))
+
 _BAND = 2 * ORDINARY  # the binary exponents that one scale serves
 _LEAST, _MOST = 2.0 ** (-ORDINARY - 80), 2.0**ORDINARY
+
+
+def is_readable(column: Column) -> bool:
+    """Whether the kernels can read a column where it lies."""
+    values, masked, nulls = column
+    return values.dtype in READABLE and values.flags.aligned and masked is None and nulls is None
 
 
 def as_floats(pairs: Pairs, scale: Scale | None) -> Floats:

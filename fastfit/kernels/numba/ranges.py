@@ -1,0 +1,115 @@
+"""Keep the squares of a plane's values within the range of float64."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from fastfit.kernels.contract.pairs import INTERCEPT, SLOPE
+from fastfit.kernels.contract.windows import ORDINARY, STDERR
+from fastfit.kernels.numba.compiling import inline
+from fastfit.kernels.numba.memory import advance, load, store
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.vector import (
+    Typing,
+    Vec,
+    first_lanes,
+    intrinsic,
+    lane_bits,
+    magnitude,
+    splat,
+    where,
+)
+
+LEAST, MOST, MOST_SQUARES = 2.0**-ORDINARY, 2.0**ORDINARY, 4.0**ORDINARY
+AS_GIVEN, SCALED, TOO_WIDE = range(3)
+
+
+class Scales(NamedTuple):
+    state: int
+    x: Vec  # if scaled: the planes have been multiplied by the squares of these
+    y: Vec
+
+
+@intrinsic
+def _holds_integers(typing: Any, array: Any) -> Typing:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_constant(types.boolean, isinstance(array.dtype, types.Integer))
+
+    return types.boolean(array), generate
+
+
+@inline
+def is_always_ordinary(array: np.ndarray) -> bool:
+    return _holds_integers(array) or array.itemsize == 4
+
+
+@inline
+def _range_of_plane(plane: Vec, steps: int) -> tuple[Vec, Vec]:
+    """Each lane's extreme magnitudes among the finite values other than 0."""
+    smallest, largest = splat(np.inf), splat(0.0)
+    for i in range(steps):
+        size = magnitude(load(plane, i * LANES))
+        smallest = where((size < smallest) & (size > 0.0), size, smallest)
+        largest = where((size > largest) & (size < np.inf), size, largest)
+    return smallest, largest
+
+
+@inline
+def _extreme_lanes(ends: tuple[Vec, Vec], half: Vec) -> int:
+    """Those whose values are not all ordinary once multiplied by half**2."""
+    bits: int = lane_bits((ends[0] * half * half < LEAST) | (ends[1] * half * half > MOST))
+    return bits
+
+
+@inline
+def _half_scale(size: Vec) -> Vec:
+    """The power of two whose square, maybe out of range, brings a size into 2**-50 to 2**128."""
+    half = splat(1.0)
+    for _ in range(8):
+        scaled = size * half * half
+        half *= where(scaled > 2.0**128, 2.0**-64, 1.0)
+        half *= where((scaled > 0.0) & (scaled < 1.0), 2.0**64, 1.0)
+    return half
+
+
+@inline
+def _scale_plane(plane: Vec, steps: int, half: Vec) -> None:
+    for i in range(steps):
+        store(plane, i * LANES, load(plane, i * LANES) * half * half)
+
+
+@inline
+def survey_planes(planes: Vec, steps: int, may_scale: bool) -> Scales:
+    """Look at the adjoining planes of x and y. Scale them if that may be done and helps."""
+    one, second = splat(1.0), advance(planes, steps * LANES)
+    x, y = _range_of_plane(planes, steps), _range_of_plane(second, steps)
+    if not _extreme_lanes(x, one) | _extreme_lanes(y, one):
+        return Scales(AS_GIVEN, one, one)
+    half_x, half_y = _half_scale(x[1]), _half_scale(y[1])
+    if not may_scale or _extreme_lanes(x, half_x) | _extreme_lanes(y, half_y):
+        return Scales(TOO_WIDE, one, one)
+    _scale_plane(planes, steps, half_x)
+    _scale_plane(second, steps, half_y)
+    return Scales(SCALED, half_x, half_y)
+
+
+@inline
+def unscale_fields(results: Vec, steps: int, fields: int, scales: Scales) -> None:
+    """Give the planes of results, none of which is a sum, the units of the data."""
+    for k in range(STDERR + 1):
+        if fields >> k & 1:
+            if (1 << SLOPE | 1 << INTERCEPT | 1 << STDERR) >> k & 1:
+                half_x = splat(1.0) if k == INTERCEPT else scales.x
+                _scale_plane(results, steps, half_x / scales.y)
+            results = advance(results, steps * LANES)
+
+
+@inline
+def has_long_steps(array: np.ndarray, plane: Vec, steps: int) -> bool:
+    """Whether a plane of integers may have been rounded."""
+    found = first_lanes(0)
+    if _holds_integers(array) and array.itemsize == 8:
+        for i in range(steps):
+            found |= magnitude(load(plane, i * LANES)) >= 2.0**53
+    return bool(lane_bits(found))
