@@ -11,6 +11,7 @@
 #include "kernels/curves.h"
 #include "kernels/growth.h"
 #include "kernels/fitting.h"
+#include "kernels/posteriors.h"
 
 const ff_kernels VARIANT = {
     .name = VARIANT_NAME,

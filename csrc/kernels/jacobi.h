@@ -12,6 +12,15 @@ INLINE vec lanewise_dot(const double *a, const double *b, ptrdiff_t length) {
     return sum;
 }
 
+/* The upper triangles of some members (p, p), times one factor beside the diagonal and one on it. */
+INLINE void gather_triangle(const ff_array *matrices, ptrdiff_t first, ptrdiff_t p, double beside,
+                            double on, double *matrix) {
+    for (ptrdiff_t j = 0; j < p; j++)
+        for (ptrdiff_t i = 0; i <= j; i++)
+            store(matrix + (j * p + i) * LANES,
+                  of_members(matrices, first, j * p + i) * (i < j ? beside : on));
+}
+
 /* S becomes the upper triangular R with R'R = S. */
 INLINE void lanewise_cholesky(double *matrix, ptrdiff_t p) {
     for (ptrdiff_t i = 0; i < p; i++) {
@@ -36,12 +45,14 @@ INLINE void rotate_columns(double *a, double *b, ptrdiff_t p, vec cosine, vec si
     }
 }
 
-/* Rotate every pair of columns once. Returns whether any was not yet orthogonal.
+/* Rotate every pair of `count` columns of length p once, and as many `axes` of length `turned`.
+ * Returns whether any was not yet orthogonal.
  * Pairs with one sum i + j share no column, so their rotations overlap in time. */
-INLINE int jacobi_sweep(double *factor, double *axes, ptrdiff_t p, vec negligible) {
+INLINE int jacobi_sweep(double *factor, ptrdiff_t count, ptrdiff_t p, double *axes, ptrdiff_t turned,
+                        vec negligible) {
     int moved = 0;
-    for (ptrdiff_t sum = 1; sum < 2 * p - 2; sum++)
-        for (ptrdiff_t i = sum < p ? 0 : sum - p + 1, j = sum - i; i < j; i++, j--) {
+    for (ptrdiff_t sum = 1; sum < 2 * count - 2; sum++)
+        for (ptrdiff_t i = sum < count ? 0 : sum - count + 1, j = sum - i; i < j; i++, j--) {
             double *a = factor + i * p * LANES, *b = factor + j * p * LANES;
             vec aa = splat(0), bb = aa, ab = aa;
             for (ptrdiff_t at = 0; at < p * LANES; at += LANES) {
@@ -59,7 +70,7 @@ INLINE int jacobi_sweep(double *factor, double *axes, ptrdiff_t p, vec negligibl
             vec cosine = where(skew, adjacent * scale, splat(1));
             vec sine = where(skew, where(less(gap, splat(0)), -twice, twice) * scale, splat(0));
             rotate_columns(a, b, p, cosine, sine);
-            rotate_columns(axes + i * p * LANES, axes + j * p * LANES, p, cosine, sine);
+            rotate_columns(axes + i * turned * LANES, axes + j * turned * LANES, turned, cosine, sine);
         }
     return moved;
 }
@@ -70,11 +81,11 @@ static void decompose(const ff_array *matrices, int64_t factored, const ff_array
     double *factor = first_cache_line(scratch), *axes = factor + p * size;
     double *squares = axes + p * size, *ranks = squares + size;
     for (ptrdiff_t first = 0; first < members; first += LANES) {
-        for (ptrdiff_t lane = 0; lane < LANES; lane++)
-            for (ptrdiff_t i = 0; i < p; i++) {
-                const double *from = inner_row(matrices, least(first + lane, members - 1), i);
-                for (ptrdiff_t j = 0; j < p; j++) factor[j * size + i * LANES + lane] = from[j];
-            }
+        for (ptrdiff_t i = 0; i < p; i++)
+            for (ptrdiff_t j = factored ? 0 : i; j < p; j++)
+                store(factor + j * size + i * LANES,
+                      load_lanes((double *)inner_row(matrices, first, i) + j, 8,
+                                 matrices->strides[0], members - first));
         if (!factored) lanewise_cholesky(factor, p);
         vec shortest = splat(INFINITY), poison = splat(0);
         for (ptrdiff_t j = 0; j < p; j++) {
@@ -86,7 +97,7 @@ static void decompose(const ff_array *matrices, int64_t factored, const ff_array
             for (ptrdiff_t i = 0; i < p; i++)
                 store(axes + j * size + i * LANES, poison + (double)(i == j));
         for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++)
-            if (!jacobi_sweep(factor, axes, p, shortest * 0x1p-112)) break;
+            if (!jacobi_sweep(factor, p, p, axes, p, shortest * 0x1p-112)) break;
         for (ptrdiff_t j = 0; j < p; j++) {
             vec square = lanewise_dot(factor + j * size, factor + j * size, p) + poison;
             vec rank = splat((double)j);

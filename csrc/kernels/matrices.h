@@ -5,3 +5,8 @@
 #include "project.h"
 #include "scatter.h"
 #include "tridiagonal.h"
+
+#include "discriminate.h"
+#include "merging.h"
+#include "wide.h"
+#include "within.h"

@@ -1,117 +1,9 @@
 /* A panel: up to PANEL_ROWS rows, copied and centred on their own mean. One more row,
  * sqrt(wa wb / (wa + wb)) (mean b - mean a), links it to the rows before (Chan, Golub and LeVeque,
- * 1979). So a panel's products are only ever added, and nothing cancels.
- *
- * It lies in strips, each one vector wide, or, with few columns, column after column. */
+ * 1979). So a panel's products are only ever added, and nothing cancels. */
 #include "line.h"
 
-#define PANEL_ROWS 128
-#define PANEL_STRIP ((PANEL_ROWS + 1) * LANES)
-#define PANEL_COLUMN (PANEL_ROWS + 8)
-
-/* The rows of a panel. Rows of weight 0 pad them to a multiple of 4. */
-typedef struct {
-    _Alignas(64) double weights[PANEL_ROWS];
-    double roots[PANEL_ROWS];
-    ptrdiff_t numbers[PANEL_ROWS], count, heaviest;
-    double weight;
-    int in_sequence; /* the numbers rise in steps of 1 */
-    const int64_t *offsets; /* in bytes, of columns that lie apart; else NULL */
-} panel_rows;
-
-/* Choose the next rows of weight above 0; returns the position after them. */
-INLINE ptrdiff_t choose_rows(panel_rows *rows, const ff_array *weights, ptrdiff_t member,
-                             const ff_array *order, ptrdiff_t at, ptrdiff_t stop) {
-    const int64_t *sorted = order->shape[0] ? order->data : NULL;
-    ptrdiff_t count = 0, heaviest = 0;
-    if (weights->shape[0]) {
-        double sum = 0, most = 0;
-        for (; at < stop && count < PANEL_ROWS; at++) {
-            ptrdiff_t number = sorted ? (ptrdiff_t)sorted[at] : at;
-            double weight = *(const double *)inner_row(weights, member, number);
-            rows->numbers[count] = number;
-            rows->weights[count] = weight;
-            sum += weight;
-            if (weight > most) most = weight, heaviest = count;
-            count += weight != 0;
-        }
-        for (ptrdiff_t r = 0; r < count; r += LANES)
-            store(rows->roots + r, root(load_first(rows->weights + r, count - r)));
-        rows->weight = sum;
-    } else {
-        count = least(stop - at, PANEL_ROWS);
-        for (ptrdiff_t r = 0; r < count; r++) rows->numbers[r] = sorted ? sorted[at + r] : at + r;
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            store(rows->weights + r, splat(1));
-            store(rows->roots + r, splat(1));
-        }
-        rows->weight = (double)count;
-        at += count;
-    }
-    for (ptrdiff_t r = count; r % 4; r++) {
-        rows->numbers[r] = rows->numbers[0];
-        rows->weights[r] = rows->roots[r] = 0;
-    }
-    rows->in_sequence = !sorted && count && rows->numbers[count - 1] - rows->numbers[0] < count;
-    rows->count = count;
-    rows->heaviest = heaviest;
-    return at;
-}
-
-/* Copy rows whose values lie side by side; the last strip is filled up with zeros. */
-INLINE void copy_panel_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member,
-                            const ptrdiff_t *numbers, ptrdiff_t count, double *panel) {
-    const char *start = row(x, member);
-    ptrdiff_t step = x->strides[1], last = (x->shape[2] - 1) / LANES;
-    ptrdiff_t rest = x->shape[2] - last * LANES;
-    for (ptrdiff_t r = 0; r < count; r++) {
-        const char *from = start + numbers[r] * step;
-        for (ptrdiff_t s = 0; s < last; s++)
-            store(panel + s * PANEL_STRIP + r * LANES, load_real(from, itemsize, s * LANES));
-        store(panel + last * PANEL_STRIP + r * LANES,
-              load_real_first(from, itemsize, last * LANES, rest));
-    }
-}
-
-/* to[r * gap] = x[member, numbers[r], j], with any strides. */
-INLINE void gather_column(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member, ptrdiff_t j,
-                          const panel_rows *rows, double *to, ptrdiff_t gap) {
-    ptrdiff_t offset = rows->offsets ? (ptrdiff_t)rows->offsets[j] : j * x->strides[2];
-    const char *from = (const char *)((uintptr_t)row(x, member) + (uintptr_t)offset);
-    ptrdiff_t step = x->strides[1], count = rows->count, first = rows->numbers[0];
-    uintptr_t ahead = (uintptr_t)from + (uintptr_t)(PANEL_ROWS * step);
-    if (gap == 1 && step == itemsize && rows->in_sequence) {
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            prefetch((const void *)(ahead + (uintptr_t)((first + r) * step)));
-            store(to + r, load_real_first(from, itemsize, first + r, count - r));
-        }
-        return;
-    }
-    ptrdiff_t r = 0;
-    for (; gap == 1 && LANES >= 4 && rows->in_sequence && r + LANES <= count; r += LANES) {
-        const char *start = from + (first + r) * step;
-        vec value = splat(0);
-        WHOLE_LOOP for (int lane = 0; lane < LANES; lane++)
-            LANE(value, lane) = real_at(start + lane * step, itemsize, 0);
-        prefetch((const void *)(ahead + (uintptr_t)((first + r) * step + 64 * j)));
-        store(to + r, value);
-    }
-    for (; r < count; r += 4) {
-        prefetch((const void *)(ahead + (uintptr_t)(rows->numbers[r] * step)));
-        WHOLE_LOOP for (int i = 0; i < 4; i++)
-            to[(r + i) * gap] = real_at(from + rows->numbers[r + i] * step, itemsize, 0);
-    }
-}
-
-/* Copy column j of x and y side by side. */
-INLINE void copy_panel_column(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t j,
-                              const panel_rows *rows, double *to, ptrdiff_t gap) {
-    ptrdiff_t own = x->shape[2];
-    if (j < own && x->itemsize == 4)
-        gather_column(x, 4, member, j, rows, to, gap);
-    else
-        gather_column(j < own ? x : y, 8, member, j < own ? j : j - own, rows, to, gap);
-}
+#include "gathering.h"
 
 /* How a panel of some weight joins the rows before it. */
 typedef struct {
@@ -145,18 +37,11 @@ INLINE unsigned out_of_range(vec size) {
     return lane_bits((mask)~fine);
 }
 
-/* Make the panel in strips, and move the means. Returns whether all deviations are in range. */
-static int panel_in_strips(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t p,
-                           const panel_rows *rows, joint join, double *panel, double *highs,
-                           double *lows) {
-    ptrdiff_t count = rows->count, copied = x->strides[2] == x->itemsize ? x->shape[2] : 0;
-    if (copied && x->itemsize == 4)
-        copy_panel_rows(x, 4, member, rows->numbers, (count + 3) & -4, panel);
-    else if (copied)
-        copy_panel_rows(x, 8, member, rows->numbers, (count + 3) & -4, panel);
-    for (ptrdiff_t j = copied; j < p; j++)
-        copy_panel_column(x, y, member, j, rows, panel + j / LANES * PANEL_STRIP + j % LANES,
-                          LANES);
+/* Centre and weigh a panel in strips, append the link, and move the means. Returns whether all
+ * deviations are in range. */
+static int panel_in_strips(ptrdiff_t p, const panel_rows *rows, joint join, double *panel,
+                           double *highs, double *lows) {
+    ptrdiff_t count = rows->count;
     unsigned outside = 0;
     for (ptrdiff_t j = 0; j < p; j += LANES) {
         double *strip = panel + j / LANES * PANEL_STRIP;
@@ -182,17 +67,14 @@ static int panel_in_strips(const ff_array *x, const ff_array *y, ptrdiff_t membe
 }
 
 /* The same, column after column, each filled up to whole vectors with zeros. */
-static int panel_in_columns(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t p,
-                            const panel_rows *rows, joint join, double *panel, double *highs,
-                            double *lows) {
+static int panel_in_columns(ptrdiff_t p, const panel_rows *rows, joint join, double *panel,
+                            double *highs, double *lows) {
     ptrdiff_t count = rows->count, end = count / LANES * LANES;
     mask tail = first_lanes(count - end);
     vec tail_weights = load_first(rows->weights + end, count - end);
     vec tail_roots = load_first(rows->roots + end, count - end);
     mask at_end = equal(lane_numbers(), splat((double)(count - end)));
     unsigned outside = 0;
-    for (ptrdiff_t j = 0; j < p; j++)
-        copy_panel_column(x, y, member, j, rows, panel + j * PANEL_COLUMN, 1);
     for (ptrdiff_t first = 0; first < p; first += LANES) {
         ptrdiff_t some = least(LANES, p - first);
         vec origins = splat(0), sums = splat(0); /* a lane per column */

@@ -55,7 +55,7 @@ static int64_t project(const ff_array *x, const ff_array *centres, const ff_arra
                                       (uintptr_t)((first + i + PROJECT_ROWS) * x->strides[1]);
                     add_tiles(least(TILE_VECTORS, strips - s), rows + i * pitch, 1, pitch,
                               packed + s * p * LANES, p * LANES, p, sums + i * width + s * LANES,
-                              width, s ? (uintptr_t)packed : ahead);
+                              width, s ? (uintptr_t)packed : ahead, NULL);
                 }
             char *to = inner_row(out, member, first);
             for (ptrdiff_t c = 0; c < k; c += LANES) {

@@ -1,18 +1,25 @@
 /* Centred sums of products, or their triangular factor, one panel of rows at a time. */
 #include "panel.h"
 
-/* sums += panel' panel, in the blocks on and above the diagonal; fetches `lines` from `ahead`. */
+enum { SCATTER_FACTORED = 1, SCATTER_OMIT = 2, SCATTER_INTEGERS = 4 };
+
+/* sums += panel' panel, in the blocks on and above the diagonal; meanwhile `next` is fetched. */
 static void add_panel_products(const double *panel, ptrdiff_t strips, ptrdiff_t depth, double *sums,
-                               uintptr_t ahead, ptrdiff_t lines) {
-    ptrdiff_t pitch = strips * LANES;
+                               spans next) {
+    ptrdiff_t pitch = strips * LANES, span = 0;
+    uintptr_t wanted[PANEL_ROWS / 16 + 1];
     for (ptrdiff_t stop = strips; stop > 0; stop -= TILE_VECTORS)
         for (ptrdiff_t s = 0; s < stop; s++) {
             ptrdiff_t first = s > stop - TILE_VECTORS ? s : stop - TILE_VECTORS;
+            for (ptrdiff_t i = 0; i <= depth / 16; i++) {
+                ptrdiff_t at = span + i;
+                wanted[i] = at >= next.count ? (uintptr_t)panel
+                                             : next.start + (uintptr_t)(next.offsets ? next.offsets[at]
+                                                                                     : at * next.gap);
+            }
+            span += (depth + 14) / 16;
             add_tiles(stop - first, panel + s * PANEL_STRIP, LANES, 1, panel + first * PANEL_STRIP,
-                      PANEL_STRIP, depth, sums + (s * pitch + first) * LANES, pitch,
-                      lines > 0 ? ahead : (uintptr_t)panel);
-            ahead += 64 * (uintptr_t)depth;
-            lines -= depth;
+                      PANEL_STRIP, depth, sums + (s * pitch + first) * LANES, pitch, 0, wanted);
         }
 }
 
@@ -90,7 +97,7 @@ static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *f
             double *strip = panel + s * PANEL_STRIP, dots[LANES * LANES] = {0};
             vec steps[LANES];
             add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES,
-                     (uintptr_t)(strip + PANEL_STRIP));
+                     (uintptr_t)(strip + PANEL_STRIP), NULL);
             WHOLE_LOOP for (int j = 0; j < LANES; j++) {
                 double *to = top + j * pitch + s * LANES;
                 vec step = multiply_add(splat(found.heads[j]), load(to), load(dots + j * LANES));
@@ -122,14 +129,15 @@ INLINE void emit_matrix(double *sums, ptrdiff_t p, int64_t factored, char *out, 
 }
 
 static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *weights,
-                       const ff_array *order, const ff_array *starts, int64_t factored,
+                       const ff_array *order, const ff_array *starts, int64_t mode,
                        const ff_array *totals, const ff_array *means, const ff_array *matrices,
                        const ff_array *scratch, const ff_array *offsets) {
     ptrdiff_t p = means->shape[3], groups = means->shape[1], strips = whole_vectors(p);
     double *panel = first_cache_line(scratch), *sums = panel + strips * LANES * PANEL_COLUMN;
     const int64_t *bounds = starts->data;
-    int in_sequence = !order->shape[0] && x->strides[1] == x->shape[2] * x->itemsize;
-    int in_columns = LANES > 1 && !factored && p <= (x->strides[1] == x->itemsize ? 8 : 3);
+    int factored = mode & SCATTER_FACTORED;
+    int in_columns = LANES > 1 && !(mode & (SCATTER_FACTORED | SCATTER_OMIT)) &&
+                     p <= (x->strides[1] == x->itemsize ? 8 : 3);
     int sound = 1;
     panel_rows rows;
     rows.offsets = offsets ? offsets->data : NULL;
@@ -141,18 +149,29 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
             for (ptrdiff_t at = bounds[group]; at < bounds[group + 1];) {
                 at = choose_rows(&rows, weights, member, order, at, bounds[group + 1]);
                 if (!rows.count) break;
+                if (!in_columns) copy_strips(x, member, &rows, panel);
+                for (ptrdiff_t j = in_columns ? 0 : x->shape[2]; j < p; j++)
+                    if (in_columns)
+                        copy_panel_column(x, y, member, j, &rows, panel + j * PANEL_COLUMN, 1);
+                    else
+                        copy_panel_column(x, y, member, j, &rows,
+                                          panel + j / LANES * PANEL_STRIP + j % LANES, LANES);
+                for (ptrdiff_t j = 0; mode & SCATTER_INTEGERS && j < (in_columns ? p : strips); j++)
+                    convert_integers(panel + j * (in_columns ? PANEL_COLUMN : PANEL_STRIP),
+                                     in_columns ? whole_vectors(rows.count) : (rows.count + 3) & -4);
+                spans next = next_rows(x, member, at, &rows);
+                if (mode & SCATTER_OMIT) omit_rows(&rows, strips, panel);
+                if (!rows.count) continue;
                 sound &= (in_columns ? panel_in_columns : panel_in_strips)(
-                    x, y, member, p, &rows, panel_joint(rows.weight, weight), panel, highs, lows);
+                    p, &rows, panel_joint(rows.weight, weight), panel, highs, lows);
                 weight += rows.weight;
-                uintptr_t ahead = (uintptr_t)row(x, member) + (uintptr_t)(at * x->strides[1]);
-                if (!in_sequence) ahead = (uintptr_t)panel;
                 if (in_columns)
                     add_column_products(panel, p, rows.count + 1, sums);
                 else if (factored)
-                    reflect_panel(panel, p, rows.count + 1, sums, ahead);
+                    reflect_panel(panel, p, rows.count + 1, sums,
+                                  next.gap == 1024 && next.count ? next.start : (uintptr_t)panel);
                 else
-                    add_panel_products(panel, strips, rows.count + 1, sums, ahead,
-                                       in_sequence * rows.count * x->strides[1] / 64);
+                    add_panel_products(panel, strips, rows.count + 1, sums, next);
             }
             if (weight == 0)
                 for (ptrdiff_t j = 0; j < p; j++) highs[j] = lows[j] = 0;

@@ -21,17 +21,43 @@ INLINE void *inner_row(const ff_array *array, ptrdiff_t i, ptrdiff_t j) {
     return (char *)row(array, i) + j * array->strides[1];
 }
 
+/* The values that lie `step` bytes apart. Lanes past `count` repeat the last one. */
+INLINE vec load_lanes(const void *from, ptrdiff_t itemsize, ptrdiff_t step, ptrdiff_t count) {
+    vec value = splat(0);
+    WHOLE_LOOP for (int lane = 0; lane < LANES; lane++)
+        LANE(value, lane) = real_at((const char *)from + least(lane, count - 1) * step, itemsize, 0);
+    return value;
+}
+
+/* The reverse, for a value whose lanes past `count` repeat the last one. */
+INLINE void store_lanes(double *to, ptrdiff_t step, vec value, ptrdiff_t count) {
+    WHOLE_LOOP for (int lane = 0; lane < LANES; lane++)
+        *(double *)((char *)to + least(lane, count - 1) * step) = LANE(value, lane);
+}
+
+/* array[first + lane].flat[index], where each member lies in one piece. */
+INLINE vec of_members(const ff_array *array, ptrdiff_t first, ptrdiff_t index) {
+    return load_lanes((double *)row(array, first) + index, 8, array->strides[0],
+                      array->shape[0] - first);
+}
+
+INLINE void to_members(const ff_array *array, ptrdiff_t first, ptrdiff_t index, vec value) {
+    store_lanes((double *)row(array, first) + index, array->strides[0], value,
+                array->shape[0] - first);
+}
+
 /* out[i * pitch + v * LANES + lane] += the sum over r < depth of
  * a[r * a_step + i * a_gap] * b[r * LANES + v * b_gap + lane], for i < LANES and v < width.
- * Meanwhile `depth` cache lines are fetched, from the address `ahead` on. */
+ * Meanwhile `depth` cache lines are fetched, from the address `ahead` on, or 16 from each of `spans`. */
 INLINE void add_tile(int width, const double *a, ptrdiff_t a_step, ptrdiff_t a_gap, const double *b,
                      ptrdiff_t b_gap, ptrdiff_t depth, double *out, ptrdiff_t pitch,
-                     uintptr_t ahead) {
+                     uintptr_t ahead, const uintptr_t *spans) {
     vec sums[LANES][TILE_VECTORS], right[TILE_VECTORS];
     WHOLE_LOOP for (int i = 0; i < LANES; i++)
         WHOLE_LOOP for (int v = 0; v < width; v++) sums[i][v] = splat(0);
     for (ptrdiff_t r = 0; r < depth; r++) {
-        prefetch((const void *)(ahead + 64 * (uintptr_t)r));
+        prefetch((const void *)(spans ? spans[r >> 4] + 64 * (uintptr_t)(r & 15)
+                                      : ahead + 64 * (uintptr_t)r));
         WHOLE_LOOP for (int v = 0; v < width; v++) right[v] = load(b + r * LANES + v * b_gap);
         WHOLE_LOOP for (int i = 0; i < LANES; i++) {
             vec left = splat(a[r * a_step + i * a_gap]);
@@ -49,18 +75,18 @@ INLINE void add_tile(int width, const double *a, ptrdiff_t a_step, ptrdiff_t a_g
 /* add_tile for any width. */
 INLINE void add_tiles(ptrdiff_t width, const double *a, ptrdiff_t a_step, ptrdiff_t a_gap,
                       const double *b, ptrdiff_t b_gap, ptrdiff_t depth, double *out,
-                      ptrdiff_t pitch, uintptr_t ahead) {
+                      ptrdiff_t pitch, uintptr_t ahead, const uintptr_t *spans) {
     for (ptrdiff_t v = 0; v < width;) {
         const double *right = b + v * b_gap;
         double *to = out + v * LANES;
         if (width - v >= TILE_VECTORS) {
-            add_tile(TILE_VECTORS, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead);
+            add_tile(TILE_VECTORS, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead, spans);
             v += TILE_VECTORS;
         } else if (width - v >= 2) {
-            add_tile(2, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead);
+            add_tile(2, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead, spans);
             v += 2;
         } else {
-            add_tile(1, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead);
+            add_tile(1, a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead, spans);
             v += 1;
         }
     }

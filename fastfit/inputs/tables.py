@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
-from fastfit.inputs.columns import EXACT_INTEGERS, Column, as_column
+from fastfit.inputs.columns import EXACT_INTEGERS, KERNEL_TYPES, Column, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.tiling import compact, expanded
 from fastfit.kernels import split
@@ -15,6 +15,7 @@ from fastfit.kernels import split
 Names = tuple[str, ...] | None
 
 _SLAB = 1 << 22  # values
+_BARE_TYPES = (*KERNEL_TYPES, np.dtype(np.int64))
 
 
 class Chunk(NamedTuple):
@@ -41,6 +42,7 @@ class Table(NamedTuple):
     nan_policy: str = "raise"
     title: str = "X"  # for messages
     first_row: int = 0  # likewise: where a slab starts
+    picks: tuple[Any, ...] = ()  # likewise: the batch shapes and indices that led to these members
 
     @property
     def batch(self) -> tuple[int, ...]:
@@ -57,10 +59,11 @@ class Table(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
-        """Whether reading it takes no memory per row."""
+        """Whether it is one array of floats or int64, with nothing else to its rows."""
         nothing = self.weights is self.frequencies is None and self.labels is None
-        one = len(self.parts) == 1 and self.parts[0].masked is None
-        return nothing and one and self.is_direct and self.nan_policy != "omit"
+        values, masked, nulls = self.parts[0]
+        one = len(self.parts) == 1 and masked is None and nulls is None and values.flags.aligned
+        return nothing and one and values.dtype in _BARE_TYPES
 
     @property
     def is_pair(self) -> bool:
@@ -99,14 +102,18 @@ class Table(NamedTuple):
     def _widths(self) -> list[int]:
         return [part.values.shape[-1] for part in self.parts]
 
-    def _mapped(self, view: Any) -> "Table":
+    def _mapped(self, view: Any, *pick: Any) -> "Table":
         weights, frequencies = (c and c.map(view) for c in (self.weights, self.frequencies))
         parts = tuple(part.map(view) for part in self.parts)
-        return Table(parts, self.p, self.names, weights, frequencies, *self[5:])
+        return Table(
+            parts, self.p, self.names, weights, frequencies, *self[5:-1], self.picks + pick
+        )
 
     def members(self, index: tuple[slice, ...]) -> "Table":
         """A part of the batch."""
-        return self._mapped(lambda array: array[index]) if index else self
+        if not index:
+            return self
+        return self._mapped(lambda array: array[index], (self.batch, index))
 
     def broadcast(self, batch: tuple[int, ...]) -> "Table":
         if batch == self.batch:
@@ -136,7 +143,9 @@ class Table(NamedTuple):
             return self
         return self.columns(positions(self.names, names, self.title))._replace(names=names)
 
-    def _cut(self, column: Column, rows: slice) -> Column:
+    def cut(self, column: Column, rows: slice) -> Column:
+        """Some rows of one of its columns, with a flat batch."""
+
         def view(array: np.ndarray) -> np.ndarray:
             part = array[..., rows, :]
             return part.reshape(math.prod(part.shape[:-2]), *part.shape[-2:])
@@ -149,7 +158,7 @@ class Table(NamedTuple):
         if many and all(part.nulls is None for part in self.parts):  # the usual frame
             columns = [part.values[rows].T for part in self.parts]
             return Chunk(np.concatenate(columns, dtype=np.float64).T[None])
-        parts = [self._cut(part, rows) for part in self.parts]
+        parts = [self.cut(part, rows) for part in self.parts]
         if anchors is None:
             floats = (part.reals() for part in parts)
         else:
@@ -167,7 +176,7 @@ class Table(NamedTuple):
         found = None
         for column in (*self.parts, self.weights, self.frequencies):
             if column is not None and column.masked is not None:
-                flags = _flagged_rows(self._cut(Column(column.masked), rows).values)
+                flags = _flagged_rows(self.cut(Column(column.masked), rows).values)
                 found = flags if found is None else found | flags
         return found
 
@@ -195,7 +204,7 @@ class Table(NamedTuple):
     def _factors(self, name: str, rows: slice, skipped: np.ndarray | None) -> np.ndarray | None:
         if (column := getattr(self, name)) is None:
             return None
-        factors = self._cut(column, rows).reals()[..., 0].astype(np.float64, copy=False)
+        factors = self.cut(column, rows).reals()[..., 0].astype(np.float64, copy=False)
         if skipped is not None:
             factors = np.where(skipped, 0.0, factors)
         own = compact(factors)
@@ -204,17 +213,27 @@ class Table(NamedTuple):
                 factors = np.where(np.isnan(factors), 0.0, factors)
             if (bad := ~(factors >= 0) | np.isinf(factors)).any():
                 member, row = np.argwhere(bad)[0]
-                number = self.first_row + (rows.start or 0) + row
+                place = self.place(member, (rows.start or 0) + row)
                 raise ValueError(
-                    f"{name} must be finite and not negative, but row {number} "
+                    f"{name} must be finite and not negative, but {place} "
                     f"has {factors[member, row]}: use 0 to leave a row out"
                 )
         return factors
 
-    def refuse(self, value: Any, row: int, column: int) -> NoReturn:
+    def place(self, member: int, row: int) -> str:
+        """A row of a member in the flat batch, as the user counts them."""
+        batch = self.picks[0][0] if self.picks else self.batch
+        numbers = np.arange(math.prod(batch)).reshape(batch)
+        for shape, index in self.picks:
+            numbers = expanded(numbers, shape)[index]
+        where = tuple(map(int, np.unravel_index(expanded(numbers, self.batch).flat[member], batch)))
+        named = f"member {where if len(where) > 1 else where[0]}, " if where else ""
+        return f"{named}row {self.first_row + row}"
+
+    def refuse(self, value: Any, member: int, row: int, column: int) -> NoReturn:
         """Raise the error for a value that is not finite."""
         name = self.names[column] if self.names else int(column)
-        place = f"row {self.first_row + row}, column {name!r}"
+        place = f"{self.place(member, row)}, column {name!r}"
         found, remedy = "infinity", "remove that row"
         if np.isnan(value):
             found, remedy = "NaN", "remove that row, or pass nan_policy='omit' to skip such rows"

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.tables import Names
+from fastfit.kernels.contract.matrices import softmax_scratch
+from fastfit.projection.anchors import Anchor, anchors, distant_logits, from_nearest
+from fastfit.projection.separation import Fields
 from fastfit.results import Result, lazy, stored
-from fastfit.states.applying import Map
-from fastfit.states.scatter_sums import Sums, as_counts, check_size, scaled
+from fastfit.states.applying import Map, Piece
+from fastfit.states.scatter_sums import Sums, as_counts, check_size, quietly, scaled
 
 _FAR = 1e3  # classes this many deviations off the centre would round linear discriminants
 _LARGEST_SHOWN = 2000  # columns; to_dict() and the summary leave out larger scatter matrices
@@ -18,33 +21,42 @@ class LDAResult(Result):
     """Linear discriminants of K classes. For a batch, its axes come first."""
 
     classes: np.ndarray  # (K,), sorted
-    columns: Names
-    priors: np.ndarray  # (K,)
-    shrinkage: Any  # as given, or as "oas" chose it
-    _n: Any
+    columns: Names = None
+    _batch: tuple[int, ...] = ()
     _count: int
     _sums: Sums
-    _centres: np.ndarray
-    _scalings: np.ndarray  # these three hold all min(K - 1, p) directions
-    _class_scores: np.ndarray
-    _eigenvalues: np.ndarray
+    _fields: Fields
     _nan_policy: str
 
     @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
-        matrices = ("within", "between") if self._scalings.shape[-2] <= _LARGEST_SHOWN else ()
+        matrices = ("within", "between") if self._axes.shape[-2] <= _LARGEST_SHOWN else ()
         return (
             "columns", "classes", "n", "priors", "means", *matrices, "shrinkage", "scalings",
             "eigenvalues", "explained_variance_ratio",
         )  # fmt: skip
 
     def _shaped(self, array: np.ndarray) -> np.ndarray:
-        return array.reshape(np.shape(self._n) + array.shape[1:])
+        return array.reshape(self._batch + array.shape[1:])
 
     @stored
     def n(self) -> Any:
         """The number of rows."""
-        return as_counts(self._n)
+        return as_counts(self._shaped(self._fields.n))
+
+    @stored
+    def priors(self) -> np.ndarray:
+        """(K,)"""
+        return self._shaped(self._fields.priors)
+
+    @stored
+    def shrinkage(self) -> Any:
+        """As given, or as "oas" chose it."""
+        return self._shaped(self._fields.shrinkage)
+
+    @stored
+    def _axes(self) -> np.ndarray:
+        return self._shaped(self._fields.axes)
 
     @stored
     def means(self) -> np.ndarray:
@@ -69,56 +81,74 @@ class LDAResult(Result):
         return self._shaped(rows.mT @ rows)
 
     @stored
-    def scalings(self) -> np.ndarray:
-        """(p, k): the directions, which turn the pooled covariance into the identity."""
-        return self._scalings[..., : self._count]
+    def _exponents(self) -> np.ndarray | None:
+        exponents = self._fields.exponents
+        return self._shaped(exponents) if exponents.any() else None
+
+    @quietly
+    def _unscaled(self, axes: np.ndarray) -> np.ndarray:
+        """Axes in the units of the data."""
+        return axes if self._exponents is None else np.ldexp(axes, -self._exponents[..., None])
 
     @stored
+    def scalings(self) -> np.ndarray:
+        """(p, k): the directions, which turn the pooled covariance into the identity."""
+        return self._unscaled(self._axes[..., : self._count])
+
+    @lazy
     def eigenvalues(self) -> np.ndarray:
         """(k,): Fisher's criterion, the scatter between over that within, per direction."""
-        return self._eigenvalues[..., : self._count]
+        return self._shaped(np.square(self._fields.lengths[:, : self._count]))
 
     @lazy
     def explained_variance_ratio(self) -> np.ndarray:
         """(k,): each direction's share of the criterion of all directions."""
-        return self.eigenvalues / self._eigenvalues.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+        lengths = self._fields.lengths
+        total = np.hypot.reduce(lengths, axis=1, keepdims=True)
+        return self._shaped(np.square(lengths[:, : self._count] / total))
 
     def _map(self, axes: np.ndarray, offsets: np.ndarray | None = None) -> Map:
-        return Map(self._centres, axes, self.columns, self._nan_policy, offsets=offsets)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """The scores (..., n, k) of the rows of X, around the mean of the classes by priors."""
-        return self._map(self.scalings)(X)
+        centres, policy = self._shaped(self._fields.centres), self._nan_policy
+        return Map(centres, axes, self.columns, policy, "X", offsets, self._exponents, True)
 
     @lazy
     def _linear(self) -> tuple[np.ndarray, np.ndarray]:
-        """Up to a constant per row, log posterior = (x - centre) @ slopes + offsets."""
-        scores = self._class_scores
-        return self._scalings @ scores.mT, np.log(self.priors) - np.vecdot(scores, scores) / 2
+        """Up to a constant per row, log posterior = _map(slopes, offsets)(x)."""
+        scores = self._shaped(self._fields.scores)
+        return self._axes @ scores.mT, np.log(self.priors) - np.vecdot(scores, scores) / 2
 
-    @stored
-    def _is_far(self) -> bool:
-        return bool((np.abs(self._class_scores) > _FAR).any())
+    @lazy
+    def _anchors(self) -> list[Anchor]:
+        """Points to measure rows from, if the centre is too far from some class."""
+        if not (np.abs(self._fields.scores) > _FAR).any():
+            return []
+        means, scores = self._shaped(self._sums.means), self._shaped(self._fields.scores)
+        return anchors(self._map(self._axes), means, self.priors, scores)
 
-    def _decide(
-        self, X: Any, finish: Callable[[np.ndarray, np.ndarray], object], width: int, dtype: Any
-    ) -> np.ndarray:
-        """Call finish(log posteriors (b, rows, K) up to a constant per row, out) per chunk."""
+    def transform(self, X: Any) -> np.ndarray:
+        """The scores (..., n, k) of the rows of X, around the mean of the classes by priors."""
+        if len(self._anchors) < 2:
+            return self._map(self._axes[..., : self._count])(X)
 
-        def from_distances(scores: np.ndarray, out: np.ndarray, own: Any) -> None:
-            # Measured from a class near each row, no large terms cancel among its neighbours.
-            centres, logs = own(self._class_scores), np.log(own(self.priors))
-            logits = scores @ centres.mT + (logs - np.vecdot(centres, centres) / 2)[:, None]
-            near = centres[np.arange(len(centres))[:, None], logits.argmax(axis=-1)]
-            scores -= near
-            for place, centre in enumerate(centres.swapaxes(0, 1)):
-                steps = centre[:, None] - near
-                logits[..., place] = np.einsum("bnk,bnk->bn", steps, scores - steps / 2)
-            finish(logs[:, None] + logits, out)
+        def score(piece: Piece, out: np.ndarray) -> None:
+            scores, nearest = from_nearest(piece, self._anchors)
+            bases = np.stack([piece.own(anchor.score) for anchor in self._anchors], axis=1)
+            out[...] = (scores + np.take_along_axis(bases, nearest[..., None], 1))[
+                ..., : self._count
+            ]
 
-        if self._is_far:
-            return self._map(self._scalings)(X, from_distances, width, dtype)
-        return self._map(*self._linear)(X, lambda logits, out, _: finish(logits, out), width, dtype)
+        return self._map(self._axes).fill(X, score, self._count, [np.float64])[0]
+
+    def _decide(self, X: Any, task: Callable[..., object], width: int, *dtypes: Any) -> Any:
+        """Fill arrays by task(piece, *parts), where _logits(piece) may be called."""
+        model = self._map(self._axes) if self._anchors else self._map(*self._linear)
+        return model.fill(X, task, width, dtypes)
+
+    def _logits(self, piece: Piece, out: np.ndarray | None = None) -> np.ndarray:
+        """The log posteriors (b, rows, K), up to a constant per row."""
+        if self._anchors:
+            return distant_logits(piece, self._anchors, self.priors, out)
+        return piece.scores(out)
 
     def predict(self, X: Any) -> Any:
         """The most probable class of each row (..., n).
@@ -126,40 +156,31 @@ class LDAResult(Result):
         A masked array, if some row or member has no prediction.
         """
 
-        def choose(logits: np.ndarray, out: np.ndarray) -> None:
-            places = out[..., 0]
-            if logits.shape[-1] == 2:  # argmax is slow along so short an axis
-                np.greater(logits[..., 1], logits[..., 0], out=places)
-            else:
-                places[...] = logits.argmax(axis=-1)
-            places[np.isnan(logits[..., 0])] = -1
+        def choose(piece: Piece, labels: np.ndarray, missing: np.ndarray) -> None:
+            logits = self._logits(piece)
+            places = np.empty(logits.shape[:2], np.int64)
+            piece.kernels.largest_places(logits, places)
+            self.classes.take(places, out=labels[..., 0], mode="clip")
+            np.less(places, 0, out=missing[..., 0])
 
-        places = self._decide(X, choose, 1, np.min_scalar_type(-len(self.classes)))[..., 0]
-        labels = self.classes[places]
-        return np.ma.masked_array(labels, places < 0) if places.min(initial=0) < 0 else labels
+        labels, missing = (a[..., 0] for a in self._decide(X, choose, 1, self.classes.dtype, bool))
+        return np.ma.masked_array(labels, missing) if missing.any() else labels[()]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The posterior probability (..., n, K) of each class."""
 
-        def softmax(logits: np.ndarray, out: np.ndarray) -> None:
-            odds = np.exp(_below_largest(logits))
-            odds /= odds.sum(axis=1, keepdims=True)
-            out[...] = odds.mT
+        def softmax(piece: Piece, out: np.ndarray) -> None:
+            piece.kernels.softmax(self._logits(piece, out), softmax_scratch(out.shape[-1]))
 
-        return self._decide(X, softmax, len(self.classes), np.float64)
+        return self._decide(X, softmax, len(self.classes), np.float64)[0]  # type: ignore[no-any-return]
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`, also where that rounds to 0."""
 
-        def log_softmax(logits: np.ndarray, out: np.ndarray) -> None:
-            logs = _below_largest(logits)
+        def log_softmax(piece: Piece, out: np.ndarray) -> None:
+            logs = self._logits(piece).mT
+            logs = logs.copy() if logs.shape[1] < 32 else logs  # NumPy is slow along a short axis
+            logs -= logs.max(axis=1, keepdims=True)
             out[...] = (logs - np.log(np.exp(logs).sum(axis=1, keepdims=True))).mT
 
-        return self._decide(X, log_softmax, len(self.classes), np.float64)
-
-
-def _below_largest(logits: np.ndarray) -> np.ndarray:
-    """(b, K, rows): each row's logits minus their largest. NumPy is slow along a short axis."""
-    turned = logits.mT.copy() if logits.shape[-1] < 32 else logits.mT
-    turned -= turned.max(axis=1, keepdims=True)
-    return turned
+        return self._decide(X, log_softmax, len(self.classes), np.float64)[0]  # type: ignore[no-any-return]

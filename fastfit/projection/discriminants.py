@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.checks import real_number, whole_number
+from fastfit.inputs.checks import NAN_POLICIES, real_number, whole_number
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.tables import Table, as_table, frame_slabs
-from fastfit.kernels import parallel_map, split
+from fastfit.kernels import parallel_map, select, split
 from fastfit.kernels.contract.matrices import RANGE
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.principal import refuse_frequencies
-from fastfit.projection.whitening import oas, whitening
+from fastfit.projection.separation import Fields, careful_solution, plain_solution
+from fastfit.projection.shortcut import small_lda
 from fastfit.projection.wide import Centring, column_lengths, is_wide, row_weights
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, summarise
-from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, quietly
+from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, quietly
 
-_BLOCK = 1 << 17  # entries of the matrices that one task solves
+_BLOCK = 1 << 18  # entries of the matrices that one task solves
 
 
-@quietly
 def lda(
     X: Any,
     y: Any = None,
@@ -41,6 +41,17 @@ def lda(
     """
     count = None if n_components is None else whole_number(n_components, "n_components")
     shrinkage, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")
+    plain = priors is None and frequencies is None and nan_policy in NAN_POLICIES
+    if plain and (small := small_lda(X, y, count, shrinkage, ddof, nan_policy)):
+        return small
+    return _planned(X, y, count, priors, shrinkage, ddof, frequencies, nan_policy)
+
+
+@quietly
+def _planned(
+    X: Any, y: Any, count: int | None, priors: Any, shrinkage: float | str, ddof: float,
+    frequencies: Any, nan_policy: str,
+) -> LDAResult:  # fmt: skip
     if y is not None and (slabs := frame_slabs(X, y, frequencies)):
         per_row = {"by": y, "frequencies": frequencies}
         X = Scatter(nan_policy=nan_policy)._update_by_slabs(X, slabs, per_row, pooled=True)
@@ -57,6 +68,8 @@ def lda(
         if table.labels is None:
             raise TypeError("lda needs y, the class of each row")
         batch, names = table.batch, table.names
+        if not all(batch):
+            raise ValueError(f"lda needs rows, but X is an empty batch of shape {batch}")
         wide = is_wide(table)
         sums = (
             _wide_sums(table) if wide else summarise(table, pooled=True, resolution=FIT_RESOLUTION)
@@ -74,16 +87,18 @@ def lda(
         )
     given, sums = _checked_priors(priors, sums.groups), sums.as_pooled()
 
-    def task(block: slice) -> dict[str, np.ndarray]:
-        return _solved(sums.picked(block), given, shrinkage, ddof, alone=not batch)
+    kernels = select(sums.means.size * p)
+
+    def task(block: slice) -> Fields:
+        own = sums if len(blocks) == 1 else sums.picked(block)
+        fields = plain_solution(own, given, shrinkage, ddof, kernels)
+        return fields or careful_solution(own, given, shrinkage, ddof, alone=not batch)
 
     blocks = split(members, max(1, _BLOCK // (p * (p + classes))))
-    solved = parallel_map(task, blocks) if p <= 64 else list(map(task, blocks))
-    fields = {name: np.concatenate([one[name] for one in solved]) for name in solved[0]}
-    fields = {name: array.reshape(batch + array.shape[1:]) for name, array in fields.items()}
+    parts = parallel_map(task, blocks) if p <= 64 else list(map(task, blocks))
     return LDAResult(
-        classes=sums.groups, columns=names, _count=count or most, _sums=sums,
-        _nan_policy=nan_policy, **fields,
+        classes=sums.groups, columns=names, _count=count or most, _sums=sums, _batch=batch,
+        _nan_policy=nan_policy, _fields=Fields(*map(np.concatenate, zip(*parts, strict=True))),
     )  # fmt: skip
 
 
@@ -131,69 +146,18 @@ def _wide_sums(table: Table) -> Sums:
     present = present[np.argsort(codes.labels[present])]
     counts, means = np.empty((b, len(present))), np.empty((b, len(present), 2, table.p))
     factor = np.zeros((b, table.n, table.p))
+    powers = Centring(table, weights).tamed().powers
     for group, place in enumerate(present):
         rows = np.flatnonzero(places == place)
-        centring, counts[:, group] = (
-            Centring(table, weights[:, rows], rows),
-            weights[:, rows].sum(1),
-        )
+        centring = Centring(table, weights[:, rows], rows, powers)
+        counts[:, group] = centring.weights.sum(axis=1)
         for band in centring.bands():
             factor[:, rows, band], means[:, group, :, band] = centring.read(band)
         means[counts[:, group] == 0, group] = 0
     factor[weights == 0] = 0
     exponents = np.frexp(column_lengths(factor))[1][:, None]
-    scales = exponents if np.abs(exponents).max() >= RANGE else None
+    scales = exponents if np.abs(exponents).max() >= RANGE or powers is not None else None
     if scales is not None:
         np.ldexp(factor, -scales, out=factor)
+        scales += 0 if powers is None else powers[:, None]
     return Sums(counts, counts, means, factor[:, None], scales, True, codes.labels[present], True)
-
-
-def _solved(
-    sums: Sums, given: np.ndarray | None, shrinkage: float | str, ddof: float, alone: bool
-) -> dict[str, np.ndarray]:
-    """The arrays of the result. A degenerate member is an error if `alone`, and else NaN."""
-    present = sums.weights > 0
-    classes, n, weight = present.sum(axis=1), sums.counts.sum(axis=1), sums.weights.sum(axis=1)
-    priors = sums.weights if given is None else given * present
-    priors = priors / priors.sum(axis=1, keepdims=True)
-    centres, gaps = sums.deviations(priors)
-    factors = sums.as_factors()
-    (within,), gaps, exponents = in_common_units([factors[3:5]], gaps[:, None], True)
-    within, gaps = within[:, 0], gaps[:, 0]
-    between = np.sqrt(weight[:, None] * priors)[..., None] * gaps
-    divisors = sums.divisors(ddof * classes)
-    inner = np.einsum("bij,bij->b", within, within)
-    size = inner + np.einsum("bij,bij->b", between, between)
-    varied = ((sums.counts != present).any(axis=1) | (inner > 0)) & (divisors > 0)
-    if alone and not varied[0]:
-        raise ValueError(
-            f"lda needs more rows than classes, to see how they vary within a class, but X has "
-            f"{n[0]:g} rows in {classes[0]} classes, with ddof={ddof:g}"
-        )
-    if alone and size[0] == 0:
-        raise ValueError("lda needs a column that varies, but every column of X is constant")
-    broken = ~(varied & (classes > 1) & (size > 0) & (size < np.inf))
-    if broken.any():
-        within, between = (np.where(broken[:, None, None], 0, f) for f in (within, between))
-    pull = oas(within, n - classes) if isinstance(shrinkage, str) else np.full(len(n), shrinkage)
-    white = whitening(within, between, pull, resolved=not sums.factored)
-    _, lengths, turn = np.linalg.svd(between @ white, full_matrices=False)
-    most = min(gaps.shape[1] - 1, gaps.shape[2])
-    scalings = white @ (turn[:, :most].mT * np.sqrt(divisors)[:, None, None])
-    scores = gaps @ scalings
-    # The first class that is clearly off the centre scores above it.
-    sizes = np.abs(scores) * present[..., None]
-    first = (sizes >= 2.0**-20 * sizes.max(axis=1, keepdims=True)).argmax(axis=1, keepdims=True)
-    signs = np.where(np.take_along_axis(scores, first, axis=1) < 0, -1.0, 1.0)
-    signs[broken] = np.nan
-    if exponents is not None:
-        scalings = np.ldexp(scalings, -exponents.mT)
-    return {
-        "_n": n,
-        "priors": priors,
-        "shrinkage": np.where(broken, np.nan, pull),
-        "_centres": centres,
-        "_scalings": scalings * signs,
-        "_class_scores": scores * signs,
-        "_eigenvalues": np.square(lengths[:, :most] * signs[:, 0]),
-    }

@@ -12,9 +12,10 @@ from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.inputs.tiling import compact
 from fastfit.kernels import Kernels, select
 from fastfit.projection.components import PCAResult
-from fastfit.projection.shortcut import small_fit
+from fastfit.projection.gram import wide_fit
+from fastfit.projection.shortcut import small_pca
 from fastfit.projection.spectra import Spectrum, of_factors, of_products
-from fastfit.projection.wide import Centring, is_wide, row_weights, wide_fit
+from fastfit.projection.wide import Centring, is_wide, row_weights
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_reading import kernels_for, map_blocks, read_block
 from fastfit.states.scatter_sums import (
@@ -41,7 +42,6 @@ class _Fit(NamedTuple):
     scale: np.ndarray | None
 
 
-@quietly
 def pca(
     X: Any,
     n_components: float | None = None,
@@ -57,10 +57,18 @@ def pca(
     min(n, p). `standardize` divides each column by its standard deviation, and `whiten` gives
     the scores a variance of 1. `frequencies` count rows: 2 means the row twice.
     """
-    count, share = _count_or_share(n_components)
+    (count, share), whiten = _count_or_share(n_components), bool(whiten)
     plain = frequencies is None and share is None and not standardize
-    if plain and nan_policy in NAN_POLICIES and (fields := small_fit(X, count)):
-        return PCAResult(whiten=bool(whiten), _nan_policy=nan_policy, **fields)
+    if plain and nan_policy in NAN_POLICIES and (small := small_pca(X, count, whiten, nan_policy)):
+        return small
+    return _planned(X, count, share, standardize, whiten, frequencies, nan_policy)
+
+
+@quietly
+def _planned(
+    X: Any, count: int | None, share: float | None, standardize: bool, whiten: bool,
+    frequencies: Any, nan_policy: str,
+) -> PCAResult:  # fmt: skip
     if slabs := frame_slabs(X, frequencies):
         X = Scatter(nan_policy=nan_policy)._update_by_slabs(X, slabs, {"frequencies": frequencies})
         frequencies = None
@@ -97,8 +105,10 @@ def pca(
     n, centres, lengths, components, total, unit, scale = (
         None if array is None else array.reshape(shape + array.shape[1:]) for array in fit
     )
+    if shape:
+        total, unit = fit.total.reshape(*shape, 1), fit.unit.reshape(*shape, 1)
     return PCAResult(
-        groups=groups, columns=names, _n=n, scale=scale, components=components, whiten=bool(whiten),
+        groups=groups, columns=names, _n=n, scale=scale, components=components, whiten=whiten,
         _centres=centres, _lengths=lengths, _total=total, _unit=unit, _nan_policy=nan_policy,
     )  # fmt: skip
 
@@ -111,6 +121,8 @@ def refuse_frequencies(frequencies: Any) -> None:
 def _count_or_share(n_components: Any) -> tuple[int | None, float | None]:
     if n_components is None:
         return None, None
+    if type(n_components) is int and n_components > 0:  # ten times quicker than the checks below
+        return n_components, None
     if isinstance(n_components, Integral):
         return whole_number(n_components, "n_components"), None
     if not isinstance(n_components, Real) or not 0 < float(n_components) < 1:
@@ -177,12 +189,12 @@ def _from_sums(
             matrices = scaled(matrices, exponents - shift[:, None], factored=True)
             total = np.where(np.isnan(total), np.nan, np.hypot.reduce(matrices, axis=(1, 2)))
         spectrum = of_factors(matrices, k, kernels, extreme=shift is not None)
-    columns = None
-    if standardize:
-        columns = np.ldexp(np.sqrt(squares), 0 if sums.exponents is None else sums.exponents[:, 0])
+    columns = np.sqrt(squares) if standardize else None
     n = sums.counts[:, 0]
     divisors = freedom(n, 1) if sums.counts is sums.weights else sums.divisors(1)
     fit = _finished(spectrum, n, divisors, sums.means[:, 0], total, columns, kernels)
+    if fit.scale is not None and sums.exponents is not None:
+        return fit._replace(scale=np.ldexp(fit.scale, sums.exponents[:, 0] * (squares > 0)))
     return fit if shift is None else fit._replace(unit=np.ldexp(fit.unit, shift))
 
 
@@ -206,9 +218,13 @@ def _prepared(sums: Sums, standardize: bool) -> tuple[np.ndarray, np.ndarray, np
 
 def _from_wide(table: Table, k: int, standardize: bool, kernels: Kernels) -> _Fit:
     weights = row_weights(table)
-    spectrum, means, total, columns = wide_fit(Centring(table, weights), k, standardize, kernels)
-    n = weights.sum(axis=1)
-    return _finished(spectrum, n, freedom(n, 1), means, total, columns, kernels)
+    wide, n = wide_fit(Centring(table, weights), k, standardize, kernels), weights.sum(axis=1)
+    fit = _finished(wide.spectrum, n, freedom(n, 1), wide.means, wide.total, wide.columns, kernels)
+    if wide.powers is None:
+        return fit
+    if fit.scale is None:
+        return fit._replace(unit=np.ldexp(fit.unit, wide.powers[:, 0]))
+    return fit._replace(scale=np.ldexp(fit.scale, wide.powers * (wide.columns != 0)))
 
 
 def _finished(

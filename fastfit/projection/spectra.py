@@ -86,20 +86,25 @@ def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = Fa
         unclear = last < FIT_RESOLUTION * lengths[:, 0]
         lengths[lengths <= _NOISE * lengths[:, :1]] = 0
         for member in np.flatnonzero(unclear & (shortest < _GRADED * columns.max(axis=1))):
-            lengths[member], axes[member] = graded_svd(factors[member])
+            _, lengths[member], axes[member] = graded_svd(factors[member])
         lengths[np.arange(p) >= ranks[:, None]] = 0
     lengths, axes = without_noise(Spectrum(lengths, axes), columns)
     return completed(Spectrum(lengths[:, :k], np.ascontiguousarray(axes[:, :k])))
 
 
-def graded_svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Singular values and right vectors that no scaling of rows or columns spoils (DGEJSV)."""
+def graded_svd(matrix: np.ndarray, left: bool = False) -> tuple[Any, np.ndarray, np.ndarray]:
+    """U (if `left`), s and V', which no scaling of rows or columns spoils (DGEJSV)."""
     from scipy.linalg.lapack import dgejsv
 
-    lengths, _, vectors, work, _, status = dgejsv(matrix, joba=2, jobu=3, jobv=0, jobr=0, jobp=0)
+    if len(matrix) < matrix.shape[1]:
+        u, lengths, v = graded_svd(matrix.T, left=True)
+        return v.T, lengths, u.T
+    lengths, u, v, work, _, status = dgejsv(
+        matrix, joba=2, jobu=0 if left else 3, jobv=0, jobr=0, jobp=0
+    )
     if status:
         raise np.linalg.LinAlgError("the singular values did not converge")
-    return lengths * (work[0] / work[1]), vectors.T
+    return u, lengths * (work[0] / work[1]), v.T
 
 
 def without_noise(spectrum: Spectrum, columns: np.ndarray) -> Spectrum:

@@ -8,17 +8,9 @@ import numpy as np
 
 from fastfit.doubled import two_sum
 from fastfit.inputs.tables import Table
-from fastfit.kernels import Kernels, parallel_fold, parallel_map, split
-from fastfit.kernels.contract.matrices import RANGE, project_scratch
-from fastfit.projection.spectra import (
-    Spectrum,
-    completed,
-    graded_svd,
-    of_products,
-    without_noise,
-)
-from fastfit.states.scatter_reading import plain_sums
-from fastfit.states.scatter_sums import squared_lengths, triangular
+from fastfit.kernels import split
+from fastfit.kernels.contract.matrices import RANGE
+from fastfit.states.scatter_sums import squared_lengths
 
 BAND = 1 << 18  # values
 
@@ -57,25 +49,45 @@ class Centring(NamedTuple):
     table: Table
     weights: np.ndarray  # (b, rows)
     rows: Any = slice(None)  # or their numbers
+    powers: np.ndarray | None = None  # (b, p): the deviations are divided by 2**powers
 
     def bands(self, order: np.ndarray | None = None) -> Iterator[Any]:
         for band in split(self.table.p, max(BAND // self.weights.size, self.table.n)):
             yield band if order is None else order[band]
 
-    def minus(self, columns: Any, origin: np.ndarray) -> np.ndarray:
-        """The values (b, rows, q) minus an origin (b, 1, q), and 0 in rows that are skipped."""
-        deviations = self.table.columns(columns).values(self.rows, origin).joined()
-        if not self.weights.all():
-            deviations[self.weights == 0] = 0
-        return deviations
+    def member(self, number: int, index: tuple[int, ...]) -> "Centring":
+        table, own = (
+            self.table.members(tuple(slice(i, i + 1) for i in index)),
+            slice(number, number + 1),
+        )
+        powers = None if self.powers is None else self.powers[own]
+        return Centring(table, self.weights[own], self.rows, powers)
+
+    def tamed(self, alike: bool = False) -> "Centring":
+        """With powers that keep columns, each or all `alike`, away from the ends of float64."""
+        sizes, used = np.empty((len(self.weights), self.table.p)), self.weights[..., None] > 0
+        for band in self.bands():
+            values = self.table.columns(band).values(self.rows).joined()
+            sizes[:, band] = np.abs(values).max(axis=1, where=used, initial=0)
+        if alike:
+            sizes[:] = sizes.max(axis=1, keepdims=True)
+        exponents = np.frexp(sizes)[1]
+        powers = exponents - exponents.clip(-896, 896)
+        return self._replace(powers=powers if powers.any() else None)
 
     def read(self, columns: Any) -> tuple[np.ndarray, np.ndarray]:
         """The deviations (b, rows, q), and the means (b, 2, q)."""
         band, weights = self.table.columns(columns), self.weights
         heaviest = np.arange(len(weights)), weights.argmax(axis=1), None
         values = band.values(self.rows).joined()
-        origin = values[heaviest].astype(np.float64, copy=False)
-        deviations, rest = self.minus(columns, origin), np.zeros(1)
+        powers: Any = None if self.powers is None else self.powers[:, None, columns]
+        origin, rest = values[heaviest].astype(np.float64, copy=False), np.zeros(1)
+        deviations = band.values(self.rows, origin).joined()
+        if powers is not None:
+            scaled = np.ldexp(values, -powers, dtype=np.float64) - np.ldexp(origin, -powers)
+            deviations = np.where(np.isinf(deviations), scaled, np.ldexp(deviations, -powers))
+        if not weights.all():
+            deviations[weights == 0] = 0
         if band.long_integers() is not None:  # so that a constant column is exactly 0
             deviations -= (rest := deviations[heaviest])
         shift = (weights / weights.sum(axis=1, keepdims=True))[:, None] @ deviations
@@ -83,89 +95,11 @@ class Centring(NamedTuple):
             for member, row, place in np.argwhere(~np.isfinite(values) & (weights > 0)[..., None]):
                 column = np.arange(self.table.p)[columns][place]
                 number = np.arange(self.table.n)[self.rows][row]
-                self.table.refuse(values[member, row, place], number, column)
+                self.table.refuse(values[member, row, place], member, number, column)
         deviations -= shift
         if (weights != 1).any():
             deviations *= np.sqrt(weights)[..., None]
-        return deviations, np.concatenate(two_sum(origin, shift + rest), axis=1)
-
-
-class WideFit(NamedTuple):
-    spectrum: Spectrum
-    means: np.ndarray  # (b, 2, p)
-    total: np.ndarray  # (b,): the length of all deviations
-    columns: np.ndarray | None  # (b, p): the columns' lengths, if they were standardised
-
-
-def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) -> WideFit:
-    """From the n x n Gram matrix: with C C' = U diag(length**2) U', the axes are U'C / length."""
-    (b, n), p = centring.weights.shape, centring.table.p
-    means, columns = np.empty((b, 2, p)), np.empty((b, p)) if standardize else None
-
-    def gram(band: slice) -> Any:
-        deviations, means[..., band] = centring.read(band)
-        if columns is not None:
-            columns[:, band] = column_lengths(deviations)
-            deviations /= _nonzero(columns[:, None, band])
-        return _gram(deviations, kernels)
-
-    grams = parallel_fold(gram, list(centring.bands()), np.add)
-    ranks = np.count_nonzero(centring.weights, axis=1) - 1
-    found, total = max(1, min(k, ranks.max())), np.sqrt(np.einsum("bii->b", grams))
-    in_range = ((total > 2.0**-RANGE) & (total < 2.0**RANGE)).all()
-    small = of_products(grams, found, kernels) if in_range else None
-    lengths, axes = np.zeros((b, k)), np.zeros((b, k, p))
-    if small is not None and small.lengths.all():
-        lengths[:, :found], mixes = small.lengths, small.axes / small.lengths[..., None]
-        # The mixes add up to 0, so what the high parts leave of the means drops out.
-        mixes *= np.sqrt(centring.weights)[:, None]
-
-        def mix(band: slice) -> None:
-            turned = centring.minus(band, means[:, :1, band]).mT
-            mixed, origin = np.empty((*turned.shape[:2], found)), np.zeros((b, 2, n))
-            kernels.project(
-                turned, origin, mixes.mT, np.zeros((b, found)), mixed, project_scratch(n, found)
-            )
-            axes[:, :found, band] = mixed.mT
-
-        parallel_map(mix, list(centring.bands()))
-        if columns is not None:
-            axes /= np.where(columns == 0, np.inf, columns)[:, None]
-        return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
-    for member, index in enumerate(np.ndindex(centring.table.batch)):
-        table = centring.table.members(tuple(slice(i, i + 1) for i in index))
-        own = Centring(table, centring.weights[member][None])
-        sizes = np.concatenate([column_lengths(own.read(band)[0])[0] for band in own.bands()])
-        rank, longest = min(k, ranks[member]), 1 if standardize else sizes.max()
-        total[member] = np.hypot.reduce(np.sign(sizes) if standardize else sizes)
-        if rank > 0 and 0 < total[member] < np.inf:
-            careful = _careful(own, rank, _nonzero(sizes) if standardize else longest, sizes)
-            lengths[member, :rank], axes[member, :rank] = careful.lengths * longest, careful.axes
-    return WideFit(completed(Spectrum(lengths, axes)), means, total, columns)
-
-
-def _gram(deviations: np.ndarray, kernels: Kernels) -> Any:
-    """deviations @ deviations.mT; BLAS is slow at this shape, and cannot run beside other tasks."""
-    sums = plain_sums(deviations.mT, kernels)
-    return sums.matrices[:, 0] + sums.means[:, :, 0].mT * sums.means[:, :, 0] * deviations.shape[2]
-
-
-def _nonzero(lengths: np.ndarray) -> np.ndarray:
-    return np.where(lengths == 0, 1, lengths)
-
-
-def _careful(centring: Centring, k: int, units: Any, columns: np.ndarray) -> Spectrum:
-    """One member's spectrum without squaring: a QR of C', with the longest columns first."""
-    units = np.broadcast_to(units, columns.shape)
-    order = np.argsort(-columns / units, kind="stable")
-    factor = np.zeros((0, centring.table.n))
-    for band in centring.bands(order):
-        rows = (centring.read(band)[0][0] / units[band]).T
-        factor = triangular(np.concatenate([factor, rows]))
-    lengths, mixes = graded_svd(factor)
-    axes = np.empty((k, centring.table.p))
-    for band in centring.bands():
-        axes[:, band] = mixes[:k] @ (centring.read(band)[0][0] / units[band])
-    # A short axis has picked up the rounding of the long ones.
-    axes[:, order] = np.linalg.qr(axes[:, order].T)[0].T
-    return without_noise(Spectrum(lengths[None, :k], axes[None]), (columns / units)[None])
+        if powers is None:
+            return deviations, np.concatenate(two_sum(origin, shift + rest), axis=1)
+        means = np.concatenate(two_sum(np.ldexp(origin, -powers), shift + rest), axis=1)
+        return deviations, np.ldexp(means, powers)

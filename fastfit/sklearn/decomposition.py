@@ -69,7 +69,9 @@ class PCA(Projection):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows, however few. The model is that of one `fit` of all rows so far."""
-        state = self._updated(self._table(X, None, sample_weight, not self.__sklearn_is_fitted__()))
+        first = not self.__sklearn_is_fitted__()
+        state = None if first or sample_weight is not None else self._extended(X)
+        state = state or self._updated(self._table(X, None, sample_weight, first))
         self._fitted = Fitted(state, self._solver(state))
         return self
 

@@ -12,6 +12,7 @@ from fastfit.inputs.labels import join_labels
 from fastfit.projection import lda
 from fastfit.projection.wide import is_wide
 from fastfit.sklearn.streaming import Fitted, Projection, field
+from fastfit.states.applying import Map
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_sums import diagonals, widened
 
@@ -21,9 +22,12 @@ def _per_decision(terms: np.ndarray) -> np.ndarray:
     return np.diff(terms) if terms.shape[-1] == 2 else terms
 
 
+def _decisions(fit: Any) -> Map:
+    return fit._map(*map(_per_decision, fit._linear))  # type: ignore[no-any-return]
+
+
 def _intercept(fit: Any) -> np.ndarray:
-    slopes, offsets = fit._linear
-    return _per_decision(offsets - fit._centres[0] @ slopes)
+    return _decisions(fit)(np.zeros(fit._axes.shape[0]))
 
 
 def _covariance(fit: Any) -> Any:
@@ -50,11 +54,11 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
 
     means_ = field(lambda fit: fit.means)
     priors_ = field(lambda fit: fit.priors)
-    xbar_ = field(lambda fit: fit._centres[0])
-    scalings_ = field(lambda fit: fit._scalings)
+    xbar_ = field(lambda fit: fit._fields.centres[0, 0])
+    scalings_ = field(lambda fit: fit._unscaled(fit._axes))
     covariance_ = field(_covariance)
     explained_variance_ratio_ = field(lambda fit: fit.explained_variance_ratio)
-    coef_ = field(lambda fit: _per_decision(fit._linear[0]).T)
+    coef_ = field(lambda fit: fit._unscaled(_per_decision(fit._linear[0])).T)
     intercept_ = field(_intercept)
     _n_features_out = field(lambda fit: len(fit.eigenvalues))
     _declared: np.ndarray | None
@@ -110,10 +114,15 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
         return self._result.predict_log_proba(self._checked(X))
 
     def decision_function(self, X: Any) -> Any:
-        """X @ coef_.T + intercept_, but accurate at an offset; (n,) for two classes."""
-        slopes, offsets = map(_per_decision, self._result._linear)
-        decisions = self._result._map(slopes, offsets)(self._checked(X))
-        return decisions[:, 0] if len(offsets) == 1 else decisions
+        """X @ coef_.T + intercept_, but accurate at an offset; (n,) for two classes.
+
+        Where a distant class would round the others' terms away, each row has its largest near 0.
+        """
+        if len(self._result._anchors) > 1:
+            decisions = _per_decision(self.predict_log_proba(X))
+        else:
+            decisions = _decisions(self._result)(self._checked(X))
+        return decisions[:, 0] if decisions.shape[1] == 1 else decisions
 
 
 def _declare(state: Scatter, classes: np.ndarray) -> None:

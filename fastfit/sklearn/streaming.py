@@ -66,6 +66,13 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X must have rows and columns only, but has shape {X.shape}")
         return table
 
+    def _extended(self, X: Any) -> Scatter | None:
+        """A new state of the rows so far and a small array, if nothing about them needs care."""
+        if self._fitted.state is None or hasattr(self, "feature_names_in_"):
+            return None
+        state = self._fitted.state.__copy__()
+        return state if state._extend(X) else None
+
     def _updated(self, table: Table) -> Scatter:
         """A new state of the rows so far and these."""
         state = self._fitted.state if self.__sklearn_is_fitted__() else Scatter()

@@ -12,6 +12,7 @@ from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.tables import Names, Table, as_table, frame_slabs, positions
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.scatter_reading import read_sums
+from fastfit.states.scatter_shortcut import extended
 from fastfit.states.scatter_sums import (
     STREAM_RESOLUTION,
     Sums,
@@ -71,10 +72,25 @@ class Scatter:
 
         `weights` are precisions, `frequencies` count rows, and `by` labels them.
         """
+        if weights is None and frequencies is None and by is None and self._extend(X):
+            return self
         given = {"weights": weights, "frequencies": frequencies, "by": by}
         if slabs := frame_slabs(X, *given.values()):
             return self._update_by_slabs(X, slabs, given)
         return self._update(as_table(X, nan_policy=self.nan_policy, **given))
+
+    def _extend(self, X: Any) -> bool:
+        """Add the rows of a small array, if nothing about them needs care."""
+        sums, batch, names = self._contents
+        if batch or (more := extended(sums, X)) is None:
+            return False
+        self._contents = Contents(more, batch, names)
+        return True
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
 
     def _update_by_slabs(
         self, X: Any, slabs: list[slice], given: dict[str, Any], pooled: bool = False

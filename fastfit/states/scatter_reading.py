@@ -2,16 +2,26 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastfit.doubled import two_sum
+from fastfit.inputs.labels import Codes, join_labels
 from fastfit.inputs.tables import Chunk, Table
 from fastfit.inputs.tiling import Tile, tiles
 from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
 from fastfit.kernels.contract import pairs
-from fastfit.kernels.contract.matrices import PANEL_ROWS, RANGE, padded, scatter_scratch
+from fastfit.kernels.contract.matrices import (
+    FACTORED,
+    INTEGERS,
+    OMIT,
+    PANEL_ROWS,
+    RANGE,
+    padded,
+    scatter_scratch,
+)
 from fastfit.states.scatter_sums import (
     STREAM_RESOLUTION,
     Sums,
@@ -42,6 +52,14 @@ class _Grouping(NamedTuple):
     def each_row(self, array: np.ndarray) -> np.ndarray:
         """Values per group (b, g or 1, ...) so that they broadcast against the arranged rows."""
         return array if array.shape[1] == 1 else np.repeat(array, np.diff(self.starts), axis=1)
+
+
+class _Source(NamedTuple):
+    """Values, and how the kernel is to read them."""
+
+    chunk: Chunk
+    mode: int = 0
+    offsets: np.ndarray | None = None
 
 
 def kernels_for(table: Table) -> Kernels:
@@ -76,8 +94,9 @@ def _task_rows(table: Table) -> int:
     narrow = table.p <= 3 and table.labels is None and not table.batch  # no padding in the kernel
     width = max(table.p, 2) if narrow else padded(table.p)
     values = math.prod(table.batch) * table.n * width
-    longest = _LONG_TASK if table.is_direct or table.lies_apart else _LONG_TASK // 4
-    if table.is_bare and not table.batch and values > 8 * longest:
+    in_place = table.lies_apart or (table.is_bare and not table.batch)
+    longest = _LONG_TASK if table.is_direct or in_place else _LONG_TASK // 4
+    if in_place and table.labels is None and values > 8 * longest:
         longest = min(values // 8 + PANEL_ROWS * width, 4 * longest)
     return max(min(max(values // 4, _SHORT_TASK), longest) // width, min(8 * width, 4096))
 
@@ -117,24 +136,24 @@ def read_block(
     return parallel_fold(task, split(table.n, most, PANEL_ROWS), merged)
 
 
-def plain_sums(x: np.ndarray, kernels: Kernels) -> Sums:
-    """The products of real rows (b, n, p) in one kernel call, however they turn out."""
-    return _summed(Chunk(x), _all_rows(x.shape[1]), kernels, False, False)[0]
-
-
-def _all_rows(count: int) -> _Grouping:
-    return _Grouping(IN_SEQUENCE, np.array([0, count], np.int64))
-
-
-def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
+def _codes(table: Table, rows: slice, kernels: Kernels) -> Codes | None:
     if table.labels is None:
-        return _all_rows(rows.stop - rows.start)
+        return None
     codes = table.labels.encode(rows, kernels)
+    if (codes.labels[1:] > codes.labels[:-1]).all():  # TEMPORARY
+        return codes
+    order = np.argsort(codes.labels)
+    return Codes(np.append(np.argsort(order), -1)[codes.places()], 0, codes.labels[order])
+
+
+def _grouping(codes: Codes | None, chunk: Chunk) -> _Grouping:
+    if codes is None:
+        starts = np.array([0, chunk.x.shape[1]], np.int64)
+        return _Grouping(IN_SEQUENCE, starts)
     places = codes.places()
     places += 1
     sizes = np.bincount(places, minlength=1)
     present = np.flatnonzero(sizes[1:])
-    present = present[np.argsort(codes.labels[present])]
     keys = np.full(len(sizes), len(present), np.min_scalar_type(len(present)))  # unlabelled last
     keys[present + 1] = np.arange(len(present))
     starts = np.concatenate([[0], np.cumsum(sizes[present + 1])])
@@ -145,30 +164,45 @@ def _grouping(table: Table, rows: slice, kernels: Kernels) -> _Grouping:
 
 
 def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pooled: bool) -> Sums:
-    grouping = _grouping(table, rows, kernels)
+    """From the values where they lie if that is possible and good enough, else from copies."""
+    if (source := _in_place(table, rows)) is None:
+        return _read_copies(table, rows, kernels, factored, pooled)
+    sums, sound = _reduced(source, _codes(table, rows, kernels), kernels, factored, pooled)
+    if sound and not (
+        source.mode & INTEGERS and table.needs_anchor(sums.means[:, :, 0]) is not None
+    ):
+        return sums
+    most = max(_LONG_TASK // 4 // (max(len(sums.means), 1) * table.p), 8 * table.p)
+    parts = (
+        slice(rows.start + s.start, rows.start + s.stop)
+        for s in split(rows.stop - rows.start, most)
+    )
+    return reduce(merged, (_read_copies(table, part, kernels, factored, pooled) for part in parts))
+
+
+def _in_place(table: Table, rows: slice) -> _Source | None:
+    omit = OMIT * (table.nan_policy == "omit")
     if table.lies_apart:
         first = table.parts[0].values[rows]
         starts = np.array([part.values.ctypes.data for part in table.parts], np.int64)
         columns = Chunk(np.broadcast_to(first, (1, len(first), table.p)))
-        sums, sound = _summed(columns, grouping, kernels, factored, pooled, starts - starts[0])
-        if sound:
-            return sums
-    chunk = table.read(rows)
+        return _Source(columns, 0, starts - starts[0])
+    if not table.is_bare:
+        return None
+    x = table.cut(table.parts[0], rows).values
+    return _Source(Chunk(x), omit) if table.is_direct else _Source(Chunk(x.view(float)), INTEGERS)
+
+
+def _read_copies(table: Table, rows: slice, kernels: Kernels, factored: bool, pooled: bool) -> Sums:
+    chunk, codes = table.read(rows), _codes(table, rows, kernels)
     if table.is_pair and (pair := _pair_sums(chunk, kernels, factored, pooled)):
         return pair
 
     def summed(chunk: Chunk) -> Sums:
-        sums, sound = _summed(chunk, grouping, kernels, factored, pooled)
+        sums, sound = _reduced(_Source(chunk), codes, kernels, factored, pooled)
         if sound:
             return sums
-        if (
-            table.is_bare
-            and chunk.x.size > _LONG_TASK
-            and (n := rows.stop - rows.start) > 8 * table.p
-        ):
-            halves = slice(rows.start, rows.start + n // 2), slice(rows.start + n // 2, rows.stop)
-            return merged(*(_read_rows(table, half, kernels, factored, pooled) for half in halves))
-        return _rescaled(table, rows, chunk, grouping, kernels, sums)
+        return _rescaled(table, rows, chunk, _grouping(codes, chunk), kernels, factored, pooled)
 
     sums = summed(chunk)
     if (rounded := table.needs_anchor(sums.means[:, :, 0])) is None:
@@ -176,9 +210,10 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
     # Float64 has rounded these columns: read them again, minus their group's rough mean.
     anchors = np.where(rounded, sums.means[:, :, 0], 0)
     by_row = anchors
-    if grouping.labels is not None:
-        by_row = np.zeros((*chunk.x.shape[:2], table.p))
-        by_row[:, grouping.order] = grouping.each_row(anchors)
+    if codes is not None and sums.groups is not None:
+        by_code = np.zeros((len(anchors), len(codes.labels) + 1, table.p))
+        by_code[:, join_labels(codes.labels, sums.groups)[2]] = anchors
+        by_row = by_code[:, codes.places()]
     sums = summed(Chunk(*table.values(rows, by_row)[:2], chunk.weights, chunk.counts))
     high, low = two_sum(anchors, sums.means[:, :, 0])
     return sums._replace(means=np.stack([high, low + sums.means[:, :, 1]], axis=2))
@@ -199,16 +234,29 @@ def _pair_sums(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> 
     return Sums(counts, counts, means, np.array([[matrix]]), None, factored, None, pooled)
 
 
-def _summed(
-    chunk: Chunk,
-    grouping: _Grouping,
-    kernels: Kernels,
-    factored: bool,
-    pooled: bool,
-    offsets: np.ndarray | None = None,
+def _reduced(
+    source: _Source, codes: Codes | None, kernels: Kernels, factored: bool, pooled: bool
 ) -> tuple[Sums, bool]:
-    """The kernel's sums, and whether all values were finite and in range."""
-    x, y, weights, counts = chunk
+    """The kernels' sums, and whether all values were finite and in range."""
+    x, y, weights, counts = source.chunk
+    (b, _, p), g = x.shape, 0 if codes is None else len(codes.labels)
+    unsorted = pooled and not factored and not y.size and counts is weights
+    if codes is None or not (unsorted and 0 < b * g * p <= _LONG_TASK // 4):
+        return _summed(source, _grouping(codes, source.chunk), kernels, factored, pooled)
+    totals, means, matrices = np.empty((b, g)), np.empty((b, g, 2, p)), np.empty((b, 1, p, p))
+    sound = kernels.scatter_within(
+        x, NO_WEIGHTS if weights is None else weights, codes.codes, codes.offset, totals, means,
+        matrices, scatter_scratch(p, g), source.offsets,
+    )  # fmt: skip
+    sums = Sums(totals, totals, means, matrices, None, False, codes.labels, True)
+    return sums if totals.all() else sums.picked(groups=totals.any(axis=0)), bool(sound)
+
+
+def _summed(
+    source: _Source, grouping: _Grouping, kernels: Kernels, factored: bool, pooled: bool
+) -> tuple[Sums, bool]:
+    """The same, one group after the other."""
+    (x, y, weights, counts), mode = source.chunk, source.mode | FACTORED * factored
     order, starts, labels = grouping
     b, g, p = len(x), len(starts) - 1, x.shape[2] + y.shape[2]
     if labels is not None and not pooled:
@@ -217,8 +265,9 @@ def _summed(
     matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
     given = NO_WEIGHTS if weights is None else weights
     sound = kernels.scatter(
-        x, y, given, order, starts, factored, totals, means, matrices, scatter_scratch(p), offsets
-    )
+        x, y, given, order, starts, mode, totals, means, matrices, scatter_scratch(p),
+        source.offsets,
+    )  # fmt: skip
     if counts is None or counts is weights or not (g and counts.size):
         counted = totals
     else:
@@ -228,8 +277,9 @@ def _summed(
 
 @quietly
 def _rescaled(
-    table: Table, rows: slice, chunk: Chunk, grouping: _Grouping, kernels: Kernels, first: Sums
-) -> Sums:
+    table: Table, rows: slice, chunk: Chunk, grouping: _Grouping, kernels: Kernels,
+    factored: bool, pooled: bool,
+) -> Sums:  # fmt: skip
     """The sums of a chunk in which some value is not finite, or too large or small to square."""
     values = grouping.arranged(chunk.joined()).astype(np.float64)
     weights = None if chunk.weights is None else grouping.arranged(chunk.weights)
@@ -240,23 +290,29 @@ def _rescaled(
         if table.nan_policy == "raise":
             member, row, column = np.unravel_index(finite.argmin(), finite.shape)
             number = row if grouping.labels is None else grouping.order[row]
-            table.refuse(values[member, row, column], int(rows.start + number), int(column))
+            table.refuse(values[member, row, column], int(member), rows.start + number, int(column))
         values[~finite] = np.nan
+    first = _summed(_Source(chunk), grouping, kernels, factored, pooled)[0]
     check_weights(first.weights)
-    starts = [0] if first.pooled else grouping.starts[:-1]
+    starts = grouping.starts[:-1]
 
-    def exponents_of(array: np.ndarray) -> Any:
-        most, least = (ends.reduceat(array, starts, axis=1) for ends in (np.fmax, np.fmin))
-        return np.frexp(np.fmax(most, -least))[1]
+    def exponents_of(sizes: np.ndarray) -> Any:
+        return np.frexp(np.fmax.reduce(sizes, axis=1, keepdims=True) if pooled else sizes)[1]
 
-    exponents = exponents_of(values)
+    # A group that is constant in a column, a fill value say, must not scale the others down.
+    counted = values if weights is None else np.where(weights[..., None] > 0, values, np.nan)
+    most, least = (ends.reduceat(counted, starts, axis=1) for ends in (np.fmax, np.fmin))
+    constants = np.where(most == least, most, 0)
+    values -= grouping.each_row(constants)
+    exponents = exponents_of(np.fmax(np.fmax(most, -least), 0) - np.abs(constants))
     np.ldexp(values, grouping.each_row(-exponents), out=values)
     halves: Any = 0
     if weights is not None:
-        halves = exponents_of(weights[..., None]) // 2
+        halves = exponents_of(np.maximum.reduceat(weights, starts, axis=1)[..., None]) // 2
         weights = np.ldexp(weights, grouping.each_row(-2 * halves[..., 0]))
     tame = Chunk(values, weights=weights, counts=weights)
     in_order = grouping._replace(order=IN_SEQUENCE)
-    sums = _summed(tame, in_order, kernels, first.factored, first.pooled)[0]
+    sums = _summed(_Source(tame), in_order, kernels, factored, pooled)[0]
     means = np.ldexp(sums.means, exponents[:, :, None])
+    means[:, :, 0] += constants
     return first._replace(means=means, matrices=sums.matrices, exponents=exponents + halves)

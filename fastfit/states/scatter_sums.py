@@ -1,13 +1,15 @@
 """What is kept of rows: their means and scatter matrices, and how those merge."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import join_labels
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels import select
+from fastfit.kernels.contract.matrices import RANGE, decompose_scratch, scatter_scratch
 from fastfit.memory import available_bytes
 
 # Sums of products resolve the data while the smallest eigenvalue of their correlation matrix is
@@ -154,6 +156,9 @@ def cholesky(matrices: np.ndarray, share: float = 0.0) -> np.ndarray:
 
 def resolves(matrices: np.ndarray, share: float) -> bool:
     """Whether every eigenvalue of each correlation matrix is above `share`."""
+    if 0 < (p := matrices.shape[-1]) <= 48:  # LAPACK is faster for more
+        flat = np.ascontiguousarray(matrices).reshape(-1, p, p)
+        return bool(select(flat.size).resolves(flat, share, decompose_scratch(p)))
     try:
         cholesky(matrices, share)
     except np.linalg.LinAlgError:
@@ -222,7 +227,6 @@ def widened(sums: Sums, groups: np.ndarray, places: np.ndarray) -> Sums:
     return sums._replace(groups=groups, **fields)
 
 
-@quietly
 def merged(a: Sums, b: Sums) -> Sums:
     """The sums of the rows of both, which are both factored or both not.
 
@@ -232,6 +236,20 @@ def merged(a: Sums, b: Sums) -> Sums:
         groups, places_a, places_b = join_labels(a.groups, b.groups)
         check_size(len(a.means), 1 if a.pooled else len(groups), a.means.shape[-1])
         a, b = widened(a, groups, places_a), widened(b, groups, places_b)
+    if not a.factored and a.exponents is None and b.exponents is None:
+        own: Any = [np.array(array, order="C") for array in a[1:4]]
+        more: Any = map(np.ascontiguousarray, b[1:4])
+        if select(a.matrices.size).absorb(*[*own, *more, scatter_scratch(a.means.shape[-1])]):
+            counts = (
+                own[0] if a.counts is a.weights and b.counts is b.weights else a.counts + b.counts
+            )
+            return Sums(counts, own[0], own[1], own[2], None, False, a.groups, a.pooled)
+    return _merged_with_care(a, b)
+
+
+@quietly
+def _merged_with_care(a: Sums, b: Sums) -> Sums:
+    """Also factors, and columns of any size."""
     weights = a.weights + b.weights
     check_weights(weights)
     # The mean moves from the heavier side, by the lighter side's share of the gap.
@@ -254,9 +272,13 @@ def merged(a: Sums, b: Sums) -> Sums:
 
 
 def concatenated(blocks: Sequence[Sums]) -> Sums:
-    """One batch of the members of all, which have the same groups."""
+    """One batch of the members of all."""
     if len(blocks) == 1:
         return blocks[0]
+    if labels := [block.groups for block in blocks if block.groups is not None]:
+        groups = reduce(lambda a, b: join_labels(a, b)[0], labels)
+        places = (join_labels(groups, own)[2] for own in labels)
+        blocks = [widened(block, groups, own) for block, own in zip(blocks, places, strict=True)]
     counts, weights, means, matrices = (np.concatenate([b[k] for b in blocks]) for k in range(4))
     exponents = None
     if any(block.exponents is not None for block in blocks):

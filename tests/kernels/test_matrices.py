@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import linalg, special
 
 from fastfit.kernels.contract import matrices as contract
 
@@ -29,7 +30,7 @@ def scatter(kernels, x, y=NO_COLUMNS, weights=NO_WEIGHTS, order=NO_ORDER, starts
         weights,
         order,
         starts,
-        factored,
+        flags.get("mode", 0) | contract.FACTORED * factored,
         totals,
         means,
         matrices,
@@ -194,3 +195,149 @@ def test_columns_that_lie_apart(kernels, p):
     first = np.broadcast_to(columns[0][:, None], (1, 301, p))
     matrix = scatter(kernels, first, offsets=offsets)[2][0, 0]
     np.testing.assert_allclose(matrix, 300 * np.cov(columns), rtol=0, atol=1e-11)
+
+
+def layouts(x):
+    return x, x.mT.copy().mT, np.repeat(x, 2, axis=2)[..., ::2]
+
+
+@pytest.mark.parametrize("factored", [False, True])
+def test_scatter_reads_integers_and_omits_rows(kernels, factored):
+    rng = np.random.default_rng(6)
+    for n, p in [(1, 1), (7, 2), (131, 5), (400, 13), (400, 27)]:
+        whole, kept = rng.integers(-50, 50, (1, n, p)), rng.random(n) < 0.7
+        kept[0], kept[128:256] = True, False
+        holed = whole * 1.0
+        holed[0, ~kept, rng.integers(p, size=n)[~kept]] = np.nan
+        for x, mode, used in [
+            (whole.view(float), contract.INTEGERS, np.ones(n, int)),
+            (holed, contract.OMIT, kept * 1),
+        ]:
+            mean, matrix = exact(whole[0], used)
+            for laid in layouts(x):
+                totals, means, matrices, sound = scatter(
+                    kernels, laid, mode=mode, factored=factored
+                )
+                assert sound
+                assert totals.item() == used.sum()
+                assert_allclose(means[0, 0].sum(axis=0), mean, atol=1e-13)
+                assert_allclose(matrices[0, 0], matrix, atol=2e-9)
+
+
+def within(kernels, x, weights, codes, groups):
+    b, _, p = x.shape
+    outs = [np.full(shape, np.nan) for shape in [(b, groups), (b, groups, 2, p), (b, 1, p, p)]]
+    scratch = dirty(contract.scatter_scratch(p, groups))
+    return *outs, kernels.scatter_within(x, weights, codes, 10, *outs, scratch, None)
+
+
+def test_scatter_within_unsorted_groups(kernels):
+    rng = np.random.default_rng(7)
+    for p in [1, 2, 3, 8, 9, 27]:
+        whole, weights = rng.integers(-50, 50, (2, 301, p)), rng.integers(0, 4, (2, 301))
+        codes = rng.choice([9, 10, 11, 13, 14], 301)
+        codes[:140], weights[:, :140] = 10, 1
+        x = np.where(((weights > 0) & (codes != 9))[..., None], whole + 2.0**40, np.nan)
+        parts = [exact(whole[1], weights[1] * (codes == code)) for code in (10, 11, 13)]
+        for laid in layouts(x):
+            totals, means, matrices, sound = within(kernels, laid, weights * 1.0, codes, 4)
+            assert sound
+            assert_array_equal(totals[1], np.bincount(codes, weights[1])[10:14])
+            assert_array_equal(means[1, 2], 0)
+            found = (means[1, [0, 1, 3], 0] - 2.0**40) + means[1, [0, 1, 3], 1]
+            assert_allclose(found, [mean for mean, _ in parts], atol=1e-13)
+            assert_allclose(matrices[1, 0], sum(matrix for _, matrix in parts), atol=2e-9)
+
+
+def test_scatter_within_on_hard_inputs(kernels):
+    x = np.column_stack([np.r_[1e15, np.arange(300) / 7], np.full(301, 0.1)])[None]
+    weights, codes = np.r_[1e-50, np.ones(300)][None], np.full(301, 10)
+    matrix = within(kernels, x, weights, codes, 1)[2][0, 0]
+    assert_allclose(matrix, [[300 * np.var(x[0, 1:, 0]), 0], [0, 0]], rtol=1e-14)
+    for scale in (1e160, 1e-170, np.nan, np.inf):
+        assert not within(kernels, np.array([[[-scale], [scale]]]), NO_WEIGHTS, codes[:2], 1)[3]
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_absorb_equals_one_pass(kernels, pooled):
+    for p in range(1, 19):
+        x = np.random.default_rng(p).integers(-50, 50, (2, 60, p)) + 2.0**40
+        order, scratch = np.r_[:5, 20:45, 5:20, 45:60], dirty(contract.scatter_scratch(p))
+        a, b, both = (
+            scatter(kernels, x, order=rows, starts=starts, pooled=pooled)[:3]
+            for rows, starts in [
+                (order, [0, 5, 30, 30]), (order, [30, 45, 45, 60]), (NO_ORDER, [0, 20, 45, 60]),
+            ]
+        )  # fmt: skip
+        assert kernels.absorb(*a, *b, scratch)
+        assert_array_equal(a[0], both[0])
+        assert_allclose((a[1] - both[1]).sum(axis=2), 0, atol=1e-13)
+        assert_allclose(a[2], both[2], atol=1e-10)
+    assert not kernels.absorb(*a, b[0], b[1] * 1e100, b[2], scratch)
+
+
+def test_resolves_judges_the_smallest_correlation_eigenvalue(kernels):
+    for b, p in [(1, 2), (9, 5), (17, 12)]:
+        rows = np.random.default_rng(p).normal(size=(b, p + 3, p))
+        least = min(np.linalg.eigvalsh(np.corrcoef(own.T))[0] for own in rows)
+        matrices = np.zeros((b + 1, p + 1, p + 1))
+        matrices[:b, 1:, 1:] = [np.cov((own * 10.0 ** np.arange(p)).T) for own in rows]
+        matrices[b] = np.nan
+        scratch = dirty(contract.decompose_scratch(p + 1))
+        assert kernels.resolves(matrices, 0.999 * least, scratch)
+        assert not kernels.resolves(matrices, 1.001 * least, scratch)
+
+
+def test_discriminate_solves_the_general_eigenproblem(kernels):
+    rng = np.random.default_rng(8)
+    for b, g, p in [(1, 2, 1), (3, 2, 5), (9, 4, 3), (11, 9, 3), (2, 6, 17)]:
+        k, counts = min(g - 1, p), rng.integers(5, 9, (b, g)) * 1.0
+        means, rows = rng.normal(size=(b, g, 2, p)), rng.normal(size=(b, 1, 40, p))
+        given = counts, counts, means, rows.mT @ rows, 0.0, 1.0
+        outs = [np.empty((b, *shape)) for shape in [(), (2, p), (p, k), (g, k), (k,)]]
+        priors, scratch = counts.copy(), dirty(contract.discriminate_scratch(p))
+        assert kernels.discriminate(*given, priors, *outs, scratch)
+        n, centres, axes, scores, lengths = (out[-1] for out in outs)
+        gaps, matrix = means[-1].sum(axis=1) - centres.sum(axis=0), given[3][-1, 0]
+        values, vectors = linalg.eigh(gaps.T * counts[-1] @ gaps, matrix)
+        vectors = vectors[:, : -k - 1 : -1] * np.sqrt(n - g)
+        assert_allclose(priors[-1] @ gaps, 0, atol=1e-14)
+        assert_allclose(lengths**2, values[: -k - 1 : -1])
+        assert_allclose(axes, vectors * np.sign(gaps[0] @ vectors), atol=1e-11)
+        assert_allclose(scores, gaps @ axes, atol=1e-13)
+        for value in 1e9, np.nan:
+            means[-1, -1, 0, 0] = value
+            assert not kernels.discriminate(*given, priors, *outs, scratch)
+
+
+def test_logits_become_places_and_probabilities(kernels):
+    for n, g in [(3, 2), (8, 3), (21, 11)]:
+        logits = np.round(5 * np.random.default_rng(n).normal(size=(2, n, g))) + 1e4
+        logits[1, 0], logits[0, 1, 0], logits[0, 2, 1] = np.nan, -np.inf, -1e4
+        places, expected = np.empty((2, n), np.int64), special.softmax(logits, axis=2)
+        kernels.largest_places(logits, places)
+        assert_array_equal(places, np.where(np.isnan(logits[..., 0]), -1, logits.argmax(axis=2)))
+        kernels.softmax(logits, dirty(contract.softmax_scratch(g)))
+        assert_allclose(logits, expected, rtol=2e-15)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_wide_products(kernels, standardize):
+    rng = np.random.default_rng(9)
+    for n, p in [(2, 3), (9, 128), (19, 301)]:
+        whole, weights = rng.integers(-50, 50, (2, n, p)), rng.integers(1, 4, (2, n)) * 1.0
+        whole[..., 1], weights[1, 0] = 7, 0
+        x = np.where(weights[..., None] > 0, whole + 2.0**40, np.nan)
+        mean = weights[:, None] @ whole / weights.sum(axis=1)[:, None, None]
+        rows = np.sqrt(weights)[..., None] * (whole - mean)
+        sizes, mixes = np.linalg.norm(rows, axis=1), rng.normal(size=(2, n - 1, n))
+        rows /= np.where(sizes > 0, sizes, 1)[:, None] if standardize else 1
+        means, lengths = np.empty((2, 2, p)), np.empty((2, p)) if standardize else None
+        for laid in layouts(x):
+            for given, expected in (None, rows @ rows.mT), (mixes, mixes @ rows):
+                out, scratch = np.empty(expected.shape), dirty(contract.wide_scratch(n))
+                assert kernels.wide_products(laid, weights, given, means, lengths, out, scratch)
+                assert_allclose(out, expected, atol=1e-14 * np.abs(expected).max())
+        assert_allclose((means[:, 0] - 2.0**40) + means[:, 1], mean[:, 0], atol=1e-13)
+        assert_allclose(sizes if lengths is None else lengths, sizes)
+    assert not kernels.wide_products(x * 1e200, weights, mixes, means, lengths, out, scratch)

@@ -1,10 +1,14 @@
 """Values and frequencies at the edges of what PCA, LDA and their state can hold."""
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
+from scipy import special
 
 import fastfit as ff
+from fastfit.sklearn import LinearDiscriminantAnalysis
 from fastfit.states import scatter_sums
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -76,3 +80,104 @@ def test_distant_rows_are_classified_among_distant_classes(size):
     expected = (rows @ np.linalg.solve(model.within, model.means.T)).argmax(axis=1)
     assert np.array_equal(model.predict(rows), expected)
     assert np.array_equal(model.predict_proba(rows), np.eye(3)[expected])
+
+
+def exact_lda(rows, labels, new):
+    """Log posteriors, eigenvalues and the absolute scores of new rows, from 700 digits."""
+    with mpmath.workdps(700):
+        rows, new = (np.vectorize(mpmath.mpf)(a.astype(object)) for a in (rows, new))
+        counts = np.bincount(labels)
+        means = np.array([rows[labels == c].sum(axis=0) / int(n) for c, n in enumerate(counts)])
+        rest, centre = rows - means[labels], rows.sum(axis=0) / len(rows)
+        lower = mpmath.cholesky(mpmath.matrix(rest.T @ rest / (len(rows) - len(counts))))
+        white = np.array((lower**-1).T.tolist())
+        logits = np.log(counts) - (((new[:, None] - means) @ white) ** 2).sum(axis=-1) / 2
+        gaps = (means - centre) @ white
+        values, vectors = mpmath.eigsy(mpmath.matrix(gaps.T * counts @ gaps))
+        scores = (new - centre) @ white @ np.array(vectors.tolist())[:, ::-1]
+        logits -= logits.max(axis=1, keepdims=True)
+        values = np.array(values.tolist())[::-1, 0] / (len(rows) - len(counts))
+    return (
+        special.log_softmax(logits.astype(float), axis=1),
+        values.astype(float),
+        scores.astype(float),
+    )
+
+
+@pytest.mark.parametrize(
+    "fills",
+    [
+        {0: [1e13, None, None]},
+        {3: [None, -9.97e36, None]},
+        {1: [1e250, None, None]},
+        {0: [1e30, 1e30, 1e30]},
+        {0: [1e30, None, None], 2: [1e30, None, None]},
+        {0: [None, None, 1e20], 1: [None, None, -1e60]},
+    ],
+)
+def test_a_distant_class_leaves_the_others_all_their_columns(fills):
+    labels = np.arange(48) % 4
+    rows = X[:48] + 2 * np.eye(4, 3)[labels]
+    for label, values in fills.items():
+        for column, value in enumerate(values):
+            rows[labels == label, column] = (
+                rows[labels == label, column] if value is None else value
+            )
+    logs, values, scores = exact_lda(rows, labels, rows)
+    stream = ff.Scatter().update(rows[:9], by=labels[:9]).update(rows[9:], by=labels[9:])
+    for model in ff.lda(rows, labels), ff.lda(stream), ff.lda(np.stack([X[:48], rows]), labels):
+        last = (-1,) * model.priors[..., 0].ndim
+        assert_allclose(model.predict_proba(rows)[last], np.exp(logs), atol=1e-11)
+        assert np.array_equal(model.predict(rows)[last], logs.argmax(axis=1))
+        assert_allclose(model.eigenvalues[last], values, rtol=1e-11)
+        errors = np.abs(np.abs(model.transform(rows)[last]) - np.abs(scores))
+        assert (errors <= 1e-11 * np.abs(scores).max(axis=0)).all()
+
+
+def test_a_distant_class_beside_singular_and_tiny_columns():
+    whole = np.round(X * 8)
+    whole[y == 0, 0] = 2.0**100
+    expected = np.exp(exact_lda(whole, y, whole)[0])
+    more = np.column_stack([whole, whole[:, 1] - whole[:, 2], np.full(60, 1e300)])
+    for rows in more, whole * [2.0**500, 2.0**-600, 1], whole * [2.0**-700, 1, 1]:
+        assert_allclose(ff.lda(rows, y).predict_proba(rows), expected, atol=1e-11)
+    decisions = LinearDiscriminantAnalysis().fit(whole, y).decision_function(whole)
+    assert np.array_equal(decisions.argmax(axis=1), expected.argmax(axis=1))
+
+
+@pytest.mark.parametrize("columns", [3, 70])
+@pytest.mark.parametrize("power", [-1030, 1017])
+def test_scores_at_the_ends_of_float64(power, columns):
+    whole = np.round(30 * np.random.default_rng(2).normal(size=(60, columns))).clip(-60, 60)
+    whole[:, 0] += 60 * y - 60
+    rows = np.ldexp(whole, power)
+    for fit in [
+        lambda a: ff.lda(a, y, shrinkage=0.1),
+        lambda a: ff.pca(a, 3, whiten=True),
+        lambda a: ff.pca(a, 3, standardize=True),
+        lambda a: ff.pca(a, 3, standardize=True, whiten=True),
+    ]:
+        assert_allclose(fit(rows).transform(rows), fit(whole).transform(whole), atol=1e-11)
+
+
+def test_what_float64_cannot_hold_is_an_error():
+    with pytest.raises(ValueError, match="fill value"):
+        ff.lda(np.where(y[:, None] == 0, -LARGEST, X), y)
+    rows = np.array([[0, 0, 0], [LARGEST, -LARGEST, 0]])
+    near, apart = ff.lda(X / 100, y), ff.lda(X / 100 + 1e9 * np.eye(3)[y], y)
+    whitened = ff.pca(X / 100, whiten=True)
+    for call in near.transform, near.predict, apart.predict_proba, whitened.transform:
+        with pytest.raises(ValueError, match=r"so far .*\(row 1\)"):
+            call(rows)
+
+
+def test_errors_say_where_and_what_to_pass():
+    batch = np.tile(X, (2, 3000, 1, 1))
+    batch[1, 2500, 7, 2] = np.nan
+    for call in ff.pca, ff.Scatter().update, ff.pca(X).transform, lambda a: ff.lda(a, y):
+        with pytest.raises(ValueError, match=r"member \(1, 2500\), row 7, column 2"):
+            call(batch)
+    with pytest.raises(ValueError, match="empty batch"):
+        ff.lda(batch[:0], y)
+    with pytest.raises(ValueError, match=r"iloc\[\[i\]\]"):
+        ff.pca(pd.DataFrame(X)).transform(pd.DataFrame(X).iloc[0])

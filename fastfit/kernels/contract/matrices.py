@@ -8,6 +8,9 @@ PANEL_ROWS = 128  # the rows that are centred and summed at a time
 PROJECT_ROWS = 32  # and those that are projected at a time
 # Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
 RANGE = 190
+# Classes are far apart if a column's length between them is more than this times that within.
+FAR = 2.0**10
+FACTORED, OMIT, INTEGERS = 1, 2, 4  # the bits of the mode of `scatter`
 
 
 def padded(length: int) -> int:
@@ -15,12 +18,27 @@ def padded(length: int) -> int:
     return (length + 7) & -8
 
 
-def scatter_scratch(p: int) -> np.ndarray:
-    return np.empty(padded(p) * (padded(p) + PANEL_ROWS + 8) + 8)
+def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
+    """Also for `absorb`; `scatter_within` needs room for its groups."""
+    width = padded(p)
+    return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
+
+
+def wide_scratch(n: int) -> np.ndarray:
+    return np.empty(padded(n) * (padded(n) + 2 * PANEL_ROWS + 10) + 8)
 
 
 def decompose_scratch(p: int) -> np.ndarray:
+    """Also for `resolves`."""
     return np.empty(8 * (2 * p * p + 2 * p + 1))
+
+
+def discriminate_scratch(p: int) -> np.ndarray:
+    return np.empty(8 * (2 * p * p + 6 * p + 1))
+
+
+def softmax_scratch(classes: int) -> np.ndarray:
+    return np.empty(8 * (classes + 1))
 
 
 def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
@@ -39,7 +57,7 @@ class MatrixKernels(Protocol):
         weights: np.ndarray,
         order: np.ndarray,
         starts: np.ndarray,
-        factored: bool,
+        mode: int,
         totals: np.ndarray,
         means: np.ndarray,
         matrices: np.ndarray,
@@ -52,16 +70,106 @@ class MatrixKernels(Protocol):
         weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
         order: int64 row numbers, or empty for 0, 1, 2, ...
         starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+        mode: any of FACTORED; OMIT, to skip rows with a NaN, only without weights; and INTEGERS,
+            if x is a float64 view of int64 and q is 0.
         totals: (b, g), out: the weight of each group.
         means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
         matrices: (b, g, p, p), or (b, 1, p, p) to pool the groups, out: the symmetric sums S, or
-            if `factored` an upper triangular R with R'R = S, found without squaring.
+            if FACTORED an upper triangular R with R'R = S, found without squaring.
         offsets: int64 (p), for columns that lie apart: column j starts so many bytes after x does.
             Then q and the last stride of x are 0.
 
         A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
         deviations were out of RANGE, and else 1.
         """
+
+    def scatter_within(
+        self,
+        x: np.ndarray,
+        weights: np.ndarray,
+        codes: np.ndarray,
+        offset: int,
+        totals: np.ndarray,
+        means: np.ndarray,
+        matrices: np.ndarray,
+        scratch: np.ndarray,
+        offsets: np.ndarray | None,
+    ) -> int:
+        """As `scatter` gives pooled products, but row i is in group codes[i] - offset.
+
+        codes: int32 or int64 (n). A row whose group is not among the g is not read.
+        """
+
+    def wide_products(
+        self,
+        x: np.ndarray,
+        weights: np.ndarray,
+        mixes: np.ndarray | None,
+        means: np.ndarray,
+        lengths: np.ndarray | None,
+        out: np.ndarray,
+        scratch: np.ndarray,
+    ) -> int:
+        """out = C C' (b, n, n) or, given mixes (b, k <= n, n), mixes @ C (b, k, p).
+
+        C = sqrt(weights) * (x - mean), for real x (b, n, p) with free strides and weights (b, n).
+        means: (b, 2, p), out. lengths: (b, p), out, if C is to be divided by them, where not 0.
+        Rows of weight 0 and the return value are as for `scatter`.
+        """
+
+    def absorb(
+        self,
+        totals: np.ndarray,
+        means: np.ndarray,
+        matrices: np.ndarray,
+        more_totals: np.ndarray,
+        more_means: np.ndarray,
+        more_matrices: np.ndarray,
+        scratch: np.ndarray,
+    ) -> int:
+        """Merge more results of `scatter`, as products and C-contiguous, into the first three.
+
+        Returns 0 if a weight or a gap between means was not finite or out of RANGE, and else 1.
+        """
+
+    def resolves(self, matrices: np.ndarray, share: float, scratch: np.ndarray) -> int:
+        """1 if each S - share * diag(S) in (b, p, p) is positive definite, and else 0.
+
+        Columns of zeros do not count, nor do members whose diagonal is not finite.
+        """
+
+    def discriminate(
+        self,
+        counts: np.ndarray,
+        weights: np.ndarray,
+        means: np.ndarray,
+        matrices: np.ndarray,
+        shrinkage: float,
+        ddof: float,
+        priors: np.ndarray,
+        n: np.ndarray,
+        centres: np.ndarray,
+        axes: np.ndarray,
+        scores: np.ndarray,
+        lengths: np.ndarray,
+        scratch: np.ndarray,
+    ) -> int:
+        """The k = min(g - 1, p) discriminants of g classes, with the conventions of `lda`.
+
+        counts, weights: (b, g). means, matrices: pooled products, as from `scatter`.
+        priors: (b, g), which are scaled to a sum of 1 in place. n: (b), out: the rows.
+        centres: (b, 2, p), out. axes: (b, p, k), out. scores: (b, g, k), out: those of the means.
+        lengths: (b, k), out: the roots of Fisher's criterion. All arrays are C-contiguous.
+
+        Returns 0 if a member has an empty class, a prior of 0, too few rows or directions, a
+        value that is not finite or classes that are FAR apart; else 1.
+        """
+
+    def largest_places(self, logits: np.ndarray, places: np.ndarray) -> None:
+        """places, int64 (b, n): the first largest of each row (b, n, g), or -1 for a row of NaN."""
+
+    def softmax(self, logits: np.ndarray, scratch: np.ndarray) -> None:
+        """Each row of (b, n, g) becomes exp(row) / sum(exp(row)), with 0 below exp(-700)."""
 
     def decompose(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import advance, load, row, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import first_cache_line, moved
+from fastfit.kernels.numba.tiles import first_cache_line, load_lanes, moved, of_members
 from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, splat, where
 
 SWEEPS = 40
@@ -21,7 +21,16 @@ def lanewise_dot(a: Vec, b: Vec, length: int) -> Vec:
 
 
 @inline
-def _cholesky(matrix: Vec, p: int) -> None:
+def gather_triangle(matrices: Any, first: int, p: int, beside: float, on: float, to: Vec) -> None:
+    """The upper triangles of some members, times one factor beside the diagonal and one on it."""
+    for j in range(p):
+        for i in range(j + 1):
+            value = of_members(matrices, first, j * p + i)
+            store(to, (j * p + i) * LANES, value * (beside if i < j else on))
+
+
+@inline
+def lanewise_cholesky(matrix: Vec, p: int) -> None:
     """S becomes the upper triangular R with R'R = S."""
     for i in range(p):
         own = advance(matrix, i * p * LANES)
@@ -46,11 +55,14 @@ def rotate_columns(a: Vec, b: Vec, p: int, cosine: Vec, sine: Vec) -> None:
 
 
 @inline
-def _sweep(factor: Vec, axes: Vec, p: int, negligible: Vec) -> bool:
-    """Rotate every pair of columns once. Returns whether any was not yet orthogonal."""
+def jacobi_sweep(factor: Vec, count: int, p: int, axes: Vec, turned: int, negligible: Vec) -> bool:
+    """Rotate every pair of `count` columns of length p once, and as many `axes` of length `turned`.
+
+    Returns whether any was not yet orthogonal.
+    """
     rotated, size = False, p * LANES
-    for both in range(1, 2 * p - 2):
-        for i in range(max(0, both - p + 1), (both + 1) >> 1):
+    for both in range(1, 2 * count - 2):
+        for i in range(max(0, both - count + 1), (both + 1) >> 1):
             j = both - i
             a, b = advance(factor, i * size), advance(factor, j * size)
             aa = bb = ab = splat(0.0)
@@ -67,7 +79,8 @@ def _sweep(factor: Vec, axes: Vec, p: int, negligible: Vec) -> bool:
                 cosine = where(skew, adjacent * scale, 1.0)
                 sine = where(skew, where(gap < 0.0, -twice, twice) * scale, 0.0)
                 rotate_columns(a, b, p, cosine, sine)
-                rotate_columns(advance(axes, i * size), advance(axes, j * size), p, cosine, sine)
+                a, b = advance(axes, i * turned * LANES), advance(axes, j * turned * LANES)
+                rotate_columns(a, b, turned, cosine, sine)
     return rotated
 
 
@@ -78,15 +91,13 @@ def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch:
     axes, squares = advance(factor, p * size), advance(factor, 2 * p * size)
     ranks = advance(squares, size)
     for first in range(0, members, LANES):
-        for lane in range(LANES):
-            for i in range(p):
-                source = moved(
-                    row(matrices, min(first + lane, members - 1)), i * matrices.strides[1]
-                )
-                for j in range(p):
-                    factor[j * size + i * LANES + lane] = source[j]
+        for i in range(p):
+            source = moved(row(matrices, first), i * matrices.strides[1])
+            for j in range(0 if factored else i, p):
+                entry = load_lanes(advance(source, j), matrices.strides[0], members - first)
+                store(factor, j * size + i * LANES, entry)
         if not factored:
-            _cholesky(factor, p)
+            lanewise_cholesky(factor, p)
         shortest, poison = splat(math.inf), splat(0.0)
         for j in range(p):
             square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p)
@@ -96,7 +107,7 @@ def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch:
             for i in range(p):
                 store(axes, j * size + i * LANES, poison + (1.0 if i == j else 0.0))
         for _ in range(SWEEPS):
-            if not _sweep(factor, axes, p, shortest * 2.0**-112):
+            if not jacobi_sweep(factor, p, p, axes, p, shortest * 2.0**-112):
                 break
         for j in range(p):
             square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p) + poison

@@ -1,8 +1,16 @@
 """Kernels for matrices."""
 
+from fastfit.kernels.numba.discriminating import discriminate
 from fastfit.kernels.numba.jacobi import decompose, orient
+from fastfit.kernels.numba.merging import absorb, resolves
+from fastfit.kernels.numba.posteriors import largest_places, softmax
 from fastfit.kernels.numba.products import project
 from fastfit.kernels.numba.scattering import scatter
 from fastfit.kernels.numba.tridiagonal import largest_eigenpairs
+from fastfit.kernels.numba.wide import wide_products
+from fastfit.kernels.numba.within import scatter_within
 
-__all__ = ["decompose", "largest_eigenpairs", "orient", "project", "scatter"]
+__all__ = [
+    "absorb", "decompose", "discriminate", "largest_eigenpairs", "largest_places", "orient",
+    "project", "resolves", "scatter", "scatter_within", "softmax", "wide_products",
+]  # fmt: skip

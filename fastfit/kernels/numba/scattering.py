@@ -3,26 +3,29 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.contract.matrices import FACTORED, INTEGERS, OMIT, PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
-from fastfit.kernels.numba.panels import (
+from fastfit.kernels.numba.gathering import (
     COLUMN,
+    SQUARE,
     STRIP,
+    Spans,
     choose_rows,
     copy_columns,
-    copy_rows,
-    in_columns,
-    in_strips,
-    joint,
-    weighted_sum,
+    copy_strips,
+    next_rows,
+    omit_rows,
+    pad_rows,
 )
+from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
+from fastfit.kernels.numba.panels import in_columns, in_strips, joint, weighted_sum
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
     TILE_VECTORS,
     add_one_tile,
     add_tiles,
     address,
+    clear,
     first_cache_line,
     integers,
     moved,
@@ -30,22 +33,27 @@ from fastfit.kernels.numba.tiles import (
 )
 from fastfit.kernels.numba.vector import Vec, first_lanes, multiply_add, splat, total, where
 
-BLOCK = LANES * LANES
+SPANS = PANEL_ROWS // 16 + 1
 
 
 @inline
-def _add_products(panel: Vec, strips: int, depth: int, sums: Vec, ahead: int, lines: int) -> None:
-    """sums += panel' panel, on and above the diagonal; fetches `lines` from `ahead`."""
-    pitch = strips * LANES
+def add_products(
+    panel: Vec, strips: int, depth: int, sums: Vec, ahead: Spans, offsets: Any
+) -> None:
+    """sums += panel' panel, on and above the diagonal; meanwhile the spans `ahead` are fetched."""
+    (start, count, gap), wanted = ahead, integers(stack(SPANS))
+    pitch, span = strips * LANES, 0
     for stop in range(strips, 0, -TILE_VECTORS):
         for s in range(stop):
+            for i in range((depth >> 4) + 1):
+                at, wanted[i] = span + i, address(panel)
+                if at < count:
+                    wanted[i] = start + (at * gap if offsets is None else advance(offsets, at)[0])
+            span += (depth + 14) >> 4
             first = max(s, stop - TILE_VECTORS)
             left, right = advance(panel, s * STRIP), advance(panel, first * STRIP)
             to = advance(sums, (s * pitch + first) * LANES)
-            wanted = ahead if lines > 0 else address(panel)
             add_tiles(stop - first, left, LANES, 1, right, STRIP, depth, to, pitch, wanted)
-            ahead += 64 * depth
-            lines -= depth
 
 
 @inline
@@ -101,7 +109,7 @@ def _reflect_strip(
 def _reflect(panel: Vec, p: int, depth: int, factor: Vec, ahead: int) -> None:
     """factor = the R of QR([factor; panel]), by Householder reflections, a strip at a time."""
     strips, pitch = whole_vectors(p), whole_vectors(p) * LANES
-    heads, scales, dots, steps = stack(LANES), stack(LANES), stack(BLOCK), stack(BLOCK)
+    heads, scales, dots, steps = stack(LANES), stack(LANES), stack(SQUARE), stack(SQUARE)
     for own in range(strips):
         tails, top = advance(panel, own * STRIP), advance(factor, own * LANES * pitch)
         count = min(LANES, p - own * LANES)
@@ -129,7 +137,7 @@ def _reflect(panel: Vec, p: int, depth: int, factor: Vec, ahead: int) -> None:
 
 
 @inline
-def _emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
+def emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
     """Write the upper triangle of `sums` out, mirrored unless it is a factor, and clear it."""
     strips = whole_vectors(p)
     for first in range(0, p, 8):  # in bands, which stay in the cache
@@ -138,24 +146,21 @@ def _emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
                 value = sums[i * strips * LANES + j]
                 moved(out, j * step)[i] = 0.0 if factored else value
                 moved(out, i * step)[j] = value
-    for at in range(p * strips):
-        store(sums, at * LANES, splat(0.0))
+    clear(sums, p * strips)
 
 
 @kernel
 def scatter(
-    x: Any, y: Any, given: Any, order: Any, starts: Any, factored: bool, totals: Any, means: Any,
+    x: Any, y: Any, given: Any, order: Any, starts: Any, mode: int, totals: Any, means: Any,
     matrices: Any, scratch: Any, offsets: Any,
 ) -> int:  # fmt: skip
     groups, p = means.shape[1], means.shape[3]
     strips, panel = whole_vectors(p), first_cache_line(scratch)
     sums, bounds = advance(panel, strips * LANES * COLUMN), advance(starts, 0)
     numbers, weights, roots = integers(stack(PANEL_ROWS)), stack(PANEL_ROWS), stack(PANEL_ROWS)
-    in_sequence = order.shape[0] == 0 and x.strides[1] == x.shape[2] * x.itemsize
-    by_column = not factored and p <= (8 if x.strides[1] == x.itemsize else 3)
-    sound = True
-    for at in range(strips * (COLUMN + strips * LANES)):
-        store(panel, at * LANES, splat(0.0))
+    factored, sound = mode & FACTORED != 0, True
+    by_column = mode & (FACTORED | OMIT) == 0 and p <= (8 if x.strides[1] == x.itemsize else 3)
+    clear(panel, strips * (COLUMN + strips * LANES))
     for member in range(x.shape[0]):
         for group in range(groups):
             highs = moved(row(means, member), group * means.strides[1])
@@ -168,11 +173,22 @@ def scatter(
                 if count == 0:
                     break
                 whole = order.shape[0] == 0 and numbers[count - 1] - numbers[0] < count
-                if x.strides[2] == x.itemsize and not by_column:
-                    copy_rows(x, member, numbers, (count + 3) & -4, panel)
+                if by_column:
+                    copy_columns(x, member, numbers, count, whole, panel, 0, True, offsets)
                 else:
-                    copy_columns(x, member, numbers, count, whole, panel, 0, by_column, offsets)
+                    copy_strips(x, member, numbers, count, whole, panel, offsets)
                 copy_columns(y, member, numbers, count, whole, panel, x.shape[2], by_column, None)
+                for j in range((p if by_column else strips) if mode & INTEGERS else 0):
+                    values = advance(panel, j * (COLUMN if by_column else STRIP))
+                    for i in range(count if by_column else ((count + 3) & -4) * LANES):
+                        values[i] = integers(values)[i]
+                ahead = next_rows(x, member, at, 0 if order.shape[0] else count, offsets)
+                if mode & OMIT:
+                    count = omit_rows(count, strips, panel)
+                    weight = float(count)
+                    pad_rows(count, numbers, weights, roots)
+                    if count == 0:
+                        continue
                 rows, join = (count, heaviest, weights, roots), joint(weight, before)
                 before += weight
                 if by_column:
@@ -180,19 +196,18 @@ def scatter(
                     _add_column_products(panel, p, count + 1, sums)
                     continue
                 sound &= in_strips(panel, p, rows, join, highs, lows)
-                ahead = (
-                    address(row(x, member)) + at * x.strides[1] if in_sequence else address(panel)
-                )
                 if factored:
-                    _reflect(panel, p, count + 1, sums, ahead)
+                    in_one_piece = ahead[1] > 0 and ahead[2] == 1024
+                    _reflect(
+                        panel, p, count + 1, sums, ahead[0] if in_one_piece else address(panel)
+                    )
                 else:
-                    lines = (in_sequence * count * x.strides[1]) >> 6
-                    _add_products(panel, strips, count + 1, sums, ahead, lines)
+                    add_products(panel, strips, count + 1, sums, ahead, offsets)
             if before == 0:
                 for j in range(p):
                     highs[j] = lows[j] = 0.0
             row(totals, member)[group] = before
             if matrices.shape[1] > 1 or group == groups - 1:
                 offset = min(group, matrices.shape[1] - 1) * matrices.strides[1]
-                _emit(sums, p, factored, moved(row(matrices, member), offset), matrices.strides[2])
+                emit(sums, p, factored, moved(row(matrices, member), offset), matrices.strides[2])
     return int(sound)

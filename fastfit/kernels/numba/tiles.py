@@ -1,6 +1,6 @@
 """Matrix products in register tiles of LANES rows by a few vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any
 
@@ -9,8 +9,9 @@ from numba import types
 from numba.core import cgutils
 
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import advance
+from fastfit.kernels.numba.memory import advance, row, store
 from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.transpose import emit_transposed
 from fastfit.kernels.numba.vector import (
     INT32,
     INT64,
@@ -18,8 +19,10 @@ from fastfit.kernels.numba.vector import (
     Typing,
     Vec,
     call_llvm,
+    emit_first_lanes,
     intrinsic,
     repeated,
+    splat,
 )
 
 TILE_VECTORS = 3 if LANES > 2 else 6  # the widest tile that fits the registers
@@ -56,20 +59,72 @@ def integers(typing: Any, pointer: Any) -> Typing:
     return types.CPointer(types.int64)(pointer), generate
 
 
+def _lane_places(builder: Any, pointer: Any, step: Any, count: Any) -> Iterator[Any]:
+    start, last = builder.bitcast(pointer, cgutils.voidptr_t), builder.sub(count, INT64(1))
+    for lane in range(LANES):
+        index = call_llvm(builder, "llvm.smin.i64", INT64, INT64(lane), last) if lane else INT64(0)
+        yield builder.bitcast(builder.gep(start, [builder.mul(index, step)]), pointer.type)
+
+
 @intrinsic
-def load_apart(typing: Any, pointer: Any, step: Any) -> Typing:
-    """The vector of values that lie `step` bytes apart."""
+def load_lanes(typing: Any, pointer: Any, step: Any, count: Any) -> Typing:
+    """The values that lie `step` bytes apart. Lanes past `count` repeat the last one."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, vector = builder.bitcast(values[0], cgutils.voidptr_t), REALS.llvm(None)
-        for lane in range(LANES):
-            place = builder.gep(start, [builder.mul(INT64(lane), values[1])])
-            value = builder.load(builder.bitcast(place, values[0].type))
-            value = context.cast(builder, value, pointer.dtype, types.float64)
+        vector = REALS.llvm(None)
+        for lane, place in enumerate(_lane_places(builder, *values)):
+            value = context.cast(builder, builder.load(place), pointer.dtype, types.float64)
             vector = builder.insert_element(vector, value, INT32(lane))
         return vector
 
-    return REALS(pointer, types.intp), generate
+    return REALS(pointer, types.intp, types.intp), generate
+
+
+@intrinsic
+def store_lanes(typing: Any, pointer: Any, step: Any, value: Any, count: Any) -> Typing:
+    """The reverse, for a value whose lanes past `count` repeat the last one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for lane, place in enumerate(_lane_places(builder, values[0], values[1], values[3])):
+            builder.store(builder.extract_element(values[2], INT32(lane)), place)
+
+    return types.void(pointer, types.intp, REALS, types.intp), generate
+
+
+@intrinsic
+def store_turned(typing: Any, to: Any, square: Any, count: Any) -> Typing:
+    """Write a square of LANES vectors transposed, with zeros for the vectors past `count`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        to, square = (builder.bitcast(value, REALS.llvm.as_pointer()) for value in values[:2])
+        tile = [builder.load(builder.gep(square, [INT64(i)]), align=8) for i in range(LANES)]
+        kept, zeros = emit_first_lanes(builder, values[2]), REALS.llvm(None)
+        for i, vector in enumerate(emit_transposed(builder, tile)):
+            builder.store(builder.select(kept, vector, zeros), builder.gep(to, [INT64(i)]), align=8)
+
+    return types.void(to, square, types.intp), generate
+
+
+@inline
+def load_apart(pointer: Vec, step: int) -> Vec:
+    return load_lanes(pointer, step, LANES)
+
+
+@inline
+def of_members(array: Any, first: int, index: int) -> Vec:
+    """array[first + lane].flat[index], where each member lies in one piece."""
+    return load_lanes(advance(row(array, first), index), array.strides[0], array.shape[0] - first)
+
+
+@inline
+def to_members(array: Any, first: int, index: int, value: Vec) -> None:
+    store_lanes(advance(row(array, first), index), array.strides[0], value, array.shape[0] - first)
+
+
+@inline
+def clear(start: Vec, vectors: int) -> None:
+    for v in range(vectors):
+        store(start, v * LANES, splat(0.0))
 
 
 @inline
@@ -87,7 +142,8 @@ def _tile(width: int) -> Callable[..., Any]:
     """out[i * pitch + v * LANES + lane] += the sum over r < depth of
     a[r * a_step + i * a_gap] * b[r * LANES + v * b_gap + lane], for i < LANES and v < width.
 
-    Meanwhile `depth` cache lines are fetched, from the address `ahead` on.
+    Meanwhile `depth` cache lines are fetched, from the address `ahead` on or, if that is a pointer
+    to addresses, 16 from each.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -103,10 +159,14 @@ def _tile(width: int) -> Callable[..., Any]:
 
         cells = list(product(range(LANES), range(width)))
         sums = {cell: cgutils.alloca_once_value(builder, REALS.llvm(None)) for cell in cells}
-        lanes, ahead = INT64(LANES), builder.inttoptr(ahead, cgutils.voidptr_t)
+        lanes = INT64(LANES)
         with cgutils.for_range(builder, depth) as loop:
             r = loop.index
-            line = place(ahead, (r, INT64(64)))
+            span, index = ahead, r
+            if ahead.type != INT64:
+                span = builder.load(builder.gep(ahead, [builder.lshr(r, INT64(4))]))
+                index = builder.and_(r, INT64(15))
+            line = place(builder.inttoptr(span, cgutils.voidptr_t), (index, INT64(64)))
             call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *map(INT32, (0, 3, 1)))
             right = [
                 builder.load(vector(b, (r, lanes), (INT64(v), b_gap)), align=8)
@@ -128,7 +188,7 @@ def _tile(width: int) -> Callable[..., Any]:
         pitch: Any, ahead: Any,
     ) -> Typing:  # fmt: skip
         whole = types.intp
-        return types.void(a, whole, whole, b, whole, whole, out, whole, whole), generate
+        return types.void(a, whole, whole, b, whole, whole, out, whole, ahead), generate
 
     return intrinsic(add_tile)
 
@@ -139,7 +199,7 @@ _add_widest, _add_two, add_one_tile = _tile(TILE_VECTORS), _tile(2), _tile(1)
 @inline
 def add_tiles(
     width: int, a: Vec, a_step: int, a_gap: int, b: Vec, b_gap: int, depth: int, out: Vec,
-    pitch: int, ahead: int,
+    pitch: int, ahead: Any,
 ) -> None:  # fmt: skip
     """A tile of any width."""
     v = 0

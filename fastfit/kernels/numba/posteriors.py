@@ -1,0 +1,50 @@
+"""From logits to classes and probabilities, one row per vector lane."""
+
+import math
+from typing import Any
+
+from fastfit.kernels.numba.compiling import kernel
+from fastfit.kernels.numba.elementary import vector_exp
+from fastfit.kernels.numba.memory import advance, load, row, stack, store
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import first_cache_line, load_lanes, moved, store_lanes
+from fastfit.kernels.numba.vector import ordered, splat, where
+
+
+@kernel
+def largest_places(logits: Any, places: Any) -> None:
+    n, step, found = logits.shape[1], logits.strides[1], stack(LANES)
+    for member in range(logits.shape[0]):
+        for first in range(0, n, LANES):
+            source = moved(row(logits, member), first * step)
+            most = load_lanes(source, step, n - first)
+            place = where(ordered(most, most), 0.0, -1.0)
+            for c in range(1, logits.shape[2]):
+                logit = load_lanes(advance(source, c), step, n - first)
+                place, most = where(most < logit, c, place), where(most < logit, logit, most)
+            store(found, 0, place)
+            for lane in range(LANES):
+                if first + lane < n:
+                    row(places, member)[first + lane] = int(found[lane])
+
+
+@kernel
+def softmax(logits: Any, scratch: Any) -> None:
+    n, classes, step = logits.shape[1], logits.shape[2], logits.strides[1]
+    odds = first_cache_line(scratch)
+    for member in range(logits.shape[0]):
+        for first in range(0, n, LANES):
+            own = moved(row(logits, member), first * step)
+            most, added = splat(-math.inf), splat(0.0)
+            for c in range(classes):
+                logit = load_lanes(advance(own, c), step, n - first)
+                most = where(most < logit, logit, most)
+                store(odds, c * LANES, logit)
+            for c in range(classes):
+                gap = load(odds, c * LANES) - most
+                odd = where(gap < -700.0, 0.0, vector_exp(gap))
+                added += odd
+                store(odds, c * LANES, odd)
+            share = 1.0 / added
+            for c in range(classes):
+                store_lanes(advance(own, c), step, load(odds, c * LANES) * share, n - first)

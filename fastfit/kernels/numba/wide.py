@@ -1,0 +1,121 @@
+"""Data with few rows and many columns. csrc/kernels/wide.h explains the layout."""
+
+import math
+from typing import Any
+
+from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP
+from fastfit.kernels.numba.line import sum_error
+from fastfit.kernels.numba.memory import (
+    advance,
+    either,
+    load,
+    load_first,
+    prefetch,
+    row,
+    store,
+    store_first,
+)
+from fastfit.kernels.numba.panels import out_of_range
+from fastfit.kernels.numba.scattering import add_products, emit
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import (
+    add_tiles,
+    address,
+    clear,
+    first_cache_line,
+    load_lanes,
+    moved,
+    store_turned,
+    whole_vectors,
+)
+from fastfit.kernels.numba.vector import Vec, magnitude, root, splat, where
+
+
+@inline
+def _centre(
+    source: Vec, x: Any, count: int, rows: tuple[Vec, Vec, int], block: Vec, highs: Vec, lows: Vec
+) -> tuple[Vec, Vec]:
+    """block[i] = sqrt(weight i) * (row i - mean), for `count` columns.
+
+    Writes the means' two parts, and returns the sums of squares and of magnitudes.
+    """
+    (shares, roots, heaviest), n, across = rows, x.shape[1], x.strides[2]
+    shift = squares = reach = splat(0.0)
+    for i in range(n):
+        own = moved(source, (i if shares[i] > 0 else heaviest) * x.strides[1])
+        prefetch(moved(own, 8 * LANES * across), 0)
+        value = (
+            load_first(own, 0, count) if across == x.itemsize else load_lanes(own, across, count)
+        )
+        store(block, i * LANES, value)
+    origin = load(block, heaviest * LANES)
+    for i in range(n):
+        shift += (load(block, i * LANES) - origin) * shares[i]
+    high, low = origin + shift, sum_error(origin, shift, origin + shift)
+    for i in range(n):
+        deviation = ((load(block, i * LANES) - high) - low) * roots[i]
+        store(block, i * LANES, deviation)
+        squares, reach = squares + deviation * deviation, reach + magnitude(deviation)
+    store_first(highs, 0, high, count)
+    store_first(lows, 0, low, count)
+    return squares, reach
+
+
+@kernel
+def wide_products(
+    x: Any, weights: Any, mixes: Any, means: Any, lengths: Any, out: Any, scratch: Any
+) -> int:
+    n, p, k, strips = x.shape[1], x.shape[2], out.shape[1], whole_vectors(x.shape[1])
+    pitch, blocks, outside = strips * LANES, first_cache_line(scratch), 0
+    shares, roots = advance(blocks, pitch * PANEL_ROWS), advance(blocks, pitch * (PANEL_ROWS + 1))
+    panel, sums = advance(roots, pitch), advance(roots, pitch * (1 + COLUMN))
+    clear(blocks, strips * (PANEL_ROWS + 2 + COLUMN + pitch))
+    for member in range(x.shape[0]):
+        given, weight, heaviest = row(weights, member), 0.0, 0
+        for i in range(n):
+            weight += given[i]
+            heaviest = i if given[i] > given[heaviest] else heaviest
+        for i in range(n):
+            shares[i], roots[i] = given[i] / weight, math.sqrt(given[i])
+        for c in range(0 if mixes is None else k):
+            for i in range(n):
+                sums[c * pitch + i] = either(mixes, out)[member, c, i]
+        for first in range(0, p, PANEL_ROWS):
+            count, start = min(PANEL_ROWS, p - first), moved(row(x, member), first * x.strides[2])
+            for v in range(whole_vectors(count)):
+                at, block = first + v * LANES, advance(blocks, v * pitch * LANES)
+                source, highs = (
+                    moved(start, v * LANES * x.strides[2]),
+                    advance(row(means, member), at),
+                )
+                rows, lows = (shares, roots, heaviest), moved(highs, means.strides[1])
+                squares, reach = _centre(source, x, p - at, rows, block, highs, lows)
+                outside |= out_of_range(reach)
+                if lengths is not None:
+                    unit = where(squares > 0.0, 1.0 / root(squares), 0.0)
+                    store_first(row(lengths, member), at, root(squares), p - at)
+                    for i in range(n):
+                        store(block, i * LANES, load(block, i * LANES) * unit)
+                for s in range(strips if mixes is None else 0):
+                    to = advance(panel, s * STRIP + v * SQUARE)
+                    store_turned(to, advance(block, s * SQUARE), LANES)
+            if mixes is None:
+                runs = n if x.strides[2] == x.itemsize else 0
+                ahead = address(start) + count * x.strides[2], runs, x.strides[1]
+                add_products(panel, strips, count, sums, ahead, None)
+                continue
+            for c in range(0, k, LANES):
+                clear(panel, PANEL_ROWS)
+                add_tiles(
+                    whole_vectors(count), advance(sums, c * pitch), 1, pitch, blocks, pitch * LANES,
+                    n, panel, PANEL_ROWS, address(blocks),
+                )  # fmt: skip
+                for i in range(min(LANES, k - c)):
+                    to = moved(row(out, member), (c + i) * out.strides[1])
+                    for j in range(0, count, LANES):
+                        store_first(to, first + j, load(panel, i * PANEL_ROWS + j), count - j)
+        if mixes is None:
+            emit(sums, n, False, row(out, member), out.strides[1])
+    return int(outside == 0)
