@@ -5,6 +5,8 @@ NumPy cannot view a column that has nulls, lies in several pieces or holds decim
 
 import sys
 from collections import Counter
+from collections.abc import Callable
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column, as_column, refuse_laz
 
 if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
+
+_POLARS_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
 
 
 def is_a(value: Any, library: str, *classes: str) -> bool:
@@ -23,8 +27,8 @@ def is_a(value: Any, library: str, *classes: str) -> bool:
 
 def frame_column(value: Any, name: str) -> Column | None:
     """A frame library's column, or its table as rows by columns. None for anything else."""
-    if (values := _usual_values(value)) is not None:
-        return Column(values)
+    if view := array_viewer(value):
+        return Column(view(value))
     if (series := as_series(value)) is not None:
         return _column(series, name)
     if is_a(value, "pandas", "DataFrame") and _is_one_plain_type(value):
@@ -85,23 +89,27 @@ def as_series(value: Any) -> "nw.Series[Any] | None":
     return series if isinstance(series, nw.Series) else None
 
 
-def _usual_values(value: Any) -> Any:
-    """Floats, instants and integers without nulls, for a tenth of narwhals' cost per call."""
-    if is_a(value, "pandas", "Series", "Index"):
-        if _is_plain(value.dtype):
-            return value.to_numpy()
-        if is_a(value.dtype, "pandas", "DatetimeTZDtype"):
-            return value.to_numpy(value.dtype.base)
-    elif is_a(value, "polars", "Series"):
-        kind = type(value.dtype).__name__
-        whole = kind in ("Int32", "Int64") and not value.null_count()
+def array_viewer(column: Any) -> Callable[[Any], np.ndarray] | None:
+    """What makes an array of this column, if it holds floats, instants or integers without nulls.
+
+    That costs a tenth of a call through narwhals.
+    """
+    library = type(column).__module__.partition(".")[0]
+    if library == "polars" and is_a(column, library, "Series"):
+        kind = type(column.dtype).__name__
+        whole = kind in _POLARS_INTEGERS and not column.null_count()
         if whole or kind in ("Float32", "Float64", "Datetime"):
-            return value.to_numpy()
-    elif is_a(value, "pyarrow", "Array", "ChunkedArray"):
-        types, kind = sys.modules["pyarrow"].types, value.type
-        whole = types.is_integer(kind) and not value.null_count
+            return methodcaller("to_numpy")
+    elif library == "pyarrow" and is_a(column, library, "Array", "ChunkedArray"):
+        types, kind = sys.modules[library].types, column.type
+        whole = types.is_integer(kind) and not column.null_count
         if whole or types.is_floating(kind) or types.is_timestamp(kind):
-            return np.asarray(value)
+            return np.asarray
+    elif is_a(column, "pandas", "Series", "Index"):
+        if _is_plain(dtype := column.dtype):
+            return methodcaller("to_numpy")
+        if is_a(dtype, "pandas", "DatetimeTZDtype"):
+            return methodcaller("to_numpy", dtype.base)
     return None
 
 
@@ -152,8 +160,8 @@ def _column(series: "nw.Series[Any]", name: str) -> Column:
     import narwhals.stable.v2 as nw
 
     native = series.to_native()
-    if (values := _usual_values(native)) is not None:
-        return Column(values)
+    if view := array_viewer(native):
+        return Column(view(native))
     dtype = series.dtype
     if is_a(native, "pandas", "Series") and dtype in (nw.Object, nw.Unknown, nw.String):
         return Column(_pandas_objects(native))

@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from functools import cache
 from numbers import Number
 from typing import Any
 
@@ -48,7 +49,7 @@ def from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, Flags]:
     types = set(map(type, items))
     if types <= {float, type(None)}:
         return objects.astype(np.float64), None
-    nulls = [_is_null(item) for item in items]
+    nulls = list(map(is_missing, items))
     filler = next((item for item, null in zip(items, nulls, strict=True) if not null), 0.0)
     plain: list[Any] = [filler if null else item for item, null in zip(items, nulls, strict=True)]
     if not types <= {int, float, type(None)}:
@@ -65,9 +66,17 @@ def from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, Flags]:
     return values.reshape(objects.shape), np.reshape(nulls, objects.shape) if any(nulls) else None
 
 
-def _is_null(item: Any) -> bool:
-    is_nan = isinstance(item, float) and item != item
-    return item is None or is_nan or type(item).__name__ in ("NAType", "NaTType")  # pandas'
+def is_missing(item: Any) -> bool:
+    """Whether an object is None, a NaN or NaT of any type, or a null of pandas or NumPy."""
+    always, if_unequal = _missing_by_type(item.__class__)
+    return always or (if_unequal and bool(item != item))
+
+
+@cache
+def _missing_by_type(type_: type) -> tuple[bool, bool]:
+    always = type_.__name__ in ("NoneType", "NAType", "NaTType", "MaskedConstant")
+    is_complex = issubclass(type_, complex | np.complexfloating)
+    return always, issubclass(type_, Number | np.datetime64) and not is_complex
 
 
 def _plain(item: Any, name: str) -> Any:

@@ -3,16 +3,18 @@
 A frame read from a file lies in many pieces, and a column with nulls has no NaN in their places.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.frames import is_a
+from fastfit.inputs.frames import array_viewer, is_a
 from fastfit.kernels import split
 
 SHORTEST, LONGEST = 1 << 16, 1 << 19  # rows: worth a call of their own; cheap to copy
+_SHORT_PIECE = 4096  # rows: the library joins shorter pieces faster
 
 
 def row_slabs(given: Sequence[Any], shortest: int = SHORTEST) -> list[slice] | None:
@@ -28,18 +30,53 @@ def row_slabs(given: Sequence[Any], shortest: int = SHORTEST) -> list[slice] | N
     for end in sorted(ends):
         if end - cuts[-1] >= shortest or end == length:
             cuts.append(end)
-    return [
-        slice(start + part.start, start + part.stop)
-        for start, stop in pairwise(cuts)
-        for part in split(stop - start, max(LONGEST, 2 * shortest))
-    ]
+    slabs, longest = [], max(LONGEST, 2 * shortest)
+    for start, stop in pairwise(cuts):
+        if stop - start <= longest:
+            slabs.append(slice(start, stop))
+        else:
+            slabs += [slice(start + r.start, start + r.stop) for r in split(stop - start, longest)]
+    return slabs
 
 
 def rows_of(value: Any, rows: slice) -> Any:
     """A slab of a column or table, without a copy."""
-    if hasattr(type(value), "iloc"):
-        return value.iloc[rows]
-    return None if value is None else value[rows]
+    if value is None:
+        return None
+    return value.iloc[rows] if hasattr(type(value), "iloc") else value[rows]
+
+
+def viewed(value: Any) -> Any:
+    """A stand-in for a column of numbers in pieces, whose slabs are arrays at a tenth of the cost.
+
+    Anything else comes back as it is.
+    """
+    if is_a(value, "polars", "Series") and not value.null_count():
+        pieces = value.get_chunks()
+    elif is_a(value, "pyarrow", "ChunkedArray") and not value.null_count:
+        pieces = value.chunks
+    else:
+        return value
+    if not 0 < len(pieces) * _SHORT_PIECE <= len(value):
+        return value
+    view = array_viewer(pieces[0])
+    return value if view is None else _Pieces(list(map(view, pieces)))
+
+
+class _Pieces:
+    def __init__(self, arrays: list[np.ndarray]) -> None:
+        self.arrays, self.starts = arrays, [0, *accumulate(map(len, arrays))]
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        """Some rows, at least one: a view, unless they lie in several pieces."""
+        arrays, starts = self.arrays, self.starts
+        first = bisect_right(starts, rows.start) - 1
+        if rows.stop <= starts[first + 1]:
+            return arrays[first][rows.start - starts[first] : rows.stop - starts[first]]
+        pieces = range(first, bisect_left(starts, rows.stop, hi=len(arrays)))
+        return np.concatenate(
+            [arrays[k][max(rows.start - starts[k], 0) : rows.stop - starts[k]] for k in pieces]
+        )
 
 
 def has_rows(value: Any, length: int) -> bool:

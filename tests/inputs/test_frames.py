@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.frames import frame_block, frame_column, frame_columns
+from fastfit.inputs.slabs import rows_of, viewed
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -162,3 +163,14 @@ def test_other_things_are_not_frames():
         assert frame_columns(value, "x") is None
     assert frame_columns(pd.Series([1]), "x") is None
     assert frame_columns(pl.Series([1]), "x") is None
+
+
+@pytest.mark.parametrize("dtype", ["f8", "u2", "M8[us]"])
+def test_slabs_of_a_viewed_column(dtype):
+    values = np.arange(30_000).astype(dtype)
+    pieces = pa.chunked_array(np.split(values, [5000, 5000, 20_000]))
+    for column in pieces, pl.from_arrow(pieces, rechunk=False):
+        for start, stop in (0, 5000), (5000, 5001), (4999, 20_001), (0, 30_000), (25_000, 30_000):
+            slab = rows_of(viewed(column), slice(start, stop))
+            np.testing.assert_array_equal(slab, values[start:stop], strict=True)
+    assert viewed(with_null := pl.Series([1, None] * 5000)) is with_null

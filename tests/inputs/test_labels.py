@@ -271,6 +271,17 @@ def test_the_estimate_is_roughly_right(count, order):
     assert count / 1.5 <= Labels(by * 1001, "by", len(by)).estimate() <= count * 1.5
 
 
+@pytest.mark.parametrize("count", [3, 100, 5000])
+def test_the_range_of_even_integers_is_guessed(count):
+    by = np.random.default_rng(6).integers(-2, count - 2, 1_000_000)
+    found = Labels(by, "by", len(by)).guess(slice(10, None))
+    assert_array_equal(found.labels[found.places()], by[10:])
+    assert len(found.labels) <= 1.05 * count
+    thinning = np.random.default_rng(7).geometric(0.1, len(by))
+    for other in by * 1000 + by[::-1] % 2 * 500, thinning, by[::2], by / 2, by[:0]:
+        assert Labels(other, "by", len(other)).guess(slice(None)) is None
+
+
 @given(st.one_of(*(st.tuples(st.sets(s), st.sets(s)) for s in (st.integers(-9, 9), st.text()))))
 def test_joined_labels_are_the_sorted_union(sets):
     a, b = (np.sort(encoded(list(items)).labels) for items in sets)

@@ -34,17 +34,46 @@ class Labels:
         """The codes of some rows. Safe to call from several threads."""
         return self._source.encode(slice(*rows.indices(self._length)[:2]), kernels, self.estimate)
 
+    def guess(self, rows: slice) -> Codes | None:
+        """Codes that cost no pass over the rows, for plain integers that fill a narrow range.
+
+        A row may lie outside them and yet have a label: if they miss any row, ask `encode`.
+        """
+        values = getattr(self._source, "own_codes", None)
+        if values is None or not self._length or (labels := self._likely_range) is None:
+            return None
+        return Codes(values[rows], int(labels[0]), labels)
+
+    @cached_property
+    def _sample(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """Some labels, how many of the sampled rows have each, and how many rows those are."""
+        rows = _scattered_rows(self._length)
+        found = self._source.sample(rows).encode(slice(0, len(rows)), select(0), lambda: 0)
+        counts = np.bincount(found.places() + 1, minlength=len(found.labels) + 1)[1:]
+        return found.labels, counts, len(rows)
+
+    @cached_property
+    def _likely_range(self) -> np.ndarray | None:
+        labels, counts, sampled = self._sample
+        low, high = int(labels[0]), int(labels[-1])
+        span = high - low + 1
+        if span > min(2 * self.estimate(), self._length // 64) or max(-low, high) > 1 << 30:
+            return None
+        edge = span // 64 + 1  # where labels thin out towards an end, rarer ones lie beyond it
+        ends = counts[labels < low + edge].sum(), counts[labels > high - edge].sum()
+        if min(ends) < max(8, sampled * edge / span / 4):
+            return None
+        margin = 16 * span // sampled
+        return np.arange(low - margin, high + margin + 1, dtype=labels.dtype)
+
     @cached_property
     def _estimate(self) -> int:
         """Chao's estimate for a sample without replacement: those seen, plus
         once**2 / (2 * twice + once * sampled / unsampled) that the sample missed."""
-        rows = _scattered_rows(self._length)
-        sample = self._source.sample(rows)
-        places = sample.encode(slice(0, len(rows)), select(0), lambda: 0).places()
-        counts = np.bincount(places + 1)[1:]
+        _, counts, sampled = self._sample
         _, once, twice = np.bincount(counts, minlength=3)[:3].tolist()
-        unsampled = self._length - len(rows)
-        missed = once**2 / (2 * twice + once * len(rows) / unsampled) if once and unsampled else 0
+        unsampled = self._length - sampled
+        missed = once**2 / (2 * twice + once * sampled / unsampled) if once and unsampled else 0
         return max(1, int(np.count_nonzero(counts)) + round(missed))
 
 

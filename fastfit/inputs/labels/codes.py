@@ -35,7 +35,7 @@ class Codes(NamedTuple):
 
     def without(self, missing: np.ndarray) -> "Codes":
         """The same, with no label for the flagged rows."""
-        codes = (self.codes - self.offset).astype(np.int32, copy=False)
+        codes = np.subtract(self.codes, self.offset, out=np.empty(len(self.codes), np.int32))
         codes |= -missing.view(np.int8)
         return Codes(codes, 0, self.labels)
 
@@ -88,6 +88,12 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     return Codes(codes, 0, labels[~np.isnan(labels)])
 
 
+def can_be_codes(values: np.ndarray) -> bool:
+    """Whether the type and layout are those of Codes.codes."""
+    flags = values.flags
+    return values.dtype in _CODE_TYPES and flags.c_contiguous and flags.aligned
+
+
 def _dense(
     values: np.ndarray, dtype: np.dtype, kernels: Kernels, estimate: Estimate
 ) -> Codes | None:
@@ -95,7 +101,7 @@ def _dense(
     count, codes = len(values), values
     if not count:
         return None
-    if values.dtype not in _CODE_TYPES or not (values.flags.c_contiguous and values.flags.aligned):
+    if not can_be_codes(values):
         if values.dtype == np.uint64:  # it wraps around here, and back in the labels
             values = values.view(np.int64)
         wide = values.itemsize == 8 or values.dtype.str[1:] == "u4"

@@ -44,8 +44,9 @@ class KeyTable:
         done = 0
         while True:
             gaps = None if nulls is None else nulls[done:].view(np.uint8)
-            rows = records[done:], buffers, gaps
-            done += self._kernels.number_text(*rows, *self._arguments, codes[done:])
+            done += self._kernels.number_text(
+                records[done:], buffers, gaps, *self._arguments, codes[done:]
+            )
             if done == len(codes):
                 return True
             if not self._grow():

@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastfit.inputs.columns import Column, refuse_lazy
-from fastfit.inputs.frames import as_series, fits_int64, frame_column, is_a
-from fastfit.inputs.labels.codes import Codes, Estimate, encode_array, in_order
+from fastfit.inputs.columns import refuse_lazy
+from fastfit.inputs.frames import array_viewer, as_series, fits_int64, frame_column, is_a
+from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, in_order
 from fastfit.inputs.labels.text import encode_short_text
 from fastfit.inputs.labels.values import text_labels
+from fastfit.inputs.slabs import row_slabs, rows_of
 from fastfit.kernels import Kernels, select
 
 _SHORT_PIECE = 4096  # rows: pieces with fewer are cheaper to join than to read one by one
@@ -30,20 +31,22 @@ class Source(Protocol):
 
 def as_source(by: Any, name: str) -> Source:
     """Labels in any container, not yet read."""
+    if type(by) is np.ndarray:
+        return _Array(by, None, name)
     if isinstance(by, np.ndarray):
         mask: Any = getattr(by, "mask", None)
-        return _Array(Column(np.asarray(by), mask if np.ndim(mask) else None), name)
+        return _Array(np.asarray(by), mask if np.ndim(mask) else None, name)
     if isinstance(by, str | bytes):
         raise TypeError(f"{name} must hold a label for each row, not {by!r:.60}: pass the column")
     if isinstance(by, Sequence) and not isinstance(by, range):  # NumPy would turn 1 into "1"
-        return _Array(Column(np.fromiter(by, object, len(by))), name)
+        return _Array(np.fromiter(by, object, len(by)), None, name)
     refuse_lazy(by, name)
     if is_a(dtype := getattr(by, "dtype", None), "pandas", "CategoricalDtype"):
         return _pandas_categorical(getattr(by, "array", by), name)
     if is_a(dtype, "pandas", "PeriodDtype", "IntervalDtype"):
         return _pandas_categorical(sys.modules["pandas"].Categorical(by), name)
     if isinstance(dtype, np.dtype) or (series := as_series(by)) is None:
-        return _Array(Column(np.asarray(by)), name)
+        return _Array(np.asarray(by), None, name)
     return _from_series(series, name)
 
 
@@ -62,33 +65,70 @@ def _from_series(series: Any, name: str) -> Source:
     if is_wide and not fits_int64(series):  # floats could merge two of them
         return as_source(series.to_list(), name)
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
-        column = frame_column(native, name)
-        assert column is not None
-        return _Array(column, name)
-    return _Array(Column(np.asarray(native)), name)
+        in_place = array_viewer(native) and row_slabs([native]) is None
+        return _numbers(native, name) if in_place else _Sliced(native, name)
+    return _Array(np.asarray(native), None, name)
 
 
 class _Array:
-    def __init__(self, column: Column, name: str) -> None:
-        values = column.values
-        if values.dtype.kind in "cV" or (values.dtype.kind == "f" and values.itemsize > 8):
+    def __init__(self, values: np.ndarray, missing: np.ndarray | None, name: str) -> None:
+        if (kind := values.dtype.kind) in "cV" or (kind == "f" and values.itemsize > 8):
             raise TypeError(
                 f"{name} must hold integers, floats, text, booleans or dates, not {values.dtype}: "
                 "convert the labels first"
             )
-        self.column, self.name, self.shape = column, name, values.shape
+        self.values, self.missing, self.name, self.shape = values, missing, name, values.shape
+
+    @property
+    def own_codes(self) -> np.ndarray | None:
+        """The values, if a kernel could take them for codes."""
+        return self.values if self.missing is None and can_be_codes(self.values) else None
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
-        values, masked, nulls = self.column.map(lambda array: array[rows])
-        missing = nulls if masked is None else masked
-        if missing is None or not missing.any():
+        values = self.values[rows]
+        if self.missing is None or not (missing := self.missing[rows]).any():
             return encode_array(values, self.name, kernels, estimate)
         if values.dtype.kind == "O":  # what is masked may be of any kind
             return encode_array(np.where(missing, None, values), self.name, kernels, estimate)  # type: ignore[call-overload]
         return encode_array(values, self.name, kernels, estimate).without(missing)
 
     def sample(self, rows: np.ndarray) -> Source:
-        return _Array(self.column.map(lambda array: array[rows]), self.name)
+        missing = None if self.missing is None else self.missing[rows]
+        return _Array(self.values[rows], missing, self.name)
+
+
+def _numbers(native: Any, name: str) -> Source:
+    column = frame_column(native, name)
+    assert column is not None
+    return _Array(column.values, column.nulls, name)
+
+
+class _Sliced:
+    """A frame's numbers or dates that NumPy cannot view, converted a slice at a time."""
+
+    def __init__(self, native: Any, name: str) -> None:
+        self.native, self.name, self.shape = native, name, (len(native),)
+
+    def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
+        part = _numbers(rows_of(self.native, rows), self.name)
+        return part.encode(slice(0, rows.stop - rows.start), kernels, estimate)
+
+    def sample(self, rows: np.ndarray) -> Source:
+        return _numbers(_gathered(self.native, rows), self.name)
+
+
+def _gathered(column: Any, rows: np.ndarray) -> Any:
+    """Some sorted rows of a column. Arrow's go piece by piece, as it would first join them all."""
+    if not is_a(column, "pyarrow", "ChunkedArray"):
+        return getattr(column, "iloc", column)[rows]
+    starts = [0, *accumulate(map(len, column.chunks))]
+    ranges = pairwise(np.searchsorted(rows, starts).tolist())
+    pieces = [
+        piece.take(rows[first:last] - start)
+        for piece, start, (first, last) in zip(column.chunks, starts, ranges, strict=False)
+        if first < last
+    ]
+    return sys.modules["pyarrow"].chunked_array(pieces, column.type)
 
 
 class _Indexed:
@@ -195,16 +235,9 @@ class _Arrow:
         return indexed.encode(slice(0, len(part)), kernels, estimate)
 
     def sample(self, rows: np.ndarray) -> Source:
-        """Piece by piece, as Arrow would first join them all."""
         if str(self.array.type).endswith("_view"):  # Arrow has no `take` for these
             return as_source([self.array[row].as_py() for row in rows.tolist()], self.name)
-        starts = [0, *accumulate(map(len, self.array.chunks))]
-        ranges = pairwise(np.searchsorted(rows, starts).tolist())
-        pieces = [
-            piece.take(rows[first:last] - start)
-            for piece, start, (first, last) in zip(self.array.chunks, starts, ranges, strict=False)
-        ]
-        return _Arrow(sys.modules["pyarrow"].chunked_array(pieces, self.array.type), self.name)
+        return _Arrow(_gathered(self.array, rows), self.name)
 
 
 def _whole(array: Any) -> Any:

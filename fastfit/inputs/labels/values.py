@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.columns import as_column
+from fastfit.inputs.objects import is_missing
 
 _KINDS = {
     **dict.fromkeys("iuf", "numbers"),
@@ -93,7 +94,7 @@ def plain_labels(items: list[Any], name: str) -> tuple[np.ndarray, np.ndarray]:
     """Distinct Python objects as an array, and the place of each in it; -1 for a missing label."""
     if set(map(type, items)) == {str}:
         return np.arange(len(items)), text_labels(items)
-    present = [k for k, item in enumerate(items) if not _is_missing(item)]
+    present = [k for k, item in enumerate(items) if not is_missing(item)]
     items, places = [items[k] for k in present], np.full(len(items), -1)
     kind = refuse_mixed(items, name)
     if kind in ("dates", "durations"):  # unequal objects may be one instant
@@ -112,7 +113,7 @@ def refuse_mixed(items: Collection[Any], name: str) -> str | None:
     """The one kind of labels that some Python objects are, if any is not missing."""
     examples = {}
     for type_ in set(map(type, items)):
-        present = (item for item in items if type(item) is type_ and not _is_missing(item))
+        present = (item for item in items if type(item) is type_ and not is_missing(item))
         if (example := next(present, None)) is not None:
             examples[_kind_of_type(type_)] = example
     if "" in examples:
@@ -150,12 +151,6 @@ def unpack_labels(arrays: Mapping[str, np.ndarray], key: str) -> np.ndarray | No
 
 def _pads_little(count: int, longest: int, total: Any) -> bool:
     return count * longest <= max(1 << 20, 64 * count) or count * longest <= 4 * total()
-
-
-def _is_missing(item: Any) -> bool:
-    if item is None or type(item).__name__ in ("NAType", "MaskedConstant"):  # pandas' and NumPy's
-        return True
-    return _kind_of_type(item.__class__) != "" and bool(item != item)
 
 
 @cache

@@ -50,9 +50,7 @@ def _hash(key: Any, width: int, most: int, seed: Any) -> Any:
 
 @inline
 def _differ(a: Any, b: Any, first: int, second: int) -> Any:
-    return (
-        (word_at(a, first) ^ word_at(b, first)) | (word_at(a, second) ^ word_at(b, second))
-    ) != 0
+    return (word_at(a, first) ^ word_at(b, first)) | (word_at(a, second) ^ word_at(b, second))
 
 
 @inline

@@ -52,7 +52,7 @@ def set_word(typing: Any, key: Any, at: Any, word: Any) -> Typing:
 @intrinsic
 def copy_bytes(typing: Any, target: Any, source: Any, count: Any) -> Typing:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        cgutils.raw_memcpy(builder, *values, 1)
+        cgutils.raw_memcpy(builder, values[0], values[1], values[2], 1)
 
     return types.void(target, source, types.intp), generate
 
