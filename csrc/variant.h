@@ -5,6 +5,8 @@
 #include "kernels/matrices.h"
 #include "kernels/pairs.h"
 #include "kernels/random.h"
+#include "kernels/series.h"
+#include "kernels/student.h"
 #include "kernels/windows.h"
 
 /* These build on the above. */

@@ -9,7 +9,13 @@ typedef struct {
 /* Below this, a sum of squares has lost digits to underflow, and x counts as constant. */
 #define TINY_SQUARES 0x1p-900
 
-INLINE vec only(mask chosen, vec value) { return where(chosen, value, splat(0)); }
+INLINE vec only(mask chosen, vec value) {
+#if LANES == 2 || LANES == 4
+    return (vec)(chosen & (mask)value);
+#else
+    return where(chosen, value, splat(0));
+#endif
+}
 
 /* What rounding took from sum = a + b (Knuth's two-sum). */
 INLINE vec sum_error(vec a, vec b, vec sum) {
@@ -53,6 +59,14 @@ INLINE line merged_line(line a, line b) {
                   rss};
 }
 
+/* The same, without the work where a is empty. */
+INLINE line joined_line(line a, line b) {
+    return lane_bits(less(splat(0), a.count)) ? merged_line(a, b) : b;
+}
+
+/* The centred sum of squares of y. */
+INLINE vec line_syy(line l) { return l.sxx * l.tilt * l.tilt + l.rss; }
+
 INLINE vec line_slope(line l) {
     return where(at_most(splat(TINY_SQUARES), l.sxx), l.tilt, splat(NAN));
 }
@@ -75,7 +89,7 @@ INLINE mask is_ordinary(vec squares, vec weight) {
 /* The lanes whose sums may have left the range of float64. */
 INLINE mask is_suspect(line l) {
     vec xx = l.weight * l.x * l.x + l.sxx;
-    vec yy = l.weight * l.y * l.y + l.sxx * l.tilt * l.tilt + l.rss;
+    vec yy = l.weight * l.y * l.y + line_syy(l);
     mask ordinary = is_ordinary(xx, l.weight) & is_ordinary(yy, l.weight) &
                     is_ordinary(l.weight * l.weight, splat(1));
     return less(splat(0), l.count) & ~ordinary;

@@ -51,8 +51,14 @@ INLINE mask kept_lanes(mask kept, vec x, vec y, vec w, int weighted, int64_t ski
     return kept;
 }
 
-INLINE pair_sums with_pairs(pair_sums s, aim a, mask kept, vec x, vec y, vec w, int weighted) {
-    vec u = only(kept, x - a.x), v = multiply_add(-a.tilt, u, only(kept, y - a.y));
+/* Aim the lanes that have no pair yet at this one. */
+INLINE aim aimed_if_empty(aim a, pair_sums s, vec x, vec y) {
+    mask empty = equal(s.count, splat(0));
+    return (aim){where(empty, x, a.x), where(empty, y, a.y), a.tilt};
+}
+
+/* u and v are 0 in the lanes that are not kept. */
+INLINE pair_sums with_offsets(pair_sums s, mask kept, vec u, vec v, vec w, int weighted) {
     vec wu = u, wv = v;
     if (weighted) {
         w = only(kept, w);
@@ -61,6 +67,11 @@ INLINE pair_sums with_pairs(pair_sums s, aim a, mask kept, vec x, vec y, vec w, 
     return (pair_sums){s.count + only(kept, splat(1)), s.w, s.u + wu, s.v + wv,
                        multiply_add(wu, u, s.uu), multiply_add(wu, v, s.uv),
                        multiply_add(wv, v, s.vv)};
+}
+
+INLINE pair_sums with_pairs(pair_sums s, aim a, mask kept, vec x, vec y, vec w, int weighted) {
+    vec u = only(kept, x - a.x);
+    return with_offsets(s, kept, u, multiply_add(-a.tilt, u, only(kept, y - a.y)), w, weighted);
 }
 
 /* The line of a table of sums. The lanes that lost too many digits get a better aim, and are
@@ -91,7 +102,10 @@ INLINE line settle(double *table, unsigned *unsettled) {
     /* Centring may cost 5 bits, and taking out the slope 10. */
     vec syy = sxx * tilt * tilt + rss;
     mask off_centre = less(32.0 * sxx, s.uu) | less(32.0 * syy, weight * mean_y * mean_y);
-    mask tight = less(1024.0 * rss, s.vv) & equal(a.tilt, zero) & ~exact;
+    /* A tilted aim may have been a guess. It is final once only its own rounding is left in v. */
+    vec rounding = 0x1p-70 * syy + 0x1p-100 * weight * (y * y + (tilt * x) * (tilt * x));
+    mask flat = equal(a.tilt, zero);
+    mask tight = less(1024.0 * rss, s.vv) & ((flat & ~exact) | (~flat & less(rounding, s.vv)));
     mask again = off_centre | tight;
     *unsettled = lane_bits(again);
     if (*unsettled)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.labels import join_labels
-from fastfit.states.lines import Lines
+from fastfit.states.lines import Lines, Summary
 from fastfit.states.moments import Moments
-from fastfit.states.plans import Summary
 from fastfit.states.scatter import Contents
 from fastfit.states.scatter_sums import Sums
 

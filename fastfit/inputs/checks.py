@@ -16,6 +16,8 @@ def check_choice(value: Any, name: str, choices: Collection[str | None]) -> None
 
 def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int from `least` to `most`."""
+    if type(value) is int and least <= value <= most:
+        return value
     allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be a whole number {allowed}, not {value!r}")
@@ -26,7 +28,7 @@ def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) 
 
 def real_number(value: Any, name: str, above: float = -math.inf, below: float = math.inf) -> float:
     """`value` as a finite float strictly between `above` and `below`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if type(value) not in (int, float) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not above < float(value) < below:
         limits = {"above": above, "below": below}

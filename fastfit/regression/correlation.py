@@ -6,8 +6,8 @@ import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
-from fastfit.kernels.contract.pairs import RSS, RVALUE, SLOPE, SXX
-from fastfit.regression.inference import one_or_two_sided, t_pvalue, tail_share
+from fastfit.kernels.contract.pairs import COUNT, RSS, RVALUE, SLOPE, SXX
+from fastfit.regression.inference import one_or_two_sided, slope_pvalues, tail_share
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
@@ -18,13 +18,12 @@ class Correlation(PairResult, Unpackable):
 
     _fields = ("statistic", "pvalue")
     _shown = ("groups", *_fields, "n")
-    _alternative: str
     _fewest_pairs = 2
 
     @stored
     def statistic(self) -> Any:
         """r; NaN where x or y is constant."""
-        return self._row(RVALUE)
+        return self._lines.table[RVALUE]
 
     @property
     def correlation(self) -> Any:
@@ -36,12 +35,14 @@ class Correlation(PairResult, Unpackable):
         """r / sqrt(1 - r**2), from the residuals, so that it keeps its digits as r nears 1."""
         return self._row(SLOPE) * np.sqrt(self._row(SXX)) / np.sqrt(self._row(RSS))
 
-    @lazy
+    @stored
     def pvalue(self) -> Any:
         """Of the t test that r is 0; 1 for two points, whose r is always 1 or -1."""
-        dof = self.n - 2.0
-        pvalue = t_pvalue(self._odds * np.sqrt(dof), dof, self._alternative)
-        return np.where(dof == 0, np.abs(np.sign(self.statistic)), pvalue)
+        table = self._lines.table
+        pvalue, two = slope_pvalues(table, self._alternative), table[COUNT] == 2
+        if table.ndim == 1 and not two:
+            return pvalue
+        return np.where(two, np.abs(np.sign(self.statistic)), pvalue)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """By Fisher's transformation: atanh(r) is nearly normal, with variance 1 / (n - 3)."""
@@ -72,4 +73,4 @@ def pearsonr(
     """
     check_choice(alternative, "alternative", ALTERNATIVES)
     recipe = recipe_for("", nan_policy, "raise", time_unit)
-    return Correlation._fitted(x, y, weights, by, axis, keepdims, recipe, _alternative=alternative)
+    return Correlation._fitted(x, y, weights, by, axis, keepdims, recipe, alternative)

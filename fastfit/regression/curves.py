@@ -22,7 +22,7 @@ class CurveFit(Result):
     converged: Any = None  # for method="nls": whether the iteration reached a minimum
     _logs: LineFit  # the line through the logarithms
     _line: LineFit  # the same, or the refined one
-    _unit: float  # rate / exponent
+    _unit = 1.0  # rate / exponent
     _log: ClassVar[str]
 
     @classmethod
@@ -32,19 +32,22 @@ class CurveFit(Result):
         keepdims: bool,
         method: str,
         recipe: Recipe,
-        unit: float,
         **fields: Any,
     ) -> Self:
         """`data` is x, y, weights, by and axis."""
         check_choice(method, "method", ("log", "nls"))
-        if method == "nls" and isinstance(data[0], Moments):
+        x, y, weights, by, axis = data
+        if method == "nls" and isinstance(x, Moments):
             raise ValueError("method='nls' needs the data themselves: a state holds only sums")
-        logs = LineFit._fitted(*data, keepdims, recipe)
-        if method == "log":
-            return cls(_logs=logs, _line=logs, _unit=unit, **fields)
-        lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
-        line = LineFit(**vars(logs) | {"_lines": lines})
-        return cls(_logs=logs, _line=line, _unit=unit, converged=converged, **fields)
+        line = logs = LineFit._fitted(x, y, weights, by, axis, keepdims, recipe)
+        result = cls.__new__(cls)
+        if method == "nls":
+            lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
+            line = LineFit.__new__(LineFit)
+            vars(line).update(vars(logs), _lines=lines)
+            Result.__init__(result, converged=converged)
+        vars(result).update(fields, _logs=logs, _line=line)
+        return result
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -116,7 +119,7 @@ class PowerFit(CurveFit):
     @property
     def k(self) -> Any:
         """The exponent."""
-        return self._exponent
+        return self._line.slope
 
 
 def expfit(
@@ -143,7 +146,7 @@ def expfit(
         raise ValueError("base must not be 1, whose powers are all 1")
     recipe = recipe_for("y", nan_policy, nonpositive, time_unit)
     data = x, y, weights, by, axis
-    return ExponentialFit._fitted(data, keepdims, method, recipe, math.log(base), base=base)
+    return ExponentialFit._fitted(data, keepdims, method, recipe, _unit=math.log(base), base=base)
 
 
 def powerfit(
@@ -161,4 +164,4 @@ def powerfit(
 ) -> PowerFit:
     """Fit y = a * x**k to data, or to a `Moments(log="xy")` state. The options are `expfit`'s."""
     recipe = recipe_for("xy", nan_policy, nonpositive, time_unit)
-    return PowerFit._fitted((x, y, weights, by, axis), keepdims, method, recipe, 1.0)
+    return PowerFit._fitted((x, y, weights, by, axis), keepdims, method, recipe)

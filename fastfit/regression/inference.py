@@ -5,25 +5,37 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.checks import real_number
-from fastfit.kernels import parallel_map, split
+from fastfit.kernels import parallel_map, select, split
 from fastfit.results import ConfidenceInterval
+
+_SIDES = {"two-sided": 0, "less": -1, "greater": 1}
+_SHARE = 1 << 14  # p-values that are worth a thread's while
 
 
 def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
     """The probability of a statistic at least as extreme as t."""
-    tail = {"two-sided": -np.abs(t), "less": t, "greater": -t}[alternative]
-    # p <= (1 + t^2 / dof)^(-dof / 2). On millions of rows that is mostly below the least float,
-    # and importing SciPy would take longer than the fit did.
-    if np.ndim(tail) == 0 and dof > 1e4 and tail < 0 and dof / 2 * np.log1p(t * t / dof) > 746:
-        return np.float64(0)
-    from scipy.special import stdtr
+    given = np.empty((2, *np.broadcast(t, dof).shape))
+    given[0], given[1] = t, dof
+    ts, dofs = given.reshape(2, -1)
+    tails, side, kernel = np.empty(len(ts)), _SIDES[alternative], select(0).student_tails
+    parallel_map(lambda at: kernel(ts[at], dofs[at], side, tails[at]), split(len(ts), _SHARE))
+    return tails.reshape(given.shape[1:])[()]
 
-    factor = 2 if alternative == "two-sided" else 1
-    if np.size(tail) <= 4096:
-        return factor * stdtr(dof, tail)
-    dofs, tails = (np.ravel(one) for one in np.broadcast_arrays(dof, tail))
-    parts = parallel_map(lambda part: stdtr(dofs[part], tails[part]), split(tails.size, 4096))
-    return factor * np.concatenate(parts).reshape(np.shape(tail))
+
+def slope_pvalues(table: np.ndarray, alternative: str) -> Any:
+    """The same for the t of each slope in a table of lines."""
+    side, kernel = _SIDES[alternative], select(0).slope_tails
+    if table.ndim == 1:
+        kernel(table, side, tails := np.empty(1))
+        return tails[0]
+    order = np.argsort(table.strides[1:])[::-1]  # as memory lies
+    table = table.transpose(0, *order + 1)
+    lines = table.reshape(len(table), -1)
+    if lines.strides[1] != lines.itemsize:
+        lines = lines.copy()
+    tails = np.empty(lines.shape[1])
+    parallel_map(lambda at: kernel(lines[:, at], side, tails[at]), split(len(tails), _SHARE))
+    return tails.reshape(table.shape[1:]).transpose(np.argsort(order))
 
 
 def tail_share(confidence_level: float, alternative: str) -> float:

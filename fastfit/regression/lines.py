@@ -8,7 +8,7 @@ from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
-from fastfit.regression.inference import t_interval, t_pvalue
+from fastfit.regression.inference import slope_pvalues, t_interval, t_pvalue
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
@@ -22,12 +22,11 @@ class LineFit(PairResult, Unpackable):
 
     _fields = ("slope", "intercept", "rvalue", "pvalue", "stderr")
     _shown = ("groups", *_fields, "intercept_stderr", "r2", "residual_std", "n")
-    _alternative = "two-sided"
     _parameters = 2
 
     @property
     def _slope(self) -> Any:
-        return self._row(field.SLOPE)
+        return self._lines.table[field.SLOPE]
 
     @property
     def _sxx(self) -> Any:
@@ -43,9 +42,7 @@ class LineFit(PairResult, Unpackable):
 
     @lazy
     def _sigma(self) -> Any:
-        return np.where(
-            (self._dof > 0) & ~np.isnan(self._slope), np.sqrt(self._rss / self._dof), np.nan
-        )
+        return np.sqrt(self._rss / self._dof) + 0 * self._slope / self._dof  # NaN without either
 
     @lazy
     def _stderr(self) -> Any:
@@ -54,7 +51,7 @@ class LineFit(PairResult, Unpackable):
     @stored
     def slope(self) -> Any:
         """NaN where x is constant."""
-        return self._lines.unscaled(self._slope, x=-1, y=1)
+        return self._lines.unscaled(self._slope, -1, 1)
 
     @stored
     def intercept(self) -> Any:
@@ -64,7 +61,7 @@ class LineFit(PairResult, Unpackable):
     @stored
     def rvalue(self) -> Any:
         """Pearson's r; NaN where x or y is constant."""
-        return self._row(field.RVALUE)
+        return self._lines.table[field.RVALUE]
 
     @lazy
     def r2(self) -> Any:
@@ -74,7 +71,9 @@ class LineFit(PairResult, Unpackable):
     @lazy
     def residual_std(self) -> Any:
         """sqrt(sum(w * residual**2) / degrees of freedom)."""
-        half, odd = np.divmod(self._lines.all_exponents()[2], 2)  # of the weights' scale
+        if self._lines.exponents is None:
+            return self._sigma
+        half, odd = np.divmod(self._lines.exponents[2], 2)  # of the weights' scale
         return np.ldexp(self._lines.unscaled(self._sigma * np.sqrt(1.0 + odd), y=1), half)
 
     @lazy
@@ -90,13 +89,13 @@ class LineFit(PairResult, Unpackable):
     @lazy
     def intercept_stderr(self) -> Any:
         """The standard error of the intercept."""
-        lever = self._lines.unscaled(self._stderr * self._row(X), y=1)
-        return np.hypot(self._centre_stderr, lever)
+        squares = self._sxx / self._row(WEIGHT) + self._row(X) ** 2  # the mean of x^2
+        return self._lines.unscaled(self._stderr * np.sqrt(squares), y=1)
 
-    @lazy
+    @stored
     def pvalue(self) -> Any:
         """Of the t test that the slope is 0."""
-        return t_pvalue(self._slope / self._stderr, self._dof, self._alternative)
+        return slope_pvalues(self._lines.table, self._alternative)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """Of the slope; one-sided if the alternative is."""
@@ -153,6 +152,10 @@ class OriginFit(LineFit):
         return explained / np.hypot(explained, np.sqrt(self._rss))
 
     @lazy
+    def pvalue(self) -> Any:
+        return t_pvalue(self._slope / self._stderr, self._dof, self._alternative)
+
+    @lazy
     def intercept(self) -> Any:
         return np.abs(0 * self._slope)
 
@@ -191,4 +194,4 @@ def linregress(
     check_choice(alternative, "alternative", ALTERNATIVES)
     recipe = recipe_for("", nan_policy, "raise", time_unit)
     kind = LineFit if intercept else OriginFit
-    return kind._fitted(x, y, weights, by, axis, keepdims, recipe, _alternative=alternative)
+    return kind._fitted(x, y, weights, by, axis, keepdims, recipe, alternative)

@@ -11,13 +11,15 @@ from fastfit.inputs.columns import as_column
 from fastfit.inputs.pairs import Axis
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import tick_length
+from fastfit.kernels import select
 from fastfit.kernels.contract import pairs as field
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
-from fastfit.results import Result, lazy
+from fastfit.results import Result, stored
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.moments import Moments
-from fastfit.states.shortcut import if_short, plain_lines
+from fastfit.states.series import add_series
+from fastfit.states.shortcut import if_short, plain_summary, short_length
 from fastfit.states.summing import plan, summarise, summarise_slabs
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
@@ -31,6 +33,7 @@ class PairResult(Result):
     _axis: Axis = None  # where the pairs lay among the batch axes
     _keepdims = False
     _fewest_pairs = 0
+    _alternative = "two-sided"
     _time_unit: str
 
     @classmethod
@@ -43,17 +46,24 @@ class PairResult(Result):
         axis: Axis,
         keepdims: bool,
         recipe: Recipe,
-        **fields: Any,
+        alternative: str = "two-sided",
     ) -> Self:
         """The result for data, or for a state in `x`."""
-        x, y = if_short(x, "x"), if_short(y, "y")
+        if not type(x) is type(y) is np.ndarray:
+            x, y = if_short(x, "x"), if_short(y, "y")
         result = cls.__new__(cls)
         mine = result.__dict__
-        mine.update(fields, _time_unit=recipe.time_unit)
-        if by is None and not keepdims:  # noqa: SIM102
-            if (lines := plain_lines(x, y, weights, axis, recipe)) is not None:
-                mine["_lines"], mine["_axis"] = lines, axis
+        mine["_alternative"], mine["_time_unit"] = alternative, recipe.time_unit
+        if by is None and not keepdims and (length := short_length(y, axis)):
+            table = np.zeros(field.LINE_FIELDS)
+            if add_series(table, x, y, weights, recipe, select(length)):
+                mine["_lines"] = Lines(table)
                 return result
+        elif not keepdims and (summary := plain_summary(x, y, weights, by, axis, recipe)):
+            mine["_lines"], mine["_axis"] = summary.lines, axis
+            if by is not None:
+                Result.__init__(result, groups=summary.groups, _axis=0)
+            return result
         if isinstance(x, Moments):
             _check_state(x, y, weights, by, axis, keepdims, recipe)
             lines, groups = x._snapshot()
@@ -78,7 +88,7 @@ class PairResult(Result):
     def _row(self, row: int) -> Any:
         return self._lines.table[row]
 
-    @lazy
+    @stored
     def n(self) -> Any:
         """The number of pairs that were used."""
         return self._row(field.COUNT).astype(np.int64)
@@ -165,7 +175,7 @@ class Unpackable:
         return len(self._fields)
 
     def __iter__(self) -> Iterator[Any]:
-        return (getattr(self, name) for name in self._fields)
+        return iter([getattr(self, name) for name in self._fields])
 
     def __getitem__(self, index: int | slice) -> Any:
         names = self._fields[index]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import doubled
+from fastfit.inputs.labels import join_labels
 from fastfit.kernels import select
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import (
@@ -154,3 +155,22 @@ class Lines(NamedTuple):
             lines = lines.with_part(head, lines.part(head).absorb(lines.part(tail)))
             lines = lines.part(slice(tail.start))
         return lines.part(0).copy()
+
+
+class Summary(NamedTuple):
+    """Lines, with a sorted label for each if they are groups."""
+
+    lines: Lines
+    groups: np.ndarray | None = None
+
+    def absorb(self, other: "Summary") -> "Summary":
+        """Both together, with groups joined by label. This summary's table may be overwritten."""
+        lines, groups = self
+        if groups is None or other.groups is None:
+            return Summary(lines.absorb(other.lines))
+        union, mine, theirs = join_labels(groups, other.groups)
+        if len(union) > len(groups):
+            lines = Lines.empty(len(union)).with_part(mine, lines)
+        if len(union) == len(theirs):
+            return Summary(lines.absorb(other.lines), union)
+        return Summary(lines.with_part(theirs, lines.part(theirs).absorb(other.lines)), union)

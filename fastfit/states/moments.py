@@ -7,12 +7,13 @@ import numpy as np
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.pairs import Axis, check_axis
+from fastfit.kernels import select
 from fastfit.kernels.contract import pairs as field
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.coordinates import Recipe
-from fastfit.states.lines import Lines
-from fastfit.states.plans import Summary
-from fastfit.states.shortcut import if_short, plain_lines
+from fastfit.states.lines import Lines, Summary
+from fastfit.states.series import add_series
+from fastfit.states.shortcut import if_short, plain_summary, short_length
 from fastfit.states.summing import plan, recipe_for, summarise, summarise_slabs
 
 _SETTINGS = ("log", "nan_policy", "nonpositive", "time_unit")
@@ -49,14 +50,17 @@ class Moments:
 
     def update(self, x: Any, y: Any, *, weights: Any = None, by: Any = None) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
-        x, y = if_short(x, "x"), if_short(y, "y")
-        if by is None and (self._summary is None or self._summary.groups is None):
-            held = None if self._summary is None else self._summary.lines
-            if (lines := plain_lines(x, y, weights, self._axis, self._recipe, held)) is not None:
-                self._summary = Summary(lines)
+        if not type(x) is type(y) is np.ndarray:
+            x, y = if_short(x, "x"), if_short(y, "y")
+        if by is None and (length := short_length(y, self._axis)):
+            summary = self._summary or Summary(Lines.empty())
+            table, exponents = summary.lines
+            fits = table.ndim == 1 and exponents is None
+            if fits and add_series(table, x, y, weights, self._recipe, select(length)):
+                self._summary = summary
                 return self
         given = x, y, weights, by, self._axis, self._recipe
-        self._absorb(summarise_slabs(*given) or summarise(plan(*given)))
+        self._absorb(plain_summary(*given) or summarise_slabs(*given) or summarise(plan(*given)))
         return self
 
     def _absorb(self, other: Summary) -> None:

@@ -8,37 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.labels import Labels, join_labels
+from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
 from fastfit.kernels import parallel_feed, parallel_fold, select, split
 from fastfit.kernels.contract.pairs import LINE_FIELDS
+from fastfit.kernels.settings import thread_count
 from fastfit.states.coordinates import Recipe
-from fastfit.states.lines import Lines
-from fastfit.states.spans import DenseSpan, GroupSpan, Span, lies_across, tile_shape
+from fastfit.states.groups import GroupSpan, with_rows
+from fastfit.states.lines import Lines, Summary
+from fastfit.states.spans import DenseSpan, Span, lies_across, tile_shape
 
 LONGEST_SPAN = 1 << 22
+SHEET = 1 << 12  # values that are worth a call of a kernel
 
 Work = Callable[[Span], Lines]
-
-
-class Summary(NamedTuple):
-    """Lines, with a sorted label for each if they are groups."""
-
-    lines: Lines
-    groups: np.ndarray | None = None
-
-    def absorb(self, other: "Summary") -> "Summary":
-        """Both together, with groups joined by label. This summary's table may be overwritten."""
-        lines, groups = self
-        if groups is None or other.groups is None:
-            return Summary(lines.absorb(other.lines))
-        union, mine, theirs = join_labels(groups, other.groups)
-        if len(union) > len(groups):
-            lines = Lines.empty(len(union)).with_part(mine, lines)
-        if len(union) == len(theirs):
-            return Summary(lines.absorb(other.lines), union)
-        return Summary(lines.with_part(theirs, lines.part(theirs).absorb(other.lines)), union)
 
 
 class Plan(NamedTuple):
@@ -59,12 +43,14 @@ class Plan(NamedTuple):
 def _is_direct(pairs: Pairs, recipe: Recipe) -> bool:
     """Whether kernels can read the pairs with no copy larger than a chunk."""
     across = lies_across(pairs.x.values, pairs.y.values)
+    if len(pairs.shape) > 3 or (len(pairs.shape) == 3 and math.prod(pairs.shape[1:]) < SHEET):
+        return False
     for name, column in zip("xyw", pairs.columns, strict=False):
         values = column.values
         small = compact(values).size <= CHUNK and (across or values.strides[-1] != 0)
         plain = column.is_real and name not in recipe.log
         contiguous = values.strides[-2 if across else -1] == values.itemsize
-        if column.masked is not None or values.ndim > 2 or not (small or (plain and contiguous)):
+        if column.masked is not None or not (small or (plain and contiguous)):
             return False
     return True
 
@@ -123,27 +109,25 @@ def _dense(pairs: Pairs, axes: tuple[int, ...], recipe: Recipe, work: Work) -> L
 
 
 def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summary:
-    (length,) = pairs.shape
-    kernels, direct, skip_nan = (
-        select(length),
-        _is_direct(pairs, recipe),
-        recipe.nan_policy == "omit",
-    )
+    (length,), skip_nan = pairs.shape, recipe.nan_policy == "omit"
+    kernels, direct = select(length), _is_direct(pairs, recipe)
+
+    # A group's sums grow one pair at a time, so short spans keep the rounding small. But each span
+    # has a table of its own, which must be cheap beside its rows. Where it cannot be, there is
+    # one span, and the threads share out its groups.
+    size, shares = 4 * CHUNK, 1
+    if length > size:
+        size = min(max(16 * CHUNK, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
+        if length <= min(16 * labels.estimate(), 4 * LONGEST_SPAN):
+            size, shares = length, min(thread_count(), 8)
 
     def run(rows: slice) -> Summary:
         codes = labels.encode(rows, kernels)
         groups, table = codes.labels, np.empty((LINE_FIELDS, len(codes.labels)))
-        span = GroupSpan(pairs.part(rows), kernels, skip_nan, table, direct, lambda: groups, codes)
-        lines = work(span) if len(groups) else Lines.empty(0)
-        if not len(groups) or (span.present.all() and (groups[1:] > groups[:-1]).all()):
-            return Summary(lines, groups)
-        chosen = np.flatnonzero(span.present)
-        chosen = chosen[np.argsort(groups[chosen])]
-        return Summary(lines.part(chosen), groups[chosen])
+        if not len(groups):
+            return Summary(Lines.empty(0), groups)
+        mine = pairs.part(rows)
+        span = GroupSpan(mine, kernels, skip_nan, table, direct, lambda: groups, codes, shares)
+        return with_rows(work(span), groups, span.sums)
 
-    # A group's sums grow one pair at a time, so short spans keep the rounding small. But each span
-    # has a table of its own, which must be cheap beside its rows.
-    size = 4 * CHUNK
-    if length > size:
-        size = min(max(2 * size, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
     return parallel_fold(run, split(length, size), Summary.absorb)

@@ -1,5 +1,6 @@
 """A span is one thread's share of the pairs. It feeds them to the kernels chunk by chunk."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.labels import Codes
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.kernels import Kernels, split
@@ -71,59 +71,27 @@ class DenseSpan(Span):
         self.table[field.COUNT] = verdict = 0
         for chunk in self.chunks(whole):
             table, shape = self.table[:, chunk.members], chunk.pairs.shape
-            arrays: list[Any] = [
-                None if one is None else expanded(one, shape).reshape(table.shape[1], shape[-1])
+            # Sheets of a batch whose axes do not chain in memory are read where they lie.
+            sheets = math.prod(shape[:-2]) if whole else 1
+            form = sheets, table.shape[1] // max(sheets, 1), shape[-1]
+            x: Any
+            y: Any
+            x, y, w = (
+                None if one is None else expanded(one, shape).reshape(form)
                 for one in convert(chunk)
-            ]
-            across = lies_across(*arrays[:2])
+            )
+            across = lies_across(x, y)
             fold = self.kernels.fold_across if across else self.kernels.fold_along
-            x, y, w = (_readable(one, across) for one in arrays)
-            verdict |= fold(x, y, w, self.skip_nan, table)
+            x, y, w = (None if one is None else readable(one, across) for one in (x, y, w))
+            for k, lines in enumerate(table.reshape(len(table), *form[:2]).swapaxes(0, 1)):
+                verdict |= fold(x[k], y[k], None if w is None else w[k], self.skip_nan, lines)
         return verdict
 
 
-def _readable(values: np.ndarray | None, across: bool = False) -> Any:
+def readable(values: np.ndarray, across: bool = False) -> Any:
     """As a kernel takes it: the last axis is contiguous or, across series, may repeat a value."""
-    if values is None:
-        return None
-    values = values.T if across else values
+    values = values.swapaxes(-1, -2) if across else values
     stride = values.strides[-1]
     if stride == values.itemsize or values.shape[-1] < 2 or (across and not stride):
         return values
     return expanded(np.ascontiguousarray(compact(values) if stride else values), values.shape)
-
-
-@dataclass
-class GroupSpan(Span):
-    """1-D pairs with a code each: a series is one of the codes' labels."""
-
-    codes: Codes
-    present: Any = None  # after a fold: which labels have rows
-
-    def chunks(self, whole: bool = False) -> Iterator[Chunk]:
-        (length,) = self.pairs.shape
-        for rows in split(length, length if whole else PIECE):
-            yield Chunk(self.pairs.part(rows), self.codes.codes[rows], self.codes.offset)
-
-    def fold(self, convert: Convert, whole: bool = False) -> int:
-        sums = np.zeros((self.table.shape[1], field.SUM_FIELDS))
-        weighted = True
-        for number in range(field.MOST_PASSES):
-            for chunk in self.chunks(whole):
-                pairs, codes, offset = chunk
-                x, y, w = (
-                    _readable(None if one is None else expanded(one, pairs.shape))
-                    for one in convert(chunk)
-                )
-                self.kernels.sum_groups(x, y, w, self.skip_nan, codes, offset, not number, sums)
-                weighted &= w is not None
-            if not weighted:  # though some chunks may have had weights of 0 and 1, to skip pairs
-                sums[:, field.SUM_W] = 0
-            verdict = self.kernels.settle_groups(sums, self.table)
-            if not verdict & field.UNSETTLED:
-                break
-            sums[:, field.SUM_1 :] = 0
-        self.present = self.table[field.COUNT] > 0
-        if not self.present.all():
-            self.present |= np.isnan(sums[:, field.AIM_X])
-        return verdict

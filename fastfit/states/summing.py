@@ -1,6 +1,6 @@
 """From what a user passes to the lines of it: the entry of every fit of pairs."""
 
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from fastfit.kernels import parallel_fold, select, split
 from fastfit.kernels.contract.pairs import TILT
 from fastfit.states.careful import careful_lines
 from fastfit.states.coordinates import Recipe
-from fastfit.states.lines import Lines
-from fastfit.states.plans import Plan, Summary
-from fastfit.states.shortcut import as_array, plain_lines
+from fastfit.states.lines import Lines, Summary
+from fastfit.states.plans import Plan
+from fastfit.states.series import add_series, is_readable
+from fastfit.states.shortcut import as_array, is_column
 from fastfit.states.spans import Span
 
 
@@ -91,31 +92,49 @@ def _labelled_pairs(plan: Plan) -> Pairs:
 def summarise_slabs(
     x: Any, y: Any, weights: Any, by: Any, axis: Axis, recipe: Recipe
 ) -> Summary | None:
-    """The lines of frame columns that would otherwise be copied whole; None for other input."""
+    """The lines of 1-D data, slab by slab: of one long series that a kernel can read, or of frame
+    columns that would otherwise be copied whole. None for other input."""
+    if not (axis is None or (type(axis) is int and axis in (0, -1))):
+        return None
     slabs = row_slabs([x, y, weights], SHORTEST if by is None else 8 * SHORTEST)
-    if slabs is None or axis not in (0, -1, None) or not has_rows(by, slabs[-1].stop):
+    if slabs is None and by is None:
+        x, y, weights = _as_arrays(x, y, weights)
+        slabs = _series_slabs(x, y, weights, recipe)
+    if slabs is None or not has_rows(by, slabs[-1].stop):
         return None
     if any(len(getattr(value, "shape", ())) > 1 for value in (x, y, weights)):
         return None
+    kernels = select(slabs[-1].stop)
 
     def summary_of(some: slice) -> Summary:
-        found = None
+        plain, found = Lines.empty(), []
         for rows in slabs[some]:
-            xs, ys, ws, labels = (rows_of(value, rows) for value in (x, y, weights, by))
-            if by is None and weights is None:
-                xs, ys = as_array(xs, "x"), as_array(ys, "y")
-            held = None if found is None else found.lines
-            if by is None and (lines := plain_lines(xs, ys, ws, 0, recipe, held)):
-                found = Summary(lines)
-            else:
-                more = summarise(plan(xs, ys, ws, labels, 0, recipe))
-                found = more if found is None else found.absorb(more)
-        assert found is not None
-        return found
+            xs, ys, ws = _as_arrays(rows_of(x, rows), rows_of(y, rows), rows_of(weights, rows))
+            is_series = by is None and type(ys) is np.ndarray
+            if not (is_series and add_series(plain.table, xs, ys, ws, recipe, kernels)):
+                found.append(summarise(plan(xs, ys, ws, rows_of(by, rows), 0, recipe)))
+                found = [reduce(Summary.absorb, found)]
+        return reduce(Summary.absorb, found, Summary(plain)) if by is None else found[0]
 
     try:
-        return parallel_fold(
-            summary_of, split(len(slabs), min(len(slabs) // 8 + 1, 32)), Summary.absorb
-        )
+        return parallel_fold(summary_of, split(len(slabs), len(slabs) // 32 + 1), Summary.absorb)
     except ValueError:  # the whole columns give the message with its right count and place
         return None
+
+
+def _as_arrays(*given: Any) -> list[Any]:
+    return [
+        value if type(value) is np.ndarray or not is_column(value) else as_array(value, name)
+        for value, name in zip(given, Pairs._fields, strict=True)
+    ]
+
+
+def _series_slabs(x: Any, y: Any, weights: Any, recipe: Recipe) -> list[slice] | None:
+    """Enough slabs that no thread is left waiting long for the last."""
+    if type(y) is not np.ndarray or y.ndim != 1 or len(y) <= 2 * CHUNK:
+        return None
+    if not (weights is None or is_readable(weights, y.shape)):
+        return None
+    if is_readable(x, y.shape, recipe.log != "xy") and is_readable(y, y.shape, not recipe.log):
+        return split(len(y), min(max(len(y) // 16, 3 * CHUNK), 16 * CHUNK), 16)
+    return None

@@ -27,6 +27,12 @@ SUM_FIELDS = 10
 SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
 UNSETTLED = 2  # some group must be summed again
 
+# The passes of sum_groups.
+LATER_PASS, FIRST_PASS, RESUMED_PASS = range(3)
+
+# The options of fold_series: skip NaN; take logarithms; read the least int64 (NaT) as NaN.
+SKIP_NAN, LOG_X, LOG_Y, TIME_X, TIME_Y = 1, 2, 4, 8, 16
+
 TINY_SQUARES = 2.0**-900  # a smaller SXX has lost digits to underflow, and x counts as constant
 MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float64
 
@@ -52,6 +58,22 @@ class PairKernels(Protocol):
     ) -> int:
         """The same for inputs of shape (pairs, series), whose last stride may also be 0."""
 
+    def fold_series(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        options: int,
+        line: np.ndarray,
+    ) -> int:
+        """Merge one series into `line`, of shape (LINE_FIELDS,), and give 1.
+
+        Inputs are 1-D with any stride, and real, int32 or int64. Integers beyond 2**53 lose an
+        origin before they are rounded. The kernel gives 0 and leaves `line` alone if the result
+        would be SUSPECT, a weight is negative, a value has no logarithm, or the rounding of
+        logarithms or integers would show in their spread.
+        """
+
     def sum_groups(
         self,
         x: np.ndarray,
@@ -60,14 +82,16 @@ class PairKernels(Protocol):
         skip_nan: bool,
         codes: np.ndarray,
         offset: int,
-        first_pass: bool,
+        which_pass: int,
         sums: np.ndarray,
     ) -> None:
         """Add pair i to sums[codes[i] - offset], if there is such a row.
 
         Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
         SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
-        whose pairs were all skipped has NaN in AIM_X. SUM_W stays 0 without weights.
+        whose pairs were all skipped has NaN in AIM_X. A later pass keeps all aims. A resumed pass
+        goes on from sums that were settled, and aims only the groups that have no pair yet. SUM_W
+        stays 0 without weights.
         """
 
     def settle_groups(self, sums: np.ndarray, lines: np.ndarray) -> int:
@@ -75,3 +99,12 @@ class PairKernels(Protocol):
 
     def merge_lines(self, lines: np.ndarray, others: np.ndarray) -> None:
         """Merge each column of `others` into that of `lines`."""
+
+    def student_tails(self, t: np.ndarray, dof: np.ndarray, side: int, tails: np.ndarray) -> None:
+        """The probability of Student's t above t (side 1), below it (-1), or beyond +-t (0).
+
+        Arrays are 1-D. A `dof` that is not positive gives NaN.
+        """
+
+    def slope_tails(self, lines: np.ndarray, side: int, tails: np.ndarray) -> None:
+        """The same for the t of each slope; `lines` may be 1-D if `tails` has one entry."""

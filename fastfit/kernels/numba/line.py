@@ -75,6 +75,18 @@ def merged_line(a: Line, b: Line) -> Line:
 
 
 @inline
+def joined_line(a: Line, b: Line) -> Line:
+    """The same, without the work where `a` is empty."""
+    return merged_line(a, b) if lane_bits(a.pairs > 0.0) else b
+
+
+@inline
+def line_syy(line: Line) -> Vec:
+    """The centred sum of squares of y."""
+    return line.sxx * line.tilt * line.tilt + line.rss
+
+
+@inline
 def finished(line: Line) -> Any:
     """Slope, intercept and r."""
     slope = where(line.sxx >= TINY_SQUARES, line.tilt, np.nan)
@@ -94,7 +106,7 @@ def is_suspect(line: Line) -> Vec:
     """The lanes whose sums may have left the range of float64."""
     weight = line.weight
     xx = weight * line.x * line.x + line.sxx
-    yy = weight * line.y * line.y + line.sxx * line.tilt * line.tilt + line.rss
+    yy = weight * line.y * line.y + line_syy(line)
     ordinary = _is_ordinary(xx, weight) & _is_ordinary(yy, weight)
     return (line.pairs > 0.0) & ~(ordinary & _is_ordinary(weight * weight, 1.0))
 

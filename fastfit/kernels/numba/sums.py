@@ -87,15 +87,34 @@ def kept_lanes(kept: Vec, x: Vec, y: Vec, w: Vec, weighted: bool, skip_nan: bool
 
 
 @inline
-def with_pairs(s: Sums, aim: Aim, kept: Vec, x: Vec, y: Vec, w: Vec, weighted: bool) -> Sums:
-    u = where(kept, x - aim.x, 0.0)
-    v = multiply_add(-aim.tilt, u, where(kept, y - aim.y, 0.0))
+def no_sums() -> Sums:
+    zero = splat(0.0)
+    return Sums(zero, zero, zero, zero, zero, zero, zero)
+
+
+@inline
+def aimed_if_empty(aim: Aim, s: Sums, x: Vec, y: Vec) -> Aim:
+    """Aim the lanes that have no pair yet at this one."""
+    empty = s.pairs == 0.0
+    return Aim(where(empty, x, aim.x), where(empty, y, aim.y), aim.tilt)
+
+
+@inline
+def with_offsets(s: Sums, kept: Vec, u: Vec, v: Vec, w: Vec, weighted: bool) -> Sums:
+    """u and v are 0 in the lanes that are not kept."""
     wu, wv, weight = u, v, s.w
     if weighted:
         share = where(kept, w, 0.0)
         wu, wv, weight = share * u, share * v, s.w + share
     uu, uv, vv = multiply_add(wu, u, s.uu), multiply_add(wu, v, s.uv), multiply_add(wv, v, s.vv)
     return Sums(s.pairs + where(kept, 1.0, 0.0), weight, s.u + wu, s.v + wv, uu, uv, vv)
+
+
+@inline
+def with_pairs(s: Sums, aim: Aim, kept: Vec, x: Vec, y: Vec, w: Vec, weighted: bool) -> Sums:
+    u = where(kept, x - aim.x, 0.0)
+    v = multiply_add(-aim.tilt, u, where(kept, y - aim.y, 0.0))
+    return with_offsets(s, kept, u, v, w, weighted)
 
 
 @inline
@@ -125,7 +144,10 @@ def settle(table: Vec) -> Any:
     # Centring may cost 5 bits, and taking out the slope 10.
     syy = sxx * tilt * tilt + rss
     off_centre = (32.0 * sxx < s.uu) | (32.0 * syy < weight * mean_y * mean_y)
-    tight = (1024.0 * rss < s.vv) & (aim.tilt == 0.0) & ~exact
+    # A tilted aim may have been a guess. It is final once only its own rounding is left in v.
+    rounding = 2.0**-70 * syy + 2.0**-100 * weight * (y0 * y0 + (tilt * x0) * (tilt * x0))
+    flat = aim.tilt == 0.0
+    tight = (1024.0 * rss < s.vv) & ((flat & ~exact) | (~flat & (rounding < s.vv)))
     again = off_centre | tight
     if lane_bits(again):
         next_tilt = where(off_centre, 0.0, where(tight, tilt, aim.tilt))

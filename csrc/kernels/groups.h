@@ -1,0 +1,144 @@
+/* Pairs to lines, for series that lie mixed under labels. */
+
+#define CACHED_GROUPS 4096 /* the sums of more groups are prefetched */
+#define STRETCH 512        /* rows between two looks for a run of one group */
+#define SHORTEST_RUN 16
+
+typedef struct {
+    pair_run pairs;
+    const void *codes;
+    ptrdiff_t code_size;
+    int64_t offset, skip_nan;
+    double *sums;
+    uint64_t groups;
+} group_input;
+
+INLINE uint64_t group_at(group_input in, ptrdiff_t i) {
+    int64_t code = in.code_size == 4 ? ((const int32_t *)in.codes)[i] : ((const int64_t *)in.codes)[i];
+    return (uint64_t)code - (uint64_t)in.offset;
+}
+
+INLINE void add_to_group(group_input in, ptrdiff_t i, int aiming, int tilted) {
+    pair_run p = in.pairs;
+    double *s = in.sums + group_at(in, i) * FF_SUM_FIELDS;
+    double x = real_at(p.x, p.x_size, i), y = real_at(p.y, p.y_size, i);
+    double w = p.w ? real_at(p.w, p.w_size, i) : 1;
+    int kept = is_kept(x, y, w, in.skip_nan);
+    if (aiming && !(s[FF_SUM_1] > 0)) s[FF_AIM_X] = kept ? x : NAN, s[FF_AIM_Y] = y;
+    if (!kept) return;
+    double u = x - s[FF_AIM_X], v = y - s[FF_AIM_Y];
+    if (tilted) v -= s[FF_AIM_TILT] * u;
+    if (p.w) s[FF_SUM_W] += w;
+    s[FF_SUM_1] += 1;
+    s[FF_SUM_U] += w * u;
+    s[FF_SUM_V] += w * v;
+    s[FF_SUM_UU] += w * u * u;
+    s[FF_SUM_UV] += w * u * v;
+    s[FF_SUM_VV] += w * v * v;
+}
+
+INLINE void prefetch_rows(group_input in, ptrdiff_t i) {
+    prefetch_at(in.codes, i + AHEAD, in.code_size);
+    prefetch_at(in.pairs.x, i + AHEAD, in.pairs.x_size);
+    prefetch_at(in.pairs.y, i + AHEAD, in.pairs.y_size);
+}
+
+INLINE void add_to_groups(group_input in, ptrdiff_t start, ptrdiff_t stop, int aiming, int tilted) {
+    if (in.groups <= CACHED_GROUPS) {
+        for (ptrdiff_t i = start; i < stop; i++) {
+            if (!(i & 7)) prefetch_rows(in, i);
+            if (group_at(in, i) < in.groups) add_to_group(in, i, aiming, tilted);
+        }
+        return;
+    }
+    /* Threads share out large tables, so many rows are another's. List ours without a branch. */
+    ptrdiff_t rows[STRETCH], count = 0;
+    for (ptrdiff_t i = start; i < stop; i++) {
+        rows[count] = i;
+        count += group_at(in, i) < in.groups;
+    }
+    for (ptrdiff_t k = -32; k < count; k++) {
+        if (k + 32 < count) {
+            const double *soon = in.sums + group_at(in, rows[k + 32]) * FF_SUM_FIELDS;
+            prefetch(soon);
+            prefetch(soon + FF_SUM_VV);
+            prefetch_rows(in, rows[k + 32]);
+        }
+        if (k >= 0) add_to_group(in, rows[k], aiming, tilted);
+    }
+}
+
+/* Where the rows from `start` on stop being of one group, or `stop`. */
+INLINE ptrdiff_t end_of_run(group_input in, ptrdiff_t start, ptrdiff_t stop) {
+    uint64_t group = group_at(in, start);
+    ptrdiff_t i = start;
+    for (; i + SHORTEST_RUN <= stop; i += SHORTEST_RUN) {
+        uint64_t differences = 0;
+        prefetch_at(in.codes, i + AHEAD, in.code_size);
+        prefetch_at(in.codes, i + AHEAD + 8, in.code_size);
+        for (int k = 0; k < SHORTEST_RUN; k++) differences |= group_at(in, i + k) ^ group;
+        if (differences) break;
+    }
+    while (i < stop && group_at(in, i) == group) i++;
+    return i;
+}
+
+INLINE void add_run(group_input in, ptrdiff_t start, ptrdiff_t stop, int aiming) {
+    double table[TABLE], *s = in.sums + group_at(in, start) * FF_SUM_FIELDS;
+    aiming = aiming && !(s[FF_SUM_1] > 0);
+    if (aiming) s[FF_AIM_X] = NAN;
+    for (int k = 0; k < FF_SUM_1; k++) table[k * LANES] = s[k];
+    sum_run(&in.pairs, in.skip_nan, start, stop, aiming, table);
+    for (int k = 0; k < FF_SUM_FIELDS; k++) s[k] = table[k * LANES] + (k < FF_SUM_1 ? 0 : s[k]);
+}
+
+static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *weights,
+                       int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t pass,
+                       const ff_array *sums) {
+    group_input in = {run_of_row(x, y, weights, 0), codes->data, codes->itemsize, offset, skip_nan,
+                      sums->data, (uint64_t)sums->shape[0]};
+    /* Constants give the usual cases a loop without their branches. */
+    int usual = !weights && x->itemsize == 8 && y->itemsize == 8;
+    group_input wide = in;
+    wide.pairs = (pair_run){x->data, y->data, NULL, 8, 8, 0}, wide.code_size = 8;
+    group_input narrow = wide;
+    narrow.code_size = 4;
+    for (ptrdiff_t start = 0, stop, length = codes->shape[0]; start < length; start = stop) {
+        ptrdiff_t limit = least(start + BLOCK, length);
+        stop = in.code_size == 8 ? end_of_run(wide, start, limit) : end_of_run(narrow, start, limit);
+        if (stop - start >= SHORTEST_RUN) {
+            if (group_at(in, start) < in.groups) add_run(in, start, stop, pass != FF_LATER_PASS);
+            continue;
+        }
+        stop = least(start + STRETCH, length);
+        if (!usual)
+            add_to_groups(in, start, stop, pass != FF_LATER_PASS, 1);
+        else if (pass == FF_FIRST_PASS && in.code_size == 8)
+            add_to_groups(wide, start, stop, 1, 0);
+        else if (pass == FF_FIRST_PASS)
+            add_to_groups(narrow, start, stop, 1, 0);
+        else if (in.code_size == 8)
+            add_to_groups(wide, start, stop, pass != FF_LATER_PASS, 1);
+        else
+            add_to_groups(narrow, start, stop, pass != FF_LATER_PASS, 1);
+    }
+}
+
+static int64_t settle_groups(const ff_array *sums, const ff_array *lines) {
+    int64_t verdict = 0;
+    for (ptrdiff_t first = 0; first < sums->shape[0]; first += LANES) {
+        ptrdiff_t count = least(LANES, sums->shape[0] - first);
+        double table[TABLE] = {0}, *groups = row(sums, first);
+        for (ptrdiff_t lane = 0; lane < count; lane++)
+            for (int k = 0; k < FF_SUM_FIELDS; k++)
+                table[k * LANES + lane] = groups[lane * FF_SUM_FIELDS + k];
+        unsigned unsettled;
+        verdict |= store_line(lines, first, count, settle(table, &unsettled));
+        if (!unsettled) continue;
+        verdict |= FF_UNSETTLED;
+        for (ptrdiff_t lane = 0; lane < count; lane++)
+            for (int k = 0; k < FF_SUM_1; k++)
+                groups[lane * FF_SUM_FIELDS + k] = table[k * LANES + lane];
+    }
+    return verdict;
+}
