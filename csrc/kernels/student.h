@@ -51,11 +51,3 @@ static void student_tails(const ff_array *t, const ff_array *dof, int64_t side, 
         store_first(row(tails, i), found, count);
     }
 }
-
-static void slope_tails(const ff_array *lines, int64_t side, const ff_array *tails) {
-    for (ptrdiff_t i = 0, count; (count = tails->shape[0] - i) > 0; i += LANES) {
-        line l = load_line(lines, i, count);
-        vec dof = l.count - 2, t = line_slope(l) * root(l.sxx) / root(l.rss / dof);
-        store_first(row(tails, i), student_tail(t, dof, side), count);
-    }
-}

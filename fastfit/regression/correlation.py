@@ -1,5 +1,6 @@
 """Pearson's correlation coefficient."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract.pairs import COUNT, RSS, RVALUE, SLOPE, SXX
-from fastfit.regression.inference import one_or_two_sided, slope_pvalues, tail_share
+from fastfit.regression.inference import one_or_two_sided, t_pvalue, tail_share
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
@@ -39,10 +40,15 @@ class Correlation(PairResult, Unpackable):
     def pvalue(self) -> Any:
         """Of the t test that r is 0; 1 for two points, whose r is always 1 or -1."""
         table = self._lines.table
-        pvalue, two = slope_pvalues(table, self._alternative), table[COUNT] == 2
-        if table.ndim == 1 and not two:
-            return pvalue
-        return np.where(two, np.abs(np.sign(self.statistic)), pvalue)
+        if table.ndim == 1:  # Python's floats take a third of the time of NumPy's
+            row = table.tolist()
+            if (dof := row[COUNT] - 2) > 0 and row[RSS] > 0:
+                t = row[SLOPE] * math.sqrt(row[SXX] * dof) / math.sqrt(row[RSS])
+                return t_pvalue(t, dof, self._alternative)
+        with np.errstate(all="ignore"):
+            dof = table[COUNT] - 2
+            pvalue = t_pvalue(self._odds * np.sqrt(dof), dof, self._alternative)
+        return np.where(dof == 0, np.abs(np.sign(self.statistic)), pvalue)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """By Fisher's transformation: atanh(r) is nearly normal, with variance 1 / (n - 3)."""

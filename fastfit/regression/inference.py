@@ -14,28 +14,15 @@ _SHARE = 1 << 14  # p-values that are worth a thread's while
 
 def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
     """The probability of a statistic at least as extreme as t."""
-    given = np.empty((2, *np.broadcast(t, dof).shape))
-    given[0], given[1] = t, dof
-    ts, dofs = given.reshape(2, -1)
-    tails, side, kernel = np.empty(len(ts)), _SIDES[alternative], select(0).student_tails
-    parallel_map(lambda at: kernel(ts[at], dofs[at], side, tails[at]), split(len(ts), _SHARE))
-    return tails.reshape(given.shape[1:])[()]
-
-
-def slope_pvalues(table: np.ndarray, alternative: str) -> Any:
-    """The same for the t of each slope in a table of lines."""
-    side, kernel = _SIDES[alternative], select(0).slope_tails
-    if table.ndim == 1:
-        kernel(table, side, tails := np.empty(1))
+    side, kernel = _SIDES[alternative], select(0).student_tails
+    if isinstance(t, float) and isinstance(dof, float):
+        kernel(tails := np.array((t,)), np.array((dof,)), side, tails)
         return tails[0]
-    order = np.argsort(table.strides[1:])[::-1]  # as memory lies
-    table = table.transpose(0, *order + 1)
-    lines = table.reshape(len(table), -1)
-    if lines.strides[1] != lines.itemsize:
-        lines = lines.copy()
-    tails = np.empty(lines.shape[1])
-    parallel_map(lambda at: kernel(lines[:, at], side, tails[at]), split(len(tails), _SHARE))
-    return tails.reshape(table.shape[1:]).transpose(np.argsort(order))
+    found, dofs = np.empty(shape := np.broadcast(t, dof).shape), np.empty(shape)
+    found[...], dofs[...] = t, dof
+    tails, dofs = found.reshape(-1), dofs.reshape(-1)
+    parallel_map(lambda at: kernel(tails[at], dofs[at], side, tails[at]), split(found.size, _SHARE))
+    return found[()]
 
 
 def tail_share(confidence_level: float, alternative: str) -> float:

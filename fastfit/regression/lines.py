@@ -8,7 +8,7 @@ from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
-from fastfit.regression.inference import slope_pvalues, t_interval, t_pvalue
+from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.summing import recipe_for
@@ -26,7 +26,7 @@ class LineFit(PairResult, Unpackable):
 
     @property
     def _slope(self) -> Any:
-        return self._lines.table[field.SLOPE]
+        return self._row(field.SLOPE)
 
     @property
     def _sxx(self) -> Any:
@@ -61,7 +61,7 @@ class LineFit(PairResult, Unpackable):
     @stored
     def rvalue(self) -> Any:
         """Pearson's r; NaN where x or y is constant."""
-        return self._lines.table[field.RVALUE]
+        return self._row(field.RVALUE)
 
     @lazy
     def r2(self) -> Any:
@@ -92,10 +92,10 @@ class LineFit(PairResult, Unpackable):
         squares = self._sxx / self._row(WEIGHT) + self._row(X) ** 2  # the mean of x^2
         return self._lines.unscaled(self._stderr * np.sqrt(squares), y=1)
 
-    @stored
+    @lazy
     def pvalue(self) -> Any:
         """Of the t test that the slope is 0."""
-        return slope_pvalues(self._lines.table, self._alternative)
+        return t_pvalue(self._slope / self._stderr, self._dof, self._alternative)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
         """Of the slope; one-sided if the alternative is."""
@@ -150,10 +150,6 @@ class OriginFit(LineFit):
     def rvalue(self) -> Any:
         explained = self._slope * np.sqrt(self._sxx)
         return explained / np.hypot(explained, np.sqrt(self._rss))
-
-    @lazy
-    def pvalue(self) -> Any:
-        return t_pvalue(self._slope / self._stderr, self._dof, self._alternative)
 
     @lazy
     def intercept(self) -> Any:

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from fastfit.inputs.labels import Codes
-from fastfit.inputs.tiling import CHUNK, expanded
+from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import Kernels, parallel_map, split
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import FIRST_PASS, LATER_PASS, RESUMED_PASS
@@ -38,12 +38,11 @@ def settled(
 
 
 def with_rows(lines: Lines, labels: np.ndarray, sums: np.ndarray) -> Summary:
-    """The groups that have rows, be they all skipped, in the order of their labels."""
+    """The groups that have rows, be they all skipped."""
     counts = lines.table[field.COUNT]
-    if np.count_nonzero(counts) == len(labels) and (labels[1:] > labels[:-1]).all():
+    if np.count_nonzero(counts) == len(labels):
         return Summary(lines, labels)
     chosen = np.flatnonzero((counts > 0) | np.isnan(sums[:, field.AIM_X]))
-    chosen = chosen[np.argsort(labels[chosen])]
     return Summary(lines.part(chosen), labels[chosen])
 
 
@@ -76,10 +75,7 @@ class GroupSpan(Span):
         def add(start: int, stop: int, which: int) -> None:
             for chunk in self._chunks(0 if which == LATER_PASS else start, stop, whole):
                 pairs, codes, offset = chunk
-                x, y, w = (
-                    None if one is None else readable(expanded(one, pairs.shape))
-                    for one in convert(chunk)
-                )
+                x, y, w = (readable(one, pairs.shape) for one in convert(chunk))
                 kernels.sum_groups(x, y, w, self.skip_nan, codes, offset + share.start, which, sums)
                 weighted.add(w is not None)
             if len(weighted) > 1:  # only some chunks had weights, of 0 and 1, to skip pairs

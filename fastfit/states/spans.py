@@ -74,22 +74,23 @@ class DenseSpan(Span):
             # Sheets of a batch whose axes do not chain in memory are read where they lie.
             sheets = math.prod(shape[:-2]) if whole else 1
             form = sheets, table.shape[1] // max(sheets, 1), shape[-1]
-            x: Any
-            y: Any
-            x, y, w = (
+            arrays: list[Any] = [
                 None if one is None else expanded(one, shape).reshape(form)
                 for one in convert(chunk)
-            )
-            across = lies_across(x, y)
+            ]
+            across = lies_across(*arrays[:2])
             fold = self.kernels.fold_across if across else self.kernels.fold_along
-            x, y, w = (None if one is None else readable(one, across) for one in (x, y, w))
+            x, y, w = (readable(one, form, across) for one in arrays)
             for k, lines in enumerate(table.reshape(len(table), *form[:2]).swapaxes(0, 1)):
                 verdict |= fold(x[k], y[k], None if w is None else w[k], self.skip_nan, lines)
         return verdict
 
 
-def readable(values: np.ndarray, across: bool = False) -> Any:
+def readable(values: np.ndarray | None, shape: tuple[int, ...], across: bool = False) -> Any:
     """As a kernel takes it: the last axis is contiguous or, across series, may repeat a value."""
+    if values is None:
+        return None
+    values = expanded(values, shape)
     values = values.swapaxes(-1, -2) if across else values
     stride = values.strides[-1]
     if stride == values.itemsize or values.shape[-1] < 2 or (across and not stride):

@@ -103,8 +103,5 @@ class PairKernels(Protocol):
     def student_tails(self, t: np.ndarray, dof: np.ndarray, side: int, tails: np.ndarray) -> None:
         """The probability of Student's t above t (side 1), below it (-1), or beyond +-t (0).
 
-        Arrays are 1-D. A `dof` that is not positive gives NaN.
+        Arrays are 1-D, and `tails` may be `t`. A `dof` that is not positive gives NaN.
         """
-
-    def slope_tails(self, lines: np.ndarray, side: int, tails: np.ndarray) -> None:
-        """The same for the t of each slope; `lines` may be 1-D if `tails` has one entry."""

@@ -9,7 +9,7 @@ from numba import types
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import MOST_PASSES, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.elementary import BITS_OF_ONE, _power_series, bits_of, from_bits
+from fastfit.kernels.numba.elementary import BITS_OF_ONE, power_series, bits_of, from_bits
 from fastfit.kernels.numba.line import (
     Line,
     is_suspect,
@@ -51,10 +51,10 @@ __all__ = ["fold_series"]
 Array = np.ndarray
 
 _LOG_2_HIGH, _LOG_2_LOW = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
-_even_terms = _power_series(
+_even_terms = power_series(
     [0.666666666666667, 0.28571428625975487, 0.18182889125261723, 0.14616449685043406]
 )
-_odd_terms = _power_series([0.39999999999899505, 0.2222221113479508, 0.15331721600556042])
+_odd_terms = power_series([0.39999999999899505, 0.2222221113479508, 0.15331721600556042])
 
 
 @inline
@@ -184,7 +184,7 @@ def _stage_block(array: Array, start: int, count: int, is_log: bool, is_time: bo
 
 
 @inline
-def _has_negatives(values: Vec, count: int) -> bool:
+def _has_negatives(values: Vec, count: int) -> Any:
     found = first_lanes(0)
     for i in range(0, count, LANES):
         found |= load_first(values, i, count - i) < 0.0
@@ -192,20 +192,20 @@ def _has_negatives(values: Vec, count: int) -> bool:
 
 
 @inline
-def _spread_is_lost(mean: Vec, squares: Vec, weight: Vec, ratio: float) -> bool:
+def _spread_is_lost(mean: Vec, squares: Vec, weight: Vec, ratio: float) -> Any:
     """Whether the spread is below 1 / sqrt(ratio) of the mean."""
     return lane_bits(ratio * squares < mean * mean * weight) & 1 != 0
 
 
 @inline
-def _is_coarse(array: Array, mean: Vec, squares: Vec, weight: Vec) -> bool:
+def _is_coarse(array: Array, mean: Vec, squares: Vec, weight: Vec) -> Any:
     """Whether long integers lay so far from their origin that rounding shows in their spread."""
     far = _kind(array)[1] and lane_bits(magnitude(mean) >= 2.0**52) != 0
     return far and _spread_is_lost(mean, squares, weight, 16.0)
 
 
 @inline
-def _is_ready(array: Array) -> bool:
+def _is_ready(array: Array) -> Any:
     return _kind(array)[0] and array.strides[0] == array.itemsize
 
 

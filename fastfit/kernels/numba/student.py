@@ -7,18 +7,17 @@ below is positive, so nothing cancels for any dof.
 import numpy as np
 
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.elementary import _power_series, vector_exp
-from fastfit.kernels.numba.line import finished, load_line
+from fastfit.kernels.numba.elementary import power_series, vector_exp
 from fastfit.kernels.numba.memory import load_first, store_first
 from fastfit.kernels.numba.series import faithful_log
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, splat, where
 
-__all__ = ["slope_tails", "student_tails"]
+__all__ = ["student_tails"]
 
 STEPS = 30  # pairs of terms
 
-_stirling = _power_series([-1 / 8, 1 / 192, -1 / 640, 17 / 14336, -31 / 18432, 691 / 180224])
+_stirling = power_series([-1 / 8, 1 / 192, -1 / 640, 17 / 14336, -31 / 18432, 691 / 180224])
 
 
 @inline
@@ -69,13 +68,3 @@ def student_tails(t: np.ndarray, dof: np.ndarray, side: int, tails: np.ndarray) 
         count = t.shape[0] - i
         found = _tail(load_first(t, i, count), load_first(dof, i, count), side)
         store_first(tails, i, found, count)
-
-
-@kernel
-def slope_tails(lines: np.ndarray, side: int, tails: np.ndarray) -> None:
-    for i in range(0, tails.shape[0], LANES):
-        count = tails.shape[0] - i
-        line = load_line(lines, i, count)
-        dof = line.pairs - 2.0
-        t = finished(line)[0] * root(line.sxx) / root(line.rss / dof)
-        store_first(tails, i, _tail(t, dof, side), count)
