@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from dask.delayed import Delayed
 
-from fastfit.dask.blocks import delayed_state, partition_states
+from fastfit.dask.blocks import partition_states
 from fastfit.dask.layouts import is_frame, pair_blocks, row_blocks
+from fastfit.dask.merging import delayed_state
 from fastfit.inputs.pairs import Axis
 from fastfit.states.moments import Moments
 from fastfit.states.scatter import Scatter

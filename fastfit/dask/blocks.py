@@ -1,25 +1,20 @@
 """Run fastfit on each block of Dask collections.
 
-The outcomes form a Dask array of objects, with one element for each block, which Dask's own
-reduction merges in a tree.
+The outcomes form a Dask array of objects, with one element for each block.
 """
 
 import math
 from collections.abc import Callable
 from copy import copy
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.delayed import Delayed, delayed
 
-from fastfit.dask.tiles import assembled
 from fastfit.kernels import settings, use
 
-_FAN_IN = 8  # states that one task merges
 _DEPTH = 48  # values of each series that a block should have
 _LARGEST = 1 << 24  # values that joining may put in a block
 
@@ -90,12 +85,12 @@ class Blocks(NamedTuple):
         )
 
     def states(self, empty: Any) -> Any:
-        """The merged state of each tile of the batch; the summed axes remain, with length 1."""
-        return _merged(self.outcomes(partial(_updated, empty)), self.axes)
+        """The state of each block."""
+        return self.outcomes(partial(_updated, empty))
 
 
 def partition_states(empty: Any, data: dict[str, Any]) -> Any:
-    """The merged state of the partitions of Dask frames and columns."""
+    """The state of each partition of Dask frames and columns."""
     import dask.dataframe as dd
 
     data = {name: value for name, value in data.items() if value is not None}
@@ -112,15 +107,7 @@ def partition_states(empty: Any, data: dict[str, Any]) -> Any:
     # Tuning joins small partitions, and would join different ones for columns from two files.
     with dask.config.set({"optimization.tune.active": False}):
         meta = np.empty(0, object)
-        states = dd.map_partitions(task, *data.values(), meta=meta, enforce_metadata=False)
-    return _merged(states, (0,))
-
-
-def delayed_state(tiles: Any, summed: tuple[int, ...] = (0,)) -> Delayed:
-    """One state from the states of a batch's tiles."""
-    whole = tiles.rechunk(-1).to_delayed().item()
-    state: Delayed = delayed(assembled, pure=True)(whole, summed)
-    return state
+        return dd.map_partitions(task, *data.values(), meta=meta, enforce_metadata=False)
 
 
 def boxed(value: Any, ndim: int) -> np.ndarray:
@@ -148,22 +135,6 @@ class _Task:
 
 def _updated(empty: Any, **data: Any) -> Any:
     return copy(empty).update(**data)
-
-
-def _merged(states: Any, axes: tuple[int, ...]) -> Any:
-    tree = {"split_every": _FAN_IN, "dtype": object, "meta": states._meta, "name": "merge"}
-    return da.reduction(states, _as_is, _summed, axes, keepdims=True, **tree)
-
-
-def _as_is(state: np.ndarray, axis: Any, keepdims: bool) -> np.ndarray:
-    return state
-
-
-def _summed(states: np.ndarray, axis: Any, keepdims: bool) -> np.ndarray:
-    if not states.size:  # Dask probes the type of the result
-        return states
-    with use(threads=1):
-        return boxed(reduce(add, states.flat), states.ndim)
 
 
 def _interleaved(arrays: dict[str, Any], indices: dict[str, tuple[int, ...]]) -> list[Any]:

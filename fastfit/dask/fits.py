@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfit.dask.blocks import boxed
 from fastfit.dask.layouts import pair_blocks
+from fastfit.dask.merging import merged_tiles
 from fastfit.states.moments import Moments
 
 
@@ -24,7 +25,7 @@ def lazy_fields(
         blocks = blocks.unsplit(axes)
         fits = blocks.outcomes(fit_data)
     else:
-        states = blocks.states(empty)
+        states = merged_tiles(blocks.states(empty), blocks.axes)
         fits = states.map_blocks(_finished, fit_state, meta=states._meta)
     chunks = tuple(cuts for k, cuts in enumerate(blocks.chunks) if k not in axes)
     return {  # a task for each field, so that p-values cost nothing unless they are asked for
