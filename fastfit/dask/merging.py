@@ -7,6 +7,7 @@ from functools import partial, reduce
 from operator import add
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
@@ -35,7 +36,10 @@ def delayed_state(states: Any, axes: tuple[int, ...] = (0,)) -> Delayed:
         tiles = [tasks.pop(tiles[0])]
     tasks[name] = (partial(_whole, grid, axes), tiles)
     graph = HighLevelGraph.from_collections(name, tasks, [states])
-    return Delayed(name, states.__dask_optimize__(graph, [name]))
+    # Steps on one block are joined all the same; this second fusion would add an alias to each.
+    with dask.config.set({"optimization.fuse.active": False}):
+        tasks = dict(states.__dask_optimize__(graph, [name]))
+    return Delayed(name, tasks)
 
 
 def _tree(states: Any, axes: tuple[int, ...]) -> tuple[str, dict[Any, Any], tuple[int, ...]]:

@@ -1,7 +1,7 @@
 """Group labels as small integer codes, one slice of rows at a time."""
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -85,9 +85,16 @@ def _scattered_rows(length: int) -> np.ndarray:
     count = 3 * math.isqrt(length) + 256
     if count >= length:
         return np.arange(length)
-    bits = np.arange(1, count + 1, dtype=np.uint64)
+    walk = _random_walk(count.bit_length())
+    rows: np.ndarray = (walk[:count] * ((length - count) / walk[count])).astype(np.intp)
+    return rows + np.arange(count)
+
+
+@cache
+def _random_walk(bits: int) -> np.ndarray:
+    """2**bits rising values with exponential gaps, which is how sorted uniform draws lie."""
+    mixed = np.arange(1, 1 + (1 << bits), dtype=np.uint64)
     for _ in range(3):
-        bits *= np.uint64(0x9E3779B97F4A7C15)
-        bits ^= bits >> np.uint64(32)
-    rows = np.sort((bits % np.uint64(length)).astype(np.intp))
-    return rows[np.diff(rows, prepend=-1) > 0]
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return np.cumsum(-np.log(((mixed >> np.uint64(12)) + 0.5) / 2.0**52))
