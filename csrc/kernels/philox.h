@@ -71,40 +71,58 @@ INLINE philox_counter philox_round(philox_counter old, uint64_t key, uint64_t tu
                             (from_a >> 32) ^ (old.d ^ ((key >> 32) + turn * 0xBB67AE85)), from_a};
 }
 
-INLINE void philox_store(uint32_t *front, uint32_t *back, ptrdiff_t k, philox_counter done) {
-    store_bits(front + 2 * LANES * k, (done.a & LOW_WORD) | (done.b << 32));
-    store_bits(back + 2 * LANES * k, (done.c & LOW_WORD) | (done.d << 32));
+INLINE void philox_store(uint32_t *front, uint32_t *back, ptrdiff_t at, philox_counter done) {
+    store_bits(front + at, (done.a & LOW_WORD) | (done.b << 32));
+    store_bits(back + at, (done.c & LOW_WORD) | (done.d << 32));
 }
 
-/* Encrypt `count` vectors of counters (position, stream, repeat), the position advancing by
- * `step`. Words 0 and 1 of each go to `front`, words 2 and 3 to `back`, as 64 bits a lane. */
-INLINE void philox_fill(uint32_t *front, uint32_t *back, ptrdiff_t count, uint64_t key,
-                        bitvec position, uint64_t step, uint64_t stream, bitvec repeat) {
+/* Encrypt `count` vectors of counters (position, stream, repeat), whose position advances by `step`
+ * and whose repeat by `hop`. Words 0 and 1 go to `front` and words 2 and 3 to `back`, as 64 bits a
+ * lane, one vector every `stride` words. */
+INLINE void philox_walk(uint32_t *front, uint32_t *back, ptrdiff_t stride, ptrdiff_t count, uint64_t key,
+                        bitvec position, uint64_t step, uint64_t stream, bitvec repeat, uint64_t hop) {
     ptrdiff_t k = 0;
     for (; k + 4 <= count; k += 4) { /* a round waits for the one before, so four take turns */
         philox_counter four[4];
-        for (int i = 0; i < 4; i++, position += step) four[i] = philox_start(position, stream, repeat);
+        for (int i = 0; i < 4; i++, position += step, repeat += hop) four[i] = philox_start(position, stream, repeat);
         ALL_ROUNDS for (uint64_t turn = 0; turn < 10; turn++)
             for (int i = 0; i < 4; i++) four[i] = philox_round(four[i], key, turn);
-        for (int i = 0; i < 4; i++) philox_store(front, back, k + i, four[i]);
+        for (int i = 0; i < 4; i++) philox_store(front, back, (k + i) * stride, four[i]);
     }
-    for (; k < count; k++, position += step) {
+    for (; k < count; k++, position += step, repeat += hop) {
         philox_counter one = philox_start(position, stream, repeat);
         ALL_ROUNDS for (uint64_t turn = 0; turn < 10; turn++) one = philox_round(one, key, turn);
-        philox_store(front, back, k, one);
+        philox_store(front, back, k * stride, one);
     }
+}
+
+/* Vectors side by side, all of the same repeats. */
+INLINE void philox_fill(uint32_t *front, uint32_t *back, ptrdiff_t count, uint64_t key,
+                        bitvec position, uint64_t step, uint64_t stream, bitvec repeat) {
+    philox_walk(front, back, 2 * LANES, count, key, position, step, stream, repeat, 0);
 }
 
 /* Words come in multiples of 32, so that every vector width draws the same. */
 INLINE ptrdiff_t words_for(ptrdiff_t wanted) { return (wanted + 31) / 32 * 32; }
 
-/* At least `wanted` words. Returns the counters used up. */
-INLINE ptrdiff_t philox_words(uint32_t *words, ptrdiff_t wanted, uint64_t key, uint64_t position,
-                              uint64_t stream, uint64_t repeat) {
+/* At least `wanted` words. */
+static void philox_words(uint32_t *words, ptrdiff_t wanted, uint64_t key, uint64_t position,
+                         uint64_t stream, uint64_t repeat) {
     ptrdiff_t counters = words_for(wanted) / 4;
     philox_fill(words, words + 2 * counters, counters / LANES, key, counting_from(position), LANES,
                 stream, splat_bits(repeat));
-    return counters;
+}
+
+/* The first words of several repeats, one after the other, where each wants too few to keep the
+ * generator busy. Returns of how many repeats: 1, or a multiple of 4. */
+static ptrdiff_t philox_openings(uint32_t *words, ptrdiff_t wanted, uint64_t key, uint64_t stream,
+                                 uint64_t repeat) {
+    ptrdiff_t each = words_for(wanted), repeats = wanted ? PHILOX_BATCH / each * 4 : 0;
+    if (!repeats) return philox_words(words, wanted, key, 0, stream, repeat), 1;
+    for (ptrdiff_t at = 0; at < each / 4; at += LANES)
+        philox_walk(words + 2 * at, words + 2 * at + each / 2, each, repeats, key, counting_from(at), 0,
+                    stream, splat_bits(repeat), 1);
+    return repeats;
 }
 
 static void philox(int64_t key, int64_t position, int64_t stream, int64_t repeat, const ff_array *out) {

@@ -20,15 +20,17 @@ INLINE ptrdiff_t words_to_digits(uint32_t *words, ptrdiff_t count, uint64_t rows
     return (ptrdiff_t)total(from_bits(skipped | bits_of(splat(0x1p52))) - 0x1p52);
 }
 
-/* Count how often each row is drawn, and return one that was, or 0. */
+INLINE ptrdiff_t words_to_draw(int64_t draws) { return least(4 * PHILOX_BATCH, (draws + 1) / 2); }
+
+/* Count how often each row is drawn, and return one that was, or 0. The first words are at hand. */
 INLINE ptrdiff_t count_draws(float *counts, uint64_t rows, uint64_t threshold, int64_t draws,
-                             uint64_t key, uint64_t stream, uint64_t repeat) {
-    _Alignas(64) uint32_t words[4 * PHILOX_BATCH];
+                             uint32_t *words, uint64_t key, uint64_t stream, uint64_t repeat) {
     uint64_t position = 0, last = 0;
     memset(counts, 0, rows * sizeof *counts);
     while (draws > 0) {
-        ptrdiff_t count = least(4 * PHILOX_BATCH, (draws + 1) / 2);
-        position += philox_words(words, count, key, position, stream, repeat);
+        ptrdiff_t count = words_to_draw(draws);
+        if (position) philox_words(words, count, key, position, stream, repeat);
+        position += words_for(count) / 4;
         ptrdiff_t skipped = words_to_digits(words, count, rows, threshold);
         for (ptrdiff_t k = 0; k < count; k++) last = words[k], counts[last & 0xFFFF] += 1, counts[last >> 16] += 1;
         draws -= 2 * count;
@@ -50,24 +52,39 @@ INLINE void add_counted(counted_sums *sums, vec weight, vec u, vec v) {
     sums->uv = multiply_add(wu, v, sums->uv);
 }
 
+/* Around the origin (x0, y0). Two sets of sums take turns, as each waits for its last addition. */
+INLINE counted_sums sum_counted(const float *times, const double *x, const double *y, ptrdiff_t rows,
+                                double x0, double y0) {
+    counted_sums a = {splat(0), splat(0), splat(0), splat(0), splat(0)}, b = a;
+    ptrdiff_t i = 0;
+    for (; i + 2 * LANES <= rows; i += 2 * LANES) {
+        add_counted(&a, load_floats(times + i), load(x + i) - x0, load(y + i) - y0);
+        add_counted(&b, load_floats(times + i + LANES), load(x + i + LANES) - x0, load(y + i + LANES) - y0);
+    }
+    for (; i < rows; i += LANES)
+        add_counted(&a, load_floats_first(times + i, rows - i), load_first(x + i, rows - i) - x0,
+                    load_first(y + i, rows - i) - y0);
+    return (counted_sums){a.u + b.u, a.v + b.v, a.uu + b.uu, a.vv + b.vv, a.uv + b.uv};
+}
+
 static void resample_pairs(int64_t key, int64_t stream, int64_t first, const ff_array *pairs,
                            const ff_array *counts, const ff_array *sums) {
+    _Alignas(64) uint32_t buffer[4 * PHILOX_BATCH];
+    uint32_t *words = buffer;
     const double *x = row(pairs, 0), *y = row(pairs, 1);
     float *times = counts->data;
-    ptrdiff_t rows = pairs->shape[1], rest = rows % LANES, whole = rows - rest;
+    ptrdiff_t rows = pairs->shape[1];
     uint64_t threshold = (LOW_WORD + 1) % (uint64_t)(rows * rows);
     double x0 = x[0], y0 = y[0];
-    for (ptrdiff_t at = 0; at < sums->shape[1]; at++) {
+    for (ptrdiff_t at = 0, ready = 0, each = 0; at < sums->shape[1]; at++, ready--, words += each) {
         double draws = ((double *)row(sums, 0))[at], share = draws > 0 ? 1 / draws : 0;
-        ptrdiff_t drawn = count_draws(times, rows, threshold, (int64_t)draws, key, stream, first + at);
+        ptrdiff_t wanted = words_for(words_to_draw((int64_t)draws));
+        if (!ready || wanted != each) ready = philox_openings(words = buffer, each = wanted, key, stream, first + at);
+        ptrdiff_t drawn = count_draws(times, rows, threshold, (int64_t)draws, words, key, stream, first + at);
         /* The last origin mostly serves. Where centring would cancel digits, a drawn row comes
          * next, around which a constant resample has no spread at all, and then the mean. */
         for (int attempt = 0;; attempt++) {
-            counted_sums s = {splat(0), splat(0), splat(0), splat(0), splat(0)};
-            for (ptrdiff_t i = 0; i < whole; i += LANES)
-                add_counted(&s, load_floats(times + i), load(x + i) - x0, load(y + i) - y0);
-            add_counted(&s, load_floats_first(times + whole, rest), load_first(x + whole, rest) - x0,
-                        load_first(y + whole, rest) - y0);
+            counted_sums s = sum_counted(times, x, y, rows, x0, y0);
             double u = total(s.u), v = total(s.v), uu = total(s.uu), vv = total(s.vv);
             double mx = u * share, my = v * share, xx = uu - mx * u, yy = vv - my * v;
             if (attempt == 2 || (8 * xx >= uu && 8 * yy >= vv)) {

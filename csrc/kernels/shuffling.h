@@ -1,6 +1,6 @@
 /* Drawing rows without replacement, with indices as in resampling.h. */
 
-enum { CACHED_POOL = 1 << 16, SHUFFLE_LOOKAHEAD = 48 }; /* in a longer pool, values are prefetched */
+enum { CACHED_POOL = 1 << 18, SHUFFLE_LOOKAHEAD = 128 }; /* in a longer pool, values are prefetched */
 
 /* Turn words into indices below bound, bound - 1, ... Returns how many, less those skipped. */
 INLINE ptrdiff_t words_to_picks(const uint32_t *words, ptrdiff_t count, uint64_t bound, uint32_t *picks) {
@@ -39,14 +39,17 @@ INLINE double swapped_product(const double *factors, double *values, const uint3
 
 static void shuffle_products(int64_t key, int64_t stream, int64_t first, const ff_array *x,
                              const ff_array *pool, const ff_array *out) {
-    _Alignas(64) uint32_t words[4 * PHILOX_BATCH], picks[4 * PHILOX_BATCH];
+    _Alignas(64) uint32_t buffer[4 * PHILOX_BATCH], picks[4 * PHILOX_BATCH];
     const double *factors = x->data;
     double *values = pool->data;
-    ptrdiff_t steps = x->shape[0], length = pool->shape[0];
-    for (ptrdiff_t at = 0; at < out->shape[0]; at++) {
+    uint32_t *words = buffer;
+    ptrdiff_t steps = x->shape[0], length = pool->shape[0], opening = least(4 * PHILOX_BATCH, steps);
+    for (ptrdiff_t at = 0, ready = 0; at < out->shape[0]; at++, ready--, words += words_for(opening)) {
+        if (!ready) ready = philox_openings(words = buffer, opening, key, stream, first + at);
         for (ptrdiff_t place = 0, position = 0, count; place < steps; place += count) {
             count = least(4 * PHILOX_BATCH, steps - place);
-            position += philox_words(words, count, key, position, stream, first + at);
+            if (position) philox_words(words, count, key, position, stream, first + at);
+            position += words_for(count) / 4;
             count = words_to_picks(words, count, length - place, picks);
             ((double *)out->data)[at] += length > CACHED_POOL
                                              ? swapped_product(factors + place, values + place, picks, count, 1)

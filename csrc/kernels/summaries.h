@@ -2,22 +2,23 @@
 
 enum { SHORT_SUM = 32 * LANES }; /* values that are summed apart, so that roundings do not pile up */
 
+/* (value - origin) factor - offset, and 0 past the end. A masked load would not be prefetched. */
+INLINE vec load_centred(const double *values, ptrdiff_t left, double origin, double factor, double offset) {
+    if (left >= LANES) return (load(values) - origin) * factor - offset;
+    return where(first_lanes(left), (load_first(values, left) - origin) * factor - offset, splat(0));
+}
+
 /* The largest |value - origin|, or NaN if one is not finite. */
 INLINE double farthest_from(double origin, const double *values, ptrdiff_t count) {
     vec largest = splat(0), zero = splat(0);
     for (ptrdiff_t at = 0; at < count; at += LANES) {
-        vec gap = magnitude(load_first(values + at, count - at) - origin);
-        largest = where(first_lanes(count - at) & less(largest, gap), gap, largest);
+        vec gap = magnitude(load_centred(values + at, count - at, origin, 1, 0));
+        largest = where(less(largest, gap), gap, largest);
         zero += gap - gap;
     }
     double found = 0;
     for (int lane = 0; lane < LANES; lane++) found = found < LANE(largest, lane) ? LANE(largest, lane) : found;
     return found + total(zero);
-}
-
-/* (value - origin) factor - offset, and 0 past the end. */
-INLINE vec load_centred(const double *values, ptrdiff_t left, double origin, double factor, double offset) {
-    return where(first_lanes(left), (load_first(values, left) - origin) * factor - offset, splat(0));
 }
 
 /* The mean of (value - origin) factor. */
@@ -32,10 +33,9 @@ static double largest_magnitude(const ff_array *values) { return farthest_from(0
 static void rescale_values(const ff_array *values, int64_t exponent, double origin, double mean, double factor,
                            const ff_array *out) {
     double half = ldexp(1, (int)(exponent / 2)), rest = ldexp(1, (int)(exponent - exponent / 2));
-    for (ptrdiff_t at = 0, left = out->shape[0]; left > 0; at += LANES, left -= LANES) {
-        vec scaled = load_first((const double *)values->data + at, left) * half * rest;
-        store_first((double *)out->data + at, (scaled - origin - mean) * factor, left);
-    }
+    const double *from = values->data;
+    double *to = out->data;
+    for (ptrdiff_t at = 0, count = out->shape[0]; at < count; at++) to[at] = (from[at] * half * rest - origin - mean) * factor;
 }
 
 static void centre_pairs(const ff_array *pairs, const ff_array *sums) {

@@ -253,6 +253,14 @@ def test_biased_words_are_skipped_in_drawing(kernels):
     assert_array_equal(resample(kernels, np.ones((2, rows)), [5001])[1], expected)
 
 
+@pytest.mark.parametrize("draws", [[30] * 70, [300] * 9, [60, 70, 70, 60, 0, 0, 600, 60]])
+def test_short_repeats_that_share_the_generator_draw_their_own_rows(kernels, draws):
+    x = np.arange(30_000.0)
+    sums, _ = resample(kernels, np.array([x, x]), draws, first=2**32 - 3)
+    expected = [counts_of(len(x), n, 3, 2**32 - 3 + k)[0] @ x for k, n in enumerate(draws)]
+    assert_allclose((sums[1] + sums[3]) * draws, expected, rtol=1e-13)
+
+
 def shuffle(values, steps, stream, repeat):
     """In place; returns how many words were skipped."""
     place = position = skipped = 0
@@ -270,10 +278,19 @@ def shuffle(values, steps, stream, repeat):
 
 
 @pytest.mark.parametrize(
-    ("steps", "length"), [*((n, n) for n in range(35)), (5, 9), (1500, 1500), (6000, 3_000_000)]
+    ("steps", "length"),
+    [
+        *((n, n) for n in range(35)),
+        (5, 9),
+        (100, 200),
+        (256, 256),
+        (1500, 1500),
+        (6000, 3_000_000),
+    ],
 )
 def test_shuffles_and_their_products(kernels, steps, length):
-    x, pool, out = np.arange(steps) % 7 - 3.0, np.arange(float(length)), np.ones(3)
+    x, pool = np.arange(steps) % 7 - 3.0, np.arange(float(length))
+    out = np.ones(40 if steps in (5, 100, 256) else 3)  # short repeats draw their words together
     expected, skipped = pool.copy(), 0
     kernels.shuffle_products(KEY, 2, 8, x, pool, out)
     for repeat, product in enumerate(out, 8):

@@ -52,43 +52,83 @@ def _five_rounds(four: Vec, key: int, first: int) -> Vec:
 
 
 @inline
-def _store_words(front: Vec, back: Vec, k: int, counter: Vec) -> None:
+def _store_words(front: Vec, back: Vec, at: int, counter: Vec) -> None:
     a, b, c, d = counter
-    store(front, LANES * k, from_bits((a & LOW_WORD) | (b << 32)))
-    store(back, LANES * k, from_bits((c & LOW_WORD) | (d << 32)))
+    store(front, at, from_bits((a & LOW_WORD) | (b << 32)))
+    store(back, at, from_bits((c & LOW_WORD) | (d << 32)))
+
+
+@inline
+def _counter(walk: Vec, k: int) -> Vec:
+    position, step, stream, repeat, hop = walk
+    repeat += k * hop
+    return position + k * step, splat_bits(stream), repeat, repeat >> 32
+
+
+@inline
+def _encrypt(front: Vec, back: Vec, stride: int, count: int, key: int, walk: Vec) -> None:
+    """Encrypt `count` vectors of counters (position, stream, repeat).
+
+    `walk` is (position, step, stream, repeat, hop): the position advances by `step`, and the repeat
+    by `hop`. Words 0 and 1 go to `front` and words 2 and 3 to `back`, as 64 bits a lane, one vector
+    every `stride` doubles.
+    """
+    for k in range(0, count - 3, 4):
+        four = (
+            _counter(walk, k),
+            _counter(walk, k + 1),
+            _counter(walk, k + 2),
+            _counter(walk, k + 3),
+        )
+        four = _five_rounds(_five_rounds(four, key, 0), key, 5)
+        for way in range(4):
+            _store_words(front, back, (k + way) * stride, four[way])
+    for k in range(count - count % 4, count):
+        one = _counter(walk, k)
+        for turn in range(10):
+            one = _round(one, key, turn)
+        _store_words(front, back, k * stride, one)
 
 
 @inline
 def philox_fill(
     front: Vec, back: Vec, count: int, key: int, position: Vec, step: int, stream: int, repeat: Vec
 ) -> None:
-    """Encrypt `count` vectors of counters (position, stream, repeat), `step` positions apart.
-
-    Words 0 and 1 of each go to `front`, words 2 and 3 to `back`, as 64 bits a lane.
-    """
-    b, c, d = splat_bits(stream), repeat, repeat >> 32
-    for k in range(0, count - 3, 4):
-        a = position + k * step
-        four = (a, b, c, d), (a + step, b, c, d), (a + 2 * step, b, c, d), (a + 3 * step, b, c, d)
-        four = _five_rounds(_five_rounds(four, key, 0), key, 5)
-        for way in range(4):
-            _store_words(front, back, k + way, four[way])
-    for k in range(count - count % 4, count):
-        one = position + k * step, b, c, d
-        for turn in range(10):
-            one = _round(one, key, turn)
-        _store_words(front, back, k, one)
+    """Vectors side by side, all of the same repeats."""
+    _encrypt(front, back, LANES, count, key, (position, step, stream, repeat, 0))
 
 
 @inline
-def philox_words(words: Vec, wanted: int, key: int, position: int, stream: int, repeat: int) -> int:
-    """At least `wanted` words, the same at every vector width. Returns the counters used up."""
-    counters, front = (wanted + 31) // 32 * 8, _as_reals(words)
-    back, positions = advance(front, counters), counting_from(position)
-    philox_fill(front, back, counters // LANES, key, positions, LANES, stream, splat_bits(repeat))
-    return counters
+def words_for(wanted: int) -> int:
+    """Words come in multiples of 32, so that every vector width draws the same."""
+    return (wanted + 31) // 32 * 32
+
+
+@inline
+def philox_words(
+    space: Vec, wanted: int, key: int, position: int, stream: int, repeat: int
+) -> None:
+    """At least `wanted` words."""
+    counters = words_for(wanted) // 4
+    back, positions = advance(space, counters), counting_from(position)
+    philox_fill(space, back, counters // LANES, key, positions, LANES, stream, splat_bits(repeat))
+
+
+@inline
+def philox_openings(space: Vec, wanted: int, key: int, stream: int, repeat: int) -> int:
+    """The first words of several repeats, one after the other, where each wants too few to keep
+    the generator busy. Returns of how many repeats: 1, or a multiple of 4."""
+    each = words_for(wanted)
+    repeats = BATCH // each * 4 if wanted else 0
+    if not repeats:
+        philox_words(space, wanted, key, 0, stream, repeat)
+        return 1
+    for at in range(0, each // 4, LANES):
+        walk = counting_from(at), 0, stream, splat_bits(repeat), 1
+        _encrypt(advance(space, at), advance(space, at + each // 4), each // 2, repeats, key, walk)
+    return repeats
 
 
 @kernel
 def philox(key: int, position: int, stream: int, repeat: int, out: np.ndarray) -> None:
-    philox_words(row(out, 0), len(out), key, position, stream, repeat)
+    philox_words(_as_reals(row(out, 0)), len(out), key, position, stream, repeat)

@@ -14,10 +14,12 @@ from fastfit.kernels.numba.generator import (
     WORD_SPACE,
     as_words,
     counting_from,
+    philox_openings,
     philox_words,
     splat_bits,
+    words_for,
 )
-from fastfit.kernels.numba.memory import load, load_first, row, stack, store
+from fastfit.kernels.numba.memory import advance, load, load_first, row, stack, store
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import Vec, multiply_add, splat, total
 
@@ -45,16 +47,24 @@ def _words_to_digits(space: Vec, count: int, rows: int, threshold: int) -> int:
 
 @inline
 def _count_draws(
-    counts: Vec, rows: int, threshold: int, draws: int, key: int, stream: int, repeat: int
+    counts: Vec,
+    rows: int,
+    threshold: int,
+    draws: int,
+    space: Vec,
+    key: int,
+    stream: int,
+    repeat: int,
 ) -> int:
-    """Count how often each row is drawn, and return one that was, or 0."""
-    space = stack(WORD_SPACE)
+    """Count how often each row is drawn, and return one that was, or 0. The first words are ready."""
     words, position, last = as_words(space), 0, 0
     for i in range(rows):
         counts[i] = 0
     while draws > 0:
         count = min(WORD_BATCH, (draws + 1) // 2)
-        position += philox_words(words, count, key, position, stream, repeat)
+        if position:
+            philox_words(space, count, key, position, stream, repeat)
+        position += words_for(count) // 4
         skipped = _words_to_digits(space, count, rows, threshold)
         for k in range(count):
             last = words[k]
@@ -82,25 +92,41 @@ def with_counted(sums: Vec, weight: Vec, u: Vec, v: Vec) -> Vec:
     )
 
 
+@inline
+def _sum_counted(times: Vec, x: Vec, y: Vec, rows: int, x0: float, y0: float) -> Vec:
+    """Around (x0, y0). Two sets of sums take turns, as each waits for its last addition."""
+    zero, whole = splat(0.0), rows - rows % (2 * LANES)
+    a = b = zero, zero, zero, zero, zero
+    for i in range(0, whole, 2 * LANES):
+        j = i + LANES
+        a = with_counted(a, load(times, i), load(x, i) - x0, load(y, i) - y0)
+        b = with_counted(b, load(times, j), load(x, j) - x0, load(y, j) - y0)
+    for i in range(whole, rows, LANES):
+        u, v = load_first(x, i, rows - i) - x0, load_first(y, i, rows - i) - y0
+        a = with_counted(a, load_first(times, i, rows - i), u, v)
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]
+
+
 @kernel
 def resample_pairs(
     key: int, stream: int, first: int, pairs: np.ndarray, counts: np.ndarray, sums: np.ndarray
 ) -> None:
     x, y, times, rows = row(pairs, 0), row(pairs, 1), row(counts, 0), pairs.shape[1]
-    whole, rest = rows - rows % LANES, rows % LANES
-    x0, y0, zero, threshold = x[0], y[0], splat(0.0), (1 << 32) % (rows * rows)
+    space = buffer = stack(WORD_SPACE)
+    x0, y0, threshold, ready, each = x[0], y[0], (1 << 32) % (rows * rows), 0, 0
     for at in range(sums.shape[1]):
         draws = sums[0, at]
         share = 1 / draws if draws > 0 else 0.0
-        drawn = _count_draws(times, rows, threshold, int(draws), key, stream, first + at)
+        wanted = words_for(min(WORD_BATCH, (int(draws) + 1) // 2))
+        space, ready = advance(space, each // 2), ready - 1
+        if ready <= 0 or wanted != each:
+            space, each = buffer, wanted
+            ready = philox_openings(space, each, key, stream, first + at)
+        drawn = _count_draws(times, rows, threshold, int(draws), space, key, stream, first + at)
         # The last origin mostly serves. Where centring would cancel digits, a drawn row comes
         # next, around which a constant resample has no spread at all, and then the mean.
         for attempt in range(3):
-            s = zero, zero, zero, zero, zero
-            for i in range(0, whole, LANES):
-                s = with_counted(s, load(times, i), load(x, i) - x0, load(y, i) - y0)
-            last_x, last_y = load_first(x, whole, rest), load_first(y, whole, rest)
-            s = with_counted(s, load_first(times, whole, rest), last_x - x0, last_y - y0)
+            s = _sum_counted(times, x, y, rows, x0, y0)
             u, v, uu, vv = total(s[0]), total(s[1]), total(s[2]), total(s[3])
             mx, my = u * share, v * share
             xx, yy = uu - mx * u, vv - my * v

@@ -10,8 +10,10 @@ from fastfit.kernels.numba.generator import (
     WORD_SPACE,
     as_words,
     counting_from,
+    philox_openings,
     philox_words,
     splat_bits,
+    words_for,
 )
 from fastfit.kernels.numba.memory import (
     advance,
@@ -26,7 +28,7 @@ from fastfit.kernels.numba.memory import (
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, splat, total, where
 
-_CACHED_POOL, _LOOKAHEAD = 1 << 16, 48  # in a longer pool, values are prefetched
+_CACHED_POOL, _LOOKAHEAD = 1 << 18, 128  # in a longer pool, values are prefetched
 
 
 @inline
@@ -74,13 +76,19 @@ def _swapped_product(factors: Vec, values: Vec, picks: Vec, count: int, far: boo
 def shuffle_products(
     key: int, stream: int, first: int, x: np.ndarray, pool: np.ndarray, out: np.ndarray
 ) -> None:
-    space, pick_space = stack(WORD_SPACE), stack(WORD_SPACE)
+    space = buffer = stack(WORD_SPACE)
+    pick_space, opening, ready = stack(WORD_SPACE), min(WORD_BATCH, len(x)), 0
     picks = as_words(pick_space)
     for at in range(len(out)):
+        space, ready = advance(space, words_for(opening) // 2), ready - 1
+        if ready <= 0:
+            space, ready = buffer, philox_openings(buffer, opening, key, stream, first + at)
         place = position = 0
         while place < len(x):
             count = min(WORD_BATCH, len(x) - place)
-            position += philox_words(as_words(space), count, key, position, stream, first + at)
+            if position:
+                philox_words(space, count, key, position, stream, first + at)
+            position += words_for(count) // 4
             count = _words_to_picks(space, count, len(pool) - place, pick_space)
             factors, values = advance(row(x, 0), place), advance(row(pool, 0), place)
             if len(pool) > _CACHED_POOL:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import load_first, row, stack, store, store_first
+from fastfit.kernels.numba.memory import load, load_first, row, stack, store
 from fastfit.kernels.numba.resampling import with_counted
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import (
@@ -22,25 +22,27 @@ _SHORT_SUM = 32 * LANES  # values that are summed apart, so that roundings do no
 
 
 @inline
+def _centred(values: Vec, at: int, count: int, origin: float, factor: float, offset: float) -> Vec:
+    """(value - origin) factor - offset, and 0 past the end. A masked load is not prefetched."""
+    if count - at >= LANES:
+        return (load(values, at) - origin) * factor - offset
+    centred = (load_first(values, at, count - at) - origin) * factor - offset
+    return where(first_lanes(count - at), centred, 0.0)
+
+
+@inline
 def _farthest_from(origin: float, values: Vec, count: int) -> float:
     """The largest |value - origin|, or NaN if one is not finite."""
     largest = zero = splat(0.0)
     for at in range(0, count, LANES):
-        gap = magnitude(load_first(values, at, count - at) - origin)
-        largest = where(first_lanes(count - at) & (largest < gap), gap, largest)
+        gap = magnitude(_centred(values, at, count, origin, 1.0, 0.0))
+        largest = where(largest < gap, gap, largest)
         zero += gap - gap
     lanes, found = stack(LANES), 0.0
     store(lanes, 0, largest)
     for lane in range(LANES):
         found = max(found, lanes[lane])
     return found + float(total(zero))
-
-
-@inline
-def _centred(values: Vec, at: int, count: int, origin: float, factor: float, offset: float) -> Vec:
-    """(value - origin) factor - offset, and 0 past the end."""
-    centred = (load_first(values, at, count - at) - origin) * factor - offset
-    return where(first_lanes(count - at), centred, 0.0)
 
 
 @inline
@@ -62,9 +64,9 @@ def rescale_values(
     values: np.ndarray, exponent: int, origin: float, mean: float, factor: float, out: np.ndarray
 ) -> None:
     half, rest = math.ldexp(1.0, exponent // 2), math.ldexp(1.0, exponent - exponent // 2)
-    for at in range(0, len(out), LANES):
-        scaled = load_first(values, at, len(out) - at) * half * rest
-        store_first(out, at, (scaled - origin - mean) * factor, len(out) - at)
+    source, to = row(values, 0), row(out, 0)
+    for at in range(len(out)):
+        to[at] = (source[at] * half * rest - origin - mean) * factor
 
 
 @kernel
