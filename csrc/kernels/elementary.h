@@ -35,11 +35,12 @@ INLINE vec vector_log(vec x) {
     return multiply_add(z, power_series(z * z, terms, 10), e * LOG_OF_2);
 }
 
-/* For |x| up to pi / 4. */
-INLINE vec vector_sine(vec x) {
-    static const double terms[8] = {1,           -1. / 6,        1. / 120,        -1. / 5040,
-                                    1. / 362880, -1. / 39916800, 1. / 6227020800, -1. / 1307674368000};
-    return x * power_series(x * x, terms, 8);
+/* 8 terms serve for |x| up to pi / 4, and 11 up to pi / 2. */
+INLINE vec vector_sine(vec x, int count) {
+    static const double terms[11] = {
+        1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800, 1. / 6227020800, -1. / 1307674368000,
+        1 / 355687428096000., -1 / 121645100408832000., 1 / 51090942171709440000.};
+    return x * power_series(x * x, terms, count);
 }
 
 /* For |x| up to pi / 4. */

@@ -6,13 +6,29 @@ enum { LONG_SAMPLE = 128 }; /* from this size on, the lanes share a sample */
 INLINE vec one_to_two(bitvec bits) { return from_bits((bits >> 12) | BITS_OF_ONE); }
 
 /* Box and Muller (1958). The angle covers half a circle, and one more bit picks the half. */
+INLINE vec squared_radius(bitvec front) { return -2 * vector_log(one_to_two(front) - (1 - 0x1p-53)); }
+
+INLINE vec signed_radius(vec square, bitvec back) { return from_bits(bits_of(root(square)) ^ (back << 63)); }
+
 INLINE void two_normals(bitvec front, bitvec back, vec *even, vec *odd) {
-    vec radius = root(-2 * vector_log(one_to_two(front) - (1 - 0x1p-53)));
-    radius = from_bits(bits_of(radius) ^ (back << 63));
+    vec radius = signed_radius(squared_radius(front), back);
     vec half_angle = (one_to_two(back) - 1.5) * 1.5707963267948966;
-    vec sine = vector_sine(half_angle), twice = sine + sine;
+    vec sine = vector_sine(half_angle, 8), twice = sine + sine;
     *even = radius * multiply_add(-twice, sine, splat(1));
     *odd = radius * (twice * vector_cosine(half_angle));
+}
+
+/* Add `count` vectors of pairs without forming them: their squares make up the radius, and
+ * cos a + sin a = sqrt 2 sin(pi / 2 - |a - pi / 4|). */
+INLINE void add_normal_pairs(const uint32_t *front, const uint32_t *back, ptrdiff_t count, vec *sum, vec *squares) {
+    _Alignas(64) double radii[PHILOX_BATCH];
+    for (ptrdiff_t k = 0; k < count; k++) store(radii + LANES * k, squared_radius(load_bits(front + 2 * LANES * k)));
+    for (ptrdiff_t k = 0; k < count; k++) {
+        bitvec bits = load_bits(back + 2 * LANES * k);
+        vec square = load(radii + LANES * k), angle = (0.5 - magnitude(one_to_two(bits) - 1.75)) * 3.141592653589793;
+        *sum = multiply_add(signed_radius(square + square, bits), vector_sine(angle, 11), *sum);
+        *squares += square;
+    }
 }
 
 static void fill_normals(int64_t key, const ff_array *out) {
@@ -49,7 +65,10 @@ static void draw_normals(int64_t key, const ff_array *sizes, int64_t first, int6
             for (int64_t done = 0; done < vectors; done += PHILOX_BATCH / LANES) {
                 ptrdiff_t count = least(PHILOX_BATCH / LANES, vectors - done);
                 philox_fill(front, back, count, key, position + (uint64_t)(done * step), step, n, repeat);
-                for (ptrdiff_t k = 0; k < count; k++, left -= 2.0 * step) {
+                ptrdiff_t whole = shared ? least(count, draws / (2 * LANES) - done) : 0;
+                add_normal_pairs(front, back, whole, &sum, &squares);
+                left -= 2.0 * step * whole;
+                for (ptrdiff_t k = whole; k < count; k++, left -= 2.0 * step) {
                     vec even, odd;
                     two_normals(load_bits(front + 2 * LANES * k), load_bits(back + 2 * LANES * k), &even, &odd);
                     /* A short sample may lie far from 0 for its spread; a long one does not. */

@@ -3,6 +3,7 @@
 enum { GRID_SCORE, L1_SCORE, KS_SCORE, GRID_POINTS = 500 };
 #define GRID_STEP (16.0 / (GRID_POINTS - 1))
 #define GRID_END (GRID_STEP * GRID_POINTS / 2) /* each point is the middle of a cell */
+#define TRUE_TAIL 5.4e-16 /* the standard normal's share beyond an end */
 #define NORMAL_PEAK 0.3989422804014327
 
 INLINE vec within(vec x, double bound) {
@@ -51,11 +52,12 @@ INLINE vec midpoint_share(vec z, vec pace, int count) {
     static const double terms[7] = {
         1. / 24, -7. / 5760, 31. / 967680, -127. / 154828800, 73. / 3503554560,
         -1414477. / 2678117105664000, 8191. / 612141052723200};
-    vec even = splat(1), odd = z, power = splat(NORMAL_PEAK), sum = splat(0);
+    vec lower = splat(0), hermite = z, power = splat(NORMAL_PEAK), sum = splat(0);
     for (int k = 0; k < count; k++) {
+        vec higher = multiply_add(z * z - (4.0 * k + 3), hermite, -2.0 * k * (2 * k + 1) * lower);
         power *= pace * pace;
-        sum = multiply_add(terms[k] * power, odd, sum);
-        even = z * odd - (2.0 * k + 1) * even, odd = z * even - (2.0 * k + 2) * odd;
+        sum = multiply_add(terms[k] * power, hermite, sum);
+        lower = hermite, hermite = higher;
     }
     return normal_share(z, sum);
 }
@@ -66,14 +68,11 @@ INLINE vec wide_grid_score(vec m, vec s) {
     find_crossings(m, s, x, z);
     for (int k = 0; k < 2; k++) x[k] = nearest_whole(within(x[k], GRID_END) * (1 / GRID_STEP)) * GRID_STEP;
     mask swap = less(x[1], x[0]);
-    vec edges[4] = {splat(-GRID_END), where(swap, x[1], x[0]), where(swap, x[0], x[1]), splat(GRID_END)};
-    vec sum = splat(0), before = splat(0);
-    for (int k = 0; k < 4; k++) {
-        vec gap = midpoint_share((edges[k] - m) * inverse, GRID_STEP * inverse, 7) -
-                  midpoint_share(edges[k], splat(GRID_STEP), 4);
-        if (k) sum += magnitude(gap - before);
-        before = gap;
-    }
+    vec edges[4] = {splat(-GRID_END), where(swap, x[1], x[0]), where(swap, x[0], x[1]), splat(GRID_END)}, gaps[4];
+    vec truth[4] = {splat(TRUE_TAIL), midpoint_share(edges[1], splat(GRID_STEP), 4),
+                    midpoint_share(edges[2], splat(GRID_STEP), 4), splat(1 - TRUE_TAIL)};
+    for (int k = 0; k < 4; k++) gaps[k] = midpoint_share((edges[k] - m) * inverse, GRID_STEP * inverse, 7) - truth[k];
+    vec sum = magnitude(gaps[1] - gaps[0]) + magnitude(gaps[2] - gaps[1]) + magnitude(gaps[3] - gaps[2]);
     return sum * (1 / (2 * GRID_END));
 }
 

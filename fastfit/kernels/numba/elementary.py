@@ -41,6 +41,7 @@ def power_series(terms: list[float]) -> Callable[..., Any]:
 _exp_series = power_series([1 / math.factorial(k) for k in range(14)])
 _log_series = power_series([2 / (2 * k + 1) for k in range(10)])
 _sine_series = power_series([(-1) ** k / math.factorial(2 * k + 1) for k in range(8)])
+_wide_sine_series = power_series([(-1) ** k / math.factorial(2 * k + 1) for k in range(11)])
 _cosine_series = power_series([(-1) ** k / math.factorial(2 * k) for k in range(9)])
 
 
@@ -68,6 +69,12 @@ def vector_log(x: Vec) -> Vec:
 def vector_sine(x: Vec) -> Vec:
     """For |x| up to pi / 4."""
     return x * _sine_series(x * x)
+
+
+@inline
+def wide_sine(x: Vec) -> Vec:
+    """For |x| up to pi / 2."""
+    return x * _wide_sine_series(x * x)
 
 
 @inline

@@ -12,24 +12,64 @@ from fastfit.kernels.numba.elementary import (
     vector_cosine,
     vector_log,
     vector_sine,
+    wide_sine,
 )
 from fastfit.kernels.numba.generator import BATCH, counting_from, philox_fill, splat_bits
-from fastfit.kernels.numba.memory import load, row, stack, store_first
+from fastfit.kernels.numba.memory import load, row, stack, store, store_first
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.vector import Vec, lane_numbers, multiply_add, root, splat, total, where
+from fastfit.kernels.numba.vector import (
+    Vec,
+    lane_numbers,
+    magnitude,
+    multiply_add,
+    root,
+    splat,
+    total,
+    where,
+)
 
 _LONG_SAMPLE = 128  # from this size on, the lanes share a sample
 
 
 @inline
+def _one_to_two(bits: Vec) -> Vec:
+    """The top 52 bits as a number from 1 to 2."""
+    return from_bits((bits >> 12) | BITS_OF_ONE)
+
+
+@inline
+def _squared_radius(front: Vec) -> Vec:
+    return -2.0 * vector_log(_one_to_two(front) - (1 - 2.0**-53))
+
+
+@inline
+def _signed_radius(square: Vec, back: Vec) -> Vec:
+    return from_bits(bits_of(root(square)) ^ (back << 63))
+
+
+@inline
 def _two_normals(front: Vec, back: Vec) -> tuple[Vec, Vec]:
     """Box and Muller (1958). The angle covers half a circle, and one more bit picks the half."""
-    uniform = from_bits((front >> 12) | BITS_OF_ONE) - (1 - 2.0**-53)
-    radius = from_bits(bits_of(root(-2.0 * vector_log(uniform))) ^ (back << 63))
-    half_angle = (from_bits((back >> 12) | BITS_OF_ONE) - 1.5) * (math.pi / 2)
+    radius = _signed_radius(_squared_radius(front), back)
+    half_angle = (_one_to_two(back) - 1.5) * (math.pi / 2)
     sine = vector_sine(half_angle)
     twice = sine + sine
     return radius * multiply_add(-twice, sine, 1.0), radius * (twice * vector_cosine(half_angle))
+
+
+@inline
+def _with_pairs(front: Vec, back: Vec, count: int, sums: Vec, squares: Vec) -> tuple[Vec, Vec]:
+    """Add `count` vectors of pairs without forming them: their squares make up the radius, and
+    cos a + sin a = sqrt 2 sin(pi / 2 - |a - pi / 4|)."""
+    radii = stack(BATCH)
+    for i in range(0, LANES * count, LANES):
+        store(radii, i, _squared_radius(bits_of(load(front, i))))
+    for i in range(0, LANES * count, LANES):
+        square, bits = load(radii, i), bits_of(load(back, i))
+        angle = (0.5 - magnitude(_one_to_two(bits) - 1.75)) * math.pi
+        sums = multiply_add(_signed_radius(square + square, bits), wide_sine(angle), sums)
+        squares += square
+    return sums, squares
 
 
 @kernel
@@ -63,7 +103,10 @@ def draw_normals(
             for done in range(0, vectors, BATCH // LANES):
                 count = min(BATCH // LANES, vectors - done)
                 philox_fill(front, back, count, key, position + done * step, step, n, repeat)
-                for k in range(count):
+                whole = min(count, draws // (2 * LANES) - done) if shared else 0
+                sums, squares = _with_pairs(front, back, whole, sums, squares)
+                left -= 2.0 * step * whole
+                for k in range(whole, count):
                     i = LANES * k
                     even, odd = _two_normals(bits_of(load(front, i)), bits_of(load(back, i)))
                     # A short sample may lie far from 0 for its spread; a long one does not.

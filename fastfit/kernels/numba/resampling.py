@@ -56,7 +56,7 @@ def _count_draws(
     stream: int,
     repeat: int,
 ) -> int:
-    """Count how often each row is drawn, and return one that was, or 0. The first words are ready."""
+    """Count how often each row is drawn, and return one that was, or 0. `space` starts filled."""
     words, position, last = as_words(space), 0, 0
     for i in range(rows):
         counts[i] = 0

@@ -20,6 +20,7 @@ from fastfit.kernels.numba.vector import (
 
 GRID_SCORE, _L1_SCORE = METRICS.index("grid"), METRICS.index("l1")
 _GRID_END = GRID_STEP * GRID_POINTS / 2  # each point is the middle of a cell
+_TRUE_TAIL = 5.4e-16  # the standard normal's share beyond an end
 _PEAK = 0.3989422804014327
 # A least-squares fit of the tail, as exp(-z^2 / 2) times a series in |z| / (|z| + 4).
 _tail_series = power_series(
@@ -90,19 +91,13 @@ def _midpoint_share(z: Vec, pace: Vec, count: int) -> Vec:
     By Euler and Maclaurin, that is the distribution function less the density times the sum of
     B_2k(1/2) / (2k)! pace^2k He_2k-1(z).
     """
-    even, odd, power, series = splat(1.0), z, splat(_PEAK), splat(0.0)
+    lower, hermite, power, series = splat(0.0), z, splat(_PEAK), splat(0.0)
     for k in range(count):
+        higher = multiply_add(z * z - (4.0 * k + 3), hermite, -2.0 * k * (2 * k + 1) * lower)
         power *= pace * pace
-        series = multiply_add(_MIDPOINT_TERMS[k] * power, odd, series)
-        even = z * odd - (2.0 * k + 1) * even
-        odd = z * even - (2.0 * k + 2) * odd
+        series = multiply_add(_MIDPOINT_TERMS[k] * power, hermite, series)
+        lower, hermite = hermite, higher
     return normal_share(z, series)
-
-
-@inline
-def _gap_below(edge: Vec, m: Vec, inverse: Vec) -> Vec:
-    fit = _midpoint_share((edge - m) * inverse, GRID_STEP * inverse, 7)
-    return fit - _midpoint_share(edge, splat(GRID_STEP), 4)
 
 
 @inline
@@ -110,10 +105,12 @@ def _wide_grid_score(m: Vec, s: Vec) -> Vec:
     """Between crossings the fit stays on one side, so whole runs of points are summed."""
     near, _, far, _ = _crossings(m, s)
     near, far, inverse = _nearest_edge(near) * GRID_STEP, _nearest_edge(far) * GRID_STEP, 1.0 / s
-    a = _gap_below(splat(-_GRID_END), m, inverse)
-    b = _gap_below(where(far < near, far, near), m, inverse)
-    c = _gap_below(where(far < near, near, far), m, inverse)
-    d = _gap_below(splat(_GRID_END), m, inverse)
+    low, high = where(far < near, far, near), where(far < near, near, far)
+    pace, step = GRID_STEP * inverse, splat(GRID_STEP)
+    a = _midpoint_share((-_GRID_END - m) * inverse, pace, 7) - _TRUE_TAIL
+    b = _midpoint_share((low - m) * inverse, pace, 7) - _midpoint_share(low, step, 4)
+    c = _midpoint_share((high - m) * inverse, pace, 7) - _midpoint_share(high, step, 4)
+    d = _midpoint_share((_GRID_END - m) * inverse, pace, 7) - (1 - _TRUE_TAIL)
     return (magnitude(b - a) + magnitude(c - b) + magnitude(d - c)) * (1 / (2 * _GRID_END))
 
 
