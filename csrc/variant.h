@@ -2,9 +2,9 @@
 #include "vector.h"
 
 #include "kernels/labels.h"
-#include "kernels/matrices.h"
 #include "kernels/pairs.h"
 #include "kernels/random.h"
+#include "kernels/matrices.h" /* builds on the bits and the exponential of those */
 #include "kernels/series.h"
 #include "kernels/student.h"
 #include "kernels/windows.h"
@@ -13,7 +13,6 @@
 #include "kernels/curves.h"
 #include "kernels/growth.h"
 #include "kernels/fitting.h"
-#include "kernels/posteriors.h"
 
 const ff_kernels VARIANT = {
     .name = VARIANT_NAME,

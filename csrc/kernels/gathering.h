@@ -1,20 +1,25 @@
-/* Choose up to PANEL_ROWS rows and copy them into a panel, whatever their layout.
- * It lies in strips, each one vector wide, or, with few columns, column after column. */
+/* Choose up to PANEL_ROWS rows and copy them into a panel, whatever their layout. */
 #include "transpose.h"
 
 #define PANEL_ROWS 128
 #define PANEL_STRIP ((PANEL_ROWS + 1) * LANES)
-#define PANEL_COLUMN (PANEL_ROWS + 8)
+#define PANEL_COLUMN (PANEL_ROWS + 8) /* the room for each column of a panel */
 
 /* The rows of a panel. Rows of weight 0 pad them to a multiple of 4. */
 typedef struct {
     _Alignas(64) double weights[PANEL_ROWS];
     double roots[PANEL_ROWS];
     ptrdiff_t numbers[PANEL_ROWS], count, heaviest;
+    ptrdiff_t places[PANEL_ROWS]; /* 0, 1, 2, ... */
     double weight;
     int rising, in_sequence; /* the numbers rise; in steps of 1 */
     const int64_t *offsets;  /* in bytes, of columns that lie apart; else NULL */
 } panel_rows;
+
+INLINE void open_rows(panel_rows *rows, const ff_array *offsets) {
+    rows->offsets = offsets ? offsets->data : NULL;
+    for (ptrdiff_t r = 0; r < PANEL_ROWS; r++) rows->places[r] = r, rows->roots[r] = 1;
+}
 
 INLINE void close_rows(panel_rows *rows, ptrdiff_t count, int rising) {
     for (ptrdiff_t r = count; r % 4; r++) {
@@ -72,56 +77,29 @@ INLINE const char *column_start(const ff_array *x, ptrdiff_t member, ptrdiff_t j
     return (const char *)((uintptr_t)row(x, member) + (uintptr_t)offset);
 }
 
-/* The memory of the next panel, as `count` spans of up to 1024 bytes: one after the other, or one in
- * each column. */
-typedef struct {
-    uintptr_t start;
-    ptrdiff_t count, gap;
-    const int64_t *offsets;
-} spans;
-
-INLINE spans next_rows(const ff_array *x, ptrdiff_t member, ptrdiff_t at, const panel_rows *rows) {
-    ptrdiff_t step = x->strides[1];
+/* The memory of the next panel: in one piece, or in one for each column. */
+INLINE spans next_rows(const ff_array *x, ptrdiff_t member, ptrdiff_t at, const panel_rows *rows,
+                       ptrdiff_t strips) {
+    ptrdiff_t step = x->strides[1], blocks = strips * (strips + 1) / 2;
     uintptr_t start = (uintptr_t)row(x, member) + (uintptr_t)(at * step);
-    if (!rows->rising) return (spans){start, 0, 0, NULL};
-    if (step == x->itemsize) return (spans){start, x->shape[2], x->strides[2], rows->offsets};
-    int dense = step > 0 && step <= 64 + 2 * x->shape[2] * x->itemsize && !rows->offsets;
-    return (spans){start, dense ? (rows->count * step + 1023) / 1024 : 0, 1024, NULL};
+    if (rows->rising && step == x->itemsize)
+        return paced_spans(start, x->shape[2], x->strides[2], rows->offsets, 8 * x->shape[2], blocks);
+    if (rows->rising && step > 0 && step <= 64 + 2 * x->shape[2] * x->itemsize && !rows->offsets)
+        return paced_spans(start, (rows->count * step + 1023) / 1024, 1024, NULL, step, blocks);
+    return no_spans(rows);
 }
 
-/* to[r * gap] = x[member, numbers[r], j], with any strides. */
-INLINE void gather_column(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member, ptrdiff_t j,
-                          const panel_rows *rows, double *to, ptrdiff_t gap) {
+/* Copy column j of x, with any strides, to column `place` of the panel. */
+INLINE void gather_column(const ff_array *x, ptrdiff_t member, ptrdiff_t j, const panel_rows *rows,
+                          double *panel, ptrdiff_t place) {
     const char *from = column_start(x, member, j, rows->offsets);
-    ptrdiff_t step = x->strides[1], count = rows->count, first = rows->numbers[0];
-    uintptr_t ahead = (uintptr_t)from + (uintptr_t)(4 * PANEL_ROWS * step);
-    if (gap == 1 && step == itemsize && rows->in_sequence) {
-        for (ptrdiff_t r = 0; r < count; r += LANES) {
-            prefetch((const void *)(ahead + (uintptr_t)((first + r) * step)));
-            store(to + r, load_real_first(from, itemsize, first + r, count - r));
-        }
-        return;
-    }
-    ptrdiff_t r = 0;
-    for (; gap == 1 && LANES >= 4 && rows->in_sequence && r + LANES <= count; r += LANES) {
-        prefetch((const void *)(ahead + (uintptr_t)((first + r) * step + 64 * j)));
-        store(to + r, load_lanes(from + (first + r) * step, itemsize, step, LANES));
-    }
-    for (; r < count; r += 4) {
-        prefetch((const void *)(ahead + (uintptr_t)(rows->numbers[r] * step)));
+    double *to = panel + place / LANES * PANEL_STRIP + place % LANES;
+    ptrdiff_t step = x->strides[1], itemsize = x->itemsize;
+    for (ptrdiff_t r = 0; r < rows->count; r += 4) {
+        prefetch((const void *)((uintptr_t)from + (uintptr_t)((rows->numbers[r] + PANEL_ROWS) * step)));
         WHOLE_LOOP for (int i = 0; i < 4; i++)
-            to[(r + i) * gap] = real_at(from + rows->numbers[r + i] * step, itemsize, 0);
+            to[(r + i) * LANES] = real_at(from + rows->numbers[r + i] * step, itemsize, 0);
     }
-}
-
-/* Copy column j of x and y side by side. */
-INLINE void copy_panel_column(const ff_array *x, const ff_array *y, ptrdiff_t member, ptrdiff_t j,
-                              const panel_rows *rows, double *to, ptrdiff_t gap) {
-    ptrdiff_t own = x->shape[2];
-    if (j < own && x->itemsize == 4)
-        gather_column(x, 4, member, j, rows, to, gap);
-    else
-        gather_column(j < own ? x : y, 8, member, j < own ? j : j - own, rows, to, gap);
 }
 
 /* Copy row by row. */
@@ -175,18 +153,15 @@ static void copy_strips(const ff_array *x, ptrdiff_t member, const panel_rows *r
         x->itemsize == 4 ? copy_panel_rows(x, 4, member, rows, panel)
                          : copy_panel_rows(x, 8, member, rows, panel);
     else
-        for (ptrdiff_t j = 0; j < x->shape[2]; j++)
-            copy_panel_column(x, x, member, j, rows, panel + j / LANES * PANEL_STRIP + j % LANES,
-                              LANES);
+        for (ptrdiff_t j = 0; j < x->shape[2]; j++) gather_column(x, member, j, rows, panel, j);
 }
 
-/* `count` vectors that hold the bits of int64 become their values. */
-INLINE void convert_integers(double *values, ptrdiff_t count) {
-    for (ptrdiff_t at = 0; at < count * LANES; at++) {
-        int64_t whole;
-        memcpy(&whole, values + at, 8);
-        values[at] = (double)whole;
-    }
+/* The values of lanes that hold the bits of int64: the two halves go into the low bits of 2^52 and
+ * of 2^84, the upper one with its sign bit flipped. */
+INLINE vec from_integers(vec bits) {
+    vec high = from_bits((bits_of(bits) >> 32) ^ UINT64_C(0x4530000080000000));
+    vec low = from_bits((bits_of(bits) & UINT64_C(0xFFFFFFFF)) | UINT64_C(0x4330000000000000));
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 }
 
 /* Take the rows with a NaN out of a panel in strips, whose rows all have the weight 1. */

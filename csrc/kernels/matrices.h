@@ -2,6 +2,7 @@
 #include "tiles.h"
 
 #include "jacobi.h"
+#include "posteriors.h"
 #include "project.h"
 #include "scatter.h"
 #include "tridiagonal.h"

@@ -49,14 +49,15 @@ static int64_t project(const ff_array *x, const ff_array *centres, const ff_arra
                 centre_rows(x, 4, member, first, count, high, low, rows);
             else
                 centre_rows(x, 8, member, first, count, high, low, rows);
+            ptrdiff_t step = x->strides[2] == x->itemsize && x->strides[1] > 0 ? x->strides[1] : 0;
+            spans next = paced_spans(
+                (uintptr_t)row(x, member) + (uintptr_t)((first + 2 * PROJECT_ROWS) * step),
+                (count * step + 1023) / 1024, 1024, NULL, LANES * step, p * strips);
             for (ptrdiff_t s = 0; s < strips; s += TILE_VECTORS)
-                for (ptrdiff_t i = 0; i < count; i += LANES) {
-                    uintptr_t ahead = (uintptr_t)row(x, member) +
-                                      (uintptr_t)((first + i + PROJECT_ROWS) * x->strides[1]);
+                for (ptrdiff_t i = 0; i < count; i += LANES)
                     add_tiles(least(TILE_VECTORS, strips - s), rows + i * pitch, 1, pitch,
                               packed + s * p * LANES, p * LANES, p, sums + i * width + s * LANES,
-                              width, s ? (uintptr_t)packed : ahead, NULL);
-                }
+                              width, &next);
             char *to = inner_row(out, member, first);
             for (ptrdiff_t c = 0; c < k; c += LANES) {
                 vec offset = load_first((const double *)row(offsets, member) + c, k - c),

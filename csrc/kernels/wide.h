@@ -35,6 +35,8 @@ static int64_t wide_products(const ff_array *x, const ff_array *weights, const f
     double *blocks = first_cache_line(scratch), *shares = blocks + pitch * PANEL_ROWS;
     double *roots = shares + pitch, *panel = roots + pitch, *sums = panel + pitch * PANEL_COLUMN;
     unsigned outside = 0;
+    panel_rows columns;
+    open_rows(&columns, NULL);
     memset(blocks, 0, sizeof(double) * (size_t)(pitch * (PANEL_ROWS + 2 + PANEL_COLUMN + pitch)));
     for (ptrdiff_t member = 0; member < x->shape[0]; member++) {
         const double *given = row(weights, member);
@@ -75,13 +77,13 @@ static int64_t wide_products(const ff_array *x, const ff_array *weights, const f
                         store(panel + s * PANEL_STRIP + (v * LANES + i) * LANES, tile[i]);
                 }
             }
-            spans next = {(uintptr_t)start + (uintptr_t)(count * x->strides[2]),
-                          x->strides[2] == x->itemsize ? n : 0, x->strides[1], NULL};
-            if (!mixes) add_panel_products(panel, strips, count, sums, next);
+            spans idle = no_spans(blocks);
+            columns.count = count;
+            if (!mixes) add_panel_products(panel, strips, &columns, sums, idle);
             for (ptrdiff_t c = 0; mixes && c < k; c += LANES) {
                 memset(panel, 0, sizeof(double) * LANES * PANEL_ROWS);
                 add_tiles(vectors, sums + c * pitch, 1, pitch, blocks, pitch * LANES, n, panel,
-                          PANEL_ROWS, (uintptr_t)blocks, NULL);
+                          PANEL_ROWS, &idle);
                 for (ptrdiff_t i = c; i < least(c + LANES, k); i++)
                     memcpy((double *)inner_row(out, member, i) + first, panel + (i - c) * PANEL_ROWS,
                            sizeof(double) * (size_t)count);

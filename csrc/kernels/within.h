@@ -30,9 +30,9 @@ static int64_t scatter_within(const ff_array *x, const ff_array *weights, const 
     ptrdiff_t pitch = strips * LANES, owners[PANEL_ROWS];
     double *panel = first_cache_line(scratch), *sums = panel + pitch * PANEL_COLUMN;
     double *centres = sums + pitch * pitch, before[PANEL_ROWS], pulls[PANEL_ROWS];
-    unsigned outside = 0;
+    int sound = 1;
     panel_rows rows;
-    rows.offsets = offsets ? offsets->data : NULL;
+    open_rows(&rows, offsets);
     memset(panel, 0, sizeof(double) * (size_t)(pitch * (PANEL_COLUMN + pitch)));
     for (ptrdiff_t member = 0; member < x->shape[0]; member++) {
         memset(centres, 0, sizeof(double) * (size_t)(2 * groups * pitch));
@@ -46,13 +46,13 @@ static int64_t scatter_within(const ff_array *x, const ff_array *weights, const 
                 vec old = load_first(before + r, rows.count - r);
                 vec weight = load_first(rows.weights + r, rows.count - r), all = old + weight;
                 mask heavier = less(old, weight);
-                vec share = where(heavier, old, weight) / all;
+                vec share = only(less(splat(0), all), where(heavier, old, weight) / all);
                 store(rows.roots + r, root(share * where(heavier, weight, old)));
                 store(pulls + r, where(heavier, -share, share));
             }
             for (ptrdiff_t r = 0; r < rows.count; r++) {
                 double *centre = centres + 2 * owners[r] * pitch, *own = panel + r * LANES;
-                vec link = splat(rows.roots[r]), pull = splat(pulls[r]);
+                vec pull = splat(pulls[r]);
                 int heavier = before[r] < rows.weights[r]; /* the mean moves from that side */
                 for (ptrdiff_t s = 0; s < strips; s++, centre += 2 * LANES, own += PANEL_STRIP) {
                     vec value = load(own), high = load(centre), low = load(centre + LANES);
@@ -61,16 +61,11 @@ static int64_t scatter_within(const ff_array *x, const ff_array *weights, const 
                     vec step = multiply_add(gap, pull, low), moved = high + step;
                     store(centre, moved);
                     store(centre + LANES, step - (moved - high));
-                    store(own, gap * link);
+                    store(own, gap);
                 }
             }
-            for (ptrdiff_t s = 0; s < strips; s++) {
-                vec reach = splat(0);
-                for (ptrdiff_t r = 0; r < rows.count; r++)
-                    reach += magnitude(load(panel + s * PANEL_STRIP + r * LANES));
-                outside |= out_of_range(reach);
-            }
-            add_panel_products(panel, strips, rows.count, sums, next_rows(x, member, at, &rows));
+            spans next = next_rows(x, member, at, &rows, strips);
+            sound &= add_panel_products(panel, strips, &rows, sums, next);
         }
         for (ptrdiff_t group = 0; group < groups; group++)
             for (ptrdiff_t j = 0; j < p; j += LANES)
@@ -79,5 +74,5 @@ static int64_t scatter_within(const ff_array *x, const ff_array *weights, const 
                                 load(centres + 2 * (group * pitch + j) + part * LANES), p - j);
         emit_matrix(sums, p, 0, row(matrices, member), matrices->strides[2]);
     }
-    return !outside;
+    return sound;
 }

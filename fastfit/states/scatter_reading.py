@@ -91,8 +91,9 @@ def _task_rows(table: Table) -> int:
     """Enough rows to outweigh a merge; few enough to share out, and to convert in the cache."""
     if table.is_pair:
         return _LONG_TASK // 4
-    narrow = table.p <= 3 and table.labels is None and not table.batch  # no padding in the kernel
-    width = max(table.p, 2) if narrow else padded(table.p)
+    width = (
+        max(table.p, 2) if table.p <= 4 and table.is_bare and not table.batch else padded(table.p)
+    )
     values = math.prod(table.batch) * table.n * width
     in_place = table.lies_apart or (table.is_bare and not table.batch)
     longest = _LONG_TASK if table.is_direct or in_place else _LONG_TASK // 4
@@ -137,13 +138,7 @@ def read_block(
 
 
 def _codes(table: Table, rows: slice, kernels: Kernels) -> Codes | None:
-    if table.labels is None:
-        return None
-    codes = table.labels.encode(rows, kernels)
-    if (codes.labels[1:] > codes.labels[:-1]).all():  # TEMPORARY
-        return codes
-    order = np.argsort(codes.labels)
-    return Codes(np.append(np.argsort(order), -1)[codes.places()], 0, codes.labels[order])
+    return None if table.labels is None else table.labels.encode(rows, kernels)
 
 
 def _grouping(codes: Codes | None, chunk: Chunk) -> _Grouping:
@@ -167,7 +162,10 @@ def _read_rows(table: Table, rows: slice, kernels: Kernels, factored: bool, pool
     """From the values where they lie if that is possible and good enough, else from copies."""
     if (source := _in_place(table, rows)) is None:
         return _read_copies(table, rows, kernels, factored, pooled)
-    sums, sound = _reduced(source, _codes(table, rows, kernels), kernels, factored, pooled)
+    if table.labels is None and not factored and (folds := _folds(source)) > 1:
+        sums, sound = _folded(source, folds, kernels, pooled)
+    else:
+        sums, sound = _reduced(source, _codes(table, rows, kernels), kernels, factored, pooled)
     if sound and not (
         source.mode & INTEGERS and table.needs_anchor(sums.means[:, :, 0]) is not None
     ):
@@ -191,6 +189,32 @@ def _in_place(table: Table, rows: slice) -> _Source | None:
         return None
     x = table.cut(table.parts[0], rows).values
     return _Source(Chunk(x), omit) if table.is_direct else _Source(Chunk(x.view(float)), INTEGERS)
+
+
+def _folds(source: _Source) -> int:
+    """How many rows of a long, narrow table can be read side by side, to fill the vectors."""
+    (b, n, p), (_, down, across), size = (x := source.chunk.x).shape, x.strides, x.itemsize
+    fits = b == 1 and n >= 1 << 14 and not source.mode & OMIT
+    return 8 // p if fits and (down == size or (down, across) == (p * size, size)) else 1
+
+
+def _folded(source: _Source, folds: int, kernels: Kernels, pooled: bool) -> tuple[Sums, bool]:
+    """The sums of a table `folds` times as wide hold those of each share of the rows."""
+    (_, n, p), x, offsets = source.chunk.x.shape, source.chunk.x, source.offsets
+    rows, rest = n // folds, source._replace(chunk=Chunk(x[:, n - n % folds :]))
+    if x.strides[1] == x.itemsize:
+        own = np.arange(p) * x.strides[2] if offsets is None else offsets
+        offsets = (np.arange(folds)[:, None] * (rows * x.itemsize) + own).ravel()
+        x = np.broadcast_to(x[:, :rows, :1], (1, rows, folds * p))
+    else:
+        x = x[:, : rows * folds].reshape(1, rows, folds * p)
+    wide, sound = _reduced(_Source(Chunk(x), source.mode, offsets), None, kernels, False, pooled)
+    sums, sound_too = _reduced(rest, None, kernels, False, pooled)
+    for start in range(0, folds * p if sound and sound_too else 0, p):
+        own = slice(start, start + p)
+        share = wide._replace(means=wide.means[..., own], matrices=wide.matrices[..., own, own])
+        sums = merged(sums, share)
+    return sums, sound and sound_too
 
 
 def _read_copies(table: Table, rows: slice, kernels: Kernels, factored: bool, pooled: bool) -> Sums:

@@ -341,3 +341,18 @@ def test_wide_products(kernels, standardize):
         assert_allclose((means[:, 0] - 2.0**40) + means[:, 1], mean[:, 0], atol=1e-13)
         assert_allclose(sizes if lengths is None else lengths, sizes)
     assert not kernels.wide_products(x * 1e200, weights, mixes, means, lengths, out, scratch)
+
+
+@pytest.mark.parametrize("p", [2, 11])
+def test_scatter_keeps_its_digits_when_the_mean_moves(kernels, p):
+    rng = np.random.default_rng(10)
+    whole = rng.integers(-3, 4, (1500, p))
+    for drift in np.arange(1500) * 9, (np.arange(1500) >= 128) * 9999, (np.arange(1500) < 1) * 9999:
+        for weights in np.ones(1500, int), 1 + (np.arange(1500) // 500) ** 5:
+            rows = whole + drift[:, None]
+            _, means, matrices, _ = scatter(
+                kernels, rows[None] + 2.0**40, weights=weights[None] * 1.0
+            )
+            mean, matrix = exact(rows, weights)
+            assert_allclose((means[0, 0, 0] - 2.0**40) + means[0, 0, 1], mean, atol=5e-12)
+            assert_allclose(matrices[0, 0], matrix, rtol=5e-15)

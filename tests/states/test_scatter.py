@@ -302,3 +302,19 @@ def test_nist_anova(backend, reference, name):
         assert_allclose(found, certified, rtol=10.0 ** -ANOVA[name])
         assert_allclose(found, np.ravel([two_passes(stored) - within, within]), rtol=1e-12)
         assert_allclose(fit.eigenvalues, found[0] / found[1], rtol=1e-13)
+
+
+@pytest.mark.parametrize("p", [1, 2, 3, 4])
+def test_long_narrow_tables_in_every_layout(backend, p):
+    whole = (
+        np.random.default_rng(p).integers(-99, 99, (20_003, p)) + np.arange(20_003)[:, None] // 99
+    )
+    whole[:, 1:2] = 7
+    columns = pl.DataFrame(whole + 2.0**45)
+    for X in whole + 2.0**45, np.asfortranarray(whole + 2**45), columns, whole + 2**62:
+        state = ff.Scatter().update(X)
+        assert state.n == len(whole)
+        np.testing.assert_allclose(state.cov(), np.atleast_2d(np.cov(whole.T)), rtol=1e-13)
+    for row in 10_000, 20_002:
+        with pytest.raises(ValueError, match=f"row {row}, column 0"):
+            ff.pca(np.where(np.arange(20_003)[:, None] == row, np.nan, whole))

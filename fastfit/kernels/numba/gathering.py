@@ -4,7 +4,9 @@ from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline
+from fastfit.kernels.numba.elementary import bits_of, from_bits
 from fastfit.kernels.numba.memory import advance, load, load_first, prefetch, row, stack, store
+from fastfit.kernels.numba.multiplying import set_spans
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
     address,
@@ -27,10 +29,23 @@ from fastfit.kernels.numba.vector import (
 )
 
 STRIP = (PANEL_ROWS + 1) * LANES
-COLUMN = PANEL_ROWS + 8
+COLUMN = PANEL_ROWS + 8  # the room for each column of a panel
 SQUARE = LANES * LANES
 
-Spans = tuple[int, int, int]  # the start, the count and the gap of runs of 1024 bytes
+
+@inline
+def count_up(places: Vec) -> None:
+    """0, 1, 2, ... for the rows of a panel."""
+    for r in range(PANEL_ROWS):
+        places[r] = r
+
+
+@inline
+def from_integers(bits: Vec) -> Vec:
+    """The values of lanes that hold the bits of int64, from halves in the low bits of floats."""
+    high = from_bits((bits_of(bits) >> 32) ^ 0x4530000080000000)
+    low = from_bits((bits_of(bits) & 0xFFFFFFFF) | 0x4330000000000000)
+    return (high - (2.0**84 + 2.0**63 + 2.0**52)) + low
 
 
 @inline
@@ -86,42 +101,36 @@ def _column(x: Any, member: int, j: int, offsets: Any) -> Vec:
 
 
 @inline
-def next_rows(x: Any, member: int, at: int, count: int, offsets: Any) -> Spans:
-    """The memory of `count` rows from `at` on: in one piece, or in one for each column."""
-    step = x.strides[1]
+def aim_ahead(x: Any, member: int, at: int, count: int, offsets: Any, strips: int, to: Vec) -> None:
+    """Set the spans of `count` rows from `at` on: in one piece, or in one for each column."""
+    step, p, apart = (
+        x.strides[1],
+        x.shape[2],
+        0 if offsets is None else address(advance(offsets, 0)),
+    )
+    spans, gap, size = (count * step + 1023) >> 10, 1024, step
+    if step == x.itemsize and count:
+        spans, gap, size = p, x.strides[2], 8 * p
+    elif not (count and 0 < step <= 64 + 2 * p * x.itemsize and apart == 0):
+        spans, size = 0, 0
     start = address(row(x, member)) + at * step
-    if step == x.itemsize:
-        return start, x.shape[2] if count else 0, x.strides[2]
-    dense = 0 < step <= 64 + 2 * x.shape[2] * x.itemsize and offsets is None
-    return start, (count * step + 1023) >> 10 if dense else 0, 1024
+    blocks = strips * (strips + 1) >> 1
+    set_spans(to, start, spans, gap, apart, (size + blocks - 1) // blocks)
 
 
 @inline
-def copy_columns(
-    x: Any, member: int, numbers: Vec, count: int, in_sequence: bool, panel: Vec, first: int,
-    by_column: bool, offsets: Any,
-) -> None:  # fmt: skip
+def gather_columns(
+    x: Any, member: int, numbers: Vec, count: int, panel: Vec, first: int, offsets: Any
+) -> None:
     """Copy columns with any strides into the panel's columns from `first` on."""
-    step, gap = x.strides[1], 1 if by_column else LANES
     for j in range(x.shape[2]):
-        source, place = _column(x, member, j, offsets), first + j
-        to = advance(panel, place * COLUMN if by_column else place // LANES * STRIP + place % LANES)
-        if by_column and in_sequence and step == x.itemsize:
-            source = advance(source, numbers[0])
-            for v in range(whole_vectors(count)):
-                prefetch(source, v * LANES + 4 * PANEL_ROWS)
-                store(to, v * LANES, load_first(source, v * LANES, count - v * LANES))
-            continue
-        vectors = count // LANES if by_column and in_sequence and LANES >= 4 else 0
-        for v in range(vectors):
-            start = moved(source, (numbers[0] + v * LANES) * step)
-            prefetch(moved(start, 4 * PANEL_ROWS * step + 64 * j), 0)
-            store(to, v * LANES, load_lanes(start, step, LANES))
-        for quad in range(vectors * LANES >> 2, (count + 3) >> 2):
+        source, place, step = _column(x, member, j, offsets), first + j, x.strides[1]
+        to = advance(panel, place // LANES * STRIP + place % LANES)
+        for quad in range((count + 3) >> 2):
             r = 4 * quad
-            prefetch(moved(source, (numbers[r] + 4 * PANEL_ROWS) * step), 0)
+            prefetch(moved(source, (numbers[r] + PANEL_ROWS) * step), 0)
             for i in range(4):
-                to[(r + i) * gap] = moved(source, numbers[r + i] * step)[0]
+                to[(r + i) * LANES] = moved(source, numbers[r + i] * step)[0]
 
 
 @inline
@@ -167,7 +176,7 @@ def copy_strips(
     elif offsets is None:
         _copy_rows(x, member, numbers, count, panel)
     else:
-        copy_columns(x, member, numbers, count, in_sequence, panel, 0, False, offsets)
+        gather_columns(x, member, numbers, count, panel, 0, offsets)
 
 
 @inline

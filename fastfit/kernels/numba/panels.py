@@ -1,59 +1,41 @@
-"""Panels of rows, centred on their own mean. csrc/kernels/panel.h explains them."""
+"""Panels of rows, centred and multiplied. csrc/kernels/panel.h explains them."""
 
 import math
 from typing import Any
 
 from fastfit.kernels.contract.matrices import RANGE
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.gathering import COLUMN, STRIP
+from fastfit.kernels.numba.gathering import STRIP, from_integers
 from fastfit.kernels.numba.line import sum_error
 from fastfit.kernels.numba.memory import (
     advance,
     load,
     load_first,
+    prefetch,
     stack,
     store,
     store_first,
 )
-from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.vector import (
-    Vec,
-    first_lanes,
-    lane_bits,
-    lane_numbers,
-    magnitude,
-    multiply_add,
-    splat,
-    total,
-    where,
+from fastfit.kernels.numba.multiplying import (
+    PACE,
+    TILE_VECTORS,
+    TURNS,
+    add_tiles,
+    add_turned_products,
+    take_span,
 )
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import clear, moved, whole_vectors
+from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, splat
 
 SMALLEST, LARGEST = 2.0**-RANGE, 2.0**RANGE
+TURNED = TURNS * LANES
 
-Rows = tuple[int, int, Vec, Vec]  # their count, the place of the heaviest, weights and their roots
+# Their count, the place of the heaviest, their weight, the weights and their roots.
+Rows = tuple[int, int, float, Vec, Vec]
+# Row r of a strip has `count` values from start + numbers[r] * step on, which may be integers.
+Source = tuple[Vec, Vec, int, int, bool]
 Joint = tuple[float, float, float, float]
-
-
-@inline
-def weighted_sum(weights: Vec, step: int, strip: Vec, origin: Vec, depth: int) -> Vec:
-    """The sum over r < depth of weights[r * step] * (the strip's row r - origin)."""
-    a = b = c = d = splat(0.0)
-    for quad in range(depth >> 2):
-        r = 4 * quad
-        a = multiply_add(weights[r * step], load(strip, r * LANES) - origin, a)
-        b = multiply_add(weights[(r + 1) * step], load(strip, (r + 1) * LANES) - origin, b)
-        c = multiply_add(weights[(r + 2) * step], load(strip, (r + 2) * LANES) - origin, c)
-        d = multiply_add(weights[(r + 3) * step], load(strip, (r + 3) * LANES) - origin, d)
-    for r in range(depth & -4, depth):
-        a = multiply_add(weights[r * step], load(strip, r * LANES) - origin, a)
-    return (a + b) + (c + d)
-
-
-@inline
-def _deviate(strip: Vec, r: int, high: Vec, low: Vec, roots: Vec) -> Vec:
-    deviation = ((load(strip, r * LANES) - high) - low) * roots[r]
-    store(strip, r * LANES, deviation)
-    return magnitude(deviation)
 
 
 @inline
@@ -89,64 +71,106 @@ def out_of_range(size: Vec) -> Any:
 
 
 @inline
-def in_strips(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
-    """Centre and weigh a panel in strips, append the link, and move the means.
-
-    Returns whether all deviations are in range.
-    """
-    count, heaviest, weights, roots = rows
-    outside = 0
-    for j in range(0, p, LANES):
-        strip = advance(panel, j // LANES * STRIP)
-        origin, size = load(strip, heaviest * LANES), splat(0.0)
-        shift = weighted_sum(weights, 1, strip, origin, (count + 3) & -4) / join[0]
-        high, low = origin + shift, sum_error(origin, shift, origin + shift)
-        for quad in range((count + 3) >> 2):
-            r = 4 * quad
-            half = _deviate(strip, r, high, low, roots) + _deviate(strip, r + 1, high, low, roots)
-            half += _deviate(strip, r + 2, high, low, roots)
-            size += half + _deviate(strip, r + 3, high, low, roots)
-        link = move_means(join, high, low, advance(highs, j), advance(lows, j), p - j)
-        store(strip, count * LANES, link)
-        outside |= out_of_range(size + magnitude(link))
-    return outside == 0
+def _strip_row(source: Source, r: int) -> Vec:
+    start, numbers, step, count, holds_integers = source
+    value = load_first(moved(start, numbers[r] * step), 0, count)
+    return from_integers(value) if holds_integers else value
 
 
 @inline
-def in_columns(panel: Vec, p: int, rows: Rows, join: Joint, highs: Vec, lows: Vec) -> bool:
-    """The same, column after column, each filled up to whole vectors with zeros."""
-    count, heaviest, weights, roots = rows
-    vectors, end, outside = count // LANES, count - count % LANES, 0
-    tail, at_end = first_lanes(count - end), lane_numbers() == count - end
-    tail_weights = load_first(weights, end, count - end)
-    tail_roots = load_first(roots, end, count - end)
-    high, low, link = stack(LANES), stack(LANES), stack(LANES)
-    for first in range(0, p, LANES):
-        some = min(LANES, p - first)
-        origins = sums = splat(0.0)  # a lane per column
-        for j in range(some):
-            column = advance(panel, (first + j) * COLUMN)
-            origin = splat(column[heaviest])
-            added = where(tail, tail_weights * (load(column, end) - origin), 0.0)
-            for v in range(vectors):
-                added += load(weights, v * LANES) * (load(column, v * LANES) - origin)
-            own = lane_numbers() == j
-            origins, sums = where(own, origin, origins), where(own, total(added), sums)
-        shift = sums / join[0]
-        mean, rest = origins + shift, sum_error(origins, shift, origins + shift)
-        store(high, 0, mean)
-        store(low, 0, rest)
-        own_highs, own_lows = advance(highs, first), advance(lows, first)
-        store(link, 0, move_means(join, mean, rest, own_highs, own_lows, some))
-        for j in range(some):
-            column = advance(panel, (first + j) * COLUMN)
-            last = ((load(column, end) - high[j]) - low[j]) * tail_roots
-            last = where(tail, last, where(at_end, link[j], 0.0))
-            store(column, end, last)
-            size = magnitude(last)
-            for v in range(vectors):
-                deviation = ((load(column, v * LANES) - high[j]) - low[j]) * load(roots, v * LANES)
-                store(column, v * LANES, deviation)
-                size += magnitude(deviation)
-            outside |= out_of_range(size)
-    return outside == 0
+def strip_mean(source: Source, rows: Rows) -> tuple[Vec, Vec]:
+    """Its high and low parts."""
+    count, heaviest, weight, weights, _ = rows
+    origin = _strip_row(source, heaviest)
+    a = b = splat(0.0)
+    for pair in range((count + 1) >> 1):
+        a = multiply_add(weights[2 * pair], _strip_row(source, 2 * pair) - origin, a)
+        b = multiply_add(weights[2 * pair + 1], _strip_row(source, 2 * pair + 1) - origin, b)
+    shift = (a + b) / weight
+    return origin + shift, sum_error(origin, shift, origin + shift)
+
+
+@inline
+def centre_strip(
+    source: Source, count: int, roots: Vec, high: Vec, low: Vec, link: Vec, strip: Vec, block: Vec,
+    pitch: int, spans: Vec,
+) -> tuple[Vec, int]:  # fmt: skip
+    """strip[r] = ((row r - high) - low) * roots[r], and then the link.
+
+    Adds their products to `block`, unless `pitch` is 0. Returns the weighted sum of the deviations,
+    and flags those out of range.
+    """
+    even, odd, pace = stack(TURNED), stack(TURNED), spans[PACE]
+    for k in range(TURNS):
+        store(even, k * LANES, splat(0.0))
+        store(odd, k * LANES, splat(0.0))
+    add_turned_products(even, LANES, link, link)
+    first_sum, second_sum, reach = splat(0.0), splat(0.0), magnitude(link)
+    for chunk in range((count + 15) >> 4):
+        some = min(count - 16 * chunk, 16)
+        ahead = take_span(spans, some)
+        for pair in range((some + 1) >> 1):
+            r = 16 * chunk + 2 * pair
+            prefetch(moved(ahead, 2 * pair * pace), 0)
+            prefetch(moved(ahead, (2 * pair + 1) * pace), 0)
+            first_root, second_root = splat(roots[r]), splat(roots[r + 1])
+            first = ((_strip_row(source, r) - high) - low) * first_root
+            second = ((_strip_row(source, r + 1) - high) - low) * second_root
+            store(strip, r * LANES, first)
+            store(strip, (r + 1) * LANES, second)
+            first_sum = multiply_add(first, first_root, first_sum)
+            second_sum = multiply_add(second, second_root, second_sum)
+            reach += magnitude(first) + magnitude(second)
+            add_turned_products(even, LANES, first, first)
+            add_turned_products(odd, LANES, second, second)
+    store(strip, count * LANES, link)
+    if pitch:
+        for k in range(TURNS):
+            added = load(even, k * LANES) + load(odd, k * LANES)
+            store(block, k * pitch, load(block, k * pitch) + added)
+    return first_sum + second_sum, out_of_range(reach)
+
+
+@inline
+def add_outer_blocks(panel: Vec, strips: int, depth: int, sums: Vec, spans: Vec) -> None:
+    """sums += panel' panel, in the blocks above the diagonal."""
+    pitch = strips * LANES
+    for stop in range(strips, 1, -TILE_VECTORS):
+        for s in range(stop - 1):
+            first = max(s + 1, stop - TILE_VECTORS)
+            left, right = advance(panel, s * STRIP), advance(panel, first * STRIP)
+            to = advance(sums, (s * pitch + first) * LANES)
+            add_tiles(stop - first, left, LANES, 1, right, STRIP, depth, to, pitch, spans)
+
+
+@inline
+def add_products(
+    panel: Vec, strips: int, count: int, places: Vec, roots: Vec, sums: Vec, spans: Vec
+) -> int:
+    """sums += panel' panel, for rows that only need their roots. Flags those out of range."""
+    pitch, zero, outside = strips * LANES, splat(0.0), 0
+    for s in range(strips):
+        strip, block = advance(panel, s * STRIP), advance(sums, s * LANES * (pitch + 1))
+        store(strip, count * LANES, zero)
+        source = strip, places, 8 * LANES, LANES, False
+        outside |= centre_strip(source, count, roots, zero, zero, zero, strip, block, pitch, spans)[
+            1
+        ]
+    add_outer_blocks(panel, strips, count, sums, spans)
+    return outside
+
+
+@inline
+def emit(sums: Vec, p: int, factored: bool, out: Vec, step: int) -> None:
+    """Write the upper triangle of `sums` out, mirrored unless it is a factor, and clear it."""
+    strips, pitch = whole_vectors(p), whole_vectors(p) * LANES
+    for first in range(0, p, LANES):  # in bands, which stay in the cache
+        band = advance(sums, first * pitch)
+        for j in range(first, p):
+            for i in range(first, min(first + LANES, j + 1)):
+                at, k = (i - first) * pitch + j, j - i
+                if not factored and j < first + LANES:
+                    at = k * pitch + i if k < TURNS else (LANES - k) * pitch + j
+                moved(out, j * step)[i] = 0.0 if factored else band[at]
+                moved(out, i * step)[j] = band[at]
+    clear(sums, max(p, pitch - LANES + TURNS) * strips)

@@ -10,15 +10,17 @@ from fastfit.kernels.numba.memory import (
     load_first,
     prefetch,
     row,
+    stack,
     store,
     store_first,
 )
+from fastfit.kernels.numba.multiplying import SPAN_FIELDS, TILE_VECTORS, add_tiles, set_spans
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
-    TILE_VECTORS,
-    add_tiles,
     address,
+    clear,
     first_cache_line,
+    integers,
     moved,
     whole_vectors,
 )
@@ -54,8 +56,8 @@ def project(x: Any, centres: Any, axes: Any, offsets: Any, out: Any, scratch: An
         advance(rows, PROJECT_ROWS * pitch),
         advance(rows, PROJECT_ROWS * (pitch + width)),
     )
-    for at in range((PROJECT_ROWS * (pitch + width) + p * width) // LANES):
-        store(rows, at * LANES, splat(0.0))
+    clear(rows, (PROJECT_ROWS * (pitch + width) + p * width) // LANES)
+    spans = integers(stack(SPAN_FIELDS))
     for member in range(x.shape[0]):
         for j in range(p):
             for c in range(k):
@@ -65,13 +67,14 @@ def project(x: Any, centres: Any, axes: Any, offsets: Any, out: Any, scratch: An
         for first in range(0, n, PROJECT_ROWS):
             count, start = min(PROJECT_ROWS, n - first), moved(row(x, member), first * x.strides[1])
             _centre_rows(x, start, count, high, low, rows)
+            step = max(x.strides[1], 0) if x.strides[2] == x.itemsize else 0
+            ahead, runs = address(start) + 2 * PROJECT_ROWS * step, (count * step + 1023) >> 10
+            set_spans(spans, ahead, runs, 1024, 0, -(-LANES * step // max(p * strips, 1)))
             for s in range(0, strips, TILE_VECTORS):
                 for i in range(0, count, LANES):
                     left, right = advance(rows, i * pitch), advance(packed, s * p * LANES)
-                    ahead = address(start) + (i + PROJECT_ROWS) * x.strides[1]
-                    ahead = address(packed) if s else ahead
                     some, into = min(TILE_VECTORS, strips - s), advance(sums, i * width + s * LANES)
-                    add_tiles(some, left, 1, pitch, right, p * LANES, p, into, width, ahead)
+                    add_tiles(some, left, 1, pitch, right, p * LANES, p, into, width, spans)
             to = moved(row(out, member), first * out.strides[1])
             for c in range(0, k, LANES):
                 offset, poison = load_first(row(offsets, member), c, k - c), splat(0.0)
@@ -80,6 +83,5 @@ def project(x: Any, centres: Any, axes: Any, offsets: Any, out: Any, scratch: An
                     poison += value - value
                     store_first(moved(to, i * out.strides[1]), c, value + offset, k - c)
                 broken |= lane_bits(poison != poison)
-            for at in range(whole_vectors(count) * width):
-                store(sums, at * LANES, splat(0.0))
+            clear(sums, whole_vectors(count) * width)
     return int(broken == 0)

@@ -1,10 +1,8 @@
-"""Matrix products in register tiles of LANES rows by a few vectors."""
+"""Addresses, and vectors whose lanes lie apart."""
 
-from collections.abc import Callable, Iterator
-from itertools import product
+from collections.abc import Iterator
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -21,11 +19,8 @@ from fastfit.kernels.numba.vector import (
     call_llvm,
     emit_first_lanes,
     intrinsic,
-    repeated,
     splat,
 )
-
-TILE_VECTORS = 3 if LANES > 2 else 6  # the widest tile that fits the registers
 
 
 @intrinsic
@@ -136,81 +131,3 @@ def whole_vectors(length: int) -> int:
 def first_cache_line(scratch: Any) -> Vec:
     start = advance(scratch, 0)
     return moved(start, -address(start) & 63)
-
-
-def _tile(width: int) -> Callable[..., Any]:
-    """out[i * pitch + v * LANES + lane] += the sum over r < depth of
-    a[r * a_step + i * a_gap] * b[r * LANES + v * b_gap + lane], for i < LANES and v < width.
-
-    Meanwhile `depth` cache lines are fetched, from the address `ahead` on or, if that is a pointer
-    to addresses, 16 from each.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        a, a_step, a_gap, b, b_gap, depth, out, pitch, ahead = values
-
-        def place(start: Any, *steps: tuple[Any, Any]) -> Any:
-            for index, step in steps:
-                start = builder.gep(start, [builder.mul(index, step)])
-            return start
-
-        def vector(start: Any, *steps: tuple[Any, Any]) -> Any:
-            return builder.bitcast(place(start, *steps), REALS.llvm.as_pointer())
-
-        cells = list(product(range(LANES), range(width)))
-        sums = {cell: cgutils.alloca_once_value(builder, REALS.llvm(None)) for cell in cells}
-        lanes = INT64(LANES)
-        with cgutils.for_range(builder, depth) as loop:
-            r = loop.index
-            span, index = ahead, r
-            if ahead.type != INT64:
-                span = builder.load(builder.gep(ahead, [builder.lshr(r, INT64(4))]))
-                index = builder.and_(r, INT64(15))
-            line = place(builder.inttoptr(span, cgutils.voidptr_t), (index, INT64(64)))
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *map(INT32, (0, 3, 1)))
-            right = [
-                builder.load(vector(b, (r, lanes), (INT64(v), b_gap)), align=8)
-                for v in range(width)
-            ]
-            for i in range(LANES):
-                left = repeated(builder, builder.load(place(a, (r, a_step), (INT64(i), a_gap))))
-                for v in range(width):
-                    terms = left, right[v], builder.load(sums[i, v])
-                    added = call_llvm(builder, f"llvm.fmuladd.v{LANES}f64", REALS.llvm, *terms)
-                    builder.store(added, sums[i, v])
-        for i, v in cells:
-            to = vector(out, (INT64(i), pitch), (INT64(v), lanes))
-            added = builder.fadd(builder.load(to, align=8), builder.load(sums[i, v]))
-            builder.store(added, to, align=8)
-
-    def add_tile(
-        typing: Any, a: Any, a_step: Any, a_gap: Any, b: Any, b_gap: Any, depth: Any, out: Any,
-        pitch: Any, ahead: Any,
-    ) -> Typing:  # fmt: skip
-        whole = types.intp
-        return types.void(a, whole, whole, b, whole, whole, out, whole, ahead), generate
-
-    return intrinsic(add_tile)
-
-
-_add_widest, _add_two, add_one_tile = _tile(TILE_VECTORS), _tile(2), _tile(1)
-
-
-@inline
-def add_tiles(
-    width: int, a: Vec, a_step: int, a_gap: int, b: Vec, b_gap: int, depth: int, out: Vec,
-    pitch: int, ahead: Any,
-) -> None:  # fmt: skip
-    """A tile of any width."""
-    v = 0
-    while v < width:
-        right, to = advance(b, v * b_gap), advance(out, v * LANES)
-        if width - v >= TILE_VECTORS:
-            _add_widest(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
-            v += TILE_VECTORS
-        elif width - v >= 2:
-            _add_two(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
-            v += 2
-        else:
-            add_one_tile(a, a_step, a_gap, right, b_gap, depth, to, pitch, ahead)
-            v += 1

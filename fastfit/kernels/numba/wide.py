@@ -5,7 +5,7 @@ from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP
+from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP, count_up
 from fastfit.kernels.numba.line import sum_error
 from fastfit.kernels.numba.memory import (
     advance,
@@ -14,17 +14,18 @@ from fastfit.kernels.numba.memory import (
     load_first,
     prefetch,
     row,
+    stack,
     store,
     store_first,
 )
-from fastfit.kernels.numba.panels import out_of_range
-from fastfit.kernels.numba.scattering import add_products, emit
+from fastfit.kernels.numba.multiplying import SPAN_FIELDS, add_tiles, set_spans
+from fastfit.kernels.numba.panels import add_products, emit, out_of_range
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
-    add_tiles,
     address,
     clear,
     first_cache_line,
+    integers,
     load_lanes,
     moved,
     store_turned,
@@ -72,6 +73,15 @@ def wide_products(
     shares, roots = advance(blocks, pitch * PANEL_ROWS), advance(blocks, pitch * (PANEL_ROWS + 1))
     panel, sums = advance(roots, pitch), advance(roots, pitch * (1 + COLUMN))
     clear(blocks, strips * (PANEL_ROWS + 2 + COLUMN + pitch))
+    places, ones, idle = (
+        integers(stack(PANEL_ROWS)),
+        stack(PANEL_ROWS),
+        integers(stack(SPAN_FIELDS)),
+    )
+    count_up(places)
+    set_spans(idle, address(blocks), 0, 0, 0, 0)
+    for r in range(PANEL_ROWS):
+        ones[r] = 1.0
     for member in range(x.shape[0]):
         given, weight, heaviest = row(weights, member), 0.0, 0
         for i in range(n):
@@ -102,15 +112,13 @@ def wide_products(
                     to = advance(panel, s * STRIP + v * SQUARE)
                     store_turned(to, advance(block, s * SQUARE), LANES)
             if mixes is None:
-                runs = n if x.strides[2] == x.itemsize else 0
-                ahead = address(start) + count * x.strides[2], runs, x.strides[1]
-                add_products(panel, strips, count, sums, ahead, None)
+                add_products(panel, strips, count, places, ones, sums, idle)
                 continue
             for c in range(0, k, LANES):
                 clear(panel, PANEL_ROWS)
                 add_tiles(
                     whole_vectors(count), advance(sums, c * pitch), 1, pitch, blocks, pitch * LANES,
-                    n, panel, PANEL_ROWS, address(blocks),
+                    n, panel, PANEL_ROWS, idle,
                 )  # fmt: skip
                 for i in range(min(LANES, k - c)):
                     to = moved(row(out, member), (c + i) * out.strides[1])

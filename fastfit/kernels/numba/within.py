@@ -4,30 +4,38 @@ from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.gathering import COLUMN, STRIP, copy_strips, next_rows, pad_rows
+from fastfit.kernels.numba.gathering import (
+    COLUMN,
+    STRIP,
+    aim_ahead,
+    copy_strips,
+    count_up,
+    pad_rows,
+)
 from fastfit.kernels.numba.memory import advance, load, load_first, row, stack, store, store_first
-from fastfit.kernels.numba.panels import out_of_range
-from fastfit.kernels.numba.scattering import add_products, emit
+from fastfit.kernels.numba.multiplying import SPAN_FIELDS
+from fastfit.kernels.numba.panels import add_products, emit
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import clear, first_cache_line, integers, moved, whole_vectors
-from fastfit.kernels.numba.vector import Vec, magnitude, multiply_add, root, splat, where
+from fastfit.kernels.numba.vector import Vec, multiply_add, root, splat, where
 
 
 @inline
 def _link_rows(
-    panel: Vec, strips: int, count: int, owners: Vec, weights: Vec, before: Vec, centres: Vec
-) -> int:
-    """Move each row's group mean, and replace the row by its link. Returns 0 if all is in range."""
-    links, pulls, outside = stack(PANEL_ROWS), stack(PANEL_ROWS), 0
+    panel: Vec, strips: int, count: int, owners: Vec, weights: Vec, before: Vec, centres: Vec,
+    roots: Vec,
+) -> None:  # fmt: skip
+    """Move each row's group mean, and replace the row by their gap: the link over its root."""
+    pulls = stack(PANEL_ROWS)
     for v in range(whole_vectors(count)):
         r = v * LANES
         old, weight = load_first(before, r, count - r), load_first(weights, r, count - r)
-        share = where(old < weight, old, weight) / (old + weight)
-        store(links, r, root(share * where(old < weight, weight, old)))
+        share = where(weight > 0.0, where(old < weight, old, weight) / (old + weight), 0.0)
+        store(roots, r, root(share * where(old < weight, weight, old)))
         store(pulls, r, where(old < weight, -share, share))
     for r in range(count):
         centre, own = advance(centres, 2 * owners[r] * strips * LANES), advance(panel, r * LANES)
-        link, pull, heavier = splat(links[r]), splat(pulls[r]), before[r] < weights[r]
+        pull, heavier = splat(pulls[r]), before[r] < weights[r]
         for s in range(strips):
             at = 2 * s * LANES
             value, high, low = load(own, s * STRIP), load(centre, at), load(centre, at + LANES)
@@ -37,13 +45,7 @@ def _link_rows(
             step = multiply_add(gap, pull, low)
             store(centre, at, high + step)
             store(centre, at + LANES, step - ((high + step) - high))
-            store(own, s * STRIP, gap * link)
-    for s in range(strips):
-        reach = splat(0.0)
-        for r in range(count):
-            reach += magnitude(load(panel, s * STRIP + r * LANES))
-        outside |= out_of_range(reach)
-    return outside
+            store(own, s * STRIP, gap)
 
 
 @kernel
@@ -55,7 +57,10 @@ def scatter_within(
     strips, pitch, panel = whole_vectors(p), whole_vectors(p) * LANES, first_cache_line(scratch)
     sums, centres = advance(panel, pitch * COLUMN), advance(panel, pitch * (COLUMN + pitch))
     numbers, owners = integers(stack(PANEL_ROWS)), integers(stack(PANEL_ROWS))
-    weights, before, outside = stack(PANEL_ROWS), stack(PANEL_ROWS), 0
+    weights, before, roots = stack(PANEL_ROWS), stack(PANEL_ROWS), stack(PANEL_ROWS)
+    places, spans = integers(stack(PANEL_ROWS)), integers(stack(SPAN_FIELDS))
+    count_up(places)
+    outside = 0
     clear(panel, strips * (COLUMN + pitch))
     for member in range(x.shape[0]):
         held, at = row(totals, member), 0
@@ -75,12 +80,12 @@ def scatter_within(
                 at += 1
             if count == 0:
                 break
-            pad_rows(count, numbers, weights, before)
+            pad_rows(count, numbers, weights, roots)
             in_sequence = numbers[count - 1] - numbers[0] < count
             copy_strips(x, member, numbers, count, in_sequence, panel, offsets)
-            outside |= _link_rows(panel, strips, count, owners, weights, before, centres)
-            ahead = next_rows(x, member, at, count, offsets)
-            add_products(panel, strips, count, sums, ahead, offsets)
+            _link_rows(panel, strips, count, owners, weights, before, centres, roots)
+            aim_ahead(x, member, at, count, offsets, strips, spans)
+            outside |= add_products(panel, strips, count, places, roots, sums, spans)
         for group in range(groups):
             highs = moved(row(means, member), group * means.strides[1])
             for s in range(strips):

@@ -1,0 +1,88 @@
+"""The triangular factor of sums of products, found without squaring."""
+
+import math
+
+from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.numba.compiling import inline
+from fastfit.kernels.numba.gathering import SQUARE, STRIP
+from fastfit.kernels.numba.memory import advance, load, prefetch, stack, store
+from fastfit.kernels.numba.multiplying import SPAN_FIELDS, add_one_tile, set_spans
+from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import address, integers, moved, whole_vectors
+from fastfit.kernels.numba.vector import Vec, first_lanes, multiply_add, splat, where
+
+
+@inline
+def _column_times_strip(column: Vec, strip: Vec, depth: int) -> Vec:
+    a = b = c = d = splat(0.0)
+    for quad in range(depth >> 2):
+        at = 4 * quad * LANES
+        a = multiply_add(column[at], load(strip, at), a)
+        b = multiply_add(column[at + LANES], load(strip, at + LANES), b)
+        c = multiply_add(column[at + 2 * LANES], load(strip, at + 2 * LANES), c)
+        d = multiply_add(column[at + 3 * LANES], load(strip, at + 3 * LANES), d)
+    for r in range(depth & -4, depth):
+        a = multiply_add(column[r * LANES], load(strip, r * LANES), a)
+    return (a + b) + (c + d)
+
+
+@inline
+def _reflect_strip(
+    strip: Vec, count: int, depth: int, top: Vec, pitch: int, found: Vec, ahead: Vec
+) -> None:
+    """Reflect the first `count` columns of a strip into the diagonal block `top`.
+
+    The columns stay in the strip as the reflections' tails; `dots` are their products.
+    """
+    heads, scales, dots = found
+    for j in range(count):
+        own, column = advance(top, j * pitch), advance(strip, j)
+        for line in range(PANEL_ROWS // 8):
+            prefetch(moved(ahead, 8 * j * PANEL_ROWS + 64 * line), 0)
+        store(dots, j * LANES, _column_times_strip(column, strip, depth))
+        square, old = dots[j * LANES + j], own[j]
+        heads[j] = scales[j] = 0.0
+        if square <= 2.0**-120 * old * old + 2.0**-700:
+            continue
+        length = math.sqrt(old * old + square)
+        head = heads[j] = -square / (old + length)
+        scales[j] = 1 / (length * head)
+        step = multiply_add(head, load(own, 0), load(dots, j * LANES)) * scales[j]
+        step = where(first_lanes(j + 1), 0.0, step)
+        store(own, 0, multiply_add(head, step, load(own, 0)))
+        own[j] = length
+        for r in range(depth if j + 1 < count else 0):
+            store(strip, r * LANES, multiply_add(column[r * LANES], step, load(strip, r * LANES)))
+
+
+@inline
+def reflect(panel: Vec, p: int, depth: int, factor: Vec, ahead: int) -> None:
+    """factor = the R of QR([factor; panel]), by Householder reflections, a strip at a time."""
+    strips, pitch = whole_vectors(p), whole_vectors(p) * LANES
+    heads, scales, dots, steps = stack(LANES), stack(LANES), stack(SQUARE), stack(SQUARE)
+    idle = integers(stack(SPAN_FIELDS))
+    set_spans(idle, address(panel), 0, 0, 0, 0)
+    for own in range(strips):
+        tails, top = advance(panel, own * STRIP), advance(factor, own * LANES * pitch)
+        count = min(LANES, p - own * LANES)
+        wanted = moved(panel, ahead - address(panel) + 8 * own * LANES * PANEL_ROWS)
+        _reflect_strip(
+            tails, count, depth, advance(top, own * LANES), pitch, (heads, scales, dots), wanted
+        )
+        for s in range(own + 1, strips):
+            strip = advance(panel, s * STRIP)
+            for j in range(LANES):
+                store(steps, j * LANES, splat(0.0))
+            add_one_tile(tails, LANES, 1, strip, 0, depth, steps, LANES, idle)
+            for j in range(LANES):
+                to = advance(top, j * pitch + s * LANES)
+                step = multiply_add(heads[j], load(to, 0), load(steps, j * LANES))
+                for i in range(j):
+                    step = multiply_add(dots[j * LANES + i], load(steps, i * LANES), step)
+                store(steps, j * LANES, step * scales[j])
+                store(to, 0, multiply_add(heads[j], step * scales[j], load(to, 0)))
+            for r in range(depth):
+                value = load(strip, r * LANES)
+                for j in range(LANES):
+                    value = multiply_add(tails[r * LANES + j], load(steps, j * LANES), value)
+                store(strip, r * LANES, value)
