@@ -1,6 +1,7 @@
 /* Pairs to lines, for series that lie mixed under labels. */
 
 #define CACHED_GROUPS 4096 /* the sums of more groups are prefetched */
+#define TALLIED_GROUPS 1024 /* the sums of no more groups are tallied on the stack */
 #define STRETCH 512        /* rows between two looks for a run of one group */
 #define SHORTEST_RUN 16
 
@@ -11,6 +12,7 @@ typedef struct {
     int64_t offset, skip_nan;
     double *sums;
     uint64_t groups;
+    double *tally; /* for each group the sums of u, v, u u and v v; after all those, of 1 and u v */
 } group_input;
 
 INLINE uint64_t group_at(group_input in, ptrdiff_t i) {
@@ -43,7 +45,49 @@ INLINE void prefetch_rows(group_input in, ptrdiff_t i) {
     prefetch_at(in.pairs.y, i + AHEAD, in.pairs.y_size);
 }
 
+#if LANES >= 4
+/* For doubles without weights: two aligned additions take the place of six. */
+INLINE void tally_pair(group_input in, ptrdiff_t i, int aiming, int tilted, int skip_nan) {
+    const double *x = (const double *)in.pairs.x + i, *y = (const double *)in.pairs.y + i;
+    uint64_t group = group_at(in, i), count;
+    if (__builtin_expect(group >= in.groups, 0)) return;
+    const double *s = in.sums + group * FF_SUM_FIELDS;
+    memcpy(&count, s + FF_SUM_1, sizeof count);
+    if (__builtin_expect(!count || (skip_nan && isunordered(*x, *y)), 0)) {
+        add_to_group(in, i, aiming, tilted);
+        return;
+    }
+    const __m256d one = _mm256_set1_pd(1);
+    __m128d point = _mm_loadu_pd(s);
+    __m256d d = _mm256_blend_pd(_mm256_set1_pd(*x), _mm256_set1_pd(*y), 10) - _mm256_set_m128d(point, point);
+    if (tilted) d = _mm256_blend_pd(d, _mm256_fnmadd_pd(_mm256_set1_pd(s[FF_AIM_TILT]), _mm256_movedup_pd(d), d), 10);
+    double *four = in.tally + 4 * group, *two = in.tally + 4 * TALLIED_GROUPS + 2 * group;
+    _mm256_store_pd(four, _mm256_fmadd_pd(d, _mm256_blend_pd(d, one, 3), _mm256_load_pd(four)));
+    __m128d uv = _mm256_castpd256_pd128(d), ones = _mm256_castpd256_pd128(one);
+    _mm_store_pd(two, _mm_fmadd_pd(_mm_blend_pd(uv, ones, 1), _mm_unpacklo_pd(ones, uv), _mm_load_pd(two)));
+}
+
+INLINE void tally_stretch(group_input in, ptrdiff_t start, int aiming, int tilted, int skip_nan) {
+    for (ptrdiff_t i = start; i < start + STRETCH; i += 4) {
+        prefetch_rows(in, i);
+        tally_pair(in, i, aiming, tilted, skip_nan);
+        tally_pair(in, i + 1, aiming, tilted, skip_nan);
+        tally_pair(in, i + 2, aiming, tilted, skip_nan);
+        tally_pair(in, i + 3, aiming, tilted, skip_nan);
+    }
+}
+#endif
+
 INLINE void add_to_groups(group_input in, ptrdiff_t start, ptrdiff_t stop, int aiming, int tilted) {
+#if LANES >= 4
+    if (in.tally && stop - start == STRETCH) {
+        if (in.skip_nan)
+            tally_stretch(in, start, aiming, tilted, 1);
+        else
+            tally_stretch(in, start, aiming, tilted, 0);
+        return;
+    }
+#endif
     if (in.groups <= CACHED_GROUPS) {
         for (ptrdiff_t i = start; i < stop; i++) {
             if (!(i & 7)) prefetch_rows(in, i);
@@ -96,11 +140,17 @@ static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *wei
                        int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t pass,
                        const ff_array *sums) {
     group_input in = {run_of_row(x, y, weights, 0), codes->data, codes->itemsize, offset, skip_nan,
-                      sums->data, (uint64_t)sums->shape[0]};
+                      sums->data, (uint64_t)sums->shape[0], NULL};
     /* Constants give the usual cases a loop without their branches. */
     int usual = !weights && x->itemsize == 8 && y->itemsize == 8;
     group_input wide = in;
     wide.pairs = (pair_run){x->data, y->data, NULL, 8, 8, 0}, wide.code_size = 8;
+    _Alignas(64) double tally[6 * TALLIED_GROUPS];
+    double *pairs = tally + 4 * TALLIED_GROUPS;
+    if (usual && in.groups <= TALLIED_GROUPS && codes->shape[0] > 8 * sums->shape[0]) {
+        wide.tally = memset(tally, 0, 4 * in.groups * sizeof(double));
+        memset(pairs, 0, 2 * in.groups * sizeof(double));
+    }
     group_input narrow = wide;
     narrow.code_size = 4;
     for (ptrdiff_t start = 0, stop, length = codes->shape[0]; start < length; start = stop) {
@@ -122,6 +172,11 @@ static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *wei
         else
             add_to_groups(narrow, start, stop, pass != FF_LATER_PASS, 1);
     }
+    for (uint64_t group = 0; wide.tally && group < in.groups; group++) {
+        double *s = in.sums + group * FF_SUM_FIELDS, *four = tally + 4 * group;
+        s[FF_SUM_U] += four[0], s[FF_SUM_V] += four[1], s[FF_SUM_UU] += four[2], s[FF_SUM_VV] += four[3];
+        s[FF_SUM_1] += pairs[2 * group], s[FF_SUM_UV] += pairs[2 * group + 1];
+    }
 }
 
 static int64_t settle_groups(const ff_array *sums, const ff_array *lines) {
@@ -132,13 +187,16 @@ static int64_t settle_groups(const ff_array *sums, const ff_array *lines) {
         for (ptrdiff_t lane = 0; lane < count; lane++)
             for (int k = 0; k < FF_SUM_FIELDS; k++)
                 table[k * LANES + lane] = groups[lane * FF_SUM_FIELDS + k];
+        for (int k = 0; k < FF_SUM_FIELDS; k++) prefetch_at(groups, (uint64_t)(AHEAD + k * LANES), 8);
         unsigned unsettled;
         verdict |= store_line(lines, first, count, settle(table, &unsettled));
         if (!unsettled) continue;
         verdict |= FF_UNSETTLED;
-        for (ptrdiff_t lane = 0; lane < count; lane++)
-            for (int k = 0; k < FF_SUM_1; k++)
-                groups[lane * FF_SUM_FIELDS + k] = table[k * LANES + lane];
+        for (ptrdiff_t lane = 0; lane < count; lane++) {
+            if (!(unsettled >> lane & 1)) continue;
+            ((double *)row(lines, FF_COUNT))[first + lane] *= -1;
+            for (int k = 0; k < FF_SUM_1; k++) groups[lane * FF_SUM_FIELDS + k] = table[k * LANES + lane];
+        }
     }
     return verdict;
 }

@@ -9,6 +9,11 @@ typedef struct {
 /* Below this, a sum of squares has lost digits to underflow, and x counts as constant. */
 #define TINY_SQUARES 0x1p-900
 
+/* Prefetch a place that may lie outside its array, where C has no pointer. */
+INLINE void prefetch_at(const void *base, uint64_t index, ptrdiff_t size) {
+    prefetch((const void *)((uintptr_t)base + (uintptr_t)index * (uintptr_t)size));
+}
+
 INLINE vec only(mask chosen, vec value) {
 #if LANES == 2 || LANES == 4
     return (vec)(chosen & (mask)value);
@@ -100,8 +105,10 @@ INLINE int64_t store_line(const ff_array *lines, ptrdiff_t first, ptrdiff_t coun
     vec field[FF_LINE_FIELDS] = {l.count, l.weight, l.x,           l.x_low,
                                  l.y,     l.y_low,  l.sxx,         l.tilt,
                                  l.rss,   line_slope(l), line_intercept(l), line_rvalue(l)};
-    for (int k = 0; k < FF_LINE_FIELDS; k++)
+    for (int k = 0; k < FF_LINE_FIELDS; k++) {
+        prefetch_at(row(lines, k), (uint64_t)first + 64, 8); /* too many streams for the CPU to see */
         store_first((double *)row(lines, k) + first, field[k], count);
+    }
     return lane_bits(is_suspect(l)) ? FF_SUSPECT : 0;
 }
 

@@ -7,11 +7,6 @@
 #define VISIT 16   /* rows added to a vector of series while its sums are in registers */
 #define SHORT_SERIES (3 * LANES) /* shorter rows take a lane each: totals would cost more than sums */
 
-/* Prefetch a place that may lie outside its array, where C has no pointer. */
-INLINE void prefetch_at(const void *base, uint64_t index, ptrdiff_t size) {
-    prefetch((const void *)((uintptr_t)base + (uintptr_t)index * (uintptr_t)size));
-}
-
 /* Contiguous reals. Without weights, w is NULL. */
 typedef struct {
     const void *x, *y, *w;

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -11,35 +12,33 @@ from fastfit.inputs.labels import Codes
 from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import Kernels, parallel_map, split
 from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import FIRST_PASS, LATER_PASS, RESUMED_PASS
+from fastfit.kernels.contract.pairs import COUNT, FIRST_PASS, LATER_PASS, RESUMED_PASS, UNSETTLED
 from fastfit.states.coordinates import Chunk
 from fastfit.states.lines import Lines, Summary
 from fastfit.states.spans import PIECE, Convert, Span, readable
 
 HEAD = 16  # rows per group that show whether fits are tight
+MANY = 1 << 14  # groups whose sums leave the cache
+
+# The first arguments of sum_groups: x, y, weights, skip_nan, codes and offset.
+Rows = tuple[Any, Any, Any, bool, np.ndarray, int]
 
 
-def settled(
-    add: Callable[[int], object],
-    sums: np.ndarray,
-    table: np.ndarray,
-    kernels: Kernels,
-    first: int = FIRST_PASS,
-) -> int:
-    """Run the passes `add` until `table` holds the lines of `sums`, and give the verdict."""
-    add(first)
+def settle_rows(rows: Rows, sums: np.ndarray, table: np.ndarray, kernels: Kernels) -> int:
+    """From sums of zero to the lines in `table`, and the verdict."""
+    kernels.sum_groups(*rows, FIRST_PASS, sums)
     for _ in range(field.MOST_PASSES):
-        verdict = kernels.settle_groups(sums, table)
-        if not verdict & field.UNSETTLED:
-            break
+        if not (verdict := kernels.settle_groups(sums, table)) & UNSETTLED:
+            return verdict
         sums[:, field.SUM_1 :] = 0
-        add(LATER_PASS)
+        kernels.sum_groups(*rows, LATER_PASS, sums)
+    np.abs(table[COUNT], out=table[COUNT])
     return verdict
 
 
 def with_rows(lines: Lines, labels: np.ndarray, sums: np.ndarray) -> Summary:
     """The groups that have rows, be they all skipped."""
-    counts = lines.table[field.COUNT]
+    counts = lines.table[COUNT]
     if np.count_nonzero(counts) == len(labels):
         return Summary(lines, labels)
     chosen = np.flatnonzero((counts > 0) | np.isnan(sums[:, field.AIM_X]))
@@ -54,38 +53,82 @@ class GroupSpan(Span):
     shares: int  # the threads that divide the groups among them; a group's bits stay the same
 
     def chunks(self, whole: bool = False) -> Iterator[Chunk]:
-        return self._chunks(0, self.pairs.shape[0], whole)
+        (length,) = self.pairs.shape
+        return map(self._chunk, split(length, length if whole else PIECE))
 
-    def _chunks(self, start: int, stop: int, whole: bool) -> Iterator[Chunk]:
-        for part in split(stop - start, stop if whole else PIECE):
-            rows = slice(start + part.start, start + part.stop)
-            yield Chunk(self.pairs.part(rows), self.codes.codes[rows], self.codes.offset)
+    def _chunk(self, rows: Any) -> Chunk:
+        return Chunk(self.pairs.part(rows), self.codes.codes[rows], self.codes.offset)
+
+    def _rows(self, chunk: Chunk, convert: Convert) -> Rows:
+        (x, y, w), shape = convert(chunk), chunk.pairs.shape
+        return readable(x, shape), readable(y, shape), readable(w, shape), self.skip_nan, *chunk[1:]
 
     def fold(self, convert: Convert, whole: bool = False) -> int:
-        count = self.table.shape[1]
-        self.sums = np.zeros((count, field.SUM_FIELDS))
-        shares = split(count, -(-count // self.shares))
-        verdicts = parallel_map(lambda share: self._fold_share(share, convert, whole), shares)
-        return reduce(operator.or_, verdicts)
+        (length,), table = self.pairs.shape, self.table
+        self.sums = np.zeros((table.shape[1], field.SUM_FIELDS))
+        self._weighted: set[bool] = set()
+        once = self._rows(Chunk(self.pairs, *self.codes[:2]), convert) if whole else None
 
-    def _fold_share(self, share: slice, convert: Convert, whole: bool) -> int:
-        sums, table, weighted = self.sums[share], self.table[:, share], set()
-        (length,), kernels = self.pairs.shape, self.kernels
-
-        def add(start: int, stop: int, which: int) -> None:
-            for chunk in self._chunks(0 if which == LATER_PASS else start, stop, whole):
-                pairs, codes, offset = chunk
-                x, y, w = (readable(one, pairs.shape) for one in convert(chunk))
-                kernels.sum_groups(x, y, w, self.skip_nan, codes, offset + share.start, which, sums)
-                weighted.add(w is not None)
-            if len(weighted) > 1:  # only some chunks had weights, of 0 and 1, to skip pairs
-                sums[:, field.SUM_W] = 0
+        def rows_from(start: int) -> Iterator[Rows]:
+            if once is not None:
+                yield _sliced(once, slice(start, None))
+                return
+            for part in split(length - start, PIECE):
+                yield self._rows(self._chunk(slice(start + part.start, start + part.stop)), convert)
 
         # The first rows aim the groups, so that tight fits need no second pass over the rest.
-        head, first = HEAD * self.table.shape[1], FIRST_PASS
-        if length < max(16 * head, CHUNK):
+        head, first = HEAD * table.shape[1], FIRST_PASS
+        if once is None or length < max(16 * head, CHUNK):
             head = 0
         else:
-            settled(lambda which: add(0, head, which), sums, table, kernels)
-            first = RESUMED_PASS if sums[:, field.AIM_TILT].any() else FIRST_PASS
-        return settled(lambda which: add(head, length, which), sums, table, kernels, first)
+            settle_rows(_sliced(once, slice(head)), self.sums, table, self.kernels)
+            first = RESUMED_PASS if np.count_nonzero(self.sums[:, field.AIM_TILT]) else FIRST_PASS
+
+        verdict = self._pass(lambda: rows_from(head), first)
+        for _ in range(field.MOST_PASSES):
+            if not verdict & UNSETTLED:
+                return verdict
+            unsettled = table[COUNT] < 0
+            if table.shape[1] > MANY and -table[COUNT, unsettled].sum() < min(length / 8, PIECE):
+                return verdict & ~UNSETTLED | self._settle_apart(unsettled, convert)
+            verdict = self._pass(lambda: rows_from(0), LATER_PASS)
+        np.abs(table[COUNT], out=table[COUNT])
+        return verdict
+
+    def _pass(self, rows: Callable[[], Iterator[Rows]], which: int) -> int:
+        def over(share: slice) -> int:
+            sums = self.sums[share]
+            if which == LATER_PASS:
+                sums[:, field.SUM_1 :] = 0
+            for x, y, w, skip_nan, codes, offset in rows():
+                self.kernels.sum_groups(x, y, w, skip_nan, codes, offset + share.start, which, sums)
+                self._weighted.add(w is not None)
+            if len(self._weighted) > 1:  # only some chunks had weights, of 0 and 1, to skip pairs
+                sums[:, field.SUM_W] = 0
+            return self.kernels.settle_groups(sums, self.table[:, share])
+
+        count = len(self.sums)
+        if count <= MANY:
+            return over(slice(0, count))
+        return reduce(operator.or_, parallel_map(over, split(count, -(-count // self.shares))))
+
+    def _settle_apart(self, unsettled: np.ndarray, convert: Convert) -> int:
+        """Among many small groups a few are tight by chance. Sum only their rows again."""
+        (codes, offset, _), flags = self.codes, np.pad(unsettled, 1)
+
+        def rows_in(part: slice) -> np.ndarray:
+            places = np.subtract(codes[part], offset - 1, dtype=np.intp)
+            return np.flatnonzero(flags.take(places, mode="clip")) + part.start
+
+        chunk = self._chunk(np.concatenate(parallel_map(rows_in, split(len(codes), 2 * CHUNK))))
+        chosen = np.flatnonzero(unsettled)
+        rows = *self._rows(chunk, convert)[:4], np.searchsorted(chosen, chunk.series()), 0
+        table = np.empty((field.LINE_FIELDS, len(chosen)))
+        verdict = settle_rows(rows, np.zeros((len(chosen), field.SUM_FIELDS)), table, self.kernels)
+        self.table[:, chosen] = table
+        return verdict
+
+
+def _sliced(rows: Rows, part: slice) -> Rows:
+    x, y, w, skip_nan, codes, offset = rows
+    return x[part], y[part], None if w is None else w[part], skip_nan, codes[part], offset

@@ -166,8 +166,8 @@ class Summary(NamedTuple):
     def absorb(self, other: "Summary") -> "Summary":
         """Both together, with groups joined by label. This summary's table may be overwritten."""
         lines, groups = self
-        if groups is None or other.groups is None:
-            return Summary(lines.absorb(other.lines))
+        if groups is None or other.groups is None or groups is other.groups:
+            return Summary(lines.absorb(other.lines), groups)
         union, mine, theirs = join_labels(groups, other.groups)
         if len(union) > len(groups):
             lines = Lines.empty(len(union)).with_part(mine, lines)

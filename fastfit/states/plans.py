@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.labels import Labels
+from fastfit.inputs.labels import Codes, Labels
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
 from fastfit.kernels import parallel_feed, parallel_fold, select, split
-from fastfit.kernels.contract.pairs import LINE_FIELDS
+from fastfit.kernels.contract.pairs import COUNT, LINE_FIELDS
 from fastfit.kernels.settings import thread_count
 from fastfit.states.coordinates import Recipe
 from fastfit.states.groups import GroupSpan, with_rows
@@ -117,17 +117,28 @@ def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summar
     # one span, and the threads share out its groups.
     size, shares = 4 * CHUNK, 1
     if length > size:
+        labels.guess(slice(0))  # it looks at a sample once, and threads would each do so
         size = min(max(16 * CHUNK, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
         if length <= min(16 * labels.estimate(), 4 * LONGEST_SPAN):
             size, shares = length, min(thread_count(), 8)
 
-    def run(rows: slice) -> Summary:
-        codes = labels.encode(rows, kernels)
+    def fold(rows: slice, codes: Codes) -> Summary:
         groups, table = codes.labels, np.empty((LINE_FIELDS, len(codes.labels)))
         if not len(groups):
             return Summary(Lines.empty(0), groups)
         mine = pairs.part(rows)
         span = GroupSpan(mine, kernels, skip_nan, table, direct, lambda: groups, codes, shares)
         return with_rows(work(span), groups, span.sums)
+
+    def run(rows: slice) -> Summary:
+        guess = labels.guess(rows) if length > size else None
+        if guess is None:
+            return fold(rows, labels.encode(rows, kernels))
+        summary = fold(rows, guess)
+        if summary.lines.table[COUNT].sum() == rows.stop - rows.start:
+            return summary
+        codes = labels.encode(rows, kernels)  # were the other rows skipped, or missed?
+        is_inside = guess.labels[0] <= codes.labels[0] and codes.labels[-1] <= guess.labels[-1]
+        return summary if is_inside else fold(rows, codes)
 
     return parallel_fold(run, split(length, size), Summary.absorb)

@@ -32,7 +32,9 @@ def add_series(
     shape, options = y.shape, _LOGS[recipe.log] | (recipe.nan_policy == "omit")
     if weights is not None and not is_readable(weights := _widened(weights), shape):
         return 0
-    if is_readable(x, shape) and is_readable(y, shape):
+    # is_readable, written out: in a stream of small chunks each call shows
+    usual = type(x) is np.ndarray and x.dtype in _NUMBERS and y.dtype in _NUMBERS
+    if usual and x.shape == shape and x.flags.aligned and y.flags.aligned:
         return kernels.fold_series(x, y, weights, options, table)
 
     given, lengths = [_widened(x), _widened(y)], [(1.0, 0.0)] * 2

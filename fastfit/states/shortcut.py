@@ -11,7 +11,7 @@ from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import select
 from fastfit.kernels.contract.pairs import LINE_FIELDS, SUM_FIELDS, WEIGHT, X, Y
 from fastfit.states.coordinates import Recipe, is_narrow
-from fastfit.states.groups import settled, with_rows
+from fastfit.states.groups import settle_rows, with_rows
 from fastfit.states.lines import Lines, Summary
 from fastfit.states.series import add_series
 
@@ -81,11 +81,7 @@ def plain_summary(
         codes, offset, labels = Labels(by, "by", len(y)).encode(slice(0, len(y)), kernels)
         lines = Lines(np.empty((LINE_FIELDS, len(labels))))
         sums = np.zeros((len(labels), SUM_FIELDS))
-
-        def add(which: int) -> None:
-            kernels.sum_groups(xs, ys, ws, skip_nan, codes, offset, which, sums)
-
-        verdict = settled(add, sums, lines.table, kernels)
+        verdict = settle_rows((xs, ys, ws, skip_nan, codes, offset), sums, lines.table, kernels)
         summary = with_rows(lines, labels, sums)
     exact = not log and xs is x and ys is y
     return None if verdict or not (exact or _is_sharp(lines, x, y, log)) else summary

@@ -8,7 +8,7 @@ import numpy as np
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis, Pairs, as_pairs, refuse
-from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of
+from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of, viewed
 from fastfit.inputs.tiling import CHUNK
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels import parallel_fold, select, split
@@ -104,7 +104,7 @@ def summarise_slabs(
         return None
     if any(len(getattr(value, "shape", ())) > 1 for value in (x, y, weights)):
         return None
-    kernels = select(slabs[-1].stop)
+    kernels, (x, y, weights) = select(slabs[-1].stop), map(viewed, (x, y, weights))
 
     def summary_of(some: slice) -> Summary:
         plain, found = Lines.empty(), []

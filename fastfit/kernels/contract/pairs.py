@@ -95,7 +95,10 @@ class PairKernels(Protocol):
         """
 
     def settle_groups(self, sums: np.ndarray, lines: np.ndarray) -> int:
-        """Overwrite `lines` from `sums`, aim the unsettled groups anew, and give the verdict."""
+        """Overwrite `lines` from `sums`, and give the verdict.
+
+        An unsettled group is aimed anew, and its COUNT is negative until it has settled.
+        """
 
     def merge_lines(self, lines: np.ndarray, others: np.ndarray) -> None:
         """Merge each column of `others` into that of `lines`."""

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import SUM_1, SUM_FIELDS
@@ -13,11 +15,13 @@ from fastfit.kernels.numba.pairs import AHEAD, BLOCK, sum_run
 from fastfit.kernels.numba.sums import TABLE, clear, is_kept, settle
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import integers
-from fastfit.kernels.numba.vector import Vec
+from fastfit.kernels.numba.vector import INT32, Typing, Vec, call_llvm, intrinsic
 
 __all__ = ["settle_groups", "sum_groups"]
 
 CACHED_GROUPS = 4096  # the sums of more groups are prefetched
+TALLIED_GROUPS = 1024  # the sums of no more groups are tallied on the stack
+FOURS, TWOS = 4 * TALLIED_GROUPS, 2 * TALLIED_GROUPS
 STRETCH = 512  # rows between two looks for a run of one group
 SHORTEST_RUN = 16
 
@@ -53,14 +57,66 @@ def _prefetch_rows(given: Any, codes: Vec, i: int) -> None:
     prefetch(given[0][1], i + AHEAD)
 
 
+@intrinsic
+def _tally(typing: Any, x: Any, y: Any, aim: Any, tilted: Any, four: Any, two: Any) -> Typing:
+    """Add u, v, u u and v v at `four`, and 1 and u v at `two`: two additions in place of six."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        x, y, aim, tilted, four, two = values
+        duo, quad = (ir.VectorType(ir.DoubleType(), count) for count in (2, 4))
+
+        def mixed(a: Any, b: Any, *lanes: int) -> Any:
+            return builder.shuffle_vector(a, b, ir.VectorType(INT32, len(lanes))(lanes))
+
+        def spread(value: Any) -> Any:
+            return mixed(builder.insert_element(quad(None), value, INT32(0)), quad(None), 0, 0, 0, 0)
+
+        def fused(a: Any, b: Any, c: Any) -> Any:
+            return call_llvm(builder, f"llvm.fmuladd.v{a.type.count}f64", a.type, a, b, c)
+
+        point, one = builder.load(builder.bitcast(aim, duo.as_pointer()), align=8), quad([1.0] * 4)
+        d = builder.fsub(mixed(spread(x), spread(y), 0, 5, 2, 7), mixed(point, point, 0, 1, 0, 1))
+        tilt = spread(builder.load(builder.gep(aim, [INT32(field.AIM_TILT)])))
+        turned = fused(builder.fneg(tilt), mixed(d, d, 0, 0, 2, 2), d)
+        d = builder.select(tilted, mixed(d, turned, 0, 5, 2, 7), d)
+        for place, a, b in (
+            (four, d, mixed(one, d, 0, 1, 6, 7)),
+            (two, mixed(one, d, 0, 5), mixed(one, d, 0, 4)),
+        ):
+            address = builder.bitcast(place, a.type.as_pointer())
+            builder.store(fused(a, b, builder.load(address)), address)
+
+    return types.void(types.float64, types.float64, aim, types.boolean, four, two), generate
+
+
 @inline
-def _add_to_few(given: Any, places: Any, start: int, stop: int, aiming: bool, tilted: bool) -> None:
+def _tally_stretch(
+    given: Any, places: Any, tally: Any, start: int, aiming: bool, tilted: bool
+) -> None:
+    """For pairs without weights."""
+    ((xs, ys, _), _, skip_nan), (codes, offset, sums, groups) = given, places
+    for first in range(start, start + STRETCH, 4):
+        _prefetch_rows(given, codes, first)
+        for k in range(4):
+            i = first + k
+            group, x, y = codes[i] - offset, xs[i], ys[i]
+            if np.uint64(group) >= groups:
+                continue
+            s = advance(sums, group * SUM_FIELDS)
+            if integers(s)[SUM_1] == 0 or (skip_nan and (x != x or y != y)):
+                _add_pair(given, i, s, aiming, tilted)
+            else:
+                _tally(x, y, s, tilted, advance(tally[0], 4 * group), advance(tally[1], 2 * group))
+
+
+@inline
+def _add_to_few(given: Any, places: Any, start: int, stop: int, aiming: bool) -> None:
     codes, offset, sums, groups = places
     for i in range(start, stop):
         if not i & 7:
             _prefetch_rows(given, codes, i)
         if np.uint64(codes[i] - offset) < groups:
-            _add_pair(given, i, advance(sums, (codes[i] - offset) * SUM_FIELDS), aiming, tilted)
+            _add_pair(given, i, advance(sums, (codes[i] - offset) * SUM_FIELDS), aiming, True)
 
 
 @inline
@@ -128,6 +184,10 @@ def sum_groups(
     given, aiming = (inputs, weights is not None, skip_nan), which_pass != field.LATER_PASS
     labels, groups, length = advance(codes, 0), np.uint64(sums.shape[0]), codes.shape[0]
     places, start = (labels, offset, advance(sums, 0), groups), 0
+    fours, twos = stack(FOURS), stack(TWOS)
+    tallied = weights is None and groups <= TALLIED_GROUPS and length > 8 * sums.shape[0]
+    for k in range(4 * sums.shape[0] if tallied else 0):
+        fours[k] = twos[k >> 1] = 0.0
     while start < length:
         stop = _end_of_run(labels, start, min(start + BLOCK, length))
         if stop - start >= SHORTEST_RUN:
@@ -137,11 +197,21 @@ def sum_groups(
             stop = min(start + STRETCH, length)
             if groups > CACHED_GROUPS:
                 _add_to_many(given, places, start, stop, aiming)
+            elif not tallied or stop - start < STRETCH:
+                _add_to_few(given, places, start, stop, aiming)
             elif which_pass == field.FIRST_PASS:
-                _add_to_few(given, places, start, stop, True, False)
+                _tally_stretch(given, places, (fours, twos), start, True, False)
             else:
-                _add_to_few(given, places, start, stop, aiming, True)
+                _tally_stretch(given, places, (fours, twos), start, aiming, True)
         start = stop
+    for group in range(sums.shape[0] if tallied else 0):
+        s, four, two = row(sums, group), advance(fours, 4 * group), advance(twos, 2 * group)
+        s[field.SUM_U] += four[0]
+        s[field.SUM_V] += four[1]
+        s[field.SUM_UU] += four[2]
+        s[field.SUM_VV] += four[3]
+        s[SUM_1] += two[0]
+        s[field.SUM_UV] += two[1]
 
 
 @kernel
@@ -153,11 +223,15 @@ def settle_groups(sums: Array, lines: Array) -> int:
         for lane in range(count):
             for k in range(SUM_FIELDS):
                 table[k * LANES + lane] = groups[lane * SUM_FIELDS + k]
+        for k in range(SUM_FIELDS):
+            prefetch(groups, AHEAD + k * LANES)
         line, unsettled = settle(table)
         verdict |= store_line(lines, first, count, line)
         if unsettled:
             verdict |= field.UNSETTLED
             for lane in range(count):
-                for k in range(SUM_1):
-                    groups[lane * SUM_FIELDS + k] = table[k * LANES + lane]
+                if unsettled >> lane & 1:
+                    row(lines, field.COUNT)[first + lane] *= -1.0
+                    for k in range(SUM_1):
+                        groups[lane * SUM_FIELDS + k] = table[k * LANES + lane]
     return verdict

@@ -7,7 +7,7 @@ import numpy as np
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import TINY_SQUARES
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import load_first, row, store_first
+from fastfit.kernels.numba.memory import load_first, prefetch, row, store_first
 from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, where
 
 
@@ -114,6 +114,8 @@ def is_suspect(line: Line) -> Vec:
 @inline
 def store_line(lines: np.ndarray, first: int, count: int, line: Line) -> int:
     """Write `count` lanes with their derived fields, and give the verdict on them."""
+    for k in range(field.LINE_FIELDS):  # too many streams for the CPU to see
+        prefetch(row(lines, k), first + 64)
     for k, values in enumerate(line):
         store_first(row(lines, k), first, values, count)
     for k, values in enumerate(finished(line)):
