@@ -94,6 +94,8 @@ def _aligned(y: xr.DataArray, summed: list[Hashable], x: Any, weights: Any) -> d
         raise ValueError(f"x must vary along {summed}, but has the dimensions {named['x'].dims}")
     if weights is not None:
         named["weights"] = _data_array(weights, "weights", y, summed)
+    elif x is None or isinstance(x, str):  # y's own coordinate
+        return named
     try:
         return dict(zip(named, xr.align(*named.values(), join="exact", copy=False), strict=True))
     except ValueError as error:
@@ -140,5 +142,7 @@ def _plain(values: Any, name: str) -> Any:
 
 def _kept_coordinates(arrays: Iterable[xr.DataArray], summed: list[Hashable]) -> Any:
     """The coordinates that do not depend on the summed dimensions; y's win over the others'."""
-    kept = [array.coords.to_dataset().drop_dims(summed, errors="ignore") for array in arrays]
-    return xr.merge(kept, compat="override", join="override").coords
+    y, *others = arrays
+    needed = [y, *(array for array in others if not set(array.coords) <= set(y.coords))]
+    kept = [array.coords.to_dataset().drop_dims(summed, errors="ignore") for array in needed]
+    return (xr.merge(kept, compat="override", join="override") if kept[1:] else kept[0]).coords

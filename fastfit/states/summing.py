@@ -109,7 +109,9 @@ def summarise_slabs(
     def summary_of(some: slice) -> Summary:
         plain, found = Lines.empty(), []
         for rows in slabs[some]:
-            xs, ys, ws = _as_arrays(rows_of(x, rows), rows_of(y, rows), rows_of(weights, rows))
+            xs, ys, ws = rows_of(x, rows), rows_of(y, rows), rows_of(weights, rows)
+            if not (type(xs) is type(ys) is np.ndarray and ws is None):
+                xs, ys, ws = _as_arrays(xs, ys, ws)
             is_series = by is None and type(ys) is np.ndarray
             if not (is_series and add_series(plain.table, xs, ys, ws, recipe, kernels)):
                 found.append(summarise(plan(xs, ys, ws, rows_of(by, rows), 0, recipe)))
@@ -117,7 +119,7 @@ def summarise_slabs(
         return reduce(Summary.absorb, found, Summary(plain)) if by is None else found[0]
 
     try:
-        return parallel_fold(summary_of, split(len(slabs), len(slabs) // 32 + 1), Summary.absorb)
+        return parallel_fold(summary_of, split(len(slabs), len(slabs) // 16 + 1), Summary.absorb)
     except ValueError:  # the whole columns give the message with its right count and place
         return None
 

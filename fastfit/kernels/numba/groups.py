@@ -69,7 +69,9 @@ def _tally(typing: Any, x: Any, y: Any, aim: Any, tilted: Any, four: Any, two: A
             return builder.shuffle_vector(a, b, ir.VectorType(INT32, len(lanes))(lanes))
 
         def spread(value: Any) -> Any:
-            return mixed(builder.insert_element(quad(None), value, INT32(0)), quad(None), 0, 0, 0, 0)
+            return mixed(
+                builder.insert_element(quad(None), value, INT32(0)), quad(None), 0, 0, 0, 0
+            )
 
         def fused(a: Any, b: Any, c: Any) -> Any:
             return call_llvm(builder, f"llvm.fmuladd.v{a.type.count}f64", a.type, a, b, c)
