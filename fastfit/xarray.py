@@ -142,7 +142,9 @@ def _plain(values: Any, name: str) -> Any:
 
 def _kept_coordinates(arrays: Iterable[xr.DataArray], summed: list[Hashable]) -> Any:
     """The coordinates that do not depend on the summed dimensions; y's win over the others'."""
-    y, *others = arrays
-    needed = [y, *(array for array in others if not set(array.coords) <= set(y.coords))]
-    kept = [array.coords.to_dataset().drop_dims(summed, errors="ignore") for array in needed]
-    return (xr.merge(kept, compat="override", join="override") if kept[1:] else kept[0]).coords
+    kept: list[xr.Dataset] = []
+    for array in arrays:  # merging is slow, so leave out the arrays that add nothing
+        names = [k for k, one in array.coords.variables.items() if set(one.dims).isdisjoint(summed)]
+        if set(names).difference(*(one.coords for one in kept)):
+            kept.append(array.coords.to_dataset().drop_dims(summed, errors="ignore"))
+    return (kept[0] if len(kept) == 1 else xr.merge(kept, "override", "override")).coords

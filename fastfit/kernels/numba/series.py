@@ -9,7 +9,7 @@ from numba import types
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import MOST_PASSES, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.elementary import BITS_OF_ONE, power_series, bits_of, from_bits
+from fastfit.kernels.numba.elementary import BITS_OF_ONE, bits_of, from_bits, power_series
 from fastfit.kernels.numba.line import (
     Line,
     is_suspect,
