@@ -40,29 +40,34 @@ def print_json(fields: Any) -> None:
 
 def cell(value: Any) -> str:
     """`value` for people: floats to six digits, sequences with commas, text as it is."""
-    value = _unboxed(value)
+    if isinstance(value := _unboxed(value), float):
+        return f"{value:.6g}"
     if isinstance(value, Mapping):
         return ", ".join(f"{cell(name)} {cell(inner)}" for name, inner in value.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(cell, value))
-    if value is None:
-        return "-"
-    return f"{value:.6g}" if isinstance(value, float) else printable(value)
+    return "-" if value is None else printable(value)
 
 
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], title: str = "") -> None:
     """Print aligned columns, the first to the left. No cell is cut short or read as markup."""
-    from rich.cells import cell_len
-
-    lines = [[cell(value) for value in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
+    columns = zip(header, *rows, strict=True)
+    padded = [_aligned(list(map(cell, column)), not k) for k, column in enumerate(columns)]
     if title:
         print(printable(title))
-    for line in lines:
-        gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
-        others = (gap + text for gap, text in zip(gaps[1:], line[1:], strict=True))
-        print("  ".join([line[0] + gaps[0], *others]).rstrip())
+    print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
+
+
+def _aligned(texts: list[str], left: bool) -> list[str]:
+    """A column's cells at one width, with a rule below the first."""
+    from rich.cells import cell_len
+
+    widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+    widest, pad = max(widths), str.ljust if left else str.rjust
+    cells = [
+        pad(text, widest + len(text) - width) for text, width in zip(texts, widths, strict=True)
+    ]
+    return [cells[0], "-" * widest, *cells[1:]]
 
 
 def print_fields(fields: Mapping[str, Any], title: str = "") -> None:

@@ -148,7 +148,7 @@ def _print_fit(fields: dict[str, Any], title: str, by: str | None) -> None:
         print_fields(fields, title)
     else:
         columns = {name: values for name, values in fields.items() if getattr(values, "ndim", 0)}
-        lines = list(zip(groups, *columns.values(), strict=True))
+        lines = list(zip(groups, *(values.tolist() for values in columns.values()), strict=True))
         if all(str(group).isdigit() for group in groups):
             lines.sort(key=lambda line: len(str(line[0])))  # 9 before 10
         print_table([by or "group", *columns], lines, title)
