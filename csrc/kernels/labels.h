@@ -220,6 +220,7 @@ INLINE ptrdiff_t pad_block(const unsigned char *records, ptrdiff_t size, ptrdiff
             address = buffer[0] + start, room = buffer[1] - start;
         }
         const unsigned char *text = (const unsigned char *)(uintptr_t)address;
+        prefetch((const void *)(uintptr_t)(address + 4096));
         if (room < width) { /* whole words would pass the end */
             if (length) memcpy(last, text, (size_t)length);
             text = last;

@@ -34,6 +34,10 @@ def decoded(by, longest=10**9):
         assert codes.flags.c_contiguous
         assert type(offset) is int
         assert np.unique(names).tolist() == names.tolist()
+        loose = labels.encode(rows, select(0), ordered=False)
+        places = labels.encode(rows, select(0)).places()
+        assert_array_equal(loose.places() < 0, places < 0)
+        assert_array_equal(loose.labels[loose.places()[places >= 0]], names[places[places >= 0]])
         names = dict(enumerate(names.tolist(), offset))
         return [names.get(code) for code in codes.tolist()]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.labels.codes import Codes
+from fastfit.inputs.labels.codes import Codes, Unsorted
 from fastfit.inputs.labels.sources import as_source
 from fastfit.inputs.labels.values import join_labels, pack_labels, unpack_labels
 from fastfit.kernels import Kernels, select
 
-__all__ = ["Codes", "Labels", "join_labels", "pack_labels", "unpack_labels"]
+__all__ = ["Codes", "Labels", "Unsorted", "join_labels", "pack_labels", "unpack_labels"]
 
 
 class Labels:
@@ -30,9 +30,13 @@ class Labels:
         """Roughly how many labels there are, from a fixed sample of rows. At least 1."""
         return self._estimate
 
-    def encode(self, rows: slice, kernels: Kernels) -> Codes:
-        """The codes of some rows. Safe to call from several threads."""
-        return self._source.encode(slice(*rows.indices(self._length)[:2]), kernels, self.estimate)
+    def encode(self, rows: slice, kernels: Kernels, ordered: bool = True) -> Codes:
+        """The codes of some rows. Safe to call from several threads.
+
+        Unless they must be `ordered`, a few labels may come as Unsorted, which saves a pass.
+        """
+        found = self._source.encode(slice(*rows.indices(self._length)[:2]), kernels, self.estimate)
+        return found.sorted(kernels) if ordered else found
 
     def guess(self, rows: slice) -> Codes | None:
         """Codes that cost no pass over the rows, for plain integers that fill a narrow range.
@@ -48,7 +52,8 @@ class Labels:
     def _sample(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Some labels, how many of the sampled rows have each, and how many rows those are."""
         rows = _scattered_rows(self._length)
-        found = self._source.sample(rows).encode(slice(0, len(rows)), select(0), lambda: 0)
+        sample, kernels = self._source.sample(rows), select(0)
+        found = sample.encode(slice(0, len(rows)), kernels, lambda: 0).sorted(kernels)
         counts = np.bincount(found.places() + 1, minlength=len(found.labels) + 1)[1:]
         return found.labels, counts, len(rows)
 

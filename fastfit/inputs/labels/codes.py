@@ -17,6 +17,7 @@ from fastfit.kernels.contract.labels import WIDEST_KEY
 Estimate = Callable[[], int]
 
 _PIECE = 1 << 17  # rows that are converted at a time
+_FEW = 2048  # labels
 _CODE_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 
 
@@ -25,7 +26,7 @@ class Codes(NamedTuple):
 
     codes: np.ndarray  # contiguous, int32 or int64; may be the user's own array
     offset: int
-    labels: np.ndarray  # distinct and sorted; some may have no row
+    labels: np.ndarray  # distinct, and sorted unless the type is Unsorted; some may have no row
 
     def places(self) -> np.ndarray:
         """Each row's index into the labels, or -1."""
@@ -37,7 +38,11 @@ class Codes(NamedTuple):
         """The same, with no label for the flagged rows."""
         codes = np.subtract(self.codes, self.offset, out=np.empty(len(self.codes), np.int32))
         codes |= -missing.view(np.int8)
-        return Codes(codes, 0, self.labels)
+        return self._replace(codes=codes, offset=0)
+
+    def sorted(self, kernels: Kernels) -> "Codes":
+        """The same, with sorted labels."""
+        return self
 
     def renamed(self, places: np.ndarray, labels: np.ndarray, kernels: Kernels) -> "Codes":
         """The same, with labels[places[k]] for label k. Places may repeat; -1 is no label."""
@@ -51,9 +56,22 @@ class Codes(NamedTuple):
         return Codes(codes, 0, labels[used[1:]])
 
 
-def in_order(codes: np.ndarray, labels: np.ndarray, kernels: Kernels) -> Codes:
-    """Codes from int32 indices into distinct labels, or -1. The indices are overwritten."""
-    ranks, labels = ranked(labels)
+class Unsorted(Codes):
+    """Int32 codes of a few labels in any order. Sorting their sums costs less than a pass."""
+
+    def sorted(self, kernels: Kernels) -> Codes:
+        ranks, labels = ranked(self.labels)
+        kernels.renumber(self.codes, 0, ranks, self.codes)
+        return Codes(self.codes, 0, labels)
+
+
+def relabelled(codes: np.ndarray, ranks: np.ndarray, labels: np.ndarray, kernels: Kernels) -> Codes:
+    """Codes for rows with the sorted labels[ranks[codes]], in the memory of these int32 codes.
+
+    Each label has a rank. -1 is no label, and the last of the ranks.
+    """
+    if len(ranks) - 1 == len(labels) <= min(_FEW, len(codes) // 256):
+        return Unsorted(codes, 0, labels[ranks[:-1]])
     kernels.renumber(codes, 0, ranks, codes)
     return Codes(codes, 0, labels)
 
@@ -72,7 +90,8 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     if kind in "US":
         width = max(native.itemsize, 8)  # the kernel reads whole words
         dtype = np.dtype(f"{kind}{width // 4 if kind == 'U' else width}")
-        return in_order(*_hashed(values, dtype, kernels), kernels)
+        codes, labels = _hashed(values, dtype, kernels)
+        return relabelled(codes, *ranked(labels), kernels)
     if kind in "mM":
         values = values.astype(native, copy=False).view(np.int64)
     if kind != "f" and (found := _dense(values, native, kernels, estimate)):
@@ -80,12 +99,12 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     codes, labels = _hashed(values, np.dtype(np.float64 if kind == "f" else np.int64), kernels)
     labels = labels.astype(native, copy=False)
     if kind in "iu":
-        return in_order(codes, labels, kernels)
+        return relabelled(codes, *ranked(labels), kernels)
     labels, places = np.unique(labels, return_inverse=True)  # one zero, and one NaN or NaT, last
     if kind == "f":
         labels[labels == 0] = 0
-    kernels.renumber(codes, 0, np.append(places, -1).astype(np.int32), codes)
-    return Codes(codes, 0, labels[~np.isnan(labels)])
+    ranks = np.append(np.where(np.isnan(labels)[places], -1, places), -1).astype(np.int32)
+    return relabelled(codes, ranks, labels[~np.isnan(labels)], kernels)
 
 
 def can_be_codes(values: np.ndarray) -> bool:
@@ -141,7 +160,7 @@ def _from_letters(text: np.ndarray, kernels: Kernels) -> Codes | None:
     letters = text[:, None].view(np.uint32)
     if table.number(letters, codes) < len(text):
         return None
-    found = in_order(codes, table.keys.view(f"S{width}")[:, 0], kernels)
+    found = relabelled(codes, *ranked(table.keys.view(f"S{width}")[:, 0]), kernels)
     return found._replace(labels=found.labels.view(np.uint8).astype(np.uint32).view(text.dtype))
 
 
@@ -161,9 +180,9 @@ def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
     while a_row[-1] < 0:  # the last object to appear has the last code
         stop = min(start + min(start + 4096, _PIECE), count)
         a_row[codes[start:stop]], start = np.arange(start, stop), stop
-    by_value = _through_dict(objects[a_row], name, kernels)
-    kernels.renumber(codes, 0, np.append(by_value.places(), -1).astype(np.int32), codes)
-    return Codes(codes, 0, by_value.labels)
+    by_value = _through_dict(objects[a_row], name, kernels).sorted(kernels)
+    ranks = np.append(by_value.places(), -1).astype(np.int32)
+    return relabelled(codes, ranks, by_value.labels, kernels)
 
 
 def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
@@ -180,5 +199,4 @@ def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
         refuse_mixed(values, name)
     places, labels = plain_labels(list(numbers), name)
     ranks, labels = ranked(labels)
-    kernels.renumber(codes, 0, ranks[np.append(places, -1)], codes)
-    return Codes(codes, 0, labels)
+    return relabelled(codes, ranks[np.append(places, -1)], labels, kernels)

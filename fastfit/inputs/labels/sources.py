@@ -9,9 +9,9 @@ import numpy as np
 
 from fastfit.inputs.columns import refuse_lazy
 from fastfit.inputs.frames import array_viewer, as_series, fits_int64, frame_column, is_a
-from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, in_order
+from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, relabelled
 from fastfit.inputs.labels.text import encode_short_text
-from fastfit.inputs.labels.values import text_labels
+from fastfit.inputs.labels.values import ranked, text_labels
 from fastfit.inputs.slabs import row_slabs, rows_of
 from fastfit.kernels import Kernels, select
 
@@ -137,7 +137,7 @@ class _Indexed:
     def __init__(self, indices: Source, entries: Source) -> None:
         self.indices, self.shape = indices, indices.shape
         (count,) = entries.shape
-        found = entries.encode(slice(0, count), select(0), lambda: count)
+        found = entries.encode(slice(0, count), select(0), lambda: count).sorted(select(0))
         self.places, self.labels = np.append(found.places(), -1), found.labels
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
@@ -198,7 +198,7 @@ class _PolarsText:
         categories = polars.Categories.random()  # the global list would keep these labels
         part = part.cast(polars.Categorical(categories))
         indices = part.to_physical().cast(polars.Int32).fill_null(-1).to_numpy(writable=True)
-        return in_order(indices, text_labels(categories.to_series().to_list()), kernels)
+        return relabelled(indices, *ranked(text_labels(categories.to_series().to_list())), kernels)
 
     def sample(self, rows: np.ndarray) -> Source:
         return _PolarsText(self.series.gather(rows), self.name)
@@ -222,7 +222,8 @@ class _Arrow:
         if not hasattr(part.type, "index_type"):
             part = _whole(part.dictionary_encode())
             indices = part.indices.fill_null(-1) if part.null_count else part.indices
-            return in_order(np.array(indices), text_labels(part.dictionary.to_pylist()), kernels)
+            labels = text_labels(part.dictionary.to_pylist())
+            return relabelled(np.array(indices), *ranked(labels), kernels)
         dictionaries = [piece.dictionary for piece in part.chunks]
         # Too long to be worth reading whole, or with a null, which Arrow cannot unify.
         if any(len(entries) > len(part) or entries.null_count for entries in dictionaries):

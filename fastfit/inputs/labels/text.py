@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.labels.codes import Codes, Estimate
+from fastfit.inputs.labels.codes import Codes, Estimate, relabelled
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import ranked, text_labels
 from fastfit.kernels import Kernels
@@ -39,6 +39,10 @@ def encode_short_text(column: Any, kernels: Kernels, estimate: Estimate) -> Code
         parts.append((own, None if numbers is own else np.append(numbers, -1)))
     keys = table.keys + np.uint8(1)  # the padding becomes NUL, and sorts first
     ranks, labels = ranked(keys.view(f"S{keys.shape[1]}")[:, 0])
+    if all(numbers is None for _, numbers in parts):
+        return relabelled(codes, ranks, _decoded(labels), kernels)
+    if len(parts) == 1:
+        return relabelled(codes, ranks[parts[0][1]], _decoded(labels), kernels)
     for own, numbers in parts:
         kernels.renumber(own, 0, ranks if numbers is None else ranks[numbers], own)
     return Codes(codes, 0, _decoded(labels))

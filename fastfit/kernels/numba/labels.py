@@ -195,6 +195,7 @@ def _pad_block(block: Any, views: Any, nulls: Any, width: Any) -> Any:
             start = inside ^ ((inside ^ start) & outside)
             address, room = buffer[0] + start, buffer[1] - start
         text = bytes_at(address)
+        prefetch(text, 4096)
         if room < width:  # whole words would pass the end
             copy_bytes(last, text, length)
             text = last
