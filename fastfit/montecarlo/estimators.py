@@ -15,6 +15,7 @@ from fastfit.results import Result, lazy, stored
 Sampler = Callable[[np.random.Generator, tuple[int, int]], Any]
 
 _BUDGET = Budget(1 << 16, 1 << 17)  # in values: a chunk and its temporaries stay in cache
+_FEW = 1 << 14  # values of one size, for which threads would only wait for the GIL
 
 
 class Performance(Result):
@@ -63,9 +64,13 @@ class SimulationResult(Result, Mapping[Any, Performance]):
     """Maps each estimator's name to its performance."""
 
     _shown = ("sizes", "repeats")
-    sizes: np.ndarray
     repeats: int
+    _sizes: list[int]
     _estimators: dict[Any, Performance]
+
+    @stored
+    def sizes(self) -> np.ndarray:
+        return np.array(self._sizes, np.int64)
 
     def __getitem__(self, name: Any) -> Performance:
         return self._estimators[name]
@@ -114,9 +119,11 @@ def simulate(
                     errors[place, row] -= true_value
         return errors
 
-    found = tally_repeats(kernels, evaluate, listed, repeats, _BUDGET)
+    found = tally_repeats(
+        kernels, evaluate, listed, repeats, _BUDGET, alone=lambda n: n * repeats < _FEW
+    )
     by_name = {name: Performance(_errors=found[:, k]) for k, name in enumerate(estimators)}
-    return SimulationResult(sizes=np.array(listed, np.int64), repeats=repeats, _estimators=by_name)
+    return SimulationResult(repeats=repeats, _sizes=listed, _estimators=by_name)
 
 
 def _check_functions(estimators: Any, sampler: Any) -> None:

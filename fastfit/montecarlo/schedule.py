@@ -1,7 +1,6 @@
 """Cut repeats into tasks for the threads. Tasks are made as they are needed, so that memory does
 not grow with their number."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple, TypeVar
@@ -68,13 +67,13 @@ def tally_repeats(
     repeats: int,
     budget: Budget,
     *,
-    alone_above: float = math.inf,
+    alone: Callable[[int], bool],
     progress: Callable[[float], object] | None = None,
 ) -> np.ndarray:
     """Tally `evaluate(rows, span)`, of shape (quantities, rows, repeats), over all repeats.
 
-    One repeat of row k takes `costs[k]`. A row that costs more than `alone_above` is evaluated on
-    the calling thread, which hears Ctrl-C, and may use the others itself.
+    One repeat of row k takes `costs[k]`. Rows for which `alone(cost)` holds are evaluated on the
+    calling thread, which hears Ctrl-C, and may use the others itself.
     """
     work = sum(costs) * repeats
     if work <= budget.least and not progress:
@@ -94,8 +93,8 @@ def tally_repeats(
             progress(sum(costs[rows]) * (span.stop - span.start) / work)
 
     blocks = _blocks(costs, repeats, budget)
-    for alone, run in groupby(blocks, lambda block: costs[block[0].start] > alone_above):
-        if alone:
+    for is_alone, run in groupby(blocks, lambda block: alone(costs[block[0].start])):
+        if is_alone:
             for block in run:
                 absorb(task(block))
         else:

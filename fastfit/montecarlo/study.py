@@ -115,7 +115,13 @@ def _run(
 
     costs = [n + _SCORING for n in sizes.tolist()]
     found = tally_repeats(
-        kernels, evaluate, costs, repeats, _BUDGET, alone_above=_LONGEST_PIECE, progress=progress
+        kernels,
+        evaluate,
+        costs,
+        repeats,
+        _BUDGET,
+        alone=lambda cost: cost > _LONGEST_PIECE,
+        progress=progress,
     )
     restricted, flexible, difference = [
         Scores(mean=found[MEAN, k], distances=None if kept is None else kept[k], _tally=found[:, k])

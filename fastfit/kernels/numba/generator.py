@@ -38,17 +38,17 @@ def _round(counter: Vec, key: int, turn: int) -> Vec:
 
 
 @inline
-def _five_rounds(four: Vec, key: int, first: int) -> Vec:
-    """A round waits for the one before, so four vectors take turns. LLVM would not unroll ten."""
-    for turn in range(first, first + 5):
-        a, b, c, d = four
-        four = (
-            _round(a, key, turn),
-            _round(b, key, turn),
-            _round(c, key, turn),
-            _round(d, key, turn),
-        )
-    return four
+def _each(four: Vec, key: int, turn: int) -> Vec:
+    """A round waits for the one before, so four vectors take turns."""
+    a, b, c, d = four
+    return _round(a, key, turn), _round(b, key, turn), _round(c, key, turn), _round(d, key, turn)
+
+
+@inline
+def _five_rounds(four: Vec, key: int, turn: int) -> Vec:
+    """Spelt out, as LLVM would not unroll the loop for AVX2."""
+    four = _each(_each(four, key, turn), key, turn + 1)
+    return _each(_each(_each(four, key, turn + 2), key, turn + 3), key, turn + 4)
 
 
 @inline
