@@ -19,9 +19,9 @@ INLINE double *suffix_of(window_block b, ptrdiff_t i) {
 }
 
 INLINE void fetch_coming(window_block b, ptrdiff_t i) {
-    for (int k = 0; k < 3; k++) fetch_step(b.plans + k, b.start + i);
+    for (int k = 0; k < 3; k++) fetch_step(b.plans[k], b.start + i);
     if (b.lagged)
-        for (int k = 3; k < 5; k++) fetch_step(b.plans + k, b.start + i);
+        for (int k = 3; k < 5; k++) fetch_step(b.plans[k], b.start + i);
 }
 
 static void roll_lines_of_block(window_block b, pair_planes p, const line *core) {

@@ -132,20 +132,18 @@ static void write_plane(const ff_array *array, const lane_runs *lanes, const dou
             *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];
 }
 
-/* Where some runs of an array lie. */
+/* The memory of some runs, as one stream: the lanes lie side by side, or most often in a row. */
 typedef struct {
-    uintptr_t starts[LANES], stride;
+    uintptr_t start, stride;
 } fetch_plan;
 
-INLINE void plan_fetches(fetch_plan *plan, const ff_array *array, const lane_runs *lanes, ptrdiff_t shift) {
-    plan->stride = (uintptr_t)array->strides[1];
-    for (int lane = 0; lane < LANES; lane++) { /* side by side, only the last lane's line can be new */
-        ptrdiff_t offset = run_offset(array, lanes, lies_across(array, lanes) ? LANES - 1 : lane, shift);
-        plan->starts[lane] = (uintptr_t)array->data + (uintptr_t)offset;
-    }
+INLINE fetch_plan plan_fetches(const ff_array *array, const lane_runs *lanes, ptrdiff_t shift) {
+    int across = lies_across(array, lanes); /* then only the last lane's cache line can be new */
+    ptrdiff_t offset = run_offset(array, lanes, across ? LANES - 1 : 0, shift);
+    return (fetch_plan){(uintptr_t)array->data + (uintptr_t)offset,
+                        (uintptr_t)(across ? array->strides[1] : LANES * array->itemsize)};
 }
 
-/* Called at every step, this fetches the runs: each lane in turn asks for its cache line. */
-INLINE void fetch_step(const fetch_plan *plan, ptrdiff_t step) {
-    prefetch((const void *)(plan->starts[step & (LANES - 1)] + (uintptr_t)step * plan->stride));
+INLINE void fetch_step(fetch_plan plan, ptrdiff_t step) {
+    prefetch((const void *)(plan.start + (uintptr_t)step * plan.stride));
 }

@@ -25,7 +25,6 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
     const ff_array first_field = layer_of(out, 0);
     int64_t verdict = 0;
     lane_runs lanes, coming;
-    fetch_plan plans[5];
     take_runs(&coming, runs, series, 0);
     for (ptrdiff_t first = 0; first < items; first += LANES) {
         lanes = coming;
@@ -37,9 +36,10 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
         if (has_long_steps(x, space, steps) || has_long_steps(y, space + steps * LANES, steps)) return FF_ROUNDED;
         line whole_core, *core = cores ? &whole_core : NULL;
         if (cores) whole_core = load_line(cores, first, items - first);
-        plan_fetches(plans, &first_field, &lanes, 0);
-        for (int k = 0; k < (lag ? 4 : 2); k++)
-            plan_fetches(plans + 1 + k, k % 2 ? y : x, &coming, k < 2 ? lead : lead - lag - coming.longest);
+        const ptrdiff_t before = lead - lag - coming.longest;
+        const fetch_plan plans[] = {plan_fetches(&first_field, &lanes, 0),
+                                    plan_fetches(x, &coming, lead), plan_fetches(y, &coming, lead),
+                                    plan_fetches(x, &coming, before), plan_fetches(y, &coming, before)};
         int surveyed = is_always_ordinary(x) && is_always_ordinary(y), tight = 0;
         plane_scales scales = {.state = AS_GIVEN};
         for (ptrdiff_t start = 0; start < lanes.longest; start += span) {
@@ -71,7 +71,6 @@ static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lo
     double *space = first_cache_line(scratch), table[TABLE];
     int64_t verdict = 0;
     lane_runs lanes, coming;
-    fetch_plan plans[2];
     take_runs(&coming, runs, series, 0);
     for (ptrdiff_t first = 0; first < items; first += LANES) {
         lanes = coming;
@@ -79,11 +78,11 @@ static int64_t sum_runs(const ff_array *x, const ff_array *y, const ff_array *lo
         const ptrdiff_t steps = lanes.longest;
         pair_planes p = read_pairs(x, y, lows, &lanes, 0, 0, space);
         if (has_long_steps(x, p.x, steps) || has_long_steps(y, p.y, steps)) return FF_ROUNDED;
-        plan_fetches(plans, x, &coming, 0), plan_fetches(plans + 1, y, &coming, 0);
+        const fetch_plan next_x = plan_fetches(x, &coming, 0), next_y = plan_fetches(y, &coming, 0);
         anchor a = first_pairs(p, 0, steps);
         pair_sums s = no_sums();
         for (ptrdiff_t i = 0; i < steps; i++) {
-            fetch_step(plans, i), fetch_step(plans + 1, i);
+            fetch_step(next_x, i), fetch_step(next_y, i);
             s = sums_with_step(s, a, p, i);
         }
         if (!is_ordinary_anchor(a) || lane_bits(~less(s.uu + s.vv, splat(MOST_SQUARES))))

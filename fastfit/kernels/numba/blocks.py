@@ -15,7 +15,7 @@ from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import Line
 from fastfit.kernels.numba.memory import advance
 from fastfit.kernels.numba.ranges import MOST_SQUARES
-from fastfit.kernels.numba.runs import fetch_step
+from fastfit.kernels.numba.runs import FetchPlan, fetch_step
 from fastfit.kernels.numba.steps import (
     Planes,
     first_pairs,
@@ -48,7 +48,7 @@ class Block(NamedTuple):
     suffixes: Vec
     results: Vec
     pitch: int
-    plans: Vec  # of the first field, of x and y, and the history of x and y
+    plans: tuple[FetchPlan, ...]  # of the first field, of x and y, and the history of x and y
     lagged: bool
     has_core: bool
 
@@ -62,10 +62,10 @@ def _suffix(b: Block, i: int) -> Vec:
 @inline
 def _fetch_coming(b: Block, i: int) -> None:
     for k in range(3):
-        fetch_step(b.plans, k, b.start + i)
+        fetch_step(b.plans[k], b.start + i)
     if b.lagged:
         for k in range(3, 5):
-            fetch_step(b.plans, k, b.start + i)
+            fetch_step(b.plans[k], b.start + i)
 
 
 @inline

@@ -18,7 +18,6 @@ from fastfit.kernels.numba.transpose import emit_transposed
 from fastfit.kernels.numba.vector import INT32, REALS, Typing, Vec, intrinsic, splat
 
 LANE_TABLE = 4 * LANES
-PLAN = LANES + 1  # the integers in a plan of fetches
 
 
 class LaneRuns(NamedTuple):
@@ -188,17 +187,22 @@ def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
             start[i * array.along] = plane[i * LANES + lane]
 
 
-@inline
-def plan_fetches(plan: Vec, array: Strided, lanes: LaneRuns, shift: int) -> None:
-    """Note where each lane's run starts, in bytes from the plan, and then the stride."""
-    plan[LANES] = address(advance(array.data, array.along)) - address(array.data)
-    for lane in range(LANES):  # side by side, only the last lane's line can be new
-        offset = _offset(array, lanes, LANES - 1 if _lies_across(array, lanes) else lane, shift)
-        plan[lane] = address(advance(array.data, offset)) - address(plan)
+class FetchPlan(NamedTuple):
+    """The memory of some runs, as one stream: the lanes lie side by side, or often in a row."""
+
+    start: Vec  # of one type for all arrays, so that its users are compiled once
+    stride: int  # in bytes
 
 
 @inline
-def fetch_step(plans: Vec, number: int, step: int) -> None:
-    """Called at every step, this fetches the runs: each lane in turn asks for its cache line."""
-    plan = advance(plans, number * PLAN)
-    prefetch(moved(plan, plan[step & (LANES - 1)] + step * plan[LANES]), 0)
+def plan_fetches(array: Strided, lanes: LaneRuns, shift: int) -> FetchPlan:
+    across = _lies_across(array, lanes)  # then only the last lane's cache line can be new
+    offset = _offset(array, lanes, LANES - 1 if across else 0, shift)
+    start = advance(array.data, offset)
+    stride = address(advance(start, array.along if across else LANES)) - address(start)
+    return FetchPlan(integers(start), stride)
+
+
+@inline
+def fetch_step(plan: FetchPlan, step: int) -> None:
+    prefetch(moved(plan.start, step * plan.stride), 0)

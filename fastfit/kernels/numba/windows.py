@@ -22,7 +22,6 @@ from fastfit.kernels.numba.ranges import (
 )
 from fastfit.kernels.numba.runs import (
     LANE_TABLE,
-    PLAN,
     LaneRuns,
     fetch_step,
     plan_fetches,
@@ -49,8 +48,6 @@ from fastfit.kernels.numba.tiles import first_cache_line, integers
 from fastfit.kernels.numba.vector import Vec, lane_bits, splat
 
 __all__ = ["place_rows", "roll", "roll_lines", "sort_rows", "sum_runs"]
-
-PLANS = 5 * PLAN
 
 Array = np.ndarray
 
@@ -90,7 +87,8 @@ def roll(
     items, results = runs.shape[0] * series, first_cache_line(scratch)
     may_scale = lows is None and cores is None and not fields & TABLE_ROWS
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
-    coming, plans = take_runs(table, runs, series, 0), integers(stack(PLANS))
+    xs, ys = strided(row(x, 0), x), strided(row(y, 0), y)
+    coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
         table, other, lanes = other, table, coming
         coming, pitch = take_runs(table, runs, series, first + LANES), lanes.longest * LANES
@@ -100,11 +98,12 @@ def roll(
         if rounded:
             return ROUNDED
         core = no_line() if cores is None else load_line(cores, first, items - first)
-        plan_fetches(plans, strided(row(out, 0), out), lanes, 0)
-        for back in range(2 if lag else 1):
-            plan, shift = advance(plans, (1 + 2 * back) * PLAN), back * (lag + coming.longest)
-            plan_fetches(plan, strided(row(x, 0), x), coming, lead - shift)
-            plan_fetches(advance(plan, PLAN), strided(row(y, 0), y), coming, lead - shift)
+        before = lead - lag - coming.longest
+        plans = (
+            plan_fetches(strided(row(out, 0), out), lanes, 0),
+            plan_fetches(xs, coming, lead), plan_fetches(ys, coming, lead),
+            plan_fetches(xs, coming, before), plan_fetches(ys, coming, before),
+        )  # fmt: skip
         surveyed, tight = is_always_ordinary(x) and is_always_ordinary(y), False
         scales, start = Scales(AS_GIVEN, splat(1.0), splat(1.0)), 0
         while start < lanes.longest:
@@ -134,7 +133,7 @@ def roll(
 def sum_runs(
     x: Array, y: Array, lows: Array | None, runs: Array, lines: Array, scratch: Array
 ) -> int:
-    series, verdict, plans = y.shape[0], 0, integers(stack(PLANS))
+    series, verdict = y.shape[0], 0
     items, space, aimed = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
@@ -144,12 +143,12 @@ def sum_runs(
         planes, rounded = _read_pairs(x, y, lows, lanes, 0, 0, space)
         if rounded:
             return ROUNDED
-        plan_fetches(plans, strided(row(x, 0), x), coming, 0)
-        plan_fetches(advance(plans, PLAN), strided(row(y, 0), y), coming, 0)
+        next_x = plan_fetches(strided(row(x, 0), x), coming, 0)
+        next_y = plan_fetches(strided(row(y, 0), y), coming, 0)
         anchor, sums = first_pairs(planes, 0, steps), no_sums()
         for i in range(steps):
-            fetch_step(plans, 0, i)
-            fetch_step(plans, 1, i)
+            fetch_step(next_x, i)
+            fetch_step(next_y, i)
             sums = sums_with_step(sums, anchor, planes, i)
         in_range = is_ordinary_anchor(anchor) and not lane_bits(~(sums.uu + sums.vv < MOST_SQUARES))
         if not in_range and survey_planes(space, steps, False).state == TOO_WIDE:

@@ -8,7 +8,7 @@ from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 
 _FEW_STEPS = 2048  # with so little work per lane, cores would cost more than they save
 _LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache
-_RUN = 384
+_RUN = 640
 MOST_CORE_RUNS = 1 << 13
 
 
