@@ -56,21 +56,25 @@ def rolling(
             out = roll_series(pairs, axis, window, least, request, time_unit)
         else:
             out = roll_groups(pairs, labels, window, least, request, time_unit)
-    return {name: out[place] for name, place in request.places}
+    found = {}
+    for name, place in request.places:  # quicker than a comprehension before Python 3.12
+        found[name] = out[place]
+    return found
 
 
 def _plain(x: Any, y: Any, axis: int, window: int, least: int, request: Request) -> Any:
     """Small arrays go straight to the kernel: planning would cost far more."""
-    if not (type(x) is type(y) is np.ndarray and x.shape == y.shape and request.is_plain):
+    if not (
+        type(x) is type(y) is np.ndarray and request.is_plain and (shape := x.shape) == y.shape
+    ):
         return None
-    if not (x.dtype in READABLE and y.dtype in READABLE and x.size <= _SMALL):
+    if not (x.dtype in READABLE and y.dtype in READABLE and x.flags.aligned and y.flags.aligned):
         return None
-    layout = _plain_layout(x.shape, axis, window, len(request.rows))
-    if layout is None or not (x.flags.aligned and y.flags.aligned):
+    if (layout := _plain_layout(shape, axis, window, len(request.rows))) is None:
         return None
-    runs, scratch = layout
-    out = np.empty((len(request.rows), *x.shape))
-    if x.ndim == 1:
+    runs, stacked, scratch = layout
+    out = np.empty(stacked)
+    if len(shape) == 1:
         x, y, rows = x[None], y[None], out[:, None]
     else:
         x, y, rows = (x, y, out) if axis % 2 else (x.T, y.T, out.mT)
@@ -103,10 +107,11 @@ def _in_slabs(
 
 @lru_cache(maxsize=256)
 def _plain_layout(shape: tuple[int, ...], axis: int, window: int, fields: int) -> Any:
-    """The runs and the length of the scratch, for at most two axes and no cores."""
-    if not (-len(shape) <= axis < len(shape) <= 2 and all(shape) and window <= shape[axis]):
+    """The runs, the result's shape and the scratch's length, for up to two axes and no cores."""
+    size = math.prod(shape)
+    if not (-len(shape) <= axis < len(shape) <= 2 and 0 < size <= _SMALL and window <= shape[axis]):
         return None
     length = shape[axis]
-    cut = Cut.of(window, np.array([0, length]), math.prod(shape) // length)
+    cut = Cut.of(window, np.array([0, length]), size // length)
     runs = cut.runs(slice(0, length)).table
-    return None if cut.core else (runs, scratch_length(window, cut.run, fields))
+    return None if cut.core else (runs, (fields, *shape), scratch_length(window, cut.run, fields))

@@ -1,23 +1,20 @@
 """Windows within groups, whose rows may lie anywhere among the others."""
 
-from functools import partial
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes, Labels
 from fastfit.inputs.pairs import Pairs
 from fastfit.kernels import parallel_map, select, split
-from fastfit.kernels.settings import thread_count
 from fastfit.regression.windows.fields import Request
 from fastfit.regression.windows.passes import Sweep, blocks_of, roll_series
 from fastfit.regression.windows.runs import Cut
 from fastfit.states.coordinates import has_long_integers
 
 _SLAB = 1 << 18  # rows that are sorted at a time
-_MOST_AT_ONCE = 4  # slabs
 
 
 def roll_groups(
@@ -54,53 +51,79 @@ class Slab(NamedTuple):
     No window of these rows reaches into another group, so they are rolled as one series.
     """
 
-    rows: slice
     places: np.ndarray  # of each row; ends[-1] for one without a label
     ends: np.ndarray  # of the groups
     values: list[np.ndarray]  # x and y
+
+
+class Relay:
+    """Sorts slabs in any thread, and hands each group's last window on from slab to slab."""
+
+    def __init__(self, pairs: Pairs, codes: Codes, window: int) -> None:
+        self.pairs, self.codes, self.window = pairs, codes, window
+        self.parts = split(pairs.shape[0], _SLAB)
+        self.locks, self.prepared = [Lock() for _ in self.parts], 0
+        self.slabs: dict[int, Slab] = {}
+        self.dtypes = [
+            one.values.dtype if has_long_integers(one) else np.dtype(float) for one in pairs.columns
+        ]
+        self.latest = [  # NaN stands for the rows before a group's first
+            _as_windows(np.full(window, np.nan if dtype.kind == "f" else 0, dtype), window)
+            for dtype in self.dtypes
+        ]
+
+    def take(self, number: int) -> Slab:
+        self._prepare(number)
+        return self.slabs.pop(number)
+
+    def _prepare(self, number: int) -> None:
+        """Whoever needs a slab first makes it, so that nobody waits for a task that has failed."""
+        with self.locks[number]:
+            if number < self.prepared:
+                return
+            slab = self._sorted(self.parts[number])
+            if number:
+                self._prepare(number - 1)
+            for axis, values in enumerate(slab.values):
+                windows = _as_windows(values, self.window)
+                windows[np.append(0, slab.ends[:-1])] = self.latest[axis]
+                self.latest[axis] = windows[slab.ends - self.window]
+            self.slabs[number], self.prepared = slab, number + 1
+
+    def _sorted(self, rows: slice) -> Slab:
+        codes, offset, labels = self.codes
+        places, ends = np.empty(rows.stop - rows.start, np.int64), np.zeros(len(labels), np.int64)
+        select(len(codes)).place_rows(codes[rows], offset, self.window, ends, places)
+        slab = Slab(places, ends, [])
+        for values, dtype in zip(_unflagged(self.pairs.part(rows)), self.dtypes, strict=True):
+            slab.values.append(np.empty(ends[-1] + 1, dtype))
+            slab.values[-1][places] = values
+        return slab
 
 
 def _by_slabs(
     pairs: Pairs, codes: Codes, window: int, least: int, request: Request, time_unit: str
 ) -> np.ndarray:
     """Read and write in the order of the rows, which suits the caches far better."""
-    (length,), groups = pairs.shape, len(codes.labels)
-    out = np.empty((len(request.names), length))
+    relay, out = Relay(pairs, codes, window), np.empty((len(request.names), *pairs.shape))
 
-    def finish(slab: Slab) -> None:
-        x, y = (Column(values[: slab.ends[-1]]) for values in slab.values)
+    def task(number: int) -> None:
+        (places, ends, values), mine = relay.take(number), out[:, relay.parts[number]]
+        x, y = (Column(one[:-1]) for one in values)
         fields = roll_series(Pairs(x, y, None), 0, window, least, request, time_unit)
-        for field, into in zip(fields, out[:, slab.rows], strict=True):
-            field.take(slab.places, out=into, mode="clip")
-        if slab.ends[-1] < groups * window + len(slab.places):
-            out[:, slab.rows][:, slab.places == slab.ends[-1]] = np.nan
+        for field, into in zip(fields, mine, strict=True):
+            field.take(places, out=into, mode="clip")
+        if ends[-1] < len(ends) * window + len(places):
+            mine[:, places == ends[-1]] = np.nan
 
-    # The last rows of each group so far. NaN stands for those that it has not had.
-    latest = [
-        np.zeros((), column.values.dtype) if has_long_integers(column) else np.array(np.nan)
-        for column in pairs.columns
-    ]
-    parts, at_once = split(length, _SLAB), min(thread_count(), _MOST_AT_ONCE)
-    for first in range(0, len(parts), at_once):
-        slabs = parallel_map(partial(_sorted, pairs, codes, window), parts[first : first + at_once])
-        for slab in slabs:
-            for axis, values in enumerate(slab.values):
-                windows = sliding_window_view(values, window, writeable=True)
-                windows[np.append(0, slab.ends[:-1])] = latest[axis]
-                latest[axis] = windows[slab.ends - window]
-        parallel_map(finish, slabs)
+    parallel_map(task, range(len(relay.parts)))
     return out
 
 
-def _sorted(pairs: Pairs, codes: Codes, window: int, rows: slice) -> Slab:
-    mine, ends = codes.codes[rows], np.zeros(len(codes.labels), np.int64)
-    places = np.empty(len(mine), np.int64)
-    select(len(mine)).place_rows(mine, codes.offset, window, ends, places)
-    moved = []
-    for values in _unflagged(pairs.part(rows)):
-        moved.append(np.empty(ends[-1] + 1, values.dtype))
-        moved[-1][places] = values
-    return Slab(rows, places, ends, moved)
+def _as_windows(values: np.ndarray, window: int) -> np.ndarray:
+    """A view with each window as one item, which NumPy copies faster than a row."""
+    size = values.itemsize
+    return np.ndarray(len(values) - window + 1, f"V{window * size}", values.view("u1"), 0, size)
 
 
 def _unflagged(pairs: Pairs) -> list[np.ndarray]:
