@@ -119,7 +119,8 @@ def test_any_length_and_window(any_cut, length, window, share, errors):
 
 @pytest.mark.parametrize("window", [3, 250, 513, 5000, 90_000, 10**30])
 @pytest.mark.parametrize("kind", ["f8", ">f8"])
-def test_many_tasks_give_the_same_bits(window, kind):
+def test_many_tasks_give_the_same_bits(monkeypatch, window, kind):
+    monkeypatch.setattr("fastfit.regression.windows.pages._ALWAYS_NEW", 0)
     x, y = noisy(2, 700_001, gaps=0.001)
     with ff.use(threads=1):
         alone = ff.rolling(x.astype(kind), y, window, min_count=3)
@@ -162,7 +163,8 @@ def test_a_small_batch(axis):
 
 
 @pytest.mark.parametrize("shape", [(3000, 300), (6, 100_000)])
-def test_one_x_serves_a_large_batch(shape):
+def test_one_x_serves_a_large_batch(monkeypatch, shape):
+    monkeypatch.setattr("fastfit.regression.windows.pages._ALWAYS_NEW", 0)
     _, y = noisy(4, *shape)
     for axis, values in (0, y), (1, y.T.copy()):
         found = ff.rolling(np.arange(shape[0]), values, 5, axis=axis)["slope"]
@@ -275,6 +277,12 @@ def test_skipped_entries():
     found = ff.rolling(days, [1, 9, 5], 3, min_count=2, stats=ALL, time_unit="D")
     assert (found["slope"][-1], found["n"][-1]) == pytest.approx((2, 2))
     assert found["intercept"][-1] == pytest.approx(1 - 2 * 18262)
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.1, 0.03, 0.01])
+def test_errors_of_close_fits_keep_their_digits(noise):
+    x, y = np.random.default_rng(0).normal(size=(2, 400))
+    assert_exact(x + 1e6, x + noise * y, 30, range(29, 400, 37), rel=5e-13)
 
 
 @pytest.mark.parametrize("window", [5, 700])

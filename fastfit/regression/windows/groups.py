@@ -10,6 +10,7 @@ from fastfit.inputs.labels import Codes, Labels
 from fastfit.inputs.pairs import Pairs
 from fastfit.kernels import parallel_map, select, split
 from fastfit.regression.windows.fields import Request
+from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.passes import Sweep, blocks_of, roll_series
 from fastfit.regression.windows.runs import Cut
 from fastfit.states.coordinates import has_long_integers
@@ -116,7 +117,7 @@ def _by_slabs(
         if ends[-1] < len(ends) * window + len(places):
             mine[:, places == ends[-1]] = np.nan
 
-    parallel_map(task, range(len(relay.parts)))
+    fill_parts(task, [out[:, rows] for rows in relay.parts])
     return out
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.inputs.times import tick_length
-from fastfit.kernels import Kernels, parallel_map, select, split
+from fastfit.kernels import Kernels, select, split
 from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
 from fastfit.kernels.contract.windows import HISTORY, ROUNDED, START, scratch_length
 from fastfit.regression.windows.fields import FIELDS, Request, WindowFit
+from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.runs import MOST_CORE_RUNS, Cut, Runs
 from fastfit.regression.windows.values import Floats, Scale, as_floats, is_readable, scales_of
 
@@ -44,17 +45,18 @@ def roll_series(
     out = out.transpose(*(k + 1 for k in outer), 0, inner + 1, axis + 1)
     series = pairs.shape[-2]
     cut, kernels = Cut.of(window, np.array([0, length]), series), select(math.prod(shape))
-    width = max(_TASK // length, 64 if inner > axis else 1)
+    width = max(_TASK // length, 256 if inner > axis else 1)
     width = min(width, max(1, MOST_CORE_RUNS * cut.run // (cut.core or 1)))
     blocks = blocks_of(cut, min(width, series))
 
-    def task(item: tuple[tuple[int, ...], slice, slice]) -> None:
-        index, members, positions = item
+    items = list(itertools.product(np.ndindex(pairs.shape[:-2]), split(series, width, 8), blocks))
+
+    def task(number: int) -> None:
+        index, members, positions = items[number]
         mine, into = pairs.part((*index, members)), out[index][:, members]
         Sweep(mine, None, into, cut, least, request, time_unit, kernels).settle(positions)
 
-    indices = np.ndindex(pairs.shape[:-2])
-    parallel_map(task, list(itertools.product(indices, split(series, width, 8), blocks)))
+    fill_parts(task, [out[index][:, members, positions] for index, members, positions in items])
     return result
 
 
