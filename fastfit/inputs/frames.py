@@ -49,13 +49,25 @@ def frame_columns(value: Any, name: str, *, dates: bool = False) -> dict[str, Co
     }
 
 
-def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
-    """Rows by columns and their names, if pandas holds a frame of numbers as a single array."""
+def is_table(value: Any) -> bool:
+    """Whether it is a table of pandas, Polars or Arrow."""
+    if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
+        return True
+    return is_a(value, "pyarrow", "Table", "RecordBatch")
+
+
+def is_one_block(value: Any) -> bool:
+    """Whether it is a frame of numbers that pandas holds as a single array."""
     if not is_a(value, "pandas", "DataFrame") or not _is_one_plain_type(value):
-        return None
+        return False
     first_row = value.iloc[:1]
     values, corner = first_row.to_numpy(), first_row.iloc[:, 0].to_numpy()
-    if values.dtype.kind not in "fiub" or not np.may_share_memory(values, corner):
+    return values.dtype.kind in "fiub" and np.may_share_memory(values, corner)
+
+
+def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
+    """Rows by columns and their names, if pandas holds a frame of numbers as a single array."""
+    if not is_one_block(value):
         return None
     _check_names(titles := [str(title) for title in value.columns.tolist()], name)
     return Column(value.to_numpy()), tuple(titles)

@@ -3,6 +3,7 @@
 A frame read from a file lies in many pieces, and a column with nulls has no NaN in their places.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -10,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.frames import array_viewer, is_a
+from fastfit.inputs.frames import array_viewer, is_a, is_one_block, is_table
 from fastfit.kernels import split
 
 SHORTEST, LONGEST = 1 << 16, 1 << 19  # rows: worth a call of their own; cheap to copy
-_SHORT_PIECE = 4096  # rows: the library joins shorter pieces faster
+SHORT_PIECE = 4096  # rows: with fewer, handling a piece of a column costs more than reading it
 
 
 def row_slabs(given: Sequence[Any], shortest: int = SHORTEST) -> list[slice] | None:
@@ -39,6 +40,17 @@ def row_slabs(given: Sequence[Any], shortest: int = SHORTEST) -> list[slice] | N
     return slabs
 
 
+def table_slabs(given: Sequence[Any]) -> list[slice] | None:
+    """Slabs for arguments of one length, if one is a large frame that NumPy cannot view whole."""
+    frames = [one for one in given if is_table(one) and math.prod(one.shape) > 4 * LONGEST]
+    if all(is_one_block(frame) for frame in frames):
+        return None
+    length, width = frames[0].shape
+    if length <= SHORT_PIECE or not all(has_rows(value, length) for value in given):
+        return None
+    return split(length, max(2 * LONGEST // width, SHORT_PIECE))
+
+
 def rows_of(value: Any, rows: slice) -> Any:
     """A slab of a column or table, without a copy."""
     if value is None:
@@ -57,7 +69,7 @@ def viewed(value: Any) -> Any:
         pieces = value.chunks
     else:
         return value
-    if not 0 < len(pieces) * _SHORT_PIECE <= len(value):
+    if not 0 < len(pieces) * SHORT_PIECE <= len(value):
         return value
     view = array_viewer(pieces[0])
     return value if view is None else _Pieces(list(map(view, pieces)))

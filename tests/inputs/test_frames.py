@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.frames import frame_block, frame_column, frame_columns
-from fastfit.inputs.slabs import rows_of, viewed
+from fastfit.inputs.slabs import rows_of, table_slabs, viewed
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -174,3 +174,13 @@ def test_slabs_of_a_viewed_column(dtype):
             slab = rows_of(viewed(column), slice(start, stop))
             np.testing.assert_array_equal(slab, values[start:stop], strict=True)
     assert viewed(with_null := pl.Series([1, None] * 5000)) is with_null
+
+
+def test_only_frames_that_would_be_copied_are_cut_into_slabs():
+    values = np.zeros((300_000, 8), np.int8)
+    frame = pl.DataFrame(values)
+    slabs = table_slabs([values[:, 0], frame, None])
+    assert len(slabs) > 1
+    assert [0, *(rows.stop for rows in slabs)] == [*(rows.start for rows in slabs), 300_000]
+    for given in [values], [pd.DataFrame(values)], [frame[:1000]], [values[0], frame]:
+        assert table_slabs(given) is None

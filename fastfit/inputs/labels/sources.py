@@ -12,10 +12,8 @@ from fastfit.inputs.frames import array_viewer, as_series, fits_int64, frame_col
 from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, relabelled
 from fastfit.inputs.labels.text import encode_short_text
 from fastfit.inputs.labels.values import ranked, text_labels
-from fastfit.inputs.slabs import row_slabs, rows_of
+from fastfit.inputs.slabs import SHORT_PIECE, row_slabs, rows_of
 from fastfit.kernels import Kernels, select
-
-_SHORT_PIECE = 4096  # rows: pieces with fewer are cheaper to join than to read one by one
 
 
 class Source(Protocol):
@@ -191,7 +189,7 @@ class _PolarsText:
 
     def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
         polars, part = sys.modules["polars"], self.series[rows]
-        if part.n_chunks() > 1 + len(part) // _SHORT_PIECE:
+        if part.n_chunks() > 1 + len(part) // SHORT_PIECE:
             part = part.rechunk()
         if found := encode_short_text(part, kernels, estimate):
             return found
@@ -215,7 +213,7 @@ class _Arrow:
         if not len(part):
             return Codes(np.empty(0, np.int32), 0, text_labels([]))
         if part.type in ("string", "large_string", "string_view"):
-            if part.num_chunks > 1 + len(part) // _SHORT_PIECE:
+            if part.num_chunks > 1 + len(part) // SHORT_PIECE:
                 part = sys.modules["pyarrow"].chunked_array([_whole(part)])
             if found := encode_short_text(part, kernels, estimate):
                 return found
