@@ -1,18 +1,13 @@
-/* What follows a pass over the residuals, with one member per lane. It builds on regressions.h. */
+/* What follows a pass over the residuals. It builds on regressions.h. */
 #include "regressions.h"
-
-INLINE void store_members(const ff_array *array, ptrdiff_t first, ptrdiff_t offset, vec values) {
-    for (int lane = 0; lane < least(LANES, array->shape[0] - first); lane++)
-        *(double *)((char *)row(array, first + lane) + offset) = LANE(values, lane);
-}
 
 /* array[:, i, j] of the members from `first` on. */
 INLINE vec load_entry(const ff_array *array, ptrdiff_t first, ptrdiff_t i, ptrdiff_t j) {
-    return load_members(array, first, i * array->strides[1] + j * 8);
+    return of_members(array, first, i * (array->strides[1] >> 3) + j);
 }
 
 INLINE void store_entry(const ff_array *array, ptrdiff_t first, ptrdiff_t i, ptrdiff_t j, vec values) {
-    store_members(array, first, i * array->strides[1] + j * 8, values);
+    to_members(array, first, i * (array->strides[1] >> 3) + j, values);
 }
 
 INLINE doubled doubled_entry(const ff_array *array, ptrdiff_t first, ptrdiff_t j) {
@@ -23,49 +18,50 @@ static int64_t correct_models(const ff_array *sums, const ff_array *means, const
                               const ff_array *inverses, int64_t factored, const ff_array *models,
                               const ff_array *steps, const ff_array *scratch) {
     const ptrdiff_t p = steps->shape[2] - 1;
-    double *products = first_cache_line(scratch), *changes = products + p * LANES;
+    double *products = first_cache_line(scratch), *changes = products + p + 1;
     const vec zero = splat(0);
-    mask moving = first_lanes(0);
-    for (ptrdiff_t first = 0; first < steps->shape[0]; first += LANES) {
-        vec sum = load_entry(sums, first, 0, p), before = load_entry(sums, first, 0, p + 1);
-        vec level = sum / load_members(totals, first, 0), gain = level * sum, worst = splat(1);
+    int moving = 0;
+    for (ptrdiff_t member = 0; member < steps->shape[0]; member++) {
+        const double *summed = row(sums, member), *origins = row(means, member), *shifts = inner_row(means, member, 1);
+        const double *sizes = inner_row(steps, member, STEP_SIZE), sum = summed[p], before = summed[p + 1];
+        double *pivots = inner_row(steps, member, STEP_PIVOT), *coefs = inner_row(steps, member, STEP_COEF);
+        double *highs = row(models, member), *lows = inner_row(models, member, 1);
+        double level = sum / *(double *)row(totals, member), gain = level * sum, worst = 1;
+        for (ptrdiff_t j = 0; j < p; j++) products[j] = summed[j] - sum * shifts[j];
+        for (ptrdiff_t j = 0; j < p; j += LANES) store(changes + j, zero);
         for (ptrdiff_t j = 0; j < p; j++) {
-            store(products + j * LANES, load_entry(sums, first, 0, j) - sum * load_entry(means, first, 1, j));
-            store(changes + j * LANES, zero);
-            vec pull = zero, pivot = load_entry(steps, first, STEP_PIVOT, j);
-            for (ptrdiff_t i = 0; i <= j; i++) pull += load_entry(inverses, first, j, i) * load(products + i * LANES);
-            vec share = pull / pivot, cancellation = load_entry(steps, first, STEP_SIZE, j) / pivot;
-            for (ptrdiff_t i = 0; i <= j; i++)
-                store(changes + i * LANES, load(changes + i * LANES) + load_entry(inverses, first, j, i) * share);
-            gain += pull * share;
-            worst = where(less(worst, cancellation), cancellation, worst);
+            const double *inverse = inner_row(inverses, member, j);
+            vec pulls = zero;
+            for (ptrdiff_t i = 0; i <= j; i += LANES) pulls += load_first(inverse + i, j + 1 - i) * load_first(products + i, p - i);
+            const double pull = total(pulls), share = pull / pivots[j], cancellation = sizes[j] / pivots[j];
+            for (ptrdiff_t i = 0; i <= j; i += LANES) store(changes + i, load(changes + i) + load_first(inverse + i, j + 1 - i) * share);
+            gain += pull * share, worst = worst < cancellation ? cancellation : worst;
         }
-        doubled intercept = {zero, zero};
-        for (ptrdiff_t j = 0; j <= p; j++) {
-            vec change = j < p ? load(changes + j * LANES) : level;
-            doubled term = doubled_sum(doubled_entry(models, first, j), (doubled){change, zero});
+        doubled lifts = {zero, zero};
+        for (ptrdiff_t j = 0; j < p; j += LANES) {
+            vec change = load_first(changes + j, p - j);
+            doubled term = doubled_sum((doubled){load_first(highs + j, p - j), load_first(lows + j, p - j)}, (doubled){change, zero});
             term = exact_sum(term.high, term.low);
-            store_entry(models, first, 0, j, term.high);
-            store_entry(models, first, 1, j, term.low);
-            if (j < p) {
-                level -= change * load_entry(means, first, 1, j);
-                store_entry(steps, first, STEP_COEF, j, term.high);
-                term = doubled_product(term, (doubled){-load_entry(means, first, 0, j), zero});
-            }
-            intercept = doubled_sum(intercept, term);
+            store_first(highs + j, term.high, p - j), store_first(lows + j, term.low, p - j), store_first(coefs + j, term.high, p - j);
+            level -= total(change * load_first(shifts + j, p - j));
+            lifts = doubled_sum(lifts, doubled_product(term, (doubled){-load_first(origins + j, p - j), zero}));
         }
-        store_entry(steps, first, STEP_COEF, p, intercept.high + intercept.low);
-        vec tss = load_entry(steps, first, STEP_PIVOT, p) + load_entry(steps, first, STEP_EXPLAINED, p);
-        vec rss = before - gain, rounding = 0x1p-160 * tss;
-        store_entry(steps, first, STEP_PIVOT, p, where(at_most(rss, rounding) | equal(tss, zero), zero, rss));
-        vec left = 0x1p-100 * (factored ? worst : worst * worst) * gain;
-        moving |= less(0x1p-180 * tss, left) & (less(0x1p-90 * rss, left) | less(0x1p-124 * tss, left));
-        moving |= less(0x1p8 * rss, gain) & less(rounding, before);
+        doubled intercept = doubled_sum((doubled){splat(highs[p]), splat(lows[p])}, (doubled){splat(level), zero});
+        intercept = exact_sum(intercept.high, intercept.low);
+        highs[p] = LANE(intercept.high, 0), lows[p] = LANE(intercept.low, 0);
+        for (int lane = 0; lane < LANES; lane++)
+            intercept = doubled_sum(intercept, (doubled){splat(LANE(lifts.high, lane)), splat(LANE(lifts.low, lane))});
+        coefs[p] = leading_value(intercept.high + intercept.low);
+        const double tss = pivots[p] + ((double *)inner_row(steps, member, STEP_EXPLAINED))[p];
+        const double rss = before - gain, rounding = 0x1p-160 * tss, left = 0x1p-100 * (factored ? worst : worst * worst) * gain;
+        pivots[p] = rss <= rounding || tss == 0 ? 0 : rss;
+        moving |= 0x1p-180 * tss < left && (0x1p-90 * rss < left || 0x1p-124 * tss < left);
+        moving |= 0x1p8 * rss < gain && rounding < before;
     }
-    return lane_bits(moving) != 0;
+    return moving;
 }
 
-/* One power at a time: `column` holds its coefficient in each of T[0] to T[p]. */
+/* One member per lane, and one power at a time: `column` holds its coefficient in each of T[0] to T[p]. */
 static void to_powers(const ff_array *series, const ff_array *maps, const ff_array *means,
                       const ff_array *totals, const ff_array *inverses, const ff_array *steps,
                       const ff_array *scratch) {
@@ -84,7 +80,7 @@ static void to_powers(const ff_array *series, const ff_array *maps, const ff_arr
                 if (j) next = doubled_sum((doubled){2.0 * next.high, 2.0 * next.low}, (doubled){-before.high, -before.low});
                 before = value, value = exact_sum(next.high, next.low);
             }
-            vec variance = k ? splat(0) : 1.0 / load_members(totals, first, 0);
+            vec variance = k ? splat(0) : 1.0 / of_members(totals, first, 0);
             for (ptrdiff_t j = 0; j < p; j++) {
                 double *own = column + (p + 1) * pair;
                 store(own + j * LANES, load(column + (j + 1) * pair) - (k ? splat(0) : load_entry(means, first, 0, j)));

@@ -1,15 +1,7 @@
 /* Least squares in several variables: the solution of a scatter matrix, and its residuals. */
-#include "line.h"
+#include "columns.h"
 
 enum { STEP_PIVOT, STEP_EXPLAINED, STEP_SIZE, STEP_COEF, STEP_VARIANCE, STEP_ROWS };
-
-/* The double at `offset` bytes in each of the members from `first` on; the last one repeats. */
-INLINE vec load_members(const ff_array *array, ptrdiff_t first, ptrdiff_t offset) {
-    vec values = splat(0);
-    for (int lane = 0; lane < LANES; lane++)
-        LANE(values, lane) = *(double *)((char *)row(array, least(first + lane, array->shape[0] - 1)) + offset);
-    return values;
-}
 
 /* Gram and Schmidt's method in the inner product S, with one member per lane. */
 static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_array *totals,
@@ -22,11 +14,11 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
     double *coefs = table + STEP_COEF * pitch, *variances = table + STEP_VARIANCE * pitch;
     mask settled = first_lanes(LANES);
     for (ptrdiff_t first = 0; first < members; first += LANES) {
-        vec level_variance = 1.0 / load_members(totals, first, 0);
+        vec level_variance = 1.0 / of_members(totals, first, 0);
         for (ptrdiff_t j = 0; j < q; j++) {
             double *own = inverse + j * pitch;
             for (ptrdiff_t i = 0; i <= j; i++) {
-                store(column + i * LANES, load_members(matrices, first, i * matrices->strides[2] + j * 8));
+                store(column + i * LANES, of_members(matrices, first, i * (matrices->strides[2] >> 3) + j));
                 store(own + i * LANES, splat(i == j));
             }
             vec explained = splat(0), diagonal = load(column + j * LANES);
@@ -43,7 +35,7 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
             vec pivot = factored ? diagonal * diagonal : diagonal - explained;
             store(reciprocal + j * LANES, 1.0 / (factored ? diagonal : pivot));
             store(squares + j * LANES, pivot + explained);
-            store(mean + j * LANES, load_members(means, first, j * 8));
+            store(mean + j * LANES, of_members(means, first, j));
             store(variances + j * LANES, splat(0));
             vec size = splat(0), level = splat(0), weight = j < p ? 1.0 / pivot : splat(0);
             for (ptrdiff_t i = 0; i <= j; i++) {
@@ -74,56 +66,23 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
     return lane_bits(settled) == (1u << LANES) - 1;
 }
 
-/* A double-double per lane (Dekker, 1971). The low parts are not renormalised along the way, as in
- * the dot product of Ogita, Rump and Oishi (2005). */
-typedef struct {
-    vec high, low;
-} doubled;
-
-INLINE doubled doubled_sum(doubled a, doubled b) {
-    vec high = a.high + b.high;
-    return (doubled){high, a.low + (b.low + sum_error(a.high, b.high, high))};
+/* Write the sums over the lanes of `count` double-doubles. */
+INLINE void put_totals(const double *from, ptrdiff_t count, double *highs, double *lows) {
+    for (ptrdiff_t j = 0; j < count; j += LANES) {
+        vec high[LANES], low[LANES];
+        WHOLE_LOOP for (int i = 0; i < LANES; i++) {
+            doubled value = load_doubled(from + least(j + i, count - 1) * 2 * LANES);
+            high[i] = value.high, low[i] = value.low;
+        }
+        transpose_tile(high), transpose_tile(low);
+        doubled sum = {high[0], low[0]};
+        WHOLE_LOOP for (int i = 1; i < LANES; i++) sum = doubled_sum(sum, (doubled){high[i], low[i]});
+        sum = exact_sum(sum.high, sum.low);
+        store_first(highs + j, sum.high, count - j), store_first(lows + j, sum.low, count - j);
+    }
 }
 
-INLINE doubled doubled_product(doubled a, doubled b) {
-    vec high = a.high * b.high, low = high;
-#if LANES > 2
-    low = multiply_add(a.high, b.high, -high);
-#else
-    for (int lane = 0; lane < LANES; lane++)
-        LANE(low, lane) = fma(LANE(a.high, lane), LANE(b.high, lane), -LANE(high, lane));
-#endif
-    return (doubled){high, multiply_add(a.low, b.high, multiply_add(a.high, b.low, low))};
-}
-
-INLINE doubled exact_sum(vec a, vec b) { return (doubled){a + b, sum_error(a, b, a + b)}; }
-
-INLINE doubled load_doubled(const double *from) { return (doubled){load(from), load(from + LANES)}; }
-
-INLINE void store_doubled(double *to, doubled value) {
-    store(to, value.high);
-    store(to + LANES, value.low);
-}
-
-/* The value in each lane's row, `stride` bytes per row. */
-INLINE vec load_rows(const char *from, ptrdiff_t itemsize, ptrdiff_t stride, ptrdiff_t count) {
-    if (stride == itemsize) return load_real_first(from, itemsize, 0, count);
-    vec values = splat(0);
-    if (count >= LANES && itemsize == 8)
-        for (int lane = 0; lane < LANES; lane++) LANE(values, lane) = real_at(from + lane * stride, 8, 0);
-    else
-        for (int lane = 0; lane < LANES; lane++)
-            LANE(values, lane) = real_at(from + least(lane, count - 1) * stride, itemsize, 0);
-    return values;
-}
-
-/* Write the sum over the lanes. */
-INLINE void put_total(const double *from, double *high, double *low) {
-    doubled sum = {splat(0), splat(total(load(from + LANES)))};
-    for (int lane = 0; lane < LANES; lane++) sum = doubled_sum(sum, (doubled){splat(from[lane]), splat(0)});
-    sum = exact_sum(sum.high, sum.low);
-    *high = LANE(sum.high, 0), *low = LANE(sum.low, 0);
-}
+INLINE void add_doubled(double *sum, doubled term) { store_doubled(sum, doubled_sum(load_doubled(sum), term)); }
 
 /* One row per lane. */
 static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *weights,
@@ -141,17 +100,17 @@ static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *
             const char *rows = inner_row(x, member, i);
             vec w = weights ? load_rows(inner_row(weights, member, i), 8, weights->strides[1], n - i) : splat(1);
             mask kept = first_lanes(n - i) & ~equal(w, zero);
-            vec ys = only(kept, load_rows(inner_row(y, member, i), 8, y->strides[1], n - i));
+            vec ys = only(kept, load_rows(inner_row(y, member, i), y->itemsize, y->strides[1], n - i));
             doubled r = doubled_sum((doubled){ys, zero}, (doubled){splat(-high[p]), splat(-low[p])});
             doubled value = {splat(1), zero}, before = value, twice = value;
+            load_columns(rows, itemsize, down, across, least(LANES, n - i), x->shape[2], columns, pair);
             for (ptrdiff_t j = 0; j < p; j++) {
                 if (scales && j) { /* T[j + 1] = 2 t T[j] - T[j - 1] */
                     doubled next = doubled_sum(doubled_product(twice, value), (doubled){-before.high, -before.low});
                     before = value, value = exact_sum(next.high, next.low);
                 } else {
                     prefetch((const void *)((uintptr_t)rows + (uintptr_t)((j % LANES + 4 * LANES) * down + j * across)));
-                    value = exact_sum(where(kept, load_rows(rows + j * across, itemsize, down, n - i), splat(centre[j])),
-                                      splat(-centre[j]));
+                    value = exact_sum(where(kept, load(columns + j * pair), splat(centre[j])), splat(-centre[j]));
                     if (scales) {
                         value = doubled_product(value, (doubled){splat(*(double *)row(scales, member)), zero});
                         twice = (doubled){2.0 * value.high, 2.0 * value.low};
@@ -162,14 +121,11 @@ static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *
             }
             r = exact_sum(only(kept, r.high), only(kept, r.low));
             doubled weighted = weights ? doubled_product(r, (doubled){w, zero}) : r;
-            for (ptrdiff_t j = 0; j < p + 2; j++) {
-                value = j < p ? load_doubled(columns + j * pair) : j == p ? (doubled){splat(1), zero} : r;
-                double *sum = products + j * pair;
-                store_doubled(sum, doubled_sum(load_doubled(sum), doubled_product(value, weighted)));
-            }
+            for (ptrdiff_t j = 0; j < p; j++)
+                add_doubled(products + j * pair, doubled_product(load_doubled(columns + j * pair), weighted));
+            add_doubled(products + p * pair, weighted);
+            add_doubled(products + (p + 1) * pair, doubled_product(r, weighted));
         }
-        for (ptrdiff_t j = 0; j < p + 2; j++)
-            put_total(products + j * pair, (double *)inner_row(sums, member, 0) + j,
-                      (double *)inner_row(sums, member, 1) + j);
+        put_totals(products, p + 2, inner_row(sums, member, 0), inner_row(sums, member, 1));
     }
 }

@@ -1,6 +1,5 @@
 """The least-squares polynomial."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,12 @@ from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels import parallel_map
-from fastfit.kernels.contract.regressions import MODEL, PIVOT
+from fastfit.kernels.contract.regressions import INTERVAL, TERMS
 from fastfit.regression.centres import deviations
-from fastfit.regression.multiple import with_response
-from fastfit.regression.multiple.refining import fit_design
+from fastfit.regression.multiple import refuse_overflow, with_response
+from fastfit.regression.multiple.batches import Batch, fit_small
 from fastfit.regression.multiple.results import LinearModel
-from fastfit.regression.multiple.small import SMALL, fit_small, solution_in
-from fastfit.regression.multiple.solving import Gathering
-from fastfit.regression.polynomial_basis import PolynomialDesign, spanning
-from fastfit.states.scatter_reading import kernels_for, map_blocks
+from fastfit.regression.polynomial_basis import PolynomialDesign
 from fastfit.states.scatter_sums import quietly
 
 MOST_DEGREE = 100  # beyond it, the coefficients of powers leave float64's range on most intervals
@@ -28,12 +24,8 @@ MOST_DEGREE = 100  # beyond it, the coefficients of powers leave float64's range
 class PolynomialFit(LinearModel):
     """y = coef[0] + coef[1] * x + coef[2] * x**2 + ..."""
 
-    _series: np.ndarray  # (b, degree + 1): in Chebyshev's basis, with T[0] last
-    _interval: np.ndarray  # (b, 3): its centre's high and low parts, and its scale
+    _first = 0
     _time_unit: str
-
-    def _terms(self, values: np.ndarray) -> Any:
-        return values.take(np.arange(-1, values.shape[1] - 1), axis=1)
 
     @quietly
     def predict(self, x: Any) -> Any:
@@ -48,14 +40,14 @@ class PolynomialFit(LinearModel):
                 "before n"
             ) from None
         column, out = column.map(lambda array: expanded(array, shape)), np.empty(shape)
-        numbers = np.concatenate([self._interval, self._series], axis=1).T.reshape(-1, *own, 1)
+        numbers = self._records[:, TERMS + 2 * self._q :].T.reshape(self._q + INTERVAL, *own, 1)
         fits = [expanded(values, (*shape[:-1], 1)) for values in numbers]
         tick = tick_length(column.values.dtype, self._time_unit)
 
         def task(tile: Tile) -> None:
-            high, low, scale, *rest, first = (values[tile.part[:-1]] for values in fits)
+            *rest, first, high, low, scale, boost = (values[tile.part[:-1]] for values in fits)
             part = column.map(lambda array: array[tile.part])
-            t = deviations(part, (high, low), tick) * scale
+            t = deviations(part, (high, low), tick) * boost * scale
             total, before, twice = 0.0, 0.0, t + t
             for coefficient in reversed(rest):  # Clenshaw's recurrence
                 total, before = twice * total + (coefficient - before), total
@@ -81,11 +73,13 @@ def polyreg(
     x and y are (..., n); leading axes broadcast and form a batch. x may hold dates, measured in
     `time_unit` from the Unix epoch. Weights are 1 / variance, and a row of weight 0 is skipped.
     """
-    degree = whole_number(degree, "degree", 0, MOST_DEGREE)
+    if type(degree) is not int or not 0 <= degree <= MOST_DEGREE:
+        degree = whole_number(degree, "degree", 0, MOST_DEGREE)
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
-    if (fit := _small(x, y, weights, degree, time_unit)) is not None:
-        return fit
+    plain = degree and type(x) is np.ndarray and x.ndim == 1
+    if plain and (record := fit_small(x[:, None], y, weights, degree)) is not None:
+        return PolynomialFit._of(_records=record, _q=degree + 1, _time_unit=time_unit)
     return _of_rows(x, y, weights, degree, nan_policy, time_unit)
 
 
@@ -104,43 +98,14 @@ def _of_rows(
         raise ValueError(
             f"degree {degree} needs {degree + 1} points, but x has {table.n}: lower the degree"
         )
-    tick, wide = tick_length(column.values.dtype, time_unit), table._replace(p=degree + 1)
-    kernels, b = kernels_for(wide), math.prod(table.batch)
-    whole, series, intervals = Gathering(b, wide.p), np.empty((b, wide.p)), np.empty((b, 3))
-
-    def task(block: Table, members: slice) -> None:
-        design = PolynomialDesign(block._replace(p=2), degree, tick, kernels)
-        solution = fit_design(design, not table.batch)
-        solution.steps[solution.counts[:, 0] == 0] = np.nan
-        exponents, (centre, scale) = solution.all_exponents(), design.interval
-        exponents[:, 0, :-1] = design.in_powers[1] * np.arange(1, wide.p)
-        whole.put(members, solution._replace(exponents=exponents))
-        series[members] = np.where(np.isnan(solution.steps[:, PIVOT, -1:]), np.nan, design.series)
-        intervals[members] = np.concatenate([*centre, scale[0]], axis=1)
-
-    map_blocks(wide, task)
-    return PolynomialFit._of(
-        whole.solution(),
-        _series=series,
-        _interval=intervals,
-        _batch=table.batch,
-        _time_unit=time_unit,
+    tick = tick_length(column.values.dtype, time_unit)
+    batch = Batch(
+        table, degree, lambda rows, kernels: PolynomialDesign(rows, degree, tick, kernels)
     )
-
-
-def _small(x: Any, y: Any, weights: Any, degree: int, time_unit: str) -> PolynomialFit | None:
-    """A short series of floats goes straight to the kernels; None if it needs any more care."""
-    if not (type(x) is np.ndarray and x.dtype == np.float64 and x.ndim == 1):
-        return None
-    if not 0 < degree * len(x) <= SMALL:
-        return None
-    middle, scale = spanning(x.item(x.argmin()), x.item(x.argmax()))
-    if not 2.0 ** (-200 / degree) < scale < 2.0 ** (200 / degree):
-        return None
-    interval = np.array([[middle, 0.0, scale]])
-    table = fit_small(x[:, None], y, weights, degree, middle, interval[:, 2])
-    if table is None:
-        return None
-    return PolynomialFit._of(
-        solution_in(table), _series=table[:, MODEL], _interval=interval, _time_unit=time_unit
+    records, powers = batch.fitted(True)
+    fit = PolynomialFit._of(
+        _records=records, _powers=powers, _q=degree + 1, _batch=table.batch, _time_unit=time_unit
     )
+    if not table.batch and records[0, -1] > 1:  # x is too small for its powers to be of any use
+        refuse_overflow(fit, "x")
+    return fit

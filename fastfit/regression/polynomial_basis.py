@@ -11,14 +11,28 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.tables import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
-from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE, residual_scratch
-from fastfit.regression.multiple.designs import EPSILON, Design, lowered
+from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels.contract.regressions import (
+    COEF,
+    EXPLAINED,
+    INTERVAL,
+    MODELLED,
+    PIVOT,
+    RESIDUAL,
+    TERMS,
+    USED,
+    VARIANCE,
+    residual_scratch,
+)
+from fastfit.regression.multiple.designs import EPSILON, Design, lowered, regressors_and_y
+from fastfit.regression.multiple.products import Rows
 from fastfit.regression.multiple.solving import Solution
 from fastfit.states.coordinates import has_long_integers
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
 
 _MOST_CANCELLATION = 2.0**10  # in a coefficient of a power, without refinement
+_TINY, _BOOST = 2.0**-900, 200  # an x below the first is read times 2**the second
 
 
 class Interval(NamedTuple):
@@ -40,7 +54,7 @@ class Interval(NamedTuple):
 def spanning(least: Any, most: Any) -> tuple[Any, Any]:
     """The centre and scale of an interval; one of no length gets the scale 1."""
     half = most / 2 - least / 2
-    return least + half, 1 / (half + (half == 0))
+    return np.nan_to_num(least + half), 1 / (half + (half == 0))
 
 
 def chebyshev(t: np.ndarray, degree: int) -> np.ndarray:
@@ -65,12 +79,21 @@ class PolynomialDesign(Design):
     def __init__(self, table: Table, degree: int, tick: Doubled, kernels: Kernels) -> None:
         super().__init__(table, True, kernels)
         self.degree, self.width = degree, degree + 1
+        self.means = np.empty((len(self.numbers), 1, degree + 1))
         self.series = np.full((len(self.numbers), degree + 1), np.nan)  # the fits, with T[0] last
         self.origins = None  # what comes off long integers before they become floats
-        self.middles, self.scales = self._span()
-        if has_long_integers(table.parts[0]) and (np.abs(self.middles) >= EXACT_INTEGERS / 2).any():
-            self.origins = self.middles
-            self.middles, self.scales = self._span()
+        self.boosts: np.ndarray | None = None  # the exponents by which x is raised
+        least, most = self._ends()
+        sizes = np.maximum(-least, most)
+        if has_long_integers(table.parts[0]) and (sizes >= EXACT_INTEGERS / 2).any():
+            self.origins = spanning(least, most)[0]
+            least, most = self._ends()
+        elif (tiny := (sizes < _TINY) & (least < most)).any():
+            self.boosts = tiny * np.int32(_BOOST)
+            least, most = np.ldexp(least, self.boosts), np.ldexp(most, self.boosts)
+        self.middles, self.scales = spanning(least, most)
+        if self.boosts is not None:  # a middle that float64 holds in x's own units too
+            self.middles = np.ldexp(np.ldexp(self.middles, -self.boosts), self.boosts)
         origins = 0.0 if self.origins is None else self.origins
         centre, scale = doubled.two_sum(origins, self.middles), (self.scales, 0 * self.scales)
         if tick[0] != 1:
@@ -81,37 +104,48 @@ class PolynomialDesign(Design):
         """These members' part of an array over the block, which may have one row for all."""
         return values[self.numbers] if len(values) > 1 else values
 
-    def _read(self, rows: slice) -> tuple[np.ndarray, np.ndarray | None]:
-        """x (b or 1, rows) and the weights."""
+    def read(self, rows: slice) -> Rows:
+        """x may have one member for all."""
         chunk = self.table.read(rows)
-        if self.origins is None:
-            return chunk.x[: None if chunk.x.strides[0] else 1, :, 0], chunk.weights
-        origins = self._own(self.origins)[..., None]
-        x = self.table.values(rows, np.concatenate([origins, 0 * origins], axis=-1)).x
-        return x[..., 0], chunk.weights
+        x, y = regressors_and_y(chunk)
+        if self.origins is not None:
+            origins = self._own(self.origins)[..., None]
+            x = self.table.values(rows, np.concatenate([origins, 0 * origins], axis=-1)).x
+        elif not x.strides[0]:
+            x = x[:1]
+        if self.boosts is not None:
+            x = np.ldexp(x, self._own(self.boosts)[..., None])
+        return x, y, chunk.weights
 
-    def _span(self) -> tuple[Any, Any]:
+    def _ends(self) -> Any:
+        """The least and the greatest x that count, each (b or 1, 1)."""
+
         def task(rows: slice) -> Any:
-            x, weights = self._read(rows)
+            x, _, weights = self.read(rows)
             if weights is not None and not weights.all():
-                x = np.where(weights == 0, np.nan, x)
+                x = np.where(weights[..., None] == 0, np.nan, x)
             ends = np.fmin.reduce(x, 1, initial=np.inf), np.fmax.reduce(x, 1, initial=-np.inf)
-            return [end[:, None].astype(np.float64) for end in ends]
+            return [end.astype(np.float64) for end in ends]
 
-        least, most = self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
-        middles, scales = spanning(least, most)
-        return np.nan_to_num(middles), scales
+        return self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
 
-    def sums(self, factored: bool) -> Sums:
+    def span(self) -> np.ndarray:
+        return np.append(self._own(self.middles), self._own(self.scales))
+
+    def sample(self, step: int) -> None:
+        return None
+
+    def careful_sums(self, factored: bool) -> Sums:
         if not self.degree:  # y alone
-            both = super().sums(factored)
+            both = super().careful_sums(factored)
             exponents = None if both.exponents is None else both.exponents[..., 1:]
             return Sums(*both[:2], both.means[..., 1:], both.matrices[..., 1:, 1:], exponents)
 
         def task(rows: slice) -> Sums:
-            (x, weights), y = self._read(rows), self.table.parts[1].map(lambda a: a[..., rows, :])
+            (x, _, weights), y = self.read(rows), self.table.parts[1].map(lambda a: a[..., rows, :])
             batch, n = self.table.batch, y.values.shape[-2]
-            basis = chebyshev((x - self._own(self.middles)) * self._own(self.scales), self.degree)
+            t = (x[..., 0] - self._own(self.middles)) * self._own(self.scales)
+            basis = chebyshev(t, self.degree)
             basis = expanded(basis, (len(self.numbers), n, self.degree))
             parts = Column(basis.reshape(*batch, n, self.degree)), y
             given = None if weights is None else Column(weights.reshape(*batch, n, 1))
@@ -120,7 +154,9 @@ class PolynomialDesign(Design):
 
         sums = self.over_rows(task, merged)
         if np.isnan(sums.means).any():
-            super().sums(False)  # raises the error for a value that is not finite, if there is one
+            super().careful_sums(
+                False
+            )  # raises the error for a value that is not finite, if there is one
         return sums
 
     def precisions(self) -> Any:
@@ -148,9 +184,11 @@ class PolynomialDesign(Design):
         middles, scales = (expanded(self._own(v), (b, 1)) for v in (self.middles, self.scales))
 
         def task(rows: slice) -> Doubled:
-            (x, weights), y = self._read(rows), self.table.values(rows, anchors).y
-            x, y = expanded(x[..., None], y.shape), np.ldexp(y, of_y) if of_y.any() else y
-            return self.kernel_sums(x, y, weights, middles, scales[:, 0].copy(), models)
+            x, y, weights = self.read(rows)
+            y = y if anchors is None else self.table.values(rows, anchors).y[..., 0]
+            y = np.ldexp(y, of_y[:, 0], dtype=np.float64) if of_y.any() else y
+            x, own = expanded(x, (*y.shape, 1)), scales[:, 0].copy()
+            return self.kernel_sums(x, y, weights, middles, own, models, solution.halves)
 
         sums = self.over_rows(task, doubled.add)
         for part in sums:
@@ -159,7 +197,8 @@ class PolynomialDesign(Design):
 
     @cached_property
     def in_powers(self) -> tuple[np.ndarray, Any]:
-        return self.interval.in_powers()
+        maps, exponents = self.interval.in_powers()
+        return maps, exponents if self.boosts is None else exponents - self.boosts
 
     def finish(self, solution: Solution, models: np.ndarray | None = None) -> Any:
         """Turn the COEF and VARIANCE rows into those of powers, which may cancel many digits."""
@@ -172,9 +211,54 @@ class PolynomialDesign(Design):
         else:
             series, inverses = _unscaled_series(series, exponents), np.ldexp(inverses, -exponents)
             self.series[self.numbers] = np.ldexp(series[:, 0], exponents[:, 0, -1:])
-        maps = expanded(self._own(self.in_powers[0]), (len(steps), 2, 2))
-        means, scratch = np.ascontiguousarray(solution.means[:, 0]), residual_scratch(self.width)
-        self.kernels.to_powers(series, maps, means, solution.weights, inverses, steps, scratch)
-        # The sums of y are rounded in proportion to what is explained; the residuals average out.
-        reach = steps[:, EXPLAINED, -1:] + steps[:, PIVOT, -1:] / solution.counts
-        return ((_MOST_CANCELLATION * steps[:, COEF]) ** 2 < steps[:, VARIANCE] * reach).any(axis=1)
+        self._to_powers(series, solution, inverses, steps)
+        squares = steps[:, EXPLAINED, -1], steps[:, PIVOT, -1]
+        return _is_rough(steps[:, COEF].T, steps[:, VARIANCE].T, *squares, solution.counts[:, 0])
+
+    def _to_powers(self, series: Any, solution: Solution, inverses: Any, steps: Any) -> None:
+        b, q = len(steps), self.width
+        maps = expanded(self._own(self.in_powers[0]), (b, 2, 2))
+        means = expanded(np.ascontiguousarray(solution.means[:, 0]), (b, 2, q))
+        totals, inverses = expanded(solution.weights, (b, 1)), expanded(inverses, (b, q, q))
+        self.kernels.to_powers(series, maps, means, totals, inverses, steps, residual_scratch(q))
+
+    def finish_shared(self, solution: Solution, means: np.ndarray, records: np.ndarray) -> Any:
+        q, exponents = self.width, -self.in_powers[1][0] * np.arange(self.width)
+        if not abs(exponents[-1]) < RANGE:
+            return True
+        # The conversion is linear, so it is found once, from each of the T[j] alone.
+        order, steps = np.arange(-1, q - 1), solution.steps.repeat(q, axis=0)
+        self._to_powers(np.eye(q)[:, None] * [[1], [0]], solution, solution.inverses, steps)
+        coef, variances, series = records[TERMS : TERMS + 3 * q].reshape(3, q, -1)
+        series[:-1], series[-1] = coef[1:], coef[0]
+        coef[...] = np.ldexp(steps[:, COEF, order], exponents).T @ series
+        variances[...] = own = np.ldexp(steps[0, VARIANCE, order], 2 * exponents)[:, None]
+        records[TERMS + 3 * q :] = self._intervals().T
+        return _is_rough(coef, own, records[MODELLED], records[RESIDUAL], records[USED])
+
+    def _intervals(self) -> np.ndarray:
+        """(b or 1, INTERVAL)."""
+        (high, low), (scale, _) = self.interval
+        boosts = np.ones_like(scale) if self.boosts is None else 2.0**self.boosts
+        return np.hstack([high / boosts, low, scale, boosts])
+
+    def records(self, solution: Solution) -> tuple[np.ndarray, np.ndarray | None]:
+        solution.steps[solution.counts[:, 0] == 0] = np.nan
+        exponents = solution.all_exponents()
+        exponents[:, 0, :-1] = self.in_powers[1] * np.arange(1, self.width)
+        series = np.where(np.isnan(solution.steps[:, PIVOT, -1:]), np.nan, self.series)
+        intervals = expanded(self._intervals(), (len(series), INTERVAL))
+        records = np.hstack([solution.terms(), series, intervals])
+        powers = solution._replace(exponents=exponents).powers()
+        if solution.exponents is not None or np.abs(exponents).max(initial=0) >= RANGE:
+            return records, powers
+        terms = records[:, TERMS : TERMS + 2 * self.width]
+        terms[...] = np.ldexp(terms, np.hstack([powers[:, :-1], 2 * powers[:, :-1]]))  # type: ignore[index]
+        return records, None
+
+
+def _is_rough(coef: Any, variances: Any, explained: Any, residual: Any, counts: Any) -> Any:
+    """(b,): whether some coefficient (q, b) of a power has cancelled too many digits."""
+    # The sums of y are rounded in proportion to what is explained; the residuals average out.
+    reach = (explained + residual / counts) / _MOST_CANCELLATION**2
+    return (coef * coef < variances * reach).any(axis=0)

@@ -109,5 +109,7 @@ def _solved(sums: Sums, intercept: bool, precisions: np.ndarray, rows: Table | N
     if solution.is_settled()[0]:
         return model
     refine(design, solution, sums.factored)
-    terms = solution.unscaled(solution.steps[:, COEF]).T
-    return model._replace(coef=terms[:-1], intercept=terms[-1])
+    terms = np.roll(solution.steps[:, COEF], 1, axis=1)
+    if (powers := solution.powers()) is not None:
+        terms = np.ldexp(terms, powers[:, :-1])
+    return model._replace(coef=terms.T[1:], intercept=terms[:, 0])

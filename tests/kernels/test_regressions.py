@@ -91,32 +91,104 @@ def test_residual_sums_of_polynomials(kernels, degree):
     assert_residual_sums(kernels, x, None, np.full((3, 1), 10.1), np.array([0.3, 0.2, 0.1]), degree)
 
 
+def products(kernels, x, ys, weights=None, interval=None, mixes=None, p=None):
+    p, k = p or x.shape[1], len(ys)
+    table, scratch = np.empty((p + step.PRODUCT_ROWS, p + k)), np.empty(step.products_length(p, k))
+    kernels.sum_products(x, ys, weights, interval, mixes, table, scratch)
+    return table
+
+
+def assert_products(table, columns, weights):
+    columns, weights = columns[weights > 0].astype(np.longdouble), weights[weights > 0]
+    shifted = columns - columns[0]
+    mean = np.average(shifted, 0, weights)
+    right = (shifted - mean).T * weights @ (shifted - mean)
+    lengths, p = np.sqrt(right.diagonal()), len(table) - step.PRODUCT_ROWS
+    assert (np.abs(table[:p] - right[:p]) <= 1e-14 * lengths[:p, None] * lengths).all()
+    assert_allclose(table[step.SQUARES], right.diagonal(), rtol=1e-14)
+    assert (np.abs(table[step.MEAN] - columns[0] + table[step.LOW] - mean) <= 1e-14 * lengths).all()
+    assert_allclose(table[step.TOTALS, :2], [weights.sum(), len(weights)], rtol=1e-14)
+
+
+@pytest.mark.parametrize("layout", ["C", "F", "reversed"])
+def test_products_of_every_small_shape(kernels, layout):
+    for n in (*range(2, 20), 127, 128, 129, 700):
+        rng, p, k = np.random.default_rng(n), 1 + n % 11, 1 + 5 * n % 21
+        rows, weights = rng.normal(size=(n, p + k)) + 1e6, rng.uniform(size=n)
+        rows[:, -1], rows[:, 0] = 0.1, np.arange(n)
+        weights[3::4], rows[3::4] = 0, np.nan
+        rows = rows[::-1, ::-1] if layout == "reversed" else rows.copy(layout)
+        weights = weights[::-1] if layout == "reversed" else weights
+        assert_products(products(kernels, rows[:, :p], rows[:, p:].T, weights), rows, weights)
+
+
+def test_products_around_a_sample_that_misleads(kernels):
+    rows = np.random.default_rng(0).normal(size=(1600, 3)).astype("f4")
+    rows[50::100] += 1e6
+    assert_products(products(kernels, rows[:, :2], rows[:, 2:].T), rows, np.ones(1600))
+
+
+def test_products_of_a_polynomial(kernels):
+    x, y = np.random.default_rng(0).uniform(3, 7, (2, 150))
+    basis = np.polynomial.chebyshev.chebvander((x - 5) / 2, 5)[:, 1:]
+    table = products(kernels, x[:, None], y[None], interval=np.array([5, 0.5]), p=5)
+    assert_products(table, np.c_[basis, y], np.ones(150))
+
+
+def test_mixed_columns_are_rounded_once(kernels):
+    a, b, c = np.random.default_rng(0).normal(size=(3, 150))
+    rows = np.c_[a + 9, 0.3 * a + 1e-9 * b, 0.7 * a + 1e-10 * c]
+    mixes = np.array([[-0.3, np.nan, 2.7, 1], [-1, 1, 9, 2]])
+    mixed = rational(rows) @ rational([[1, -0.3, -1], [0, 1, 1], [0, 0, 1]]) + rational([0, 2.7, 9])
+    table = products(kernels, rows[:, :2], rows[:, 2:].T, mixes=mixes)
+    assert_products(table, mixed.astype(float), np.ones(150))
+
+
+def fit_members(kernels, x, y, weights, degree=0):
+    q = (degree or x.shape[2]) + 1
+    records, scratch = (
+        np.empty((len(x), step.record_length(q, degree))),
+        np.empty(step.fit_length(q, len(x))),
+    )
+    return kernels.fit_members(x, y, weights, degree, records, scratch), records
+
+
 @pytest.mark.parametrize("noise", [1, 1e-10])
 @pytest.mark.parametrize("degree", [0, 1, 3])
-def test_a_whole_fit_is_exact(kernels, degree, noise):
+def test_whole_fits_are_exact(kernels, degree, noise):
     """This drives `correct_models` and `to_powers` too."""
     rng = np.random.default_rng(degree)
     for n in range(12, 30):
-        x, weights = rng.uniform(4, 6, (n, 4))[:, : 1 if degree else 3], rng.uniform(1, 2, (1, n))
-        columns = rational(x) ** np.arange(1, degree + 1) if degree else x
-        y, q = columns.sum(axis=1).astype(float) + noise * rng.normal(size=n), columns.shape[1] + 1
-        table, scales = np.empty((1, step.FIT_ROWS, q)), np.array([0.9]) if degree else None
-        assert kernels.fit_rows(
-            x, y, weights, 5.1, scales, table, step.fit_scratch(q, n * bool(degree))
+        b, p = n - 11, 1 if degree else 3
+        x, weights = rng.uniform(4, 6, (b, n, p + n % 2))[..., :p], rng.uniform(1, 2, (b, n))
+        terms = x ** np.arange(1, degree + 1) if degree else x
+        y, q = terms.sum(axis=2) + noise * rng.normal(size=(b, n)), terms.shape[2] + 1
+        declined, records = fit_members(kernels, x, y, weights, degree)
+        assert not declined
+        columns = rational(x[-1]) ** np.arange(1, degree + 1) if degree else x[-1]
+        coefs, variances, variance = exact_fit(columns, y[-1], weights[-1])
+        found = records[-1, step.TERMS :]
+        assert_allclose(
+            found[:q], coefs.astype(float), 1e-11 if noise == 1 and not degree else 1e-15
         )
-        coefs, variances, variance = exact_fit(columns, y, weights[0])
-        found = np.roll(table[0], 1, axis=1)
-        rtol = 1e-11 if noise == 1 and not degree else 1e-15
-        assert_allclose(found[step.COEF], coefs.astype(float), rtol)
-        assert_allclose(found[step.VARIANCE], (variances / variance).astype(float), 1e-12)
-        assert_allclose(found[step.PIVOT, 0], float(variance * (n - q)), 1e-12)
+        assert_allclose(found[q : 2 * q], (variances / variance).astype(float), 1e-12)
+        assert_allclose(records[-1, step.RESIDUAL], float(variance * (n - q)), 1e-12)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200, None])
-def test_a_whole_fit_declines_what_needs_care(kernels, value):
-    x = np.random.default_rng(0).normal(size=(20, 2))
-    x[:, 1] = x[:, 0] + 1e-4 * x[:, 1]
-    y = x.sum(axis=1)
-    x[0, 0] = value or x[0, 0]
-    table, weights = np.empty((1, step.FIT_ROWS, 3)), np.ones((1, 20))
-    assert not kernels.fit_rows(x, y, weights, 0.0, None, table, step.fit_scratch(3, 0))
+@pytest.mark.parametrize("b", [3, 11])
+@pytest.mark.parametrize(
+    "fault", [np.nan, np.inf, 1e200, 1e-200, "constant", "collinear", "weight"]
+)
+def test_a_member_that_needs_care_is_declined_alone(kernels, fault, b):
+    rows, weights = np.random.default_rng(0).normal(size=(b, 20, 3)), np.ones((b, 20))
+    right = fit_members(kernels, rows[..., :2], rows[..., 2], weights)[1]
+    if fault == "weight":
+        weights[1, 4] = -1
+    elif isinstance(fault, str):
+        rows[1, :, 1] = 0.1 + (fault == "collinear") * (rows[1, :, 0] + 1e-4 * rows[1, :, 1])
+    else:
+        rows[1, :, 2] *= fault
+    declined, records = fit_members(kernels, rows[..., :2], rows[..., 2], weights)
+    assert declined == 1
+    assert np.isnan(records[1, step.USED])
+    assert_allclose(np.delete(records, 1, axis=0), np.delete(right, 1, axis=0), rtol=0)

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from exact_models import assert_exact, exact_fit
+from exact_models import assert_exact, exact_fit, rational
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -386,3 +386,71 @@ def test_degenerate_members_of_a_batch_with_many_columns(backend):
     assert np.isnan(fit.coef[1:4]).all()
     expected = np.linalg.lstsq(X[4] - X[4].mean(axis=0), y[4])[0]
     np.testing.assert_allclose(fit.coef[4], expected, atol=1e-13)
+
+
+def repeated(X, y, times):
+    """The same fit from many rows, in an order that a sample cannot follow."""
+    order = np.random.default_rng(0).permutation(len(y) * times) % len(y)
+    return X[order], y[order], order
+
+
+@pytest.mark.parametrize(
+    ("gap", "noise", "offset", "options"),
+    [
+        (1, 1e-9, 0, {}),
+        (1e-3, 1, 0, {}),
+        (1e-5, 1e-3, 1e4, {"weights": True}),
+        (1e-9, 1e-12, 0, {}),
+        (1e-5, 1, 3, {"intercept": False}),
+    ],
+)
+def test_long_fits_that_a_sample_guides_are_exact(gap, noise, offset, options):
+    X, y = noisy(11, 30, 7, noise=noise)
+    X[:, 2] = X[:, 0] - X[:, 1] + gap * X[:, 2]
+    X, intercept = X + offset, options.get("intercept", True)
+    weights = np.linspace(1, 9, 30) if "weights" in options else None
+    *rows, order = repeated(X, y, 9000)
+    fit = ff.ols(*rows, intercept=intercept, weights=None if weights is None else weights[order])
+    coefs, variances, _ = exact_fit(X, y, weights, intercept)
+    errors = np.sqrt(variances.astype(float) * (30 - len(coefs)) / (len(order) - len(coefs)))
+    assert_allclose(np.r_[fit.intercept, fit.coef][-len(coefs) :], coefs.astype(float), rtol=4e-15)
+    assert_allclose(fit.stderr, errors[-7:], rtol=1e-13 + 1e-14 / gap)
+    fitted = (rational(X) @ coefs[-7:] + coefs[0] * intercept).astype(float)
+    assert_allclose(fit.predict(X), fitted, atol=1e-13 / gap, rtol=0)
+
+
+def test_long_fits_whose_sample_misleads():
+    X, y = noisy(12, 270_000, 7, noise=0)
+    X[:, 1] = X[:, 0] + 1e-6 * X[:, 1]
+    X[1, 1:3] += 1e9  # no sample starts so early
+    right = np.linalg.lstsq(np.c_[X, np.ones(len(y))] / np.r_[X.std(axis=0), 1], y)[0][:-1]
+    assert_allclose(ff.ols(X, y).coef, right / X.std(axis=0), rtol=1e-6)
+    whole = np.random.default_rng(0).integers(99, size=X.shape)
+    perfect = ff.ols(whole, whole @ np.arange(7.0) + 2)
+    assert (perfect.coef.tolist(), perfect.intercept, perfect.residual_std) == ([*range(7)], 2, 0)
+    weights = np.r_[np.ones(200_000), -np.ones(70_000)]
+    with pytest.raises(ValueError, match="row 200000 has -1"):
+        ff.ols(X, y, weights=weights)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("noise", [1, 0])
+@pytest.mark.parametrize(
+    "powers", [(0, 0, -1060), (-1030, -1030, 0), (0, -1030, 0), (1020, 1015, 0), (500, 500, -1060)]
+)
+def test_the_ends_of_the_range(powers, noise, intercept):
+    y, weights = B @ [2, 3] + noise * np.round(9 * NOISE) + 4 * intercept, 1.0 + np.arange(20) % 3
+    right, (of_x, of_y, of_weights) = ff.ols(B, y, weights=weights, intercept=intercept), powers
+    rows, weights = (np.ldexp(B, of_x), np.ldexp(y, of_y)), np.ldexp(weights, of_weights)
+    fit = ff.ols(*rows, weights=weights, intercept=intercept)
+    for name in "coef", "stderr":
+        assert_allclose(getattr(fit, name), np.ldexp(getattr(right, name), of_y - of_x), 1e-11)
+    assert_allclose(fit.intercept, np.ldexp(right.intercept, of_y), 1e-11, 1e-322)
+    assert_allclose(
+        fit.residual_std, np.ldexp(right.residual_std, of_y + of_weights // 2), 1e-11, 1e-322
+    )
+
+
+def test_a_coefficient_that_overflows_is_an_error():
+    with pytest.raises(ValueError, match="float64 cannot hold: scale X up"):
+        ff.ols(B * 1e-310, NOISE)

@@ -145,3 +145,30 @@ def test_skipped_rows_do_not_stretch_the_interval():
 def test_bad_input(x, y, degree, error, message):
     with pytest.raises(error, match=message):
         ff.polyreg(x, y, degree)
+
+
+@pytest.mark.parametrize("y", [np.round(9 * Y), 3.0 + 2 * K])
+def test_subnormal_x_and_weights(y):
+    weights = 1.0 + K % 3
+    right = ff.polyreg(K, y, 2, weights=weights)
+    fit = ff.polyreg(K, y, 2, weights=np.ldexp(weights, -1060))
+    assert_allclose((fit.coef, fit.stderr), (right.coef, right.stderr), rtol=1e-12)
+    assert_allclose(fit.residual_std, np.ldexp(right.residual_std, -530), rtol=1e-12)
+    x, line = K * 5e-324, ff.polyreg(K, y, 1)
+    fit = ff.polyreg(x, np.ldexp(y, -74), 1)
+    assert_allclose(np.ldexp(fit.coef, [74, -1000]), line.coef, rtol=1e-12)
+    assert_allclose(np.ldexp(fit.predict(x), 74), line.predict(K), rtol=1e-12)
+    with pytest.raises(ValueError, match="float64 cannot hold: scale x up"):
+        ff.polyreg(x, y, 2)
+
+
+@pytest.mark.parametrize("x", [K - 3.0, 1e4 + K, K * 1e-100, 10**18 + K, K.astype("M8[ms]")])
+def test_many_ys_that_share_x_equal_single_fits(x):
+    ys, weights = np.random.default_rng(2).normal(size=(4000, 12)), np.linspace(0, 1, 12)
+    ys[0], ys[1], ys[2, 5], ys[3], ys[4] = 0.1, K**2, np.nan, Y * 1e200, 1e9 + Y
+    fit = ff.polyreg(x, ys, 2, weights=weights, nan_policy="omit")
+    for member in *range(9), 3999:
+        right = ff.polyreg(x, ys[member], 2, weights=weights, nan_policy="omit")
+        for name in "coef", "stderr", "r2", "n":
+            assert_allclose(getattr(fit, name)[member], getattr(right, name), 1e-11, err_msg=name)
+        assert_allclose(fit.predict(x)[member], right.predict(x), 1e-11, 1e-13)

@@ -9,21 +9,28 @@ from typing import Protocol
 
 import numpy as np
 
-from fastfit.kernels.contract.matrices import padded, scatter_scratch
+from fastfit.kernels.contract.matrices import padded
 
 PIVOT, EXPLAINED = 0, 1  # the column's residual sum of squares, and the rest of its squares
 SIZE = 2  # the squares of all the terms that cancel to give the residual
 COEF = 3  # y's coefficients, and last its intercept
 VARIANCE = 4  # theirs, for a residual variance of 1
 STEP_ROWS = 5
-# The table of a whole fit goes on with two rows each of means and model, then weight and count.
-MEANS, MODEL, TOTALS, FIT_ROWS = 5, 7, 9, 10
+# A table of products has a row for each regressor, and then these.
+SQUARES, MEAN, LOW, TOTALS, PRODUCT_ROWS = -4, -3, -2, -1, 4
+# The record of a finished fit: the rows used, y's PIVOT and EXPLAINED, and from TERMS on COEF and
+# then VARIANCE, each with the intercept first. It ends with the high and the low parts of the
+# means; or, for a polynomial, with its series in T[1] to T[p] and 1, and the INTERVAL numbers of
+# t = (x - high - low) * scale * boost.
+USED, RESIDUAL, MODELLED, TERMS = 0, 1, 2, 3
+INTERVAL = 4
 
 # A pivot from sums of products is good to 2**-52 * SIZE. SIZE / PIVOT must stay below this
 # for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
 MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
 PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
 MOST_REFINEMENTS = 12
+ABREAST_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
 
 
 def eliminate_scratch(q: int) -> np.ndarray:
@@ -35,14 +42,22 @@ def residual_scratch(q: int) -> np.ndarray:
     return np.empty(8 * (4 * q + 1))
 
 
-def fit_scratch(q: int, basis_rows: int) -> np.ndarray:
-    """`basis_rows` is n for a polynomial, and else 0."""
-    return np.empty(_fit_length(q) + q * padded(basis_rows))
+def products_length(p: int, k: int) -> int:
+    """Of the scratch for `sum_products`."""
+    return padded(p + k + 1) * (p + 6) + (p + 10) * 136 + 8
 
 
 @cache
-def _fit_length(q: int) -> int:
-    return 2 * (q + 1) ** 2 + max(len(scatter_scratch(q)), len(eliminate_scratch(q)))
+def fit_length(q: int, b: int) -> int:
+    """Of the scratch for `fit_members`. It is the same for any b from 8 on."""
+    shared = max(products_length(q - 1, 1), len(eliminate_scratch(q)))
+    if b >= 8:
+        shared = max(shared, 8 * (q * (q + 4) + 2 * ABREAST_VALUES + 1))
+    return shared + 4 * q + 2 + min(b, 8) * (q * (2 * q + 10) + 8)
+
+
+def record_length(q: int, is_polynomial: int) -> int:
+    return TERMS + (3 * q + INTERVAL if is_polynomial else 4 * q)
 
 
 class RegressionKernels(Protocol):
@@ -79,7 +94,7 @@ class RegressionKernels(Protocol):
     ) -> None:
         """Sums of the residuals r = y - model @ (columns, 1), all in double-double.
 
-        x: real (b, n, p); y and weights: (b, n); all with free strides. Weight 0 skips a row.
+        x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
         centres: (b, p); the columns are x - centres.
         scales: None, or (b,). Then x is (b, n, 1), centres are (b, 1), and the columns are the
             Chebyshev polynomials 1 to p of (x - centres) * scales.
@@ -126,22 +141,45 @@ class RegressionKernels(Protocol):
         means: (b, 2, q), of the T[j]. totals, inverses: as `eliminate` had them.
         """
 
-    def fit_rows(
+    def sum_products(
+        self,
+        x: np.ndarray,
+        ys: np.ndarray,
+        weights: np.ndarray | None,
+        interval: np.ndarray | None,
+        mixes: np.ndarray | None,
+        sums: np.ndarray,
+        scratch: np.ndarray,
+    ) -> None:
+        """Centred sums of products of p regressors with each other and with k targets.
+
+        x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
+        interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
+            1 to p of (x - interval[0]) * interval[1].
+        mixes: None, or (m, p + 2) if k is 1. A row adds (columns before j) @ row[:j] + row[p] to
+            column j = row[p + 1], rounding once. The j rise, and all rows see the unmixed columns.
+        sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
+            SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
+
+        Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
+        negligible in a larger sum. A negative weight makes them NaN.
+        """
+
+    def fit_members(
         self,
         x: np.ndarray,
         y: np.ndarray,
         weights: np.ndarray | None,
-        middle: float,
-        scales: np.ndarray | None,
-        table: np.ndarray,
+        degree: int,
+        records: np.ndarray,
         scratch: np.ndarray,
     ) -> int:
-        """One fit with an intercept: `scatter` and all of the above, for the cost of one call.
+        """Whole fits with an intercept: all of the above, while each member is in the cache.
 
-        x: real (n, p); y: (n,); weights: (1, n), positive; all with free strides.
-        scales: None, or (1,). Then x is float64 (n, 1), and the fit is a polynomial in x. MEANS
-            and MODEL are those of Chebyshev's polynomials of (x - middle) * scales.
-        table: (1, FIT_ROWS, q), out, with q > 1. Without `scales`, MODEL is only scratch.
+        x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
+        degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
+        records: (b, record_length), out.
 
-        Returns 0 if `scatter` does, or a regressor is past MOST_CANCELLATION; else 1.
+        Returns the number of members that it declines, whose USED is NaN: those that are not sound,
+        or have a regressor past MOST_CANCELLATION.
         """

@@ -1,9 +1,7 @@
-"""What follows a pass over the residuals, with one member per lane."""
+"""What follows a pass over the residuals."""
 
 from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PERFECT, PIVOT, SIZE, VARIANCE
-from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, load, stack, store
-from fastfit.kernels.numba.regressions import (
+from fastfit.kernels.numba.columns import (
     PAIR,
     Array,
     Doubled,
@@ -12,12 +10,13 @@ from fastfit.kernels.numba.regressions import (
     exact_sum,
     inner_row,
     load_doubled,
-    load_members,
     store_doubled,
 )
+from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.memory import advance, load, load_first, row, stack, store, store_first
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import first_cache_line
-from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, splat, where
+from fastfit.kernels.numba.tiles import first_cache_line, of_members, to_members
+from fastfit.kernels.numba.vector import Vec, splat, total
 
 __all__ = ["correct_models", "to_powers"]
 
@@ -25,15 +24,12 @@ __all__ = ["correct_models", "to_powers"]
 @inline
 def _entry(array: Array, first: int, i: int, j: int) -> Vec:
     """array[:, i, j] of the members from `first` on."""
-    return load_members(array, first, i * (array.strides[1] >> 3) + j)
+    return of_members(array, first, i * (array.strides[1] >> 3) + j)
 
 
 @inline
 def _store_entry(array: Array, first: int, i: int, j: int, values: Vec) -> None:
-    lanes = stack(LANES)
-    store(lanes, 0, values)
-    for lane in range(min(LANES, array.shape[0] - first)):
-        inner_row(array, first + lane, i)[j] = lanes[lane]
+    to_members(array, first, i * (array.strides[1] >> 3) + j, values)
 
 
 @inline
@@ -53,44 +49,54 @@ def correct_models(
     scratch: Array,
 ) -> int:
     p, products = steps.shape[2] - 1, first_cache_line(scratch)
-    changes, zero, moving = advance(products, p * LANES), splat(0.0), first_lanes(0)
-    for first in range(0, steps.shape[0], LANES):
-        summed, before = _entry(sums, first, 0, p), _entry(sums, first, 0, p + 1)
-        level = summed / load_members(totals, first, 0)
-        gain, worst = level * summed, splat(1.0)
+    changes, zero, moving, lifts = advance(products, p + 1), splat(0.0), False, stack(PAIR)
+    for member in range(steps.shape[0]):
+        summed, origins, shifts = row(sums, member), row(means, member), inner_row(means, member, 1)
+        pivots, sizes = inner_row(steps, member, PIVOT), inner_row(steps, member, SIZE)
+        coefs, highs, lows = (
+            inner_row(steps, member, COEF),
+            row(models, member),
+            inner_row(models, member, 1),
+        )
+        level, before = summed[p] / row(totals, member)[0], summed[p + 1]
+        gain, worst = level * summed[p], 1.0
+        for j in range(0, p, LANES):
+            centred = load_first(summed, j, p - j) - summed[p] * load_first(shifts, j, p - j)
+            store_first(products, j, centred, p - j)
+            store(changes, j, zero)
         for j in range(p):
-            product = _entry(sums, first, 0, j) - summed * _entry(means, first, 1, j)
-            store(products, j * LANES, product)
-            store(changes, j * LANES, zero)
-            pull, pivot = zero, _entry(steps, first, PIVOT, j)
-            for i in range(j + 1):
-                pull += _entry(inverses, first, j, i) * load(products, i * LANES)
-            share, cancellation = pull / pivot, _entry(steps, first, SIZE, j) / pivot
-            for i in range(j + 1):
-                change = load(changes, i * LANES) + _entry(inverses, first, j, i) * share
-                store(changes, i * LANES, change)
-            gain += pull * share
-            worst = where(worst < cancellation, cancellation, worst)
-        intercept = zero, zero
-        for j in range(p + 1):
-            change = load(changes, j * LANES) if j < p else level
-            term = doubled_sum(_doubled_entry(models, first, j), (change, zero))
+            inverse, pulls = inner_row(inverses, member, j), zero
+            for i in range(0, j + 1, LANES):
+                pulls += load_first(inverse, i, j + 1 - i) * load_first(products, i, p - i)
+            pull, share = total(pulls), total(pulls) / pivots[j]
+            for i in range(0, j + 1, LANES):
+                store(changes, i, load(changes, i) + load_first(inverse, i, j + 1 - i) * share)
+            gain, worst = gain + pull * share, max(worst, sizes[j] / pivots[j])
+        lift = zero, zero
+        for j in range(0, p, LANES):
+            change, term = (
+                load_first(changes, j, p - j),
+                (load_first(highs, j, p - j), load_first(lows, j, p - j)),
+            )
+            term = doubled_sum(term, (change, zero))
             term = exact_sum(term[0], term[1])
-            _store_entry(models, first, 0, j, term[0])
-            _store_entry(models, first, 1, j, term[1])
-            if j < p:
-                level -= change * _entry(means, first, 1, j)
-                _store_entry(steps, first, COEF, j, term[0])
-                term = doubled_product(term, (-_entry(means, first, 0, j), zero))
-            intercept = doubled_sum(intercept, term)
-        _store_entry(steps, first, COEF, p, intercept[0] + intercept[1])
-        tss = _entry(steps, first, PIVOT, p) + _entry(steps, first, EXPLAINED, p)
+            store_first(highs, j, term[0], p - j)
+            store_first(lows, j, term[1], p - j)
+            store_first(coefs, j, term[0], p - j)
+            level -= total(change * load_first(shifts, j, p - j))
+            lift = doubled_sum(lift, doubled_product(term, (-load_first(origins, j, p - j), zero)))
+        high, low = doubled_sum((highs[p], lows[p]), (level, 0.0))
+        highs[p], lows[p] = high, low = exact_sum(high, low)
+        store_doubled(lifts, 0, lift)
+        for lane in range(LANES):
+            high, low = doubled_sum((high, low), (lifts[lane], lifts[LANES + lane]))
+        coefs[p], tss = high + low, pivots[p] + inner_row(steps, member, EXPLAINED)[p]
         rss, rounding = before - gain, PERFECT * tss
-        _store_entry(steps, first, PIVOT, p, where((rss <= rounding) | (tss == 0.0), zero, rss))
+        pivots[p] = 0.0 if (rss <= rounding) | (tss == 0) else rss
         left = 2.0**-100 * (worst if factored else worst * worst) * gain
         moving |= (2.0**-180 * tss < left) & ((2.0**-90 * rss < left) | (2.0**-124 * tss < left))
         moving |= (2.0**8 * rss < gain) & (rounding < before)
-    return int(lane_bits(moving) != 0)
+    return int(moving)
 
 
 @kernel
@@ -103,7 +109,7 @@ def to_powers(
     steps: Array,
     scratch: Array,
 ) -> None:
-    """One power at a time: `column` holds its coefficient in each of T[0] to T[p]."""
+    """One member per lane, and one power at a time: `column` has its share in T[0] to T[p]."""
     p, column, zero = steps.shape[2] - 1, first_cache_line(scratch), splat(0.0)
     own, nothing = advance(column, (p + 1) * PAIR), (zero, zero)
     for first in range(0, steps.shape[0], LANES):
@@ -119,7 +125,7 @@ def to_powers(
                 if j:
                     after = doubled_sum((2.0 * after[0], 2.0 * after[1]), (-before[0], -before[1]))
                 before, value = value, exact_sum(after[0], after[1])
-            variance = zero if k else 1.0 / load_members(totals, first, 0)
+            variance = zero if k else 1.0 / of_members(totals, first, 0)
             for j in range(p):
                 centre, term = zero if k else _entry(means, first, 0, j), zero
                 store(own, j * LANES, load(column, (j + 1) * PAIR) - centre)

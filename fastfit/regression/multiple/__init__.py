@@ -1,6 +1,5 @@
 """Ordinary and weighted least squares in several variables."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,19 @@ import numpy as np
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.tables import Table, as_table, frame_slabs
-from fastfit.kernels import parallel_map, select
-from fastfit.regression.multiple.designs import EPSILON, Design, SlabDesign, refuse_collinear
+from fastfit.kernels import select
+from fastfit.regression.multiple.batches import Batch, fit_small
+from fastfit.regression.multiple.designs import (
+    EPSILON,
+    Design,
+    SlabDesign,
+    records_of,
+    refuse_collinear,
+)
 from fastfit.regression.multiple.refining import fit_design
-from fastfit.regression.multiple.results import OLSFit
-from fastfit.regression.multiple.sharing import groups_sharing_x, shared_sums
-from fastfit.regression.multiple.small import SMALL, fit_small, solution_in
-from fastfit.regression.multiple.solving import Gathering, Solution, solve
+from fastfit.regression.multiple.results import LinearModel, OLSFit
+from fastfit.regression.multiple.solving import solve
 from fastfit.states.scatter import Scatter
-from fastfit.states.scatter_reading import kernels_for, map_blocks
 from fastfit.states.scatter_sums import Sums, check_size, quietly, triangular
 
 
@@ -30,8 +33,9 @@ def ols(
     or name of the column to explain. Collinear columns are an error, or NaN in a batch.
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
-    if intercept and (table := fit_small(X, y, weights)) is not None:
-        return OLSFit._of(solution_in(table), _nan_policy=nan_policy)
+    plain = intercept and type(X) is np.ndarray and X.ndim == 2
+    if plain and (record := fit_small(X, y, weights)) is not None:
+        return OLSFit._of(_records=record, _q=X.shape[1] + 1, _nan_policy=nan_policy)
     if isinstance(X, Scatter):
         if weights is not None or nan_policy not in ("raise", X.nan_policy):
             raise TypeError(
@@ -80,13 +84,15 @@ def _of_rows(X: Any, y: Any, weights: Any, nan_policy: str, intercept: bool) -> 
 
         table = read_slab(slice(0, 1))
         design = SlabDesign(table, intercept, select(len(X) * table.p), read_slab, slabs)
-        solution = fit_design(design, True)
+        records, powers = records_of(fit_design(design, True))
     else:
         table = read(X, y, weights)
-        solution = _solved_blocks(table, intercept)
+        records, powers = _fitted(table, intercept)
     names = table.names[:-1] if table.names and isinstance(table.names[0], str) else None
-    return OLSFit._of(
-        solution,
+    return _result(
+        records,
+        powers,
+        table.p,
         columns=names,
         _batch=table.batch,
         _has_intercept=intercept,
@@ -94,7 +100,23 @@ def _of_rows(X: Any, y: Any, weights: Any, nan_policy: str, intercept: bool) -> 
     )
 
 
-def _solved_blocks(table: Table, intercept: bool) -> Solution:
+def _result(records: np.ndarray, powers: np.ndarray | None, q: int, **fields: Any) -> OLSFit:
+    fit = OLSFit._of(_records=records, _powers=powers, _q=q, **fields)
+    if powers is not None:
+        refuse_overflow(fit, "X")
+    return fit
+
+
+def refuse_overflow(fit: LinearModel, title: str) -> None:
+    """A single fit must have coefficients that float64 holds."""
+    if not fit._batch and (np.isinf(fit.coef).any() or np.isinf(fit.intercept)):
+        raise ValueError(
+            f"the fit has the intercept {fit.intercept} and the coefficients {fit.coef}, which "
+            f"float64 cannot hold: scale {title} up or y down"
+        )
+
+
+def _fitted(table: Table, intercept: bool) -> tuple[np.ndarray, np.ndarray | None]:
     p = table.p - 1
     if table.n < p + intercept and not table.batch:
         raise ValueError(
@@ -102,32 +124,8 @@ def _solved_blocks(table: Table, intercept: bool) -> Solution:
             f"least {p + intercept}: add rows or drop columns"
         )
     check_size(1, 1, table.p)
-    kernels, whole = kernels_for(table), Gathering(math.prod(table.batch), table.p)
-
-    def fit_group(group: Table, start: int = 0, sums: Sums | None = None) -> None:
-        def task(block: Table, members: slice) -> None:
-            design = Design(block, intercept, kernels)
-            solution = fit_design(design, not table.batch, sums and sums.picked(members))
-            whole.put(slice(start + members.start, start + members.stop), solution)
-
-        map_blocks(group, task)
-
-    def fit_sharing(members: slice) -> None:
-        group = table.members((members,))
-        sums = shared_sums(group, kernels)
-        if sums and (solution := solve(sums, intercept, kernels)).settled:
-            whole.put(members, solution)
-        else:
-            fit_group(group, members.start, sums)
-
-    if not (groups := groups_sharing_x(table)):
-        fit_group(table)
-    elif table.n < SMALL:
-        parallel_map(fit_sharing, groups)
-    else:  # the threads share out the rows instead
-        for members in groups:
-            fit_sharing(members)
-    return whole.solution()
+    batch = Batch(table, None, lambda block, kernels: Design(block, intercept, kernels))
+    return batch.fitted(intercept)
 
 
 def with_columns(sums: Sums, places: Any) -> Sums:
@@ -160,8 +158,9 @@ def _of_state(state: Scatter, y: Any, intercept: bool) -> OLSFit:
     groups = state.groups
     if groups is not None:
         groups.setflags(write=False)
-    return OLSFit._of(
-        solution._replace(inverses=None),
+    return _result(
+        *records_of(solution),
+        held.p,
         groups=groups,
         columns=names,
         _batch=held.shape,

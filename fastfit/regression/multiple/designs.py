@@ -9,10 +9,11 @@ import numpy as np
 
 from fastfit import doubled
 from fastfit.doubled import Doubled
-from fastfit.inputs.columns import EXACT_INTEGERS
-from fastfit.inputs.tables import Table
+from fastfit.inputs.columns import EXACT_INTEGERS, Column
+from fastfit.inputs.tables import Chunk, Table
 from fastfit.kernels import Kernels, parallel_fold, split
-from fastfit.kernels.contract.regressions import residual_scratch
+from fastfit.kernels.contract.regressions import MEAN, TERMS, VARIANCE, residual_scratch
+from fastfit.regression.multiple.products import Rows, as_sums, products_of, sound_columns
 from fastfit.regression.multiple.solving import Solution
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
@@ -28,6 +29,21 @@ def precisions_of(table: Table) -> np.ndarray:
     parts = [part.values for part in table.parts]
     each = [max(np.finfo(v.dtype).eps, EPSILON) if v.dtype.kind == "f" else 0 for v in parts]
     return np.repeat(np.array(each, float), [values.shape[-1] for values in parts])
+
+
+def regressors_and_y(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+    """(b, n, p) and (b, n)."""
+    return (
+        (chunk.x, chunk.y[..., 0])
+        if chunk.y.ndim > 2 and chunk.y.shape[2]
+        else (chunk.x[..., :-1], chunk.x[..., -1])
+    )
+
+
+def records_of(solution: Solution) -> tuple[np.ndarray, np.ndarray | None]:
+    """The records of fits in several variables, and their `powers`."""
+    b, _, q = solution.steps.shape
+    return np.hstack([solution.terms(), solution.means.reshape(b, 2 * q)]), solution.powers()
 
 
 def lowered(models: np.ndarray, shifts: np.ndarray) -> np.ndarray:
@@ -55,10 +71,51 @@ class Design:
         vars(part).update(vars(self), table=self.table.members(index), numbers=self.numbers[chosen])
         return part
 
+    def sample(self, step: int) -> "Design | None":
+        """Of every so many rows of a single member, if the design can be guided by them."""
+        if len(self.numbers) != 1:
+            return None
+        table = self.table._mapped(lambda array: array[..., step // 2 :: step, :])
+        return Design(table, self.intercept, self.kernels)
+
     def sums(self, factored: bool) -> Sums:
-        sums = read_block(self.table, self.kernels, factored)
+        sums = (not factored and self.plain_sums()) or self.careful_sums(factored)
         self.means[self.numbers] = sums.means[:, :, 0]
         return sums
+
+    def careful_sums(self, factored: bool) -> Sums:
+        return read_block(self.table, self.kernels, factored)
+
+    def plain_sums(self, mixes: np.ndarray | None = None) -> Sums | None:
+        """The products of a single member whose values need no care."""
+        table = self.products(None, mixes) if len(self.numbers) == 1 < self.width else None
+        return as_sums(table) if table is not None and sound_columns(table).all() else None
+
+    def products(self, targets: Column | None, mixes: np.ndarray | None = None) -> Any:
+        """Of a single member with its y, or with targets (k, n). None if integers were rounded."""
+        table, p = self.table, self.width - 1
+
+        def read(rows: slice) -> Rows:
+            x, y, weights = self.read(rows)
+            ys = y if targets is None else targets.map(lambda array: array[:, rows]).reals()
+            return x[0], ys, None if weights is None else weights[0]
+
+        shape = table.n, p, 1 if targets is None else len(targets.values)
+        converted = not (table.is_direct and table.parts[-1].is_real) or table.nan_policy == "omit"
+        found = products_of(read, shape, self.kernels, converted, self.span(), mixes)
+        if table.long_integers() is None:
+            return found
+        means = np.append(found[MEAN, : table.p - 1], np.fmax.reduce(np.abs(found[MEAN, p:])))
+        return found if table.needs_anchor(means) is None else None
+
+    def read(self, rows: slice) -> Rows:
+        """x, y and the weights of all members, as the kernels take them."""
+        chunk = self.table.read(rows)
+        return *regressors_and_y(chunk), chunk.weights
+
+    def span(self) -> np.ndarray | None:
+        """The interval of a single polynomial."""
+        return None
 
     def precisions(self) -> Any:
         return precisions_of(self.table)[:-1]
@@ -69,6 +126,17 @@ class Design:
     def finish(self, solution: Solution, models: np.ndarray | None = None) -> Any:
         """Make the COEF and VARIANCE rows final; flag the members that need refined `models`."""
         return False
+
+    def finish_shared(self, solution: Solution, means: np.ndarray, records: np.ndarray) -> Any:
+        """The same for records (length, k), filled up to COEF, of y's with means (2, k)."""
+        q = self.width
+        rest = records[TERMS + q :].reshape(3, q, -1)
+        rest[0] = np.roll(solution.steps[0, VARIANCE], 1)[:, None]
+        rest[1:, :-1], rest[1:, -1] = solution.means[0, 0, :, :-1, None], means
+        return False
+
+    def records(self, solution: Solution) -> tuple[np.ndarray, np.ndarray | None]:
+        return records_of(solution)
 
     def centres(self, solution: Solution) -> Any:
         """(b, 2, p): the point that a model's columns are counted from, and their means from it."""
@@ -84,12 +152,11 @@ class Design:
 
         def task(rows: slice) -> Doubled:
             chunk = table.read(rows)
-            x, y = (chunk if anchors is None else table.values(rows, anchors))[:2]
-            x, y = (x, y) if y.size else (x[..., :-1], x[..., -1:].astype(np.float64, copy=False))
+            x, y = regressors_and_y(chunk if anchors is None else table.values(rows, anchors))
             if exponents is not None:
                 x = np.ldexp(x, -exponents[..., :-1], dtype=np.float64)
-                y = np.ldexp(y, -exponents[..., -1:])
-            return self.kernel_sums(x, y, chunk.weights, centres, None, models)
+                y = np.ldexp(y, -exponents[..., -1], dtype=np.float64)
+            return self.kernel_sums(x, y, chunk.weights, centres, None, models, solution.halves)
 
         return self.over_rows(task, doubled.add)
 
@@ -110,12 +177,14 @@ class Design:
         return parallel_fold(task, split(n, longest, 8), merge)
 
     def kernel_sums(
-        self, x: Any, y: Any, weights: Any, centres: Any, scales: Any, models: Any
+        self, x: Any, y: Any, weights: Any, centres: Any, scales: Any, models: Any, halves: Any
     ) -> Doubled:
         b, _, q = models.shape
         sums, scratch = np.empty((b, 2, q + 1)), residual_scratch(q)
         centres, models = np.ascontiguousarray(centres), np.ascontiguousarray(models)
-        self.kernels.sum_residuals(x, y[..., 0], weights, centres, scales, models, sums, scratch)
+        if halves is not None and weights is not None:
+            weights = np.ldexp(weights, -2 * halves)
+        self.kernels.sum_residuals(x, y, weights, centres, scales, models, sums, scratch)
         return sums[:, 0], sums[:, 1]
 
 
@@ -132,6 +201,9 @@ class SlabDesign(Design):
     ) -> None:
         super().__init__(head, intercept, kernels)
         self._read, self._slabs = read, slabs
+
+    def sample(self, step: int) -> None:
+        return None
 
     def _parts(self) -> Iterator[Design]:
         for rows in self._slabs:

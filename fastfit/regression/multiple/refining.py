@@ -19,15 +19,16 @@ from fastfit.kernels.contract.regressions import (
     residual_scratch,
 )
 from fastfit.regression.multiple.designs import Design
+from fastfit.regression.multiple.guiding import guided
 from fastfit.regression.multiple.solving import Solution, solve
-from fastfit.states.scatter_sums import Sums, quietly
+from fastfit.states.scatter_sums import quietly
 
 
-def fit_design(design: Design, single: bool, sums: Sums | None = None) -> Solution:
+def fit_design(design: Design, single: bool) -> Solution:
     """The solution of a block. Collinear regressors are an error for a `single` fit, else NaN."""
-    if sums is not None:
-        design.means[...] = sums.means[:, :, 0]
-    first = solve(sums or design.sums(False), design.intercept, design.kernels)
+    if found := guided(design):
+        return _from_factors(design, single, *found)
+    first = solve(design.sums(False), design.intercept, design.kernels)
     solution = first._replace(steps=first.steps.copy())
     rough, solution = design.finish(solution), solution._replace(inverses=None)
     if first.settled and not np.any(rough):
@@ -41,12 +42,19 @@ def fit_design(design: Design, single: bool, sums: Sums | None = None) -> Soluti
     if (hard := ~broken & ~posed).any():
         rows = design.members(hard)
         part = solve(rows.sums(True), design.intercept, design.kernels)
-        dependent = part.dependent(rows.precisions())
-        if single and dependent.any():
-            rows.refuse(part, dependent[0])
-        part.steps[dependent.any(axis=1)] = np.nan
-        refine(rows, part, True)
-        solution = solution.with_members(hard, part)
+        solution = solution.with_members(hard, _from_factors(rows, single, part))
+    return solution
+
+
+def _from_factors(
+    design: Design, single: bool, solution: Solution, final: bool = False
+) -> Solution:
+    dependent = solution.dependent(design.precisions())
+    if single and dependent.any():
+        design.refuse(solution, dependent[0])
+    solution.steps[dependent.any(axis=1)] = np.nan
+    if not final:
+        refine(design, solution, True)
     return solution
 
 
@@ -71,11 +79,11 @@ def refine(design: Design, solution: Solution, factored: bool) -> None:
         if not design.kernels.correct_models(sums, *first, models, steps, scratch):
             break
     design.finish(solution, models)
-    clear_noise(steps)
+    _clear_noise(steps)
 
 
 @quietly
-def clear_noise(steps: np.ndarray) -> None:
+def _clear_noise(steps: np.ndarray) -> None:
     """In a perfect fit, a coefficient within the rounding of double-double is 0."""
     noise = np.sqrt(2.0**10 * PERFECT * steps[:, EXPLAINED, -1:]) * np.sqrt(steps[:, VARIANCE])
     steps[:, COEF][(steps[:, PIVOT, -1:] == 0) & (np.abs(steps[:, COEF]) < noise)] = 0

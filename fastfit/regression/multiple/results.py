@@ -5,15 +5,14 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit.inputs.tables import Names
-from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PIVOT, VARIANCE
+from fastfit.kernels.contract.regressions import MODELLED, RESIDUAL, TERMS, USED
 from fastfit.regression.inference import t_interval, t_pvalue
-from fastfit.regression.multiple.solving import Solution
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.states.applying import Map
 
 
 class LinearModel(Result):
-    """Reads its fields off a solution, each when it is first asked for."""
+    """Reads its fields off the records of its members, each when it is first asked for."""
 
     _shown = (
         *("groups", "columns", "coef", "stderr", "pvalue", "intercept", "intercept_stderr"),
@@ -21,79 +20,85 @@ class LinearModel(Result):
     )
     groups: np.ndarray | None = None
     columns: Names = None
-    _solution: Solution
+    _records: np.ndarray  # (b, record_length)
+    _q: int  # the terms, with the intercept
+    _first = 1  # the term at which `coef` starts
+    _powers: np.ndarray | None = None  # (b, q + 1): the exponents of the terms and of a residual
     _batch: tuple[int, ...] = ()
     _has_intercept = True
     _nan_policy = "raise"
 
     @classmethod
-    def _of(cls, solution: Solution, **fields: Any) -> Self:
+    def _of(cls, **fields: Any) -> Self:
         result = cls.__new__(cls)
-        result.__dict__.update(fields, _solution=solution)
+        result.__dict__.update(fields)
         return result
-
-    def _terms(self, values: np.ndarray) -> Any:
-        """What belongs to `coef` in a row of the steps."""
-        return values[:, :-1]
 
     def _shaped(self, array: np.ndarray) -> Any:
         return array.reshape(self._batch + array.shape[1:]) if self._batch else array[0]
 
+    def _unscaled(self, values: np.ndarray, start: int) -> Any:
+        """Values (b, ...) of the terms from `start` on, in the data's units and shape."""
+        if self._powers is not None:
+            with np.errstate(all="ignore"):
+                values = np.ldexp(values, self._powers[:, start : start + values.shape[1]])
+        return self._shaped(values)
+
     @stored
     def _dof(self) -> Any:
-        parameters = self._solution.steps.shape[2] - (not self._has_intercept)
-        return np.maximum(self._solution.counts - parameters, 0)
-
-    def _variance(self) -> Any:
-        """(b, 1): of a residual of weight 1."""
-        return self._solution.steps[:, PIVOT, -1:] / np.where(self._dof, self._dof, np.nan)
+        return np.maximum(self._records[:, USED, None] - (self._q - (not self._has_intercept)), 0)
 
     @lazy
-    def _errors(self) -> Any:
-        return np.sqrt(self._variance()) * np.sqrt(self._solution.steps[:, VARIANCE])
+    def _spread(self) -> Any:
+        """(b, 1): of a residual of weight 1."""
+        return np.sqrt(self._records[:, RESIDUAL, None] / np.where(self._dof, self._dof, np.nan))
+
+    def _errors(self, start: int, stop: int) -> Any:
+        variances = self._records[:, TERMS + self._q :]
+        errors = np.sqrt(variances[:, start:stop])
+        errors *= self._spread
+        return errors
 
     @stored
     def coef(self) -> Any:
         """The coefficients, in the last axis."""
-        return self._shaped(self._terms(self._solution.unscaled(self._solution.steps[:, COEF])))
+        return self._unscaled(self._records[:, TERMS + self._first : TERMS + self._q], self._first)
 
     @stored
     def intercept(self) -> Any:
         """The fit where all regressors are 0."""
-        return self._shaped(self._solution.unscaled(self._solution.steps[:, COEF])[:, -1])
+        return self._unscaled(self._records[:, TERMS, None], 0)[..., 0]
 
-    @stored
+    @lazy
     def stderr(self) -> Any:
         """The standard errors of `coef`; NaN without degrees of freedom."""
-        return self._shaped(self._terms(self._solution.unscaled(self._errors)))
+        return self._unscaled(self._errors(self._first, self._q), self._first)
 
-    @stored
+    @lazy
     def intercept_stderr(self) -> Any:
-        return self._shaped(self._solution.unscaled(self._errors)[:, -1])
+        return self._unscaled(self._errors(0, 1), 0)[..., 0]
 
     @lazy
     def pvalue(self) -> Any:
         """Of the two-sided t tests that each of `coef` is 0."""
-        t = self._solution.steps[:, COEF] / self._errors
-        return self._shaped(t_pvalue(self._terms(t), self._dof))
+        coef = self._records[:, TERMS + self._first : TERMS + self._q]
+        return self._shaped(t_pvalue(coef / self._errors(self._first, self._q), self._dof))
 
     @lazy
     def r2(self) -> Any:
         """The explained share of y's squares: around its mean, or around 0 without an intercept."""
-        solution = self._solution
-        return self._shaped(solution.steps[:, EXPLAINED, -1] / solution.squares[:, -1])
+        explained = self._records[:, MODELLED]
+        return self._shaped(explained / (explained + self._records[:, RESIDUAL]))
 
     @lazy
     def residual_std(self) -> Any:
         """sqrt(sum(w * residual**2) / degrees of freedom)."""
-        return self._shaped(
-            self._solution.unscaled(np.sqrt(self._variance()) + 0 * self._errors)[:, -1]
-        )
+        return self._unscaled(self._spread, self._q)[..., 0]
 
     @stored
     def n(self) -> Any:
         """The number of rows that were used; whole, unless a state's frequencies are not."""
-        counts = self._solution.counts[:, 0]
+        counts = self._records[:, USED]
         return self._shaped(counts if (counts % 1).any() else counts.astype(np.int64))
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
@@ -106,8 +111,8 @@ class OLSFit(LinearModel):
 
     def predict(self, X: Any) -> Any:
         """The fit (..., n) at the rows of X. A frame's columns are matched by name."""
-        means, coef = self._shaped(self._solution.means[:, 0]), self.coef[..., None]
-        return predicted(X, means, coef, self.columns, self._nan_policy)[..., 0][()]
+        means = self._records[:, TERMS + 2 * self._q :].reshape(*self._batch, 2, self._q)
+        return predicted(X, means, self.coef[..., None], self.columns, self._nan_policy)[..., 0][()]
 
 
 def predicted(

@@ -1,40 +1,70 @@
-"""One X with many y's: the products of X's columns are summed once for a group of them."""
+"""One X with many y's: X's products are summed and solved once for a group of them."""
+
+from typing import Any
 
 import numpy as np
 
+from fastfit.inputs.columns import Column
 from fastfit.inputs.tables import Table
-from fastfit.kernels import Kernels, split
-from fastfit.states.scatter_reading import read_block
-from fastfit.states.scatter_sums import Sums
+from fastfit.kernels import split
+from fastfit.kernels.contract.regressions import (
+    LOW,
+    MEAN,
+    MODELLED,
+    MOST_CANCELLATION,
+    PIVOT,
+    RESIDUAL,
+    SQUARES,
+    TERMS,
+    TOTALS,
+    USED,
+)
+from fastfit.regression.multiple.designs import Design
+from fastfit.regression.multiple.products import as_sums, sound_columns
+from fastfit.regression.multiple.solving import solve
 
-_FEWEST_COLUMNS, _FEWEST_PRODUCTS = 8, 1 << 16  # in one fit; below, sharing saves nothing
-_MOST_PRODUCTS = 1 << 20  # in the matrices of a group
+_FEWEST_VALUES = 1 << 17  # of X and y in all members; below, sharing saves nothing
+_GROUP = 1 << 20  # values of y
 
 
-def groups_sharing_x(table: Table) -> list[slice]:
+def groups_sharing_x(table: Table, q: int) -> list[slice]:
     """The groups of members, if all have the same rows of X and that is worth using."""
-    q, y = table.p, table.parts[-1]
-    if len(table.batch) != 1 or table.nan_policy == "omit" or y.masked is not None:
+    if len(table.batch) != 1 or table.parts[-1].masked is not None or q < 2:
         return []
+    (b,), n = table.batch, table.n
     shared = [array for column in (*table.parts[:-1], table.weights) for array in column or ()]
     if any(isinstance(array, np.ndarray) and array.strides[0] for array in shared):
         return []
-    if q <= _FEWEST_COLUMNS or table.n * q * q < _FEWEST_PRODUCTS:
+    if b < 2 or b * n * q < _FEWEST_VALUES:
         return []
-    # k y's cost (p + k)**2 / k products each, which is least at k = p.
-    return split(table.batch[0], max(1, min(max(q, 32), _MOST_PRODUCTS // q**2)))
+    return split(b, max(min(_GROUP // n, _GROUP // (8 * q)), 128))
 
 
-def shared_sums(group: Table, kernels: Kernels) -> Sums | None:
-    """The sums of each member; None if some value is not finite or needs scaling."""
-    (b,), p = group.batch, group.p - 1
-    first = group.members((slice(1),))
-    ys = group.parts[-1].map(lambda array: array.T)
-    wide = first._replace(parts=(*first.parts[:-1], ys), p=p + b, nan_policy="propagate")
-    sums = read_block(wide, kernels)
-    if sums.exponents is not None:
-        return None
-    own = np.column_stack([np.tile(np.arange(p), (b, 1)), p + np.arange(b)])
-    means = np.moveaxis(sums.means[0][..., own], 2, 0)
-    matrices = sums.matrices[0, 0][own[:, None, :, None], own[:, None, None]]
-    return Sums(sums.counts.repeat(b, axis=0), sums.weights.repeat(b, axis=0), means, matrices)
+def fit_sharing(design: Design, targets: Column, records: np.ndarray) -> Any:
+    """Fill records (length, k) for targets (k, n) and the design's X. Flag those left undone."""
+    table, q = design.products(targets), design.width
+    if table is None or not (sound := sound_columns(table))[: q - 1].all():
+        return True
+    p, weight = q - 1, table[TOTALS, 0]
+    alone = table[:, :q].copy()  # X, with a y that it does not explain
+    alone[:TOTALS, -1], alone[SQUARES, -1] = 0, 1
+    solution = solve(as_sums(alone), design.intercept, design.kernels)
+    if not solution.is_settled()[0]:
+        return True
+    assert solution.inverses is not None
+    crossed, squares, means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
+    if not design.intercept:
+        levels = table[MEAN] + table[LOW]
+        crossed = crossed + weight * levels[:p, None] * levels[p:]
+        squares, means = squares + weight * levels[p:] ** 2, 0 * means
+    whitening = solution.inverses[0, :p, :p] / np.sqrt(solution.steps[0, PIVOT, :p, None])
+    scores, terms = whitening @ crossed, records[TERMS : TERMS + q]
+    terms[1:] = coef = whitening.T @ scores
+    terms[0] = means[0] - solution.means[0, 0, 0, :p] @ coef
+    records[USED], records[MODELLED] = table[TOTALS, 1], np.einsum("jk,jk->k", scores, scores)
+    records[RESIDUAL] = squares - records[MODELLED]
+    sizes = squares + solution.squares[0, :p] @ coef**2
+    settled = sound[p:] & (sizes <= MOST_CANCELLATION * records[RESIDUAL])
+    return (
+        ~settled | design.finish_shared(solution, means, records) | (solution.exponents is not None)
+    )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.kernels import Kernels
+from fastfit.kernels.contract.matrices import RANGE
 from fastfit.kernels.contract.regressions import (
     COEF,
     EXPLAINED,
@@ -30,6 +31,7 @@ class Solution(NamedTuple):
     weights: np.ndarray  # (b, 1); infinite without an intercept, which is then known exactly
     means: np.ndarray  # (b, 1, 2, q); 0 without an intercept
     exponents: np.ndarray | None  # (b, 1, q)
+    halves: np.ndarray | None = None  # (b, 1): the weights are in units of 4**halves
     inverses: np.ndarray | None = None  # (b, q, q), as the kernel gives them
     settled: bool = False  # whether it is known that no member needs refinement
 
@@ -68,14 +70,18 @@ class Solution(NamedTuple):
         noise = np.matvec(self.inverses[:, :-1, :-1] ** 2, np.nan_to_num(rounding, posinf=0))
         return self.steps[:, PIVOT, :-1] <= np.fmax(noise, 0)
 
-    def unscaled(self, values: np.ndarray) -> Any:
-        """Coefficients (b, q), the intercept last, in the data's units."""
+    def terms(self) -> np.ndarray:
+        """The start of each member's record, up to the variances."""
+        steps, order = self.steps, np.arange(-1, self.steps.shape[2] - 1)
+        squares = steps[:, PIVOT, -1:], steps[:, EXPLAINED, -1:]
+        return np.hstack([self.counts, *squares, steps[:, COEF, order], steps[:, VARIANCE, order]])
+
+    def powers(self) -> np.ndarray | None:
+        """(b, q + 1): the exponents of the intercept, the coefficients and a residual."""
         if self.exponents is None:
-            return values
-        powers = self.exponents[:, 0, -1:] - self.exponents[:, 0]
-        powers[:, -1] = self.exponents[:, 0, -1]
-        with np.errstate(all="ignore"):
-            return np.ldexp(values, powers)
+            return None
+        of_x, of_y = self.exponents[:, 0, :-1], self.exponents[:, 0, -1:]
+        return np.hstack([of_y, of_y - of_x, of_y if self.halves is None else of_y + self.halves])
 
     def with_members(self, chosen: Any, part: "Solution") -> "Solution":
         """Overwrite the steps of some members, in place."""
@@ -102,27 +108,23 @@ def rounding_of(squares: Any, weights: Any, means: Any, precisions: Any) -> Any:
     return np.fmin(np.fmax(stored, 2.0**-88 * squares), 2.0**-20 * squares)
 
 
-class Gathering:
-    """The solution of a batch, filled in block by block from any thread."""
-
-    def __init__(self, b: int, q: int) -> None:
-        shapes = (b, STEP_ROWS, q), (b, 1), (b, 1), (b, 1, 2, q)
-        self._arrays = [np.empty(shape) for shape in shapes]
-        self._exponents, self._scaled = np.zeros((b, 1, q), np.int32), False
-
-    def put(self, members: slice, part: Solution) -> None:
-        for whole, own in zip(self._arrays, part[:4], strict=True):
-            whole[members] = own
-        if part.exponents is not None:
-            self._exponents[members], self._scaled = part.exponents, True
-
-    def solution(self) -> Solution:
-        steps, counts, weights, means = self._arrays
-        return Solution(steps, counts, weights, means, self._exponents if self._scaled else None)
+def with_tame_weights(sums: Sums) -> tuple[Sums, np.ndarray | None]:
+    """The sums for weights divided by 4**halves, where their total is extreme; and those halves."""
+    if 2.0**-RANGE < sums.weights.min(initial=1) <= sums.weights.max(initial=1) < 2.0**RANGE:
+        return sums, None
+    halves = np.frexp(sums.weights)[1] // 2
+    given = (
+        np.zeros(sums.matrices.shape[:-1], np.int32) if sums.exponents is None else sums.exponents
+    )
+    weights = np.ldexp(sums.weights, -2 * halves)
+    return sums._replace(weights=weights, exponents=given - halves[..., None]), halves
 
 
 def through_origin(sums: Sums) -> Sums:
     """The sums around 0: S + weight * mean mean'."""
+    if (huge := np.abs(sums.means[:, :, 0]) > 2.0**500).any():
+        powers = huge * np.int32(600)
+        return through_origin(sums.times(-powers)).times(powers)
     heavy = (np.sqrt(sums.weights)[..., None] * sums.means.sum(axis=2))[:, :, None]
     (matrices,), heavy, exponents = in_common_units([sums[3:5]], heavy, sums.factored)
     if sums.factored:  # reflections keep the light rows' digits if the heavy row comes first
@@ -135,10 +137,13 @@ def through_origin(sums: Sums) -> Sums:
 
 def solve(sums: Sums, intercept: bool, kernels: Kernels) -> Solution:
     """Explain the last column of each member by the others."""
+    sums, halves = with_tame_weights(sums)
     sums = sums if intercept else through_origin(sums)
     b, _, q, _ = sums.matrices.shape
     steps, inverses = np.empty((b, STEP_ROWS, q)), np.empty((b, q, q))
-    solution = Solution(steps, sums.counts, sums.weights, sums.means, sums.exponents, inverses)
+    solution = Solution(
+        steps, sums.counts, sums.weights, sums.means, sums.exponents, halves, inverses
+    )
     matrices, means = np.ascontiguousarray(sums.matrices), solution.scaled_means
     if q <= LARGEST_FOR_KERNEL:
         means, scratch = np.ascontiguousarray(means), eliminate_scratch(q)

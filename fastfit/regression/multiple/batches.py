@@ -1,0 +1,124 @@
+"""Choose the way of each member of a batch, and gather the records of their fits."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastfit.inputs.columns import KERNEL_TYPES
+from fastfit.inputs.tables import Table
+from fastfit.kernels import Kernels, parallel_map, select
+from fastfit.kernels.contract.regressions import TERMS, USED, fit_length, record_length
+from fastfit.regression.multiple.designs import Design, regressors_and_y
+from fastfit.regression.multiple.refining import fit_design
+from fastfit.regression.multiple.sharing import fit_sharing, groups_sharing_x
+from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL
+from fastfit.states.scatter_reading import kernels_for, map_blocks
+
+SMALL = 1 << 18  # values of a fit that is done in one kernel call
+
+
+def fit_small(X: Any, y: Any, weights: Any, degree: int = 0) -> np.ndarray | None:
+    """The record (1, ...) of plain arrays, without any planning; None if they need more care."""
+    n, p = X.shape
+    q = (degree or p) + 1
+    if not (type(y) is np.ndarray and y.shape == (n,) and 1 < q <= n <= SMALL // q):
+        return None
+    if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and q <= LARGEST_FOR_KERNEL):
+        return None
+    if weights is not None:
+        if not (type(weights) is np.ndarray and weights.shape == (n,) and weights.dtype == float):
+            return None
+        if not weights.flags.aligned:
+            return None
+        weights = weights[None]
+    if not (X.flags.aligned and y.flags.aligned):
+        return None
+    record, scratch = np.empty((1, record_length(q, degree))), np.empty(fit_length(q, 1))
+    declined = select(n * q).fit_members(X[None], y[None], weights, degree, record, scratch)
+    return None if declined else record
+
+
+class Batch:
+    """The fits of a table's members, made block by block in any thread.
+
+    One X with many y's is summed once. Short members are fitted in one kernel. What those two
+    decline, and all else, takes the passes of `fit_design`.
+    """
+
+    def __init__(
+        self, table: Table, degree: int | None, design_of: Callable[[Table, Kernels], Design]
+    ) -> None:
+        self._table, self._degree, self._design_of = table, degree, design_of
+        self._q = table.p if degree is None else degree + 1
+        self._kernels = kernels_for(table._replace(p=self._q))
+        self._groups = groups_sharing_x(table, self._q)
+        b, length = math.prod(table.batch), record_length(self._q, degree is not None)
+        self.records = np.empty((b, length), order="F" if self._groups else "C")
+        self._scaled: list[tuple[Any, np.ndarray]] = []
+
+    def fitted(self, intercept: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """The records, and the powers of 2 that are their units, if there are any."""
+        table, q = self._table, self._q
+        self._in_kernel = intercept and 1 < q <= min(LARGEST_FOR_KERNEL, SMALL // (table.n or 1))
+        self._in_kernel &= table.parts[0].values.dtype.kind not in "mM"
+        if self._groups:
+            self._fit_shared()
+        else:
+            self._fit(table, np.arange(len(self.records)))
+        if not self._scaled:
+            return self.records, None
+        powers = np.zeros((len(self.records), q + 1), np.int32)
+        for members, own in self._scaled:
+            powers[members] = own
+        return self.records, powers
+
+    def _fit_shared(self) -> None:
+        table = self._table
+        first = table.members((slice(1),))._replace(nan_policy="propagate")
+        design, left = self._design_of(first, self._kernels), np.empty(table.batch, bool)
+
+        def task(members: slice) -> None:
+            targets = table.parts[-1].map(lambda array: array[members, :, 0])
+            left[members] = fit_sharing(design, targets, self.records[members].T)
+
+        # A long group shares out its rows instead.
+        (parallel_map if table.n < 4096 else lambda *both: list(map(*both)))(task, self._groups)
+        numbers = np.flatnonzero(left)
+        if 2 * len(numbers) > len(left):
+            self._fit(table, np.arange(len(left)))
+            return
+        most = 16 * SMALL // (table.n * table.p) // 2  # picking members copies them
+        for start in range(0, len(numbers), most or 1):
+            some = numbers[start : start + (most or 1)]
+            self._fit(table.members((some if most else slice(some[0], some[0] + 1),)), some)
+
+    def _fit(self, table: Table, numbers: np.ndarray) -> None:
+        def task(block: Table, members: slice) -> None:
+            block, own = block._replace(p=table.p), numbers[members]
+            if self._in_kernel and len(own):
+                left = self._fit_in_kernel(block, own)
+                if not left.any():
+                    return
+                if not left.all():
+                    block, own = block.members(np.nonzero(left.reshape(block.batch))), own[left]  # type: ignore[arg-type]
+            design = self._design_of(block, self._kernels)
+            self.records[own], powers = design.records(fit_design(design, not self._table.batch))
+            if powers is not None:
+                self._scaled.append((own, powers))
+
+        map_blocks(table._replace(p=self._q), task)
+
+    def _fit_in_kernel(self, block: Table, own: np.ndarray) -> Any:
+        """Flag the members that are left to do."""
+        chunk, q, degree = block.read(slice(0, block.n)), self._q, self._degree or 0
+        in_place = not self._groups  # then the numbers are consecutive
+        records = self.records[own[0] : own[-1] + 1] if in_place else self.records[own].copy("C")
+        scratch = np.empty(fit_length(q, min(len(own), 8)))
+        self._kernels.fit_members(*regressors_and_y(chunk), chunk.weights, degree, records, scratch)
+        if not in_place:
+            self.records[own] = records
+        means = records[:, TERMS + 2 * q :]
+        rounded = block.needs_anchor(means[:, q : q - 2 : -1] if degree else means[:, :q])
+        return np.isnan(records[:, USED]) | (rounded is not None)

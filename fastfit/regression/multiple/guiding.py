@@ -1,0 +1,93 @@
+"""A long fit that cancels many digits, in one pass that a sample of its rows guides.
+
+The sample tells what nearly explains y, and each column that those before it nearly explain. The
+pass takes that out without rounding, and sums the products of what is left, where little cancels.
+That gives the triangular factor, as QR would, and a small correction to the sample's fit.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit.doubled import two_product, two_sum
+from fastfit.kernels.contract.regressions import (
+    COEF,
+    EXPLAINED,
+    LITTLE_CANCELLATION,
+    PIVOT,
+    SIZE,
+    VARIANCE,
+)
+from fastfit.regression.multiple.designs import Design
+from fastfit.regression.multiple.solving import Solution, solve
+from fastfit.states.scatter_sums import Sums
+
+_FEWEST_VALUES, _SAMPLE_ROWS = 1 << 21, 1024
+_MIXED_FROM, _QR_FROM = 2.0**3, 2.0**36  # cancellations in the sample
+
+
+def guided(design: Design) -> tuple[Solution, bool] | None:
+    """The solution, and whether its coefficients are final. None unless a sample calls for it."""
+    mixes = _mixes(design)
+    if mixes is None or (mixed := design.plain_sums(mixes)) is None:
+        return None
+    inner = solve(mixed, True, design.kernels)
+    worst = (inner.steps[0, SIZE, :-1] / np.abs(inner.steps[0, PIVOT, :-1])).max()
+    if not worst < LITTLE_CANCELLATION:  # the sample has misled
+        return None
+    sums = _unmixed(mixed.as_factors(), mixes)
+    if design.table.needs_anchor(sums.means[:, :, 0]) is not None:
+        return None
+    design.means[...] = sums.means[:, :, 0]
+    solution = solve(sums, design.intercept, design.kernels)
+    if not (design.intercept and inner.is_settled()[0]):
+        return solution, False
+    p, steps, changes = design.width - 1, solution.steps[0], inner.steps[0, COEF]
+    terms = mixes[:, :-1]  # y = its mixed column - terms[-1] @ (x, 1), and likewise for the others
+    steps[COEF] = (changes + changes[mixes[:-1, -1].astype(int)] @ terms[:-1]) - terms[-1]
+    # The correction is good to its last bits, but was about so many standard errors long.
+    length = inner.steps[0, EXPLAINED, -1] / p + 16 * steps[PIVOT, -1] / sums.counts.item()
+    return solution, bool((worst * length * steps[VARIANCE] < 2.0**6 * steps[COEF] ** 2).all())
+
+
+def _mixes(design: Design) -> np.ndarray | None:
+    """For `sum_products`: y, and the columns that cancel in a sample. None if nothing does."""
+    n, q = design.table.n, design.width
+    step = n // max(_SAMPLE_ROWS, 8 * q)
+    if n * q < _FEWEST_VALUES or step < 8:
+        return None
+    while math.gcd(step, 2 * 3 * 5 * 7 * 13) > 1:  # not in step with hours, days or weeks
+        step -= 1
+    try:
+        if (sample := design.sample(step)) is None or (sums := sample.plain_sums()) is None:
+            return None
+    except ValueError:  # a bad weight, which the pass over all rows will name
+        return None
+    guide = solve(sums, True, design.kernels)
+    if guide.settled or guide.is_settled()[0]:
+        return None
+    if not (guide.steps[0, SIZE, :-1] < _QR_FROM * guide.steps[0, PIVOT, :-1]).all():
+        guide = solve(sample.sums(True), True, design.kernels)
+        if guide.exponents is not None or guide.dependent(design.precisions()).any():
+            return None
+    assert guide.inverses is not None
+    chosen = guide.squares[0] > _MIXED_FROM * guide.steps[0, PIVOT]
+    places = np.append(np.flatnonzero(chosen[:-1]), q - 1)
+    rows = guide.inverses[0, places]
+    constants = -np.vecdot(rows, guide.means[0, 0, 0])
+    return np.column_stack([np.tril(guide.inverses[0], -1)[places, :-1], constants, places])
+
+
+def _unmixed(sums: Sums, mixes: np.ndarray) -> Sums:
+    """The factor and the means of the columns as they were given, by substitution."""
+    factor, means = sums.matrices.copy(), sums.means.copy()
+    highs, lows = means[0, 0]
+    for mix in mixes:
+        j = int(mix[-1])
+        factor[0, 0, :, j] -= np.vecdot(factor[0, 0, :, :j], mix[:j])
+        taken: Any = np.concatenate([*two_product(mix[:j], highs[:j]), mix[:j] * lows[:j]])
+        terms = [highs[j], lows[j], -mix[-2], *(-taken).tolist()]
+        high = math.fsum(terms)
+        highs[j], lows[j] = two_sum(high, math.fsum([*terms, -high]))
+    return sums._replace(matrices=factor, means=means)
