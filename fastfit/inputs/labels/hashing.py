@@ -66,6 +66,7 @@ class KeyTable:
         room = min(max(2048, 2 << len(keys).bit_length()), self._most + 1)
         slots = max(4 * room, min(16 * room, 1 << 15))
         self._known, self._used = np.empty((room, keys.shape[1]), np.uint8), np.zeros(1, np.int64)
-        self._slots = np.zeros(1 << (slots - 1).bit_length(), np.int32)
+        # np.zeros leaves pages unwritten, and one that is read first later interrupts all cores.
+        self._slots = np.full(1 << (slots - 1).bit_length(), 0, np.int32)
         if len(keys):
             self._kernels.number_keys(keys, *self._arguments, np.empty(len(keys), np.int32))
