@@ -132,18 +132,19 @@ static void write_plane(const ff_array *array, const lane_runs *lanes, const dou
             *(double *)(data + (offsets[lane] + i * stride)) = plane[i * LANES + lane];
 }
 
-/* The memory of some runs, as one stream: the lanes lie side by side, or most often in a row. */
+/* The memory of some runs. At each step one lane, in turn, asks for a cache line. */
 typedef struct {
-    uintptr_t start, stride;
+    uintptr_t start, per_step, per_lane;
 } fetch_plan;
 
 INLINE fetch_plan plan_fetches(const ff_array *array, const lane_runs *lanes, ptrdiff_t shift) {
     int across = lies_across(array, lanes); /* then only the last lane's cache line can be new */
-    ptrdiff_t offset = run_offset(array, lanes, across ? LANES - 1 : 0, shift);
-    return (fetch_plan){(uintptr_t)array->data + (uintptr_t)offset,
-                        (uintptr_t)(across ? array->strides[1] : LANES * array->itemsize)};
+    uintptr_t start = (uintptr_t)array->data + (uintptr_t)run_offset(array, lanes, across ? LANES - 1 : 0, shift);
+    if (!lanes->abreast) return (fetch_plan){start, (uintptr_t)(LANES * array->itemsize), 0}; /* most often in a row */
+    return (fetch_plan){start, (uintptr_t)array->strides[1], across ? 0 : (uintptr_t)array->strides[0]};
 }
 
 INLINE void fetch_step(fetch_plan plan, ptrdiff_t step) {
-    prefetch((const void *)(plan.start + (uintptr_t)step * plan.stride));
+    uintptr_t steps = (uintptr_t)step;
+    prefetch((const void *)(plan.start + steps * plan.per_step + steps % LANES * plan.per_lane));
 }

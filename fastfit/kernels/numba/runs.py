@@ -11,7 +11,7 @@ from numba import types
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
 from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import advance, emit_address, load, prefetch, row, stack, store
+from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import address, integers, moved
 from fastfit.kernels.numba.transpose import emit_transposed
@@ -36,22 +36,6 @@ class Strided(NamedTuple):
     data: Vec
     across: int
     along: int
-
-
-@intrinsic
-def load_lanes(typing: Any, place: Any, offsets: Any) -> Typing:
-    """place[offsets[lane]] in each lane. Single loads beat the CPU's own gather."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = REALS.llvm(None)
-        for lane in range(LANES):
-            offset = builder.load(builder.gep(values[1], [INT32(lane)]))
-            value = builder.load(emit_address(context, builder, place, values[0], offset))
-            value = context.cast(builder, value, place.dtype, types.float64)
-            vector = builder.insert_element(vector, value, INT32(lane))
-        return vector
-
-    return REALS(place, offsets), generate
 
 
 def _emit_numbers(builder: Any, kind: Any, place: Any) -> Any:
@@ -188,21 +172,23 @@ def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
 
 
 class FetchPlan(NamedTuple):
-    """The memory of some runs, as one stream: the lanes lie side by side, or often in a row."""
+    """The memory of some runs. At each step one lane, in turn, asks for a cache line."""
 
     start: Vec  # of one type for all arrays, so that its users are compiled once
-    stride: int  # in bytes
+    per_step: int  # in bytes
+    per_lane: int
 
 
 @inline
 def plan_fetches(array: Strided, lanes: LaneRuns, shift: int) -> FetchPlan:
     across = _lies_across(array, lanes)  # then only the last lane's cache line can be new
-    offset = _offset(array, lanes, LANES - 1 if across else 0, shift)
-    start = advance(array.data, offset)
-    stride = address(advance(start, array.along if across else LANES)) - address(start)
-    return FetchPlan(integers(start), stride)
+    start = advance(array.data, _offset(array, lanes, LANES - 1 if across else 0, shift))
+    size = address(advance(start, 1)) - address(start)
+    if not lanes.abreast:  # most often in a row
+        return FetchPlan(integers(start), LANES * size, 0)
+    return FetchPlan(integers(start), array.along * size, 0 if across else array.across * size)
 
 
 @inline
 def fetch_step(plan: FetchPlan, step: int) -> None:
-    prefetch(moved(plan.start, step * plan.stride), 0)
+    prefetch(moved(plan.start, step * plan.per_step + (step & LANES - 1) * plan.per_lane), 0)
