@@ -4,11 +4,12 @@
 #define TALLIED_GROUPS 1024 /* the sums of no more groups are tallied on the stack */
 #define STRETCH 512        /* rows between two looks for a run of one group */
 #define SHORTEST_RUN 16
+#define SOON 24 /* rows between the prefetch of a group and its use */
 
 typedef struct {
     pair_run pairs;
     const void *codes;
-    ptrdiff_t code_size;
+    ptrdiff_t code_size, length;
     int64_t offset, skip_nan;
     double *sums;
     uint64_t groups;
@@ -43,6 +44,11 @@ INLINE void prefetch_rows(group_input in, ptrdiff_t i) {
     prefetch_at(in.codes, i + AHEAD, in.code_size);
     prefetch_at(in.pairs.x, i + AHEAD, in.pairs.x_size);
     prefetch_at(in.pairs.y, i + AHEAD, in.pairs.y_size);
+}
+
+INLINE void prefetch_group(group_input in, ptrdiff_t i) {
+    prefetch_at(in.sums, group_at(in, i) * FF_SUM_FIELDS, sizeof(double));
+    prefetch_at(in.sums, group_at(in, i) * FF_SUM_FIELDS + FF_SUM_VV, sizeof(double));
 }
 
 #if LANES >= 4
@@ -88,26 +94,25 @@ INLINE void add_to_groups(group_input in, ptrdiff_t start, ptrdiff_t stop, int a
         return;
     }
 #endif
-    if (in.groups <= CACHED_GROUPS) {
+    int large = in.groups > CACHED_GROUPS, shared = 0;
+    for (ptrdiff_t i = start; large && i < least(start + 8, stop); i++) shared |= group_at(in, i) >= in.groups;
+    if (!shared) {
+        ptrdiff_t prefetched = large ? in.length - SOON : 0;
         for (ptrdiff_t i = start; i < stop; i++) {
             if (!(i & 7)) prefetch_rows(in, i);
+            if (i < prefetched) prefetch_group(in, i + SOON);
             if (group_at(in, i) < in.groups) add_to_group(in, i, aiming, tilted);
         }
         return;
     }
-    /* Threads share out large tables, so many rows are another's. List ours without a branch. */
+    /* Threads share out this table, so many rows are another's. List ours without a branch. */
     ptrdiff_t rows[STRETCH], count = 0;
     for (ptrdiff_t i = start; i < stop; i++) {
         rows[count] = i;
         count += group_at(in, i) < in.groups;
     }
-    for (ptrdiff_t k = -32; k < count; k++) {
-        if (k + 32 < count) {
-            const double *soon = in.sums + group_at(in, rows[k + 32]) * FF_SUM_FIELDS;
-            prefetch(soon);
-            prefetch(soon + FF_SUM_VV);
-            prefetch_rows(in, rows[k + 32]);
-        }
+    for (ptrdiff_t k = -SOON; k < count; k++) {
+        if (k + SOON < count) prefetch_group(in, rows[k + SOON]), prefetch_rows(in, rows[k + SOON]);
         if (k >= 0) add_to_group(in, rows[k], aiming, tilted);
     }
 }
@@ -139,8 +144,8 @@ INLINE void add_run(group_input in, ptrdiff_t start, ptrdiff_t stop, int aiming)
 static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *weights,
                        int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t pass,
                        const ff_array *sums) {
-    group_input in = {run_of_row(x, y, weights, 0), codes->data, codes->itemsize, offset, skip_nan,
-                      sums->data, (uint64_t)sums->shape[0], NULL};
+    group_input in = {run_of_row(x, y, weights, 0), codes->data, codes->itemsize, codes->shape[0],
+                      offset, skip_nan, sums->data, (uint64_t)sums->shape[0], NULL};
     /* Constants give the usual cases a loop without their branches. */
     int usual = !weights && x->itemsize == 8 && y->itemsize == 8;
     group_input wide = in;

@@ -169,22 +169,22 @@ INLINE void sum_rows(pair_input in, ptrdiff_t first, ptrdiff_t start, ptrdiff_t 
     ptrdiff_t x_size = in.x->strides[1], y_size = in.y->strides[1];
     aim a = load_aim(table);
     pair_sums s = load_sums(table);
-    if (first_pass && !weighted && count >= LANES && y_size && (!x_size || x_size == y_size) &&
-        !lane_bits(equal(s.count, splat(0)))) {
-        s = y_size == 4 ? x_size ? with_plain_rows(s, a, in, first, start, stop, 4, 4, skip_nan)
-                                 : with_plain_rows(s, a, in, first, start, stop, 0, 4, skip_nan)
-            : x_size    ? with_plain_rows(s, a, in, first, start, stop, 8, 8, skip_nan)
-                        : with_plain_rows(s, a, in, first, start, stop, 0, 8, skip_nan);
-        i = stop;
-    }
+    int plain = first_pass && !weighted && count >= LANES && y_size && (!x_size || x_size == y_size);
     int aiming = first_pass && lane_bits(equal(s.count, splat(0)) & first_lanes(count));
-    for (; i < stop; i++) {
+    for (; i < stop && (aiming || !plain); i++) {
         vec xs = load_across(in.x, i, first, count), ys = load_across(in.y, i, first, count);
         vec ws = weighted ? load_across(in.w, i, first, count) : xs;
         mask kept = kept_lanes(first_lanes(count), xs, ys, ws, weighted, skip_nan);
         if (aiming) a = aimed_if_empty(a, s, xs, ys);
         s = with_pairs(s, a, kept, xs, ys, ws, weighted);
+        aiming = aiming && lane_bits(equal(s.count, splat(0)) & first_lanes(count));
     }
+    if (plain && y_size == 4)
+        s = x_size ? with_plain_rows(s, a, in, first, i, stop, 4, 4, skip_nan)
+                   : with_plain_rows(s, a, in, first, i, stop, 0, 4, skip_nan);
+    else if (plain)
+        s = x_size ? with_plain_rows(s, a, in, first, i, stop, 8, 8, skip_nan)
+                   : with_plain_rows(s, a, in, first, i, stop, 0, 8, skip_nan);
     store_aim(table, a);
     store_sums(table, s);
 }

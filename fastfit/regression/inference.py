@@ -16,9 +16,10 @@ def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
     """The probability of a statistic at least as extreme as t."""
     side, kernel = _SIDES[alternative], select(0).student_tails
     if isinstance(t, float) and isinstance(dof, float):
-        kernel(tails := np.array((t,)), np.array((dof,)), side, tails)
-        return tails[0]
-    found, dofs = np.empty(shape := np.broadcast(t, dof).shape), np.empty(shape)
+        kernel(one := np.array((t,)), np.array((dof,)), side, one)
+        return one[0]
+    shape: Any = np.broadcast(t, dof).shape
+    found, dofs = np.empty(shape), np.empty(shape)
     found[...], dofs[...] = t, dof
     tails, dofs = found.reshape(-1), dofs.reshape(-1)
     parallel_map(lambda at: kernel(tails[at], dofs[at], side, tails[at]), split(found.size, _SHARE))

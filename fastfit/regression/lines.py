@@ -51,7 +51,8 @@ class LineFit(PairResult, Unpackable):
     @stored
     def slope(self) -> Any:
         """NaN where x is constant."""
-        return self._lines.unscaled(self._slope, -1, 1)
+        lines = self._lines
+        return self._slope if lines.exponents is None else lines.unscaled(self._slope, x=-1, y=1)
 
     @stored
     def intercept(self) -> Any:

@@ -41,7 +41,12 @@ def with_rows(lines: Lines, labels: np.ndarray, sums: np.ndarray) -> Summary:
     counts = lines.table[COUNT]
     if np.count_nonzero(counts) == len(labels):
         return Summary(lines, labels)
-    chosen = np.flatnonzero((counts > 0) | np.isnan(sums[:, field.AIM_X]))
+    present = counts != 0
+    empty = np.flatnonzero(~present)
+    present[empty] = np.isnan(sums[empty, field.AIM_X])
+    chosen: Any = np.flatnonzero(present)
+    if len(chosen) and chosen[-1] - chosen[0] < len(chosen):  # only the ends go: no copy
+        chosen = slice(chosen[0], chosen[-1] + 1)
     return Summary(lines.part(chosen), labels[chosen])
 
 
@@ -65,7 +70,9 @@ class GroupSpan(Span):
 
     def fold(self, convert: Convert, whole: bool = False) -> int:
         (length,), table = self.pairs.shape, self.table
-        self.sums = np.zeros((table.shape[1], field.SUM_FIELDS))
+        self.sums = np.empty((table.shape[1], field.SUM_FIELDS))
+        # Linux gives up its huge pages for memory that is read first, as that of np.zeros would be.
+        parallel_map(lambda share: self.sums[share].fill(0), self._shares())
         self._weighted: set[bool] = set()
         once = self._rows(Chunk(self.pairs, *self.codes[:2]), convert) if whole else None
 
@@ -107,16 +114,17 @@ class GroupSpan(Span):
                 sums[:, field.SUM_W] = 0
             return self.kernels.settle_groups(sums, self.table[:, share])
 
-        count = len(self.sums)
-        if count <= MANY:
-            return over(slice(0, count))
-        return reduce(operator.or_, parallel_map(over, split(count, -(-count // self.shares))))
+        return reduce(operator.or_, parallel_map(over, self._shares()))
+
+    def _shares(self) -> list[slice]:
+        count = self.table.shape[1]
+        return split(count, count if count <= MANY else -(-count // self.shares))
 
     def _settle_apart(self, unsettled: np.ndarray, convert: Convert) -> int:
         """Among many small groups a few are tight by chance. Sum only their rows again."""
         (codes, offset, _), flags = self.codes, np.pad(unsettled, 1)
 
-        def rows_in(part: slice) -> np.ndarray:
+        def rows_in(part: slice) -> Any:
             places = np.subtract(codes[part], offset - 1, dtype=np.intp)
             return np.flatnonzero(flags.take(places, mode="clip")) + part.start
 

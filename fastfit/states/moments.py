@@ -60,7 +60,13 @@ class Moments:
                 self._summary = summary
                 return self
         given = x, y, weights, by, self._axis, self._recipe
-        self._absorb(plain_summary(*given) or summarise_slabs(*given) or summarise(plan(*given)))
+        summary = plain_summary(*given) or summarise_slabs(*given) or summarise(plan(*given))
+        if self._summary is None and summary.lines.exponents is None:  # nobody else holds it
+            self._summary = Summary(
+                Lines(np.ascontiguousarray(summary.lines.table)), summary.groups
+            )
+        else:
+            self._absorb(summary)
         return self
 
     def _absorb(self, other: Summary) -> None:

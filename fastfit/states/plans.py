@@ -119,7 +119,7 @@ def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summar
     if length > size:
         labels.guess(slice(0))  # it looks at a sample once, and threads would each do so
         size = min(max(16 * CHUNK, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
-        if length <= min(16 * labels.estimate(), 4 * LONGEST_SPAN):
+        if length <= min(48 * labels.estimate(), 3 * LONGEST_SPAN):
             size, shares = length, min(thread_count(), 8)
 
     def fold(rows: slice, codes: Codes) -> Summary:

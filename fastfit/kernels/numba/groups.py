@@ -24,6 +24,7 @@ TALLIED_GROUPS = 1024  # the sums of no more groups are tallied on the stack
 FOURS, TWOS = 4 * TALLIED_GROUPS, 2 * TALLIED_GROUPS
 STRETCH = 512  # rows between two looks for a run of one group
 SHORTEST_RUN = 16
+SOON = 24  # rows between the prefetch of a group and its use
 
 Array = np.ndarray
 
@@ -112,29 +113,36 @@ def _tally_stretch(
 
 
 @inline
-def _add_to_few(given: Any, places: Any, start: int, stop: int, aiming: bool) -> None:
-    codes, offset, sums, groups = places
-    for i in range(start, stop):
-        if not i & 7:
-            _prefetch_rows(given, codes, i)
-        if np.uint64(codes[i] - offset) < groups:
-            _add_pair(given, i, advance(sums, (codes[i] - offset) * SUM_FIELDS), aiming, True)
+def _prefetch_group(places: Any, i: int) -> None:
+    codes, offset, sums, _ = places
+    prefetch(sums, (codes[i] - offset) * SUM_FIELDS)
+    prefetch(sums, (codes[i] - offset) * SUM_FIELDS + field.SUM_VV)
 
 
 @inline
-def _add_to_many(given: Any, places: Any, start: int, stop: int, aiming: bool) -> None:
-    """Threads share out large tables, so many rows are another's. List ours without a branch."""
+def _add_to_groups(given: Any, places: Any, rows: Any, aiming: bool, tilted: bool) -> None:
+    (codes, offset, sums, groups), (start, stop, prefetched) = places, rows
+    for i in range(start, stop):
+        if not i & 7:
+            _prefetch_rows(given, codes, i)
+        if i < prefetched:
+            _prefetch_group(places, i + SOON)
+        if np.uint64(codes[i] - offset) < groups:
+            _add_pair(given, i, advance(sums, (codes[i] - offset) * SUM_FIELDS), aiming, tilted)
+
+
+@inline
+def _add_to_share(given: Any, places: Any, start: int, stop: int, aiming: bool) -> None:
+    """Threads share out this table, so many rows are another's. List ours without a branch."""
     codes, offset, sums, groups = places
     rows, count = integers(stack(STRETCH)), 0
     for i in range(start, stop):
         rows[count] = i
         count += np.uint64(codes[i] - offset) < groups
-    for k in range(-32, count):
-        if k + 32 < count:
-            soon = (codes[rows[k + 32]] - offset) * SUM_FIELDS
-            prefetch(sums, soon)
-            prefetch(sums, soon + field.SUM_VV)
-            _prefetch_rows(given, codes, rows[k + 32])
+    for k in range(-SOON, count):
+        if k + SOON < count:
+            _prefetch_group(places, rows[k + SOON])
+            _prefetch_rows(given, codes, rows[k + SOON])
         if k >= 0:
             s = advance(sums, (codes[rows[k]] - offset) * SUM_FIELDS)
             _add_pair(given, rows[k], s, aiming, True)
@@ -197,10 +205,14 @@ def sum_groups(
                 _add_run(given, start, stop, row(sums, labels[start] - offset), aiming)
         else:
             stop = min(start + STRETCH, length)
-            if groups > CACHED_GROUPS:
-                _add_to_many(given, places, start, stop, aiming)
+            large, shared = groups > CACHED_GROUPS, False
+            for i in range(start, min(start + 8, stop) if large else start):
+                shared |= np.uint64(labels[i] - offset) >= groups
+            if shared:
+                _add_to_share(given, places, start, stop, aiming)
             elif not tallied or stop - start < STRETCH:
-                _add_to_few(given, places, start, stop, aiming)
+                rows = start, stop, length - SOON if large else 0
+                _add_to_groups(given, places, rows, aiming, which_pass != field.FIRST_PASS)
             elif which_pass == field.FIRST_PASS:
                 _tally_stretch(given, places, (fours, twos), start, True, False)
             else:

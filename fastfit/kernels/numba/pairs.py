@@ -179,16 +179,18 @@ def _sum_rows(
     count = y.shape[1] - first
     aim, s = load_aim(table), load_sums(table)
     aiming = first_pass and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
-    if first_pass and not (aiming or weighted) and count >= LANES and y.strides[1] != 0:
-        store_sums(table, _with_plain_rows(s, aim, inputs, first, rows, skip_nan))
-        return
-    for i in range(rows[0], rows[1]):
+    plain = first_pass and not weighted and count >= LANES and y.strides[1] != 0
+    i, stop = rows
+    while i < stop and (aiming or not plain):
         xs, ys = _load_across(x, i, first, count), _load_across(y, i, first, count)
         ws = _load_across(w, i, first, count) if weighted else xs
         if aiming:
             aim = aimed_if_empty(aim, s, xs, ys)
         kept = kept_lanes(first_lanes(count), xs, ys, ws, weighted, skip_nan)
         s = with_pairs(s, aim, kept, xs, ys, ws, weighted)
+        aiming = aiming and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
+        i += 1
+    s = _with_plain_rows(s, aim, inputs, first, (i, stop), skip_nan)
     store_aim(table, aim)
     store_sums(table, s)
 
