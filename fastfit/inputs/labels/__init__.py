@@ -92,7 +92,8 @@ def _scattered_rows(length: int) -> np.ndarray:
         return np.arange(length)
     walk = _random_walk(count.bit_length())
     rows: np.ndarray = (walk[:count] * ((length - count) / walk[count])).astype(np.intp)
-    return rows + np.arange(count)
+    rows += np.arange(count)
+    return rows
 
 
 @cache
