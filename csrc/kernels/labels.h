@@ -3,7 +3,7 @@
 #define KEY_GOLDEN UINT64_C(0x9E3779B97F4A7C15) /* 2**64 over the golden ratio */
 #define KEY_BLOCK 128   /* keys that are prepared and looked up at a time */
 #define KEY_WIDEST 64   /* bytes of a key that is prepared */
-#define KEYS_CACHED 8192 /* of a table that the nearer caches hold */
+#define KEYS_CACHED 4096 /* of a table in which keys seldom collide or miss the cache */
 
 static void int64_range(const int64_t *values, ptrdiff_t count, int64_t *ends) {
     int64_t low = values[0], high = low;

@@ -13,7 +13,7 @@ __all__ = ["integer_range", "number_keys", "number_letters", "number_text", "ren
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 _BLOCK = 128  # keys that are prepared and looked up at a time
-_CACHED = 8192  # keys of a table that the nearer caches hold
+_CACHED = 4096  # keys of a table in which they seldom collide or miss the cache
 _KEY_WORDS, _WORDS = _BLOCK * WIDEST_KEY // 8, WIDEST_KEY // 8
 _FILLER_WORDS = 2 * _WORDS
 _UINT32 = (1 << 32) - 1
