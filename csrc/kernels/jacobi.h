@@ -45,32 +45,47 @@ INLINE void rotate_columns(double *a, double *b, ptrdiff_t p, vec cosine, vec si
     }
 }
 
+/* The rotation that makes two columns orthogonal. Returns 0 if they are so already. */
+INLINE int jacobi_rotation(const double *a, const double *b, ptrdiff_t p, vec negligible,
+                           vec *cosine, vec *sine) {
+    vec aa = splat(0), bb = aa, ab = aa;
+    for (ptrdiff_t at = 0; at < p * LANES; at += LANES) {
+        vec u = load(a + at), v = load(b + at);
+        aa = multiply_add(u, u, aa), bb = multiply_add(v, v, bb), ab = multiply_add(u, v, ab);
+    }
+    mask skew = less(aa * bb * (0x1p-104 * (double)p), ab * ab) & less(negligible, aa) &
+                less(negligible, bb);
+    if (!lane_bits(skew)) return 0;
+    vec gap = bb - aa, twice = ab + ab, radius = root(multiply_add(gap, gap, twice * twice));
+    vec adjacent = magnitude(gap) + radius, scale = 1 / root(2 * radius * adjacent);
+    *cosine = where(skew, adjacent * scale, splat(1));
+    *sine = where(skew, where(less(gap, splat(0)), -twice, twice) * scale, splat(0));
+    return 1;
+}
+
 /* Rotate every pair of `count` columns of length p once, and as many `axes` of length `turned`.
  * Returns whether any was not yet orthogonal.
- * Pairs with one sum i + j share no column, so their rotations overlap in time. */
-INLINE int jacobi_sweep(double *factor, ptrdiff_t count, ptrdiff_t p, double *axes, ptrdiff_t turned,
-                        vec negligible) {
+ * Pairs with one sum i + j, modulo count, share no column, so their angles overlap in time. */
+static int jacobi_sweep(double *factor, ptrdiff_t count, ptrdiff_t p, double *axes,
+                        ptrdiff_t turned, vec negligible) {
+    ptrdiff_t pairs[8][2], size = p * LANES;
+    vec cosines[8], sines[8];
     int moved = 0;
-    for (ptrdiff_t sum = 1; sum < 2 * count - 2; sum++)
-        for (ptrdiff_t i = sum < count ? 0 : sum - count + 1, j = sum - i; i < j; i++, j--) {
-            double *a = factor + i * p * LANES, *b = factor + j * p * LANES;
-            vec aa = splat(0), bb = aa, ab = aa;
-            for (ptrdiff_t at = 0; at < p * LANES; at += LANES) {
-                vec u = load(a + at), v = load(b + at);
-                aa = multiply_add(u, u, aa), bb = multiply_add(v, v, bb),
-                ab = multiply_add(u, v, ab);
+    for (ptrdiff_t sum = 1; sum <= count; sum++)
+        for (ptrdiff_t i = 0; i < count;) {
+            int found = 0;
+            for (; i < count && found < 8; i++) {
+                ptrdiff_t j = sum - i + (sum < i ? count : 0);
+                pairs[found][0] = i, pairs[found][1] = j;
+                if (i < j && j < count)
+                    found += jacobi_rotation(factor + i * size, factor + j * size, p, negligible,
+                                             cosines + found, sines + found);
             }
-            mask skew = less(aa * bb * (0x1p-104 * (double)p), ab * ab) & less(negligible, aa) &
-                        less(negligible, bb);
-            if (!lane_bits(skew)) continue;
-            moved = 1;
-            vec gap = bb - aa, twice = ab + ab,
-                radius = root(multiply_add(gap, gap, twice * twice));
-            vec adjacent = magnitude(gap) + radius, scale = 1 / root(2 * radius * adjacent);
-            vec cosine = where(skew, adjacent * scale, splat(1));
-            vec sine = where(skew, where(less(gap, splat(0)), -twice, twice) * scale, splat(0));
-            rotate_columns(a, b, p, cosine, sine);
-            rotate_columns(axes + i * turned * LANES, axes + j * turned * LANES, turned, cosine, sine);
+            for (int k = 0; k < found; k++, moved = 1) {
+                ptrdiff_t a = pairs[k][0] * LANES, b = pairs[k][1] * LANES;
+                rotate_columns(factor + a * p, factor + b * p, p, cosines[k], sines[k]);
+                rotate_columns(axes + a * turned, axes + b * turned, turned, cosines[k], sines[k]);
+            }
         }
     return moved;
 }
@@ -81,26 +96,34 @@ static void decompose(const ff_array *matrices, int64_t factored, const ff_array
     double *factor = first_cache_line(scratch), *axes = factor + p * size;
     double *squares = axes + p * size, *ranks = squares + size;
     for (ptrdiff_t first = 0; first < members; first += LANES) {
+        double *given = factored ? factor : axes;
         for (ptrdiff_t i = 0; i < p; i++)
             for (ptrdiff_t j = factored ? 0 : i; j < p; j++)
-                store(factor + j * size + i * LANES,
+                store(given + j * size + i * LANES,
                       load_lanes((double *)inner_row(matrices, first, i) + j, 8,
                                  matrices->strides[0], members - first));
-        if (!factored) lanewise_cholesky(factor, p);
+        if (!factored) lanewise_cholesky(given, p);
         vec shortest = splat(INFINITY), poison = splat(0);
         for (ptrdiff_t j = 0; j < p; j++) {
-            vec square = lanewise_dot(factor + j * size, factor + j * size, p);
+            vec square = lanewise_dot(given + j * size, given + j * size, p);
             shortest = where(less(splat(0), square) & less(square, shortest), square, shortest);
             poison += square - square;
         }
         for (ptrdiff_t j = 0; j < p; j++)
             for (ptrdiff_t i = 0; i < p; i++)
-                store(axes + j * size + i * LANES, poison + (double)(i == j));
+                if (factored)
+                    store(axes + j * size + i * LANES, poison + (double)(i == j));
+                else /* the columns of R' turn into the eigenvectors themselves */
+                    store(factor + j * size + i * LANES, load(given + i * size + j * LANES));
         for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++)
-            if (!jacobi_sweep(factor, p, p, axes, p, shortest * 0x1p-112)) break;
+            if (!jacobi_sweep(factor, p, p, axes, factored ? p : 0, shortest * 0x1p-112)) break;
         for (ptrdiff_t j = 0; j < p; j++) {
             vec square = lanewise_dot(factor + j * size, factor + j * size, p) + poison;
-            vec rank = splat((double)j);
+            vec rank = splat((double)j), unit = 1 / root(square);
+            for (ptrdiff_t i = 0; i < p && !factored; i++)
+                store(axes + j * size + i * LANES,
+                      where(equal(square, splat(0)), splat(i == j),
+                            load(factor + j * size + i * LANES) * unit));
             for (ptrdiff_t i = 0; i < j; i++) {
                 vec passes = where(less(load(squares + i * LANES), square), splat(1), splat(0));
                 store(ranks + i * LANES, load(ranks + i * LANES) + passes);

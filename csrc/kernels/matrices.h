@@ -8,6 +8,7 @@
 #include "tridiagonal.h"
 
 #include "discriminate.h"
+#include "krylov.h"
 #include "merging.h"
 #include "wide.h"
 #include "within.h"

@@ -2,18 +2,23 @@
 
 #define PROJECT_ROWS 32
 
-/* rows[i] = (x[member, first + i] - high) - low, for i < count. */
+/* rows[i] = (x[member, first + i] - high) - low, for i < count. It fetches at half the pace. */
 INLINE void centre_rows(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t member, ptrdiff_t first,
-                        ptrdiff_t count, const double *high, const double *low, double *rows) {
+                        ptrdiff_t count, const double *high, const double *low, double *rows,
+                        spans *next) {
     ptrdiff_t p = x->shape[2], pitch = whole_vectors(p) * LANES;
     ptrdiff_t down = x->strides[1], across = x->strides[2];
     const char *from = inner_row(x, member, first);
     if (across == itemsize) {
         for (ptrdiff_t j = 0; j < p; j += LANES) {
             vec highs = load_first(high + j, p - j), lows = load_first(low + j, p - j);
-            for (ptrdiff_t i = 0; i < count; i++)
+            uintptr_t ahead = next->start + (uintptr_t)next->done, pace = (uintptr_t)next->pace / 2;
+            next->done += count * (ptrdiff_t)pace;
+            for (ptrdiff_t i = 0; i < count; i++, ahead += pace) {
+                prefetch((const void *)ahead);
                 store(rows + i * pitch + j,
                       (load_real_first(from + i * down, itemsize, j, p - j) - highs) - lows);
+            }
         }
         return;
     }
@@ -45,14 +50,14 @@ static int64_t project(const ff_array *x, const ff_array *centres, const ff_arra
         const double *high = inner_row(centres, member, 0), *low = inner_row(centres, member, 1);
         for (ptrdiff_t first = 0; first < n; first += PROJECT_ROWS) {
             ptrdiff_t count = least(PROJECT_ROWS, n - first);
-            if (x->itemsize == 4)
-                centre_rows(x, 4, member, first, count, high, low, rows);
-            else
-                centre_rows(x, 8, member, first, count, high, low, rows);
             ptrdiff_t step = x->strides[2] == x->itemsize && x->strides[1] > 0 ? x->strides[1] : 0;
             spans next = paced_spans(
                 (uintptr_t)row(x, member) + (uintptr_t)((first + 2 * PROJECT_ROWS) * step),
-                (count * step + 1023) / 1024, 1024, NULL, LANES * step, p * strips);
+                (count * step + 1023) / 1024, 1024, NULL, 2 * LANES * step, 2 * p * strips + pitch);
+            if (x->itemsize == 4)
+                centre_rows(x, 4, member, first, count, high, low, rows, &next);
+            else
+                centre_rows(x, 8, member, first, count, high, low, rows, &next);
             for (ptrdiff_t s = 0; s < strips; s += TILE_VECTORS)
                 for (ptrdiff_t i = 0; i < count; i += LANES)
                     add_tiles(least(TILE_VECTORS, strips - s), rows + i * pitch, 1, pitch,

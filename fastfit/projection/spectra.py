@@ -10,6 +10,9 @@ from fastfit.states.scatter_sums import FIT_RESOLUTION, diagonals, resolves, squ
 
 _NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone
 _GRADED = 2.0**-10  # columns whose lengths differ by more need a method that ignores units
+_REFLECTED = 640  # columns up to which the kernel is quicker than LAPACK
+
+Pairs = tuple[np.ndarray, np.ndarray]  # eigenvalues (b, k) and their vectors (b, k, p)
 
 
 class Spectrum(NamedTuple):
@@ -53,14 +56,16 @@ def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | No
     return completed(Spectrum(np.sqrt(np.where(null, 0, values)), axes))
 
 
-def _largest(matrices: np.ndarray, k: int, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
+def _largest(matrices: np.ndarray, k: int, kernels: Kernels) -> Pairs:
     """The k largest eigenvalues, with an error of 2**-52 of the first, and their vectors."""
     b, p, _ = matrices.shape
-    if p <= 640 and p * p * k <= 1 << 23:
-        values, vectors = np.empty((b, k)), np.empty((b, k, p))
-        matrices = np.ascontiguousarray(matrices)
-        if kernels.largest_eigenpairs(matrices, values, vectors, eigenpairs_scratch(p, k)):
-            return values, vectors
+    matrices, found = np.ascontiguousarray(matrices), None
+    if b == 1 and p >= max(256, 32 * k):
+        found = _by_lanczos(matrices[0], k, kernels)
+    if found is None and p <= _REFLECTED and p * p * k <= 1 << 23:
+        found = _by_reflections(matrices, k, kernels)
+    if found is not None:
+        return found
     if k <= p // 8:
         from scipy.linalg import eigh
 
@@ -69,6 +74,38 @@ def _largest(matrices: np.ndarray, k: int, kernels: Kernels) -> tuple[np.ndarray
     else:
         values, vectors = np.linalg.eigh(matrices)
     return values[:, : -k - 1 : -1], np.ascontiguousarray(vectors.mT[:, : -k - 1 : -1])
+
+
+def _by_reflections(matrices: np.ndarray, k: int, kernels: Kernels) -> Pairs | None:
+    b, p, _ = matrices.shape
+    values, vectors = np.empty((b, k)), np.empty((b, k, p))
+    solved = kernels.largest_eigenpairs(matrices, values, vectors, eigenpairs_scratch(p, k))
+    return (values, vectors) if solved else None
+
+
+def _by_lanczos(matrix: np.ndarray, k: int, kernels: Kernels) -> Pairs | None:
+    """None if it is slow to converge, or if eigenvalues tie.
+
+    From two vectors it finds a repeated eigenvalue twice, but might miss a third copy.
+    """
+    p, done, size = len(matrix), 0, 2 * k + 24
+    most = min(p // 2, _REFLECTED)
+    basis, terms = np.zeros((most + 2, (p + 31) & -32)), np.zeros((most + 2, most + 2))
+    basis[:2, :p] = np.sin(np.arange(1.0, 2 * p + 1) ** 2).reshape(2, p) * (matrix.diagonal() > 0)
+    while size <= most and kernels.extend_basis(matrix, done, size + 2, basis, terms):
+        lower = np.tril(terms[2 : size + 2, :size])
+        if (found := _by_reflections((lower + np.tril(lower, -1).T)[None], k, kernels)) is None:
+            break
+        (values,), (mixes,) = found
+        if (
+            np.abs(mixes[:, -2:] @ terms[size : size + 2, size : size + 2]).max()
+            <= 2.0**-52 * values[0]
+        ):
+            if (values[:-1] - values[1:] <= 2.0**-20 * values[:-1]).any():
+                break
+            return found[0], np.einsum("km,mp->kp", mixes, basis[:size, :p])[None]
+        done, size = size + 2, size + size // 8 * 2
+    return None
 
 
 def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = False) -> Spectrum:

@@ -356,3 +356,16 @@ def test_scatter_keeps_its_digits_when_the_mean_moves(kernels, p):
             mean, matrix = exact(rows, weights)
             assert_allclose((means[0, 0, 0] - 2.0**40) + means[0, 0, 1], mean, atol=5e-12)
             assert_allclose(matrices[0, 0], matrix, rtol=5e-15)
+
+
+def test_extend_basis(kernels):
+    for p in [*range(9, 35), 64]:
+        rows = np.random.default_rng(p).normal(size=(p, p))
+        basis, terms, matrix = np.zeros((8, (p + 31) & -32)), np.zeros((8, 8)), rows + rows.T
+        basis[:2, :p] = rows[:2]
+        assert kernels.extend_basis(matrix, 0, 4, basis, terms)
+        assert kernels.extend_basis(matrix, 4, 8, basis, terms)
+        assert_allclose(basis @ basis.T, np.eye(8), atol=1e-15)
+        assert_allclose(basis[:6, :p] @ matrix, terms[2:] @ basis[:, :p], atol=1e-14)
+    basis[2:] = 0
+    assert not kernels.extend_basis(0 * matrix, 0, 4, basis, terms)

@@ -272,3 +272,26 @@ def test_wide_data_are_not_copied(backend):
 def test_errors(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        np.geomspace(3, 0.5, 301),
+        np.geomspace(1e40, 1e10, 301),
+        np.r_[9, 9, 9, np.linspace(8, 1, 298)],
+        np.r_[9, 5 + 1e-9, 5, 5 - 1e-9, np.linspace(4, 1, 297)],
+        np.r_[5:0:-1, np.zeros(296)],
+        np.ones(301),
+    ],
+)
+def test_a_few_components_of_many_columns(backend, lengths):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(320, 301))
+    X = np.linalg.qr(rows - rows.mean(axis=0))[0] * lengths @ np.linalg.qr(rows[:301])[0]
+    X = np.insert(X, [7, 7], 0.1, axis=1)
+    fit, cov = ff.pca(X, 4), np.cov(X.T)
+    axes, variances = fit.components, fit.explained_variance
+    np.testing.assert_allclose(variances, lengths[:4] ** 2 / 319, rtol=1e-13)
+    np.testing.assert_allclose(axes @ axes.T, np.eye(4), atol=1e-14)
+    np.testing.assert_allclose(axes @ cov, variances[:, None] * axes, atol=1e-14 * variances[0])

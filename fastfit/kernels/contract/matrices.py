@@ -6,6 +6,7 @@ import numpy as np
 
 PANEL_ROWS = 128  # the rows that are centred and summed at a time
 PROJECT_ROWS = 32  # and those that are projected at a time
+SOFTMAX_ROWS = 64
 # Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
 RANGE = 190
 # Classes are far apart if a column's length between them is more than this times that within.
@@ -38,7 +39,7 @@ def discriminate_scratch(p: int) -> np.ndarray:
 
 
 def softmax_scratch(classes: int) -> np.ndarray:
-    return np.empty(8 * (classes + 1))
+    return np.empty(SOFTMAX_ROWS * classes + 8)
 
 
 def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
@@ -195,6 +196,17 @@ class MatrixKernels(Protocol):
 
         matrices: (b, p, p), finite. values: (b, k), out, falling. vectors: (b, k, p), out.
         Returns 0 if the iteration ran out of steps, and else 1.
+        """
+
+    def extend_basis(
+        self, matrix: np.ndarray, start: int, stop: int, basis: np.ndarray, terms: np.ndarray
+    ) -> int:
+        """Make the rows of `basis` from `start` to `stop`, both even, orthonormal to those before.
+
+        matrix: a finite, symmetric S (p, p). basis: (m, p rounded up to a multiple of 32),
+        C-contiguous; it starts as zeros, but for the first p values of two rows. terms: (m, m),
+        zeros at first. Afterwards S @ basis[t - 2] = terms[t] @ basis, for t from 2 on.
+        Returns 0 if there is no further direction, and else 1.
         """
 
     def orient(self, vectors: np.ndarray) -> None:

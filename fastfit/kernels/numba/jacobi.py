@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, load, row, store
+from fastfit.kernels.numba.memory import advance, load, row, stack, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import first_cache_line, load_lanes, moved, of_members
+from fastfit.kernels.numba.tiles import first_cache_line, integers, load_lanes, moved, of_members
 from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, splat, where
 
 SWEEPS = 40
+ANGLES = 16 * LANES
 
 
 @inline
@@ -55,31 +56,47 @@ def rotate_columns(a: Vec, b: Vec, p: int, cosine: Vec, sine: Vec) -> None:
 
 
 @inline
+def _rotation(a: Vec, b: Vec, p: int, negligible: Vec, angle: Vec) -> bool:
+    """Write the cosine and sine that make two columns orthogonal, unless they are so already."""
+    aa = bb = ab = splat(0.0)
+    for at in range(p):
+        u, v = load(a, at * LANES), load(b, at * LANES)
+        aa, bb, ab = multiply_add(u, u, aa), multiply_add(v, v, bb), multiply_add(u, v, ab)
+    skew = (aa * bb * (2.0**-104 * p) < ab * ab) & (negligible < aa) & (negligible < bb)
+    if not lane_bits(skew):
+        return False
+    gap, twice = bb - aa, ab + ab
+    radius = root(multiply_add(gap, gap, twice * twice))
+    adjacent = magnitude(gap) + radius
+    scale = 1.0 / root(2.0 * radius * adjacent)
+    store(angle, 0, where(skew, adjacent * scale, 1.0))
+    store(angle, LANES, where(skew, where(gap < 0.0, -twice, twice) * scale, 0.0))
+    return True
+
+
+@inline
 def jacobi_sweep(factor: Vec, count: int, p: int, axes: Vec, turned: int, negligible: Vec) -> bool:
     """Rotate every pair of `count` columns of length p once, and as many `axes` of length `turned`.
 
     Returns whether any was not yet orthogonal.
     """
-    rotated, size = False, p * LANES
-    for both in range(1, 2 * count - 2):
-        for i in range(max(0, both - count + 1), (both + 1) >> 1):
-            j = both - i
-            a, b = advance(factor, i * size), advance(factor, j * size)
-            aa = bb = ab = splat(0.0)
-            for at in range(p):
-                u, v = load(a, at * LANES), load(b, at * LANES)
-                aa, bb, ab = multiply_add(u, u, aa), multiply_add(v, v, bb), multiply_add(u, v, ab)
-            skew = (aa * bb * (2.0**-104 * p) < ab * ab) & (negligible < aa) & (negligible < bb)
-            if lane_bits(skew):
-                rotated = True
-                gap, twice = bb - aa, ab + ab
-                radius = root(multiply_add(gap, gap, twice * twice))
-                adjacent = magnitude(gap) + radius
-                scale = 1.0 / root(2.0 * radius * adjacent)
-                cosine = where(skew, adjacent * scale, 1.0)
-                sine = where(skew, where(gap < 0.0, -twice, twice) * scale, 0.0)
-                rotate_columns(a, b, p, cosine, sine)
-                a, b = advance(axes, i * turned * LANES), advance(axes, j * turned * LANES)
+    pairs, angles, rotated = integers(stack(16)), stack(ANGLES), False
+    for both in range(1, count + 1):
+        i = 0
+        while i < count:
+            found = 0
+            while i < count and found < 8:
+                j = both - i + (count if both < i else 0)
+                pairs[2 * found], pairs[2 * found + 1] = i * LANES, j * LANES
+                if i < j < count:
+                    a, b = advance(factor, i * p * LANES), advance(factor, j * p * LANES)
+                    found += _rotation(a, b, p, negligible, advance(angles, 2 * found * LANES))
+                i += 1
+            for k in range(found):
+                rotated, u, v = True, pairs[2 * k], pairs[2 * k + 1]
+                cosine, sine = load(angles, 2 * k * LANES), load(angles, (2 * k + 1) * LANES)
+                rotate_columns(advance(factor, u * p), advance(factor, v * p), p, cosine, sine)
+                a, b = advance(axes, u * turned), advance(axes, v * turned)
                 rotate_columns(a, b, turned, cosine, sine)
     return rotated
 
@@ -89,29 +106,37 @@ def decompose(matrices: Any, factored: bool, values: Any, vectors: Any, scratch:
     members, p = matrices.shape[0], matrices.shape[1]
     size, factor = p * LANES, first_cache_line(scratch)
     axes, squares = advance(factor, p * size), advance(factor, 2 * p * size)
-    ranks = advance(squares, size)
+    ranks, given = advance(squares, size), factor if factored else axes
     for first in range(0, members, LANES):
         for i in range(p):
             source = moved(row(matrices, first), i * matrices.strides[1])
             for j in range(0 if factored else i, p):
                 entry = load_lanes(advance(source, j), matrices.strides[0], members - first)
-                store(factor, j * size + i * LANES, entry)
+                store(given, j * size + i * LANES, entry)
         if not factored:
-            lanewise_cholesky(factor, p)
+            lanewise_cholesky(given, p)
         shortest, poison = splat(math.inf), splat(0.0)
         for j in range(p):
-            square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p)
+            square = lanewise_dot(advance(given, j * size), advance(given, j * size), p)
             shortest = where((square > 0.0) & (square < shortest), square, shortest)
             poison += square - square
         for j in range(p):
             for i in range(p):
-                store(axes, j * size + i * LANES, poison + (1.0 if i == j else 0.0))
+                if factored:
+                    store(axes, j * size + i * LANES, poison + (1.0 if i == j else 0.0))
+                else:  # the columns of R' turn into the eigenvectors themselves
+                    store(factor, j * size + i * LANES, load(given, i * size + j * LANES))
         for _ in range(SWEEPS):
-            if not jacobi_sweep(factor, p, p, axes, p, shortest * 2.0**-112):
+            if not jacobi_sweep(factor, p, p, axes, p if factored else 0, shortest * 2.0**-112):
                 break
         for j in range(p):
             square = lanewise_dot(advance(factor, j * size), advance(factor, j * size), p) + poison
-            place = splat(j)
+            place, unit = splat(j), 1.0 / root(square)
+            for i in range(0 if factored else p):
+                entry = load(factor, j * size + i * LANES) * unit
+                store(
+                    axes, j * size + i * LANES, where(square == 0.0, 1.0 if i == j else 0.0, entry)
+                )
             for i in range(j):
                 passes = where(load(squares, i * LANES) < square, 1.0, 0.0)
                 store(ranks, i * LANES, load(ranks, i * LANES) + passes)

@@ -2,6 +2,7 @@
 
 from fastfit.kernels.numba.discriminating import discriminate
 from fastfit.kernels.numba.jacobi import decompose, orient
+from fastfit.kernels.numba.krylov import extend_basis
 from fastfit.kernels.numba.merging import absorb, resolves
 from fastfit.kernels.numba.posteriors import largest_places, softmax
 from fastfit.kernels.numba.products import project
@@ -11,6 +12,17 @@ from fastfit.kernels.numba.wide import wide_products
 from fastfit.kernels.numba.within import scatter_within
 
 __all__ = [
-    "absorb", "decompose", "discriminate", "largest_eigenpairs", "largest_places", "orient",
-    "project", "resolves", "scatter", "scatter_within", "softmax", "wide_products",
-]  # fmt: skip
+    "absorb",
+    "decompose",
+    "discriminate",
+    "extend_basis",
+    "largest_eigenpairs",
+    "largest_places",
+    "orient",
+    "project",
+    "resolves",
+    "scatter",
+    "scatter_within",
+    "softmax",
+    "wide_products",
+]

@@ -3,11 +3,18 @@
 import math
 from typing import Any
 
+from fastfit.kernels.contract.matrices import SOFTMAX_ROWS
 from fastfit.kernels.numba.compiling import kernel
 from fastfit.kernels.numba.elementary import vector_exp
 from fastfit.kernels.numba.memory import advance, load, row, stack, store
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import first_cache_line, load_lanes, moved, store_lanes
+from fastfit.kernels.numba.tiles import (
+    first_cache_line,
+    load_lanes,
+    moved,
+    store_lanes,
+    whole_vectors,
+)
 from fastfit.kernels.numba.vector import ordered, splat, where
 
 
@@ -31,20 +38,26 @@ def largest_places(logits: Any, places: Any) -> None:
 @kernel
 def softmax(logits: Any, scratch: Any) -> None:
     n, classes, step = logits.shape[1], logits.shape[2], logits.strides[1]
-    odds = first_cache_line(scratch)
+    odds, size = first_cache_line(scratch), classes * LANES
     for member in range(logits.shape[0]):
-        for first in range(0, n, LANES):
-            own = moved(row(logits, member), first * step)
-            most, added = splat(-math.inf), splat(0.0)
-            for c in range(classes):
-                logit = load_lanes(advance(own, c), step, n - first)
-                most = where(most < logit, logit, most)
-                store(odds, c * LANES, logit)
-            for c in range(classes):
-                gap = load(odds, c * LANES) - most
-                odd = where(gap < -700.0, 0.0, vector_exp(gap))
-                added += odd
-                store(odds, c * LANES, odd)
-            share = 1.0 / added
-            for c in range(classes):
-                store_lanes(advance(own, c), step, load(odds, c * LANES) * share, n - first)
+        for start in range(0, n, SOFTMAX_ROWS):
+            vectors = whole_vectors(min(n - start, SOFTMAX_ROWS))
+            for v in range(vectors):
+                first, gaps, most = start + v * LANES, advance(odds, v * size), splat(-math.inf)
+                own = moved(row(logits, member), first * step)
+                for c in range(classes):
+                    logit = load_lanes(advance(own, c), step, n - first)
+                    most = where(most < logit, logit, most)
+                    store(gaps, c * LANES, logit)
+                for c in range(classes):
+                    store(gaps, c * LANES, load(gaps, c * LANES) - most)
+            for at in range(vectors * classes):
+                gap = load(odds, at * LANES)
+                store(odds, at * LANES, where(gap < -700.0, 0.0, vector_exp(gap)))
+            for v in range(vectors):
+                first, source, added = start + v * LANES, advance(odds, v * size), splat(0.0)
+                for c in range(classes):
+                    added += load(source, c * LANES)
+                own, share = moved(row(logits, member), first * step), 1.0 / added
+                for c in range(classes):
+                    store_lanes(advance(own, c), step, load(source, c * LANES) * share, n - first)

@@ -14,7 +14,15 @@ from fastfit.kernels.numba.memory import (
     store,
     store_first,
 )
-from fastfit.kernels.numba.multiplying import SPAN_FIELDS, TILE_VECTORS, add_tiles, set_spans
+from fastfit.kernels.numba.multiplying import (
+    DONE,
+    PACE,
+    SPAN_FIELDS,
+    START,
+    TILE_VECTORS,
+    add_tiles,
+    set_spans,
+)
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import (
     address,
@@ -28,14 +36,19 @@ from fastfit.kernels.numba.vector import Vec, lane_bits, splat
 
 
 @inline
-def _centre_rows(x: Any, start: Vec, count: int, high: Vec, low: Vec, rows: Vec) -> None:
+def _centre_rows(
+    x: Any, start: Vec, count: int, high: Vec, low: Vec, rows: Vec, spans: Vec
+) -> None:
     """rows[i] = (the row of x that is i after `start` - high) - low, for i < count."""
     p, down, across = x.shape[2], x.strides[1], x.strides[2]
     pitch = whole_vectors(p) * LANES
     if across == x.itemsize:
         for j in range(0, p, LANES):
             highs, lows = load_first(high, j, p - j), load_first(low, j, p - j)
+            ahead, pace = moved(rows, spans[START] + spans[DONE] - address(rows)), spans[PACE] >> 1
+            spans[DONE] += count * pace
             for i in range(count):
+                prefetch(moved(ahead, i * pace), 0)
                 values = load_first(moved(start, i * down), j, p - j)
                 store(rows, i * pitch + j, (values - highs) - lows)
         return
@@ -66,10 +79,12 @@ def project(x: Any, centres: Any, axes: Any, offsets: Any, out: Any, scratch: An
         low = moved(high, centres.strides[1])
         for first in range(0, n, PROJECT_ROWS):
             count, start = min(PROJECT_ROWS, n - first), moved(row(x, member), first * x.strides[1])
-            _centre_rows(x, start, count, high, low, rows)
             step = max(x.strides[1], 0) if x.strides[2] == x.itemsize else 0
             ahead, runs = address(start) + 2 * PROJECT_ROWS * step, (count * step + 1023) >> 10
-            set_spans(spans, ahead, runs, 1024, 0, -(-LANES * step // max(p * strips, 1)))
+            set_spans(
+                spans, ahead, runs, 1024, 0, -(-2 * LANES * step // max(2 * p * strips + pitch, 1))
+            )
+            _centre_rows(x, start, count, high, low, rows, spans)
             for s in range(0, strips, TILE_VECTORS):
                 for i in range(0, count, LANES):
                     left, right = advance(rows, i * pitch), advance(packed, s * p * LANES)

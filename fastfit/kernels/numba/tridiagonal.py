@@ -12,7 +12,7 @@ from fastfit.kernels.numba.vector import Vec, first_lanes, multiply_add, splat, 
 
 
 @inline
-def _add_multiple(to: Vec, factor: float, source: Vec, vectors: int) -> None:
+def add_multiple(to: Vec, factor: float, source: Vec, vectors: int) -> None:
     for s in range(vectors):
         store(to, s * LANES, multiply_add(factor, load(source, s * LANES), load(to, s * LANES)))
 
@@ -128,9 +128,9 @@ def largest_eigenpairs(matrices: Any, values: Any, vectors: Any, scratch: Any) -
             for s in range(strips):
                 store(dots, s * LANES, splat(0.0))
             for i in range(m):
-                _add_multiple(dots, v[i], advance(found, i * width), strips)
+                add_multiple(dots, v[i], advance(found, i * width), strips)
             for i in range(m):
-                _add_multiple(advance(found, i * width), -v[i], dots, strips)
+                add_multiple(advance(found, i * width), -v[i], dots, strips)
         for c in range(k):
             for i in range(p):
                 moved(row(vectors, member), c * vectors.strides[1])[i] = found[i * width + c]
