@@ -10,5 +10,6 @@
 #include "discriminate.h"
 #include "krylov.h"
 #include "merging.h"
+#include "short.h"
 #include "wide.h"
 #include "within.h"

@@ -38,8 +38,9 @@ def plain_solution(
     priors[...], pull[...] = sums.weights if given is None else given, shrinkage
     outs = np.empty(b), np.empty((b, 2, p)), np.empty((b, p, k)), np.empty((b, classes, k))
     fields = Fields(priors, *outs, np.empty((b, k)), pull, np.zeros((b, p), np.int32))
-    arguments: Any = *map(np.ascontiguousarray, sums[:4]), shrinkage, ddof, *fields[:6]
-    return fields if kernels.discriminate(*[*arguments, discriminate_scratch(p)]) else None
+    given_sums = map(np.ascontiguousarray, sums[:4])
+    arguments: Any = *given_sums, shrinkage, ddof, *fields[:6], discriminate_scratch(p)
+    return fields if kernels.discriminate(*arguments) else None
 
 
 def careful_solution(

@@ -11,7 +11,7 @@ from fastfit.kernels import select
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.components import PCAResult
 from fastfit.projection.separation import plain_solution
-from fastfit.states.scatter_reading import NO_WEIGHTS
+from fastfit.states.scatter_chunks import NO_WEIGHTS
 from fastfit.states.scatter_shortcut import SCRATCH, is_small, small_sums
 from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums
 

@@ -51,6 +51,9 @@ class PCA(Projection):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit these rows alone. y is ignored."""
+        if state := self._by_slabs(X, None, sample_weight, reset=True):
+            self._solved(Fitted(state, self._solver(state)))
+            return self
         table = self._table(X, None, sample_weight, reset=True)
         if is_wide(table):
             self._solved(Fitted(None, self._solver(table)), table)
@@ -71,6 +74,7 @@ class PCA(Projection):
         """Add rows, however few. The model is that of one `fit` of all rows so far."""
         first = not self.__sklearn_is_fitted__()
         state = None if first or sample_weight is not None else self._extended(X)
+        state = state or self._by_slabs(X, None, sample_weight, first)
         state = state or self._updated(self._table(X, None, sample_weight, first))
         self._fitted = Fitted(state, self._solver(state))
         return self

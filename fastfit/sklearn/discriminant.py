@@ -76,8 +76,10 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit these rows alone."""
-        table = self._table(X, _checked_labels(y), sample_weight, reset=True)
-        state = None if is_wide(table) else self._updated(table)
+        y, table = _checked_labels(y), None
+        if not (state := self._by_slabs(X, y, sample_weight, reset=True)):
+            table = self._table(X, y, sample_weight, reset=True)
+            state = None if is_wide(table) else self._updated(table)
         self._solved(Fitted(state, self._solver(state or table)), table)
         self.classes_, self._declared = self._result.classes.copy(), None
         return self
@@ -88,8 +90,9 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
         New classes may appear at any time, unless `classes` has named them all. A named class
         without rows has the probability 0.
         """
-        first = not self.__sklearn_is_fitted__()
-        state = self._updated(self._table(X, _checked_labels(y), sample_weight, first))
+        first, y = not self.__sklearn_is_fitted__(), _checked_labels(y)
+        state = self._by_slabs(X, y, sample_weight, first)
+        state = state or self._updated(self._table(X, y, sample_weight, first))
         declared = None if first else self._declared
         if classes is not None:
             if declared is not None and not np.array_equal(declared, np.unique(classes)):

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fastfit.inputs.tables import Table, as_table
+from fastfit.inputs.tables import Table, as_table, frame_slabs
 from fastfit.states.scatter import Scatter
 
 
@@ -73,23 +73,35 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
         state = self._fitted.state.__copy__()
         return state if state._extend(X) else None
 
+    def _by_slabs(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Scatter | None:
+        """A new state of the rows so far and a long frame, if that would be copied whole."""
+        if not (slabs := frame_slabs(X, y, sample_weight)):
+            return None
+        self._table(X[:1], None, None, reset)  # scikit-learn's checks
+        per_row = {"by": y, "frequencies": sample_weight}
+        return self._state()._update_by_slabs(X, slabs, per_row, pooled=y is not None)
+
     def _updated(self, table: Table) -> Scatter:
         """A new state of the rows so far and these."""
+        return self._state()._update(table, pooled=table.labels is not None)
+
+    def _state(self) -> Scatter:
+        """A copy of the state of the rows so far."""
         state = self._fitted.state if self.__sklearn_is_fitted__() else Scatter()
         if state is None:
             raise ValueError(
                 "fit keeps no state for data with more columns than rows: to add rows later, "
                 "start with partial_fit"
             )
-        return copy.copy(state)._update(table, pooled=table.labels is not None)
+        return copy.copy(state)
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Streaming):  # type: ignore[misc]
-    def _solved(self, fitted: Fitted, table: Table) -> None:
+    def _solved(self, fitted: Fitted, table: Table | None = None) -> None:
         """End `fit`: solve now, so that a fault is raised here."""
-        if table.n == 1 and table.frequencies is None:
+        if table and table.n == 1 and table.frequencies is None:
             raise ValueError(f"{type(self).__name__} needs more than 1 sample, but X has one row")
-        if table.frequencies is not None and not table.frequencies.values.any():
+        if table and table.frequencies is not None and not table.frequencies.values.any():
             raise ValueError("sample_weight is zero for every row: give some row a weight")
         _ = fitted.result
         self._fitted = fitted

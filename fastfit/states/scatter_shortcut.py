@@ -8,7 +8,7 @@ from fastfit.inputs.columns import KERNEL_TYPES
 from fastfit.inputs.tables import Chunk
 from fastfit.kernels import Kernels, select
 from fastfit.kernels.contract.matrices import eigenpairs_scratch, scatter_scratch
-from fastfit.states.scatter_reading import IN_SEQUENCE, NO_WEIGHTS
+from fastfit.states.scatter_chunks import IN_SEQUENCE, NO_WEIGHTS
 from fastfit.states.scatter_sums import STREAM_RESOLUTION, Sums
 
 COLUMNS, _VALUES = 32, 1 << 19

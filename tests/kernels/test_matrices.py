@@ -369,3 +369,20 @@ def test_extend_basis(kernels):
         assert_allclose(basis[:6, :p] @ matrix, terms[2:] @ basis[:, :p], atol=1e-14)
     basis[2:] = 0
     assert not kernels.extend_basis(0 * matrix, 0, 4, basis, terms)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_scatter_short(kernels, dtype):
+    for b, n, p in [(1, 1, 1), (8, 5, 2), (19, 33, 4)]:
+        whole = np.random.default_rng(b).integers(-50, 50, (b, n, p))
+        whole[:, :, -1], scratch = 3, dirty(contract.short_scratch(n, p))
+        means, matrices = np.empty((b, 1, 2, p)), np.empty((b, 1, p, p))
+        expected = [exact(rows, np.ones(n, int)) for rows in whole]
+        for x in layouts((whole + 2**20).astype(dtype)):
+            assert kernels.scatter_short(x, means, matrices, scratch)
+            found = (means[:, 0, 0] - 2**20) + means[:, 0, 1]
+            assert_allclose(found, [mean for mean, _ in expected], atol=1e-13)
+            assert_allclose(matrices[:, 0], [matrix for _, matrix in expected], atol=1e-11)
+            assert not matrices[:, 0, -1].any()
+    for scale in (1e160, 1e-170, np.nan):
+        assert not kernels.scatter_short(whole * scale, means, matrices, scratch)

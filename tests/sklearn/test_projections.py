@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import decomposition, discriminant_analysis
@@ -11,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
+from fastfit import Scatter
 from fastfit.sklearn import PCA, LinearDiscriminantAnalysis
 
 
@@ -118,3 +120,22 @@ def test_pipeline_and_grid_search():
     search = GridSearchCV(pipeline.set_output(transform="pandas"), grid, error_score="raise")
     assert search.fit(X, y).best_score_ > 0.95
     assert isinstance(search.transform(X), pd.DataFrame)
+
+
+@pytest.mark.parametrize("kind", [PCA, LinearDiscriminantAnalysis])
+def test_a_long_frame_in_pieces_is_not_copied_whole(kind, monkeypatch):
+    y = np.arange(150_000) % 3
+    X = np.random.default_rng(0).normal(size=(150_000, 30)) + np.eye(3, 30)[y]
+    frame, weights = pl.concat(map(pl.DataFrame, np.split(X, 2)), rechunk=False), 1 + y % 2
+    lengths, update = [], Scatter._update
+    monkeypatch.setattr(
+        Scatter,
+        "_update",
+        lambda own, table, pooled: lengths.append(table.n) or update(own, table, pooled),
+    )
+    models = kind(1).fit(frame, y, weights), kind(1).partial_fit(frame, y, sample_weight=weights)
+    assert lengths == [75_000] * 4
+    expected = kind(1).fit(X, y, weights).transform(X[:9])
+    for model in models:
+        assert list(model.feature_names_in_) == frame.columns
+        np.testing.assert_allclose(model.transform(frame[:9]), expected, atol=1e-10)

@@ -25,6 +25,10 @@ def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
     return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
 
 
+def short_scratch(n: int, p: int) -> np.ndarray:
+    return np.empty(8 * (n * p + 1))
+
+
 def wide_scratch(n: int) -> np.ndarray:
     return np.empty(padded(n) * (padded(n) + 2 * PANEL_ROWS + 10) + 8)
 
@@ -83,6 +87,11 @@ class MatrixKernels(Protocol):
         A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
         deviations were out of RANGE, and else 1.
         """
+
+    def scatter_short(
+        self, x: np.ndarray, means: np.ndarray, matrices: np.ndarray, scratch: np.ndarray
+    ) -> int:
+        """As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays."""
 
     def scatter_within(
         self,

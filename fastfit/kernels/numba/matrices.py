@@ -7,6 +7,7 @@ from fastfit.kernels.numba.merging import absorb, resolves
 from fastfit.kernels.numba.posteriors import largest_places, softmax
 from fastfit.kernels.numba.products import project
 from fastfit.kernels.numba.scattering import scatter
+from fastfit.kernels.numba.short import scatter_short
 from fastfit.kernels.numba.tridiagonal import largest_eigenpairs
 from fastfit.kernels.numba.wide import wide_products
 from fastfit.kernels.numba.within import scatter_within
@@ -22,6 +23,7 @@ __all__ = [
     "project",
     "resolves",
     "scatter",
+    "scatter_short",
     "scatter_within",
     "softmax",
     "wide_products",
