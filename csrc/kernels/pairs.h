@@ -5,7 +5,7 @@
 #define AHEAD 512  /* pairs between a prefetch and its use */
 #define STRIP 64   /* vectors of series that cross the rows together */
 #define VISIT 16   /* rows added to a vector of series while its sums are in registers */
-#define SHORT_SERIES (3 * LANES) /* shorter rows take a lane each: totals would cost more than sums */
+#define SHORT_SERIES 12 /* shorter rows take a lane each: totals would cost more than sums */
 
 /* Contiguous reals. Without weights, w is NULL. */
 typedef struct {
@@ -66,7 +66,7 @@ INLINE void sum_run_as(pair_run in, ptrdiff_t start, ptrdiff_t stop, int aiming,
 }
 
 /* Sum the pairs start..stop into lane 0 of a table; if `aiming`, around the first that is kept. */
-static void sum_run(const pair_run *in, int64_t skip_nan, ptrdiff_t start, ptrdiff_t stop,
+INLINE void sum_run(const pair_run *in, int64_t skip_nan, ptrdiff_t start, ptrdiff_t stop,
                     int aiming, double *table) {
     pair_run doubles = {in->x, in->y, NULL, 8, 8, 0};
     if (in->w) /* constant arguments give each case a loop of its own */

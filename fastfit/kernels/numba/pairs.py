@@ -36,7 +36,7 @@ BLOCK = 2048  # pairs summed at a time: few roundings, and still in cache for a 
 AHEAD = 512  # pairs between a prefetch and its use
 STRIP = 64  # vectors of series that cross the rows together
 VISIT = 16  # rows added to a vector of series while its sums are in registers
-SHORT_SERIES = 3 * LANES  # shorter rows take a lane each: totals would cost more than sums
+SHORT_SERIES = 12  # shorter rows take a lane each: totals would cost more than sums
 STRIP_TABLES = STRIP * TABLE
 
 Array = np.ndarray

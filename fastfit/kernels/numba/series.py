@@ -20,6 +20,7 @@ from fastfit.kernels.numba.line import (
     sum_error,
 )
 from fastfit.kernels.numba.memory import (
+    advance,
     either,
     load,
     load_first,
@@ -93,12 +94,12 @@ def _read(typing: Any, pointer: Any, stride: Any, last: Any) -> Typing:
 
 @intrinsic
 def _kind(typing: Any, array: Any) -> Typing:
-    """Whether an array holds reals, and whether it holds int64."""
-    flags = isinstance(array.dtype, types.Float), array.dtype == types.int64
-    kind = types.UniTuple(types.boolean, 2)
+    """Whether an array holds reals, whether it holds int64, and its item size, as constants."""
+    dtype, kind = array.dtype, types.Tuple([types.boolean, types.boolean, types.intp])
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_tuple(builder, kind, list(map(ir.IntType(1), flags)))
+        flags = map(ir.IntType(1), (isinstance(dtype, types.Float), dtype == types.int64))
+        return context.make_tuple(builder, kind, [*flags, INT64(dtype.bitwidth // 8)])
 
     return kind(array), generate
 
@@ -134,6 +135,11 @@ def _offsets(longs: Vec, origin: float, is_time: bool) -> Vec:
 
 
 @inline
+def _keep(to: Vec, i: int, values: Vec, is_long: bool, origin: float, is_time: bool) -> None:
+    store(to, i, _offsets(values, origin, is_time) if is_long else values)
+
+
+@inline
 def _stage_logs(values: Vec, count: int, to: Vec) -> bool:
     """Tell whether no value is 0 or negative. NaN and infinity stay as they are."""
     for i in range(0, count, LANES):
@@ -155,7 +161,7 @@ def _stage_logs(values: Vec, count: int, to: Vec) -> bool:
 def _stage_block(array: Array, start: int, count: int, is_log: bool, is_time: bool, to: Vec) -> Any:
     """A block as contiguous doubles: the pointer to its values, or logarithms, minus an origin;
     that origin; and whether all had a logarithm."""
-    stride, size, (is_real, is_long) = array.strides[0], array.itemsize, _kind(array)
+    stride, (is_real, is_long, size) = array.strides[0], _kind(array)
     origin, values = 0.0, to
     if is_long and not is_log:  # the first value that is not NaT, if it is long
         i = start
@@ -166,18 +172,19 @@ def _stage_block(array: Array, start: int, count: int, is_log: bool, is_time: bo
     if is_real and size == stride == 8:
         values = _doubles(row(array, start))
     else:
-        for i in range(0, count, LANES):
-            at = row(array, start + i)
-            prefetch(row(array, start + i + AHEAD), 0)
-            if i + LANES > count:
-                vector = _read(at, stride, count - i - 1)
-            elif stride == size:
-                vector = _read(at, size, LANES)
-            else:
-                for k in range(2, LANES, 2):
+        first, whole = row(array, start), count & -LANES
+        if stride == size:
+            for i in range(0, whole, LANES):
+                prefetch(first, i + AHEAD)
+                _keep(to, i, _read(advance(first, i), size, LANES), is_long, origin, is_time)
+        else:
+            for i in range(0, whole, LANES):
+                for k in range(0, LANES, 2):
                     prefetch(row(array, start + i + k + AHEAD), 0)
-                vector = _read(at, stride, LANES)
-            store(to, i, _offsets(vector, origin, is_time) if is_long else vector)
+                _keep(to, i, _read(row(array, start + i), stride, LANES), is_long, origin, is_time)
+        if whole < count:
+            rest = _read(row(array, start + whole), stride, count - whole - 1)
+            _keep(to, whole, rest, is_long, origin, is_time)
     if is_log:
         return to, origin, _stage_logs(values, count, to)
     return values, origin, True
@@ -223,7 +230,7 @@ def fold_series(x: Array, y: Array, weights: Array | None, options: int, line: A
     time_x, time_y = options & field.TIME_X != 0, options & field.TIME_Y != 0
     skip_nan = options & field.SKIP_NAN != 0
     # float32 is summed where it lies, if all else can be too.
-    in_place = (x.itemsize == 4 or y.itemsize == 4) and not (log_x or log_y or weighted)
+    in_place = (_kind(x)[2] == 4 or _kind(y)[2] == 4) and not (log_x or log_y or weighted)
     in_place = in_place and _is_ready(x) and _is_ready(y)
     xs, ys, ws, table = stack(BLOCK), stack(BLOCK), stack(BLOCK), stack(TABLE)
     x_buffer, y_buffer, w_buffer, x0, y0 = xs, ys, ws, 0.0, 0.0
