@@ -66,7 +66,8 @@ INLINE void tally_pair(group_input in, ptrdiff_t i, int aiming, int tilted, int 
     const __m256d one = _mm256_set1_pd(1);
     __m128d point = _mm_loadu_pd(s);
     __m256d d = _mm256_blend_pd(_mm256_set1_pd(*x), _mm256_set1_pd(*y), 10) - _mm256_set_m128d(point, point);
-    if (tilted) d = _mm256_blend_pd(d, _mm256_fnmadd_pd(_mm256_set1_pd(s[FF_AIM_TILT]), _mm256_movedup_pd(d), d), 10);
+    __m256d turned = _mm256_fnmadd_pd(_mm256_set1_pd(s[FF_AIM_TILT]), _mm256_movedup_pd(d), d);
+    if (tilted) d = _mm256_blend_pd(d, turned, 10); /* u, v, u, v */
     double *four = in.tally + 4 * group, *two = in.tally + 4 * TALLIED_GROUPS + 2 * group;
     _mm256_store_pd(four, _mm256_fmadd_pd(d, _mm256_blend_pd(d, one, 3), _mm256_load_pd(four)));
     __m128d uv = _mm256_castpd256_pd128(d), ones = _mm256_castpd256_pd128(one);
@@ -95,7 +96,8 @@ INLINE void add_to_groups(group_input in, ptrdiff_t start, ptrdiff_t stop, int a
     }
 #endif
     int large = in.groups > CACHED_GROUPS, shared = 0;
-    for (ptrdiff_t i = start; large && i < least(start + 8, stop); i++) shared |= group_at(in, i) >= in.groups;
+    for (ptrdiff_t i = start; large && i < least(start + 8, stop); i++)
+        shared |= group_at(in, i) >= in.groups;
     if (!shared) {
         ptrdiff_t prefetched = large ? in.length - SOON : 0;
         for (ptrdiff_t i = start; i < stop; i++) {

@@ -43,7 +43,8 @@ INLINE void stage_offsets(const double *from, ptrdiff_t count, double origin, in
         vec high = from_bits((bits >> 32) ^ bits_of(splat(0x1p84 + 0x1p63))) - (0x1p84 + 0x1p63);
         vec low = from_bits((bits & UINT64_C(0xFFFFFFFF)) | bits_of(splat(0x1p52))) - 0x1p52;
         vec offsets = (high - origin) + low;
-        if (is_time) offsets = where(equal(high, splat(-0x1p63)) & equal(low, splat(0)), splat(NAN), offsets);
+        mask least_int = equal(high, splat(-0x1p63)) & equal(low, splat(0));
+        if (is_time) offsets = where(least_int, splat(NAN), offsets);
         store(to + i, offsets);
     }
 }
@@ -129,8 +130,10 @@ static int64_t fold_series(const ff_array *x, const ff_array *y, const ff_array 
     line running = load_line(out, 0, 1);
     for (ptrdiff_t start = 0; start < y->shape[0]; start += BLOCK) {
         ptrdiff_t count = least(BLOCK, y->shape[0] - start);
-        staged_block xs = stage_block(x, start, count, options & FF_LOG_X, options & FF_TIME_X, buffers[0]);
-        staged_block ys = stage_block(y, start, count, options & FF_LOG_Y, options & FF_TIME_Y, buffers[1]);
+        staged_block xs =
+            stage_block(x, start, count, options & FF_LOG_X, options & FF_TIME_X, buffers[0]);
+        staged_block ys =
+            stage_block(y, start, count, options & FF_LOG_Y, options & FF_TIME_Y, buffers[1]);
         staged_block ws = weights ? stage_block(weights, start, count, 0, 0, buffers[2])
                                   : (staged_block){NULL, 0, 0};
         if (!xs.values || !ys.values || ws.origin != 0) return 0;

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.labels import Codes, Labels
+from fastfit.inputs.labels import Codes, Labels, Unsorted
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
 from fastfit.kernels import parallel_feed, parallel_fold, select, split
@@ -20,6 +20,7 @@ from fastfit.states.lines import Lines, Summary
 from fastfit.states.spans import DenseSpan, Span, lies_across, tile_shape
 
 LONGEST_SPAN = 1 << 22
+MOST_CODES = 12 << 20  # held at a time by two threads, at four bytes each
 SHEET = 1 << 12  # values that are worth a call of a kernel
 
 Work = Callable[[Span], Lines]
@@ -118,8 +119,8 @@ def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summar
     size, shares = 4 * CHUNK, 1
     if length > size:
         labels.guess(slice(0))  # it looks at a sample once, and threads would each do so
-        size = min(max(16 * CHUNK, 32 * labels.estimate()), LONGEST_SPAN, length // 2 + 1)
-        if length <= min(48 * labels.estimate(), 3 * LONGEST_SPAN):
+        size = min(max(16 * CHUNK, 64 * labels.estimate()), MOST_CODES // 2, length // 2 + 1)
+        if length <= min(48 * labels.estimate(), MOST_CODES):
             size, shares = length, min(thread_count(), 8)
 
     def fold(rows: slice, codes: Codes) -> Summary:
@@ -128,12 +129,15 @@ def _grouped(pairs: Pairs, labels: Labels, recipe: Recipe, work: Work) -> Summar
             return Summary(Lines.empty(0), groups)
         mine = pairs.part(rows)
         span = GroupSpan(mine, kernels, skip_nan, table, direct, lambda: groups, codes, shares)
-        return with_rows(work(span), groups, span.sums)
+        lines, found = with_rows(work(span), groups, span.sums)
+        if found is not None and type(codes) is Unsorted:
+            return Summary(lines.part(order := found.argsort()), found[order])
+        return Summary(lines, found)
 
     def run(rows: slice) -> Summary:
         guess = labels.guess(rows) if length > size else None
         if guess is None:
-            return fold(rows, labels.encode(rows, kernels))
+            return fold(rows, labels.encode(rows, kernels, ordered=False))
         summary = fold(rows, guess)
         if summary.lines.table[COUNT].sum() == rows.stop - rows.start:
             return summary

@@ -1,5 +1,6 @@
 """From what a user passes to the lines of it: the entry of every fit of pairs."""
 
+from collections.abc import Callable
 from functools import cache, reduce
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis, Pairs, as_pairs, refuse
-from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of, viewed
+from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of, table_slabs, viewed
 from fastfit.inputs.tiling import CHUNK
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels import parallel_fold, select, split
@@ -92,10 +93,12 @@ def _labelled_pairs(plan: Plan) -> Pairs:
 def summarise_slabs(
     x: Any, y: Any, weights: Any, by: Any, axis: Axis, recipe: Recipe
 ) -> Summary | None:
-    """The lines of 1-D data, slab by slab: of one long series that a kernel can read, or of frame
+    """The lines, slab by slab, of one long series that a kernel can read, or of frames and their
     columns that would otherwise be copied whole. None for other input."""
     if not (axis is None or (type(axis) is int and axis in (0, -1))):
         return None
+    if axis == 0 and by is None and (slabs := table_slabs([x, y, weights])):
+        return _joined(lambda rows: _planned((x, y, weights, by), rows, recipe), slabs)
     slabs = row_slabs([x, y, weights], SHORTEST if by is None else 8 * SHORTEST)
     if slabs is None and by is None:
         x, y, weights = _as_arrays(x, y, weights)
@@ -118,9 +121,18 @@ def summarise_slabs(
                 found = [reduce(Summary.absorb, found)]
         return reduce(Summary.absorb, found, Summary(plain)) if by is None else found[0]
 
+    return _joined(summary_of, split(len(slabs), len(slabs) // 16 + 1))
+
+
+def _planned(given: tuple[Any, ...], rows: slice, recipe: Recipe) -> Summary:
+    x, y, weights, by = (rows_of(value, rows) for value in given)
+    return summarise(plan(x, y, weights, by, 0, recipe))
+
+
+def _joined(summary_of: Callable[[slice], Summary], parts: list[slice]) -> Summary | None:
     try:
-        return parallel_fold(summary_of, split(len(slabs), len(slabs) // 16 + 1), Summary.absorb)
-    except ValueError:  # the whole columns give the message with its right count and place
+        return parallel_fold(summary_of, parts, Summary.absorb)
+    except ValueError:  # the whole gives the message with its right count and place
         return None
 
 

@@ -89,3 +89,10 @@ def test_the_middle_axis_of_large_sheets(shared_x):
     codes = np.broadcast_to(np.arange(3 * 67).reshape(3, 1, 67), y.shape)
     expected = two_passes(x.ravel(), y.ravel(), codes.ravel())
     check(ff.linregress(x, y, axis=1), [one.reshape(3, 67) for one in expected])
+
+
+def test_a_frame_of_separate_columns_is_read_in_slabs():
+    pl = pytest.importorskip("polars")
+    x, *columns = np.random.default_rng(5).normal(size=(5, ROWS))
+    fit = ff.linregress(x, pl.DataFrame(dict(zip("abcd", columns, strict=True))))
+    check(fit, np.hstack([two_passes(x, y) for y in columns]))

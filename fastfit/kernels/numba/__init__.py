@@ -1,7 +1,7 @@
 """The Numba backend. This module is itself an instance of the contract."""
 
-from fastfit.kernels.numba.curves import *  # noqa: F403
 from fastfit.kernels.numba.crossing import *  # noqa: F403
+from fastfit.kernels.numba.curves import *  # noqa: F403
 from fastfit.kernels.numba.fitting import *  # noqa: F403
 from fastfit.kernels.numba.groups import *  # noqa: F403
 from fastfit.kernels.numba.growth import *  # noqa: F403

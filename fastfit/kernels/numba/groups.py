@@ -207,7 +207,7 @@ def sum_groups(
             stop = min(start + STRETCH, length)
             large, shared = groups > CACHED_GROUPS, False
             for i in range(start, min(start + 8, stop) if large else start):
-                shared |= np.uint64(labels[i] - offset) >= groups
+                shared |= bool(np.uint64(labels[i] - offset) >= groups)
             if shared:
                 _add_to_share(given, places, start, stop, aiming)
             elif not tallied or stop - start < STRETCH:
