@@ -36,6 +36,7 @@ def small_pca(X: Any, k: int | None, whiten: bool, nan_policy: str) -> PCAResult
         components=components, whiten=whiten, _nan_policy=nan_policy, _n=float(n),
         _centres=sums[1][0, 0], _lengths=np.sqrt(values[0]), _unit=(n - 1) ** -0.5,
         _total=sum(matrices.ravel()[:: p + 1].tolist()) ** 0.5,
+        explained_variance=values[0] / (n - 1),
     )  # fmt: skip
 
 

@@ -64,7 +64,7 @@ def _task_rows(table: Table) -> int:
         return _LONG_TASK // 4
     in_place = table.lies_apart or (table.is_bare and not table.batch)
     width = max(table.p, 2) if table.p <= 4 and in_place else padded(table.p)
-    values = math.prod(table.batch) * table.n * width
+    values = math.prod(table.batch) * (table.n + table.p * bool(table.batch)) * width
     longest = _LONG_TASK if table.is_direct or in_place else _LONG_TASK // 4
     if in_place and table.labels is None and values > 8 * longest:
         longest = min(values // 8 + PANEL_ROWS * width, 4 * longest)
@@ -85,7 +85,7 @@ def map_blocks(table: Table, task: Callable[[Table, slice], Value]) -> list[Valu
         return task(table.members(tile.part), tile.flat)
 
     rows = _task_rows(table)
-    blocks = list(tiles(table.batch, max(1, rows // (table.n + table.p))))
+    blocks = list(tiles(table.batch, 1 + rows // (table.n + table.p)))
     return parallel_map(run, blocks) if table.n <= rows else list(map(run, blocks))
 
 
