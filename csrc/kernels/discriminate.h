@@ -55,7 +55,8 @@ static int64_t discriminate(const ff_array *counts, const ff_array *weights, con
         mask fine = less(splat(0.5), freedom);
         to_members(n, first, 0, count);
         gather_triangle(matrices, first, p, 1 - shrinkage, 1, factor);
-        for (ptrdiff_t j = 0; j < 2 * p; j++) store(origin + j * LANES, of_members(means, first, j));
+        for (ptrdiff_t j = 0; j < 2 * p; j++)
+            store(origin + j * LANES, of_members(means, first, j));
         memset(shift, 0, sizeof(double) * (size_t)size);
         for (ptrdiff_t c = 0; c < classes; c++) {
             vec prior = of_members(priors, first, c) / all, pull = prior / (before + prior);
@@ -66,7 +67,8 @@ static int64_t discriminate(const ff_array *counts, const ff_array *weights, con
             before += prior;
             for (ptrdiff_t j = 0; j < p; j++) {
                 vec gap = class_gap(means, first, c, j, origin) - load(shift + j * LANES);
-                if (!c) store(inverses + j * LANES, root(load(factor + j * (size + LANES))) * bound);
+                if (!c)
+                    store(inverses + j * LANES, root(load(factor + j * (size + LANES))) * bound);
                 fine &= at_most(magnitude(gap), load(inverses + j * LANES));
                 store(shift + j * LANES, multiply_add(gap, pull, load(shift + j * LANES)));
                 store(own + j * LANES, gap * link);
@@ -102,18 +104,21 @@ static int64_t discriminate(const ff_array *counts, const ff_array *weights, con
             for (ptrdiff_t j = p - 1; j >= 0; j--) { /* R axis = own */
                 vec value = load(own + j * LANES) * load(inverses + j * LANES);
                 for (ptrdiff_t at = 0; at < j * LANES; at += LANES)
-                    store(own + at, multiply_add(-value, load(factor + j * size + at), load(own + at)));
+                    store(own + at,
+                          multiply_add(-value, load(factor + j * size + at), load(own + at)));
                 store(own + j * LANES, value * stretch);
             }
         }
         for (ptrdiff_t c = 0; c < classes; c++) {
             for (ptrdiff_t j = 0; j < p; j++)
-                store(gaps + j * LANES, class_gap(means, first, c, j, origin) - load(shift + j * LANES));
+                store(gaps + j * LANES,
+                      class_gap(means, first, c, j, origin) - load(shift + j * LANES));
             for (ptrdiff_t d = 0; d < k; d++)
                 to_members(scores, first, c * k + d, lanewise_dot(gaps, rows + d * size, p));
         }
         for (ptrdiff_t d = 0; d < k; d++) {
-            /* Going backward, the first class is the last one that is not lost beside the others. */
+            /* Going backward, the first class is the last one that is not lost beside the others.
+             */
             vec most = splat(0), lead = most;
             for (ptrdiff_t c = classes - 1; c >= 0; c--) {
                 vec score = of_members(scores, first, c * k + d);

@@ -83,7 +83,8 @@ INLINE spans next_rows(const ff_array *x, ptrdiff_t member, ptrdiff_t at, const 
     ptrdiff_t step = x->strides[1], blocks = strips * (strips + 1) / 2;
     uintptr_t start = (uintptr_t)row(x, member) + (uintptr_t)(at * step);
     if (rows->rising && step == x->itemsize)
-        return paced_spans(start, x->shape[2], x->strides[2], rows->offsets, 8 * x->shape[2], blocks);
+        return paced_spans(start, x->shape[2], x->strides[2], rows->offsets, 8 * x->shape[2],
+                           blocks);
     if (rows->rising && step > 0 && step <= 64 + 2 * x->shape[2] * x->itemsize && !rows->offsets)
         return paced_spans(start, (rows->count * step + 1023) / 1024, 1024, NULL, step, blocks);
     return no_spans(rows);
@@ -96,7 +97,8 @@ INLINE void gather_column(const ff_array *x, ptrdiff_t member, ptrdiff_t j, cons
     double *to = panel + place / LANES * PANEL_STRIP + place % LANES;
     ptrdiff_t step = x->strides[1], itemsize = x->itemsize;
     for (ptrdiff_t r = 0; r < rows->count; r += 4) {
-        prefetch((const void *)((uintptr_t)from + (uintptr_t)((rows->numbers[r] + PANEL_ROWS) * step)));
+        prefetch(
+            (const void *)((uintptr_t)from + (uintptr_t)((rows->numbers[r] + PANEL_ROWS) * step)));
         WHOLE_LOOP for (int i = 0; i < 4; i++)
             to[(r + i) * LANES] = real_at(from + rows->numbers[r + i] * step, itemsize, 0);
     }
@@ -145,7 +147,8 @@ INLINE void turn_panel_columns(const ff_array *x, ptrdiff_t itemsize, ptrdiff_t 
 }
 
 /* Copy the rows of x into strips; the last one is filled up with zeros. */
-static void copy_strips(const ff_array *x, ptrdiff_t member, const panel_rows *rows, double *panel) {
+static void copy_strips(const ff_array *x, ptrdiff_t member, const panel_rows *rows,
+                        double *panel) {
     if (x->strides[1] == x->itemsize && rows->in_sequence)
         x->itemsize == 4 ? turn_panel_columns(x, 4, member, rows, panel)
                          : turn_panel_columns(x, 8, member, rows, panel);

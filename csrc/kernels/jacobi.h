@@ -12,7 +12,8 @@ INLINE vec lanewise_dot(const double *a, const double *b, ptrdiff_t length) {
     return sum;
 }
 
-/* The upper triangles of some members (p, p), times one factor beside the diagonal and one on it. */
+/* The upper triangles of some members (p, p), times one factor beside the diagonal and one on it.
+ */
 INLINE void gather_triangle(const ff_array *matrices, ptrdiff_t first, ptrdiff_t p, double beside,
                             double on, double *matrix) {
     for (ptrdiff_t j = 0; j < p; j++)

@@ -3,7 +3,8 @@
 
 /* The two rows of `out`, which start as zeros, become S times those of `in`. It reads the lower
  * triangle, two rows at a time. */
-INLINE void times_symmetric(const ff_array *matrix, const double *in, double *out, ptrdiff_t pitch) {
+INLINE void times_symmetric(const ff_array *matrix, const double *in, double *out,
+                            ptrdiff_t pitch) {
     ptrdiff_t p = matrix->shape[0];
     for (ptrdiff_t i = 0; i < p; i += 2) {
         const double *rows[2] = {row(matrix, i), row(matrix, least(i + 1, p - 1))};
@@ -18,7 +19,8 @@ INLINE void times_symmetric(const ff_array *matrix, const double *in, double *ou
                 double *to = out + v * pitch + j;
                 dots[2 * v] = multiply_add(a, own, dots[2 * v]);
                 dots[2 * v + 1] = multiply_add(b, own, dots[2 * v + 1]);
-                store(to, multiply_add(a, factors[2 * v], multiply_add(b, factors[2 * v + 1], load(to))));
+                store(to, multiply_add(a, factors[2 * v],
+                                       multiply_add(b, factors[2 * v + 1], load(to))));
             }
         }
         WHOLE_LOOP for (int k = 0; k < 4; k++) {

@@ -8,7 +8,8 @@ static int64_t absorb(const ff_array *totals, const ff_array *means, const ff_ar
     unsigned outside = 0;
     for (ptrdiff_t member = 0; member < means->shape[0]; member++)
         for (ptrdiff_t group = 0; group < groups; group++) {
-            double *weight = inner_row(totals, member, group), *highs = inner_row(means, member, group);
+            double *weight = inner_row(totals, member, group),
+                   *highs = inner_row(means, member, group);
             double *sums = inner_row(matrices, member, least(group, own - 1));
             const double *more = inner_row(more_means, member, group);
             double added = *(const double *)inner_row(more_totals, member, group);
@@ -27,9 +28,10 @@ static int64_t absorb(const ff_array *totals, const ff_array *means, const ff_ar
             }
             for (ptrdiff_t i = 0; i < p; i++, sums += p)
                 for (ptrdiff_t j = 0; j < p; j += LANES)
-                    store_first(sums + j,
-                                multiply_add(splat(link[i]), load(link + j), load_first(sums + j, p - j)),
-                                p - j);
+                    store_first(
+                        sums + j,
+                        multiply_add(splat(link[i]), load(link + j), load_first(sums + j, p - j)),
+                        p - j);
         }
     return !outside;
 }

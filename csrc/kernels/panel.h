@@ -62,8 +62,9 @@ INLINE vec strip_row(strip_source from, ptrdiff_t itemsize, ptrdiff_t r) {
 INLINE vec strip_sum(strip_source from, ptrdiff_t itemsize, const panel_rows *rows, vec origin) {
     vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
     for (ptrdiff_t r = 0; r < rows->count; r += 4)
-        WHOLE_LOOP for (int i = 0; i < 4; i++) sums[i] = multiply_add(
-            splat(rows->weights[r + i]), strip_row(from, itemsize, r + i) - origin, sums[i]);
+        WHOLE_LOOP for (int i = 0; i < 4; i++)
+            sums[i] = multiply_add(splat(rows->weights[r + i]),
+                                   strip_row(from, itemsize, r + i) - origin, sums[i]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
@@ -103,7 +104,8 @@ INLINE vec centre_strip(strip_source from, ptrdiff_t itemsize, const panel_rows 
     }
     store(strip + count * LANES, link);
     WHOLE_LOOP for (int k = 0; k < TURNS; k++)
-        if (block) store(block + k * pitch, load(block + k * pitch) + (products[0][k] + products[1][k]));
+        if (block)
+            store(block + k * pitch, load(block + k * pitch) + (products[0][k] + products[1][k]));
     *outside |= out_of_range(reach);
     return sums[0] + sums[1];
 }

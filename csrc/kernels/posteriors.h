@@ -41,7 +41,8 @@ static void softmax(const ff_array *logits, const ff_array *scratch) {
             for (double *gap = odds; gap < end; gap += LANES)
                 store(gap, where(less(load(gap), splat(-700)), splat(0), vector_exp(load(gap))));
             for (ptrdiff_t first = start; first < stop; first += LANES) {
-                double *own = inner_row(logits, member, first), *from = odds + (first - start) * classes;
+                double *own = inner_row(logits, member, first),
+                       *from = odds + (first - start) * classes;
                 vec sum = splat(0);
                 for (ptrdiff_t c = 0; c < classes; c++) sum += load(from + c * LANES);
                 vec share = 1 / sum;

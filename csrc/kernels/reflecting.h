@@ -5,8 +5,9 @@ INLINE vec column_times_strip(const double *column, const double *strip, ptrdiff
     vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
     ptrdiff_t r = 0;
     for (; r + 4 <= depth; r += 4)
-        WHOLE_LOOP for (int i = 0; i < 4; i++) sums[i] =
-            multiply_add(splat(column[(r + i) * LANES]), load(strip + (r + i) * LANES), sums[i]);
+        WHOLE_LOOP for (int i = 0; i < 4; i++)
+            sums[i] = multiply_add(splat(column[(r + i) * LANES]), load(strip + (r + i) * LANES),
+                                   sums[i]);
     for (; r < depth; r++)
         sums[0] = multiply_add(splat(column[r * LANES]), load(strip + r * LANES), sums[0]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -57,8 +58,7 @@ static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *f
         for (ptrdiff_t s = own + 1; s < strips; s++) {
             double *strip = panel + s * PANEL_STRIP, dots[LANES * LANES] = {0};
             vec steps[LANES];
-            add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES,
-                     &idle);
+            add_tile(1, tails, LANES, 1, strip, 0, depth, dots, LANES, &idle);
             WHOLE_LOOP for (int j = 0; j < LANES; j++) {
                 double *to = top + j * pitch + s * LANES;
                 vec step = multiply_add(splat(found.heads[j]), load(to), load(dots + j * LANES));
@@ -74,5 +74,22 @@ static void reflect_panel(double *panel, ptrdiff_t p, ptrdiff_t depth, double *f
                 store(strip + r * LANES, value);
             }
         }
+    }
+}
+
+static void triangulate(const ff_array *rows, const ff_array *factors, const ff_array *scratch) {
+    ptrdiff_t n = rows->shape[1], p = rows->shape[2], pitch = whole_vectors(p) * LANES;
+    double *panel = first_cache_line(scratch), *factor = panel + pitch * PANEL_COLUMN;
+    memset(factor, 0, sizeof(double) * (size_t)(pitch * pitch));
+    for (ptrdiff_t member = 0; member < rows->shape[0]; member++) {
+        for (ptrdiff_t first = 0; first < n; first += PANEL_ROWS) {
+            ptrdiff_t count = least(PANEL_ROWS, n - first);
+            for (ptrdiff_t r = 0; r < count; r++)
+                for (ptrdiff_t j = 0; j < p; j += LANES)
+                    store(panel + j / LANES * PANEL_STRIP + r * LANES,
+                          load_first((double *)inner_row(rows, member, first + r) + j, p - j));
+            reflect_panel(panel, p, count, factor, (uintptr_t)panel);
+        }
+        emit_matrix(factor, p, 1, row(factors, member), factors->strides[1]);
     }
 }

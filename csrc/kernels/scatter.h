@@ -78,7 +78,8 @@ static int64_t scatter(const ff_array *x, const ff_array *y, const ff_array *wei
     double *panel = first_cache_line(scratch), *sums = panel + strips * LANES * PANEL_COLUMN;
     const int64_t *bounds = starts->data;
     int factored = mode & SCATTER_FACTORED, sound = 1;
-    int direct = x->strides[2] == x->itemsize && x->shape[2] == p && p <= 64 && !(mode & SCATTER_OMIT);
+    int direct =
+        x->strides[2] == x->itemsize && x->shape[2] == p && p <= 64 && !(mode & SCATTER_OMIT);
     panel_rows rows;
     open_rows(&rows, offsets);
     memset(panel, 0, sizeof(double) * (size_t)(strips * LANES * (PANEL_COLUMN + strips * LANES)));

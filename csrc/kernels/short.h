@@ -19,7 +19,8 @@ static int64_t scatter_short(const ff_array *x, const ff_array *means, const ff_
                 store(own + r * LANES, value);
                 sum += value - origin;
             }
-            vec shift = sum / (double)n, high = origin + shift, low = sum_error(origin, shift, high);
+            vec shift = sum / (double)n, high = origin + shift,
+                low = sum_error(origin, shift, high);
             for (ptrdiff_t at = 0; at < size; at += LANES) {
                 vec deviation = (load(own + at) - high) - low;
                 store(own + at, deviation);

@@ -25,7 +25,8 @@ INLINE void *inner_row(const ff_array *array, ptrdiff_t i, ptrdiff_t j) {
 INLINE vec load_lanes(const void *from, ptrdiff_t itemsize, ptrdiff_t step, ptrdiff_t count) {
     vec value = splat(0);
     WHOLE_LOOP for (int lane = 0; lane < LANES; lane++)
-        LANE(value, lane) = real_at((const char *)from + least(lane, count - 1) * step, itemsize, 0);
+        LANE(value, lane) =
+            real_at((const char *)from + least(lane, count - 1) * step, itemsize, 0);
     return value;
 }
 
@@ -67,7 +68,8 @@ INLINE spans no_spans(const void *cached) { return (spans){(uintptr_t)cached, 0,
 /* Spans with so many bytes for each row of so many blocks. */
 INLINE spans paced_spans(uintptr_t start, ptrdiff_t count, ptrdiff_t gap, const int64_t *offsets,
                          ptrdiff_t bytes, ptrdiff_t blocks) {
-    return (spans){start, count, gap, blocks ? least((bytes + blocks - 1) / blocks, 64) : 0, 0, offsets};
+    ptrdiff_t pace = blocks ? least((bytes + blocks - 1) / blocks, 64) : 0;
+    return (spans){start, count, gap, pace, 0, offsets};
 }
 
 /* Where up to 16 rows of `width` blocks start to fetch. */
@@ -75,7 +77,8 @@ INLINE uintptr_t take_span(spans *next, int width, ptrdiff_t rows) {
     ptrdiff_t span = next->done >> 10, within = next->done & 1023;
     next->done += least(rows, 16) * least(width * next->pace, 64);
     if (span >= next->count) return next->start;
-    return next->start + (uintptr_t)((next->offsets ? next->offsets[span] : span * next->gap) + within);
+    return next->start +
+           (uintptr_t)((next->offsets ? next->offsets[span] : span * next->gap) + within);
 }
 
 /* out[i * pitch + v * LANES + lane] += the sum over r < depth of

@@ -59,8 +59,10 @@ static int64_t wide_products(const ff_array *x, const ff_array *weights, const f
                 double *highs = (double *)inner_row(means, member, 0) + at;
                 double *lows = (double *)inner_row(means, member, 1) + at;
                 vec reach, squares = x->itemsize == 4
-                    ? centre_block(from, x, 4, some, shares, roots, heaviest, block, highs, lows, &reach)
-                    : centre_block(from, x, 8, some, shares, roots, heaviest, block, highs, lows, &reach);
+                                         ? centre_block(from, x, 4, some, shares, roots, heaviest,
+                                                        block, highs, lows, &reach)
+                                         : centre_block(from, x, 8, some, shares, roots, heaviest,
+                                                        block, highs, lows, &reach);
                 outside |= out_of_range(reach);
                 if (lengths) {
                     vec unit = only(less(splat(0), squares), 1 / root(squares));
@@ -85,8 +87,8 @@ static int64_t wide_products(const ff_array *x, const ff_array *weights, const f
                 add_tiles(vectors, sums + c * pitch, 1, pitch, blocks, pitch * LANES, n, panel,
                           PANEL_ROWS, &idle);
                 for (ptrdiff_t i = c; i < least(c + LANES, k); i++)
-                    memcpy((double *)inner_row(out, member, i) + first, panel + (i - c) * PANEL_ROWS,
-                           sizeof(double) * (size_t)count);
+                    memcpy((double *)inner_row(out, member, i) + first,
+                           panel + (i - c) * PANEL_ROWS, sizeof(double) * (size_t)count);
             }
         }
         if (!mixes) emit_matrix(sums, n, 0, row(out, member), out->strides[1]);

@@ -27,13 +27,13 @@ class PCAResult(Result):
     _centres: np.ndarray
     _lengths: np.ndarray  # times _unit: the standard deviation along each component
     _total: Any  # times _unit: the root of the total variance
-    _unit: Any  # these two are numbers, or (*batch, 1)
+    _unit: Any
     _nan_policy: str
 
     @stored
     def n(self) -> Any:
         """The number of rows."""
-        return as_counts(np.asarray(self._n))
+        return as_counts(self._n)
 
     @stored
     def mean(self) -> np.ndarray:
@@ -42,17 +42,17 @@ class PCAResult(Result):
 
     @lazy
     def _deviations(self) -> Any:
-        return self._lengths * self._unit
+        return self._lengths * self._unit[..., None]
 
     @lazy
     def explained_variance(self) -> np.ndarray:
         """(k,): the variance along each component, with divisor n - 1."""
-        return np.square(self._lengths * self._unit)  # type: ignore[no-any-return]
+        return np.square(self._lengths * self._unit[..., None])  # type: ignore[no-any-return]
 
     @lazy
     def explained_variance_ratio(self) -> np.ndarray:
         """(k,): the share of the total variance; NaN for constant data."""
-        return np.square(self._lengths / self._total)  # type: ignore[no-any-return]
+        return np.square(self._lengths / self._total[..., None])  # type: ignore[no-any-return]
 
     @lazy
     def _forward(self) -> Map:
@@ -61,7 +61,7 @@ class PCAResult(Result):
         divisors = [] if self.scale is None else [self.scale[..., None]]
         if self.whiten:  # a component without variance scores 0
             lengths = np.where(self._lengths == 0, np.inf, self._lengths)
-            divisors += [lengths[..., None, :], np.asarray(self._unit)[..., None]]
+            divisors += [lengths[..., None, :], self._unit[..., None, None]]
         for fractions, exponents in map(np.frexp, divisors):
             axes, powers = axes / fractions, powers - exponents
         largest = powers.max(axis=-1, where=axes != 0, initial=-2000)

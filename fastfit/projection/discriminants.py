@@ -86,7 +86,6 @@ def _planned(
             f"not {count}"
         )
     given, sums = _checked_priors(priors, sums.groups), sums.as_pooled()
-
     kernels = select(sums.means.size * p)
 
     def task(block: slice) -> Fields:

@@ -105,8 +105,6 @@ def _planned(
     n, centres, lengths, components, total, unit, scale = (
         None if array is None else array.reshape(shape + array.shape[1:]) for array in fit
     )
-    if shape:
-        total, unit = fit.total.reshape(*shape, 1), fit.unit.reshape(*shape, 1)
     return PCAResult(
         groups=groups, columns=names, _n=n, scale=scale, components=components, whiten=whiten,
         _centres=centres, _lengths=lengths, _total=total, _unit=unit, _nan_policy=nan_policy,

@@ -32,11 +32,12 @@ def small_pca(X: Any, k: int | None, whiten: bool, nan_policy: str) -> PCAResult
     if not (solved and values.item(-1) > FIT_RESOLUTION * values.item(0)):
         return None
     kernels.orient(components := axes[0])
+    total = sum(matrices.ravel()[:: p + 1].tolist())
     return PCAResult(
-        components=components, whiten=whiten, _nan_policy=nan_policy, _n=float(n),
-        _centres=sums[1][0, 0], _lengths=np.sqrt(values[0]), _unit=(n - 1) ** -0.5,
-        _total=sum(matrices.ravel()[:: p + 1].tolist()) ** 0.5,
-        explained_variance=values[0] / (n - 1),
+        components=components, explained_variance=values[0] / (n - 1), whiten=whiten,
+        _nan_policy=nan_policy, _n=np.float64(n), _centres=sums[1][0, 0],
+        _lengths=np.sqrt(values[0]), _unit=np.float64((n - 1) ** -0.5),
+        _total=np.float64(total**0.5),
     )  # fmt: skip
 
 

@@ -47,6 +47,8 @@ def of_products(matrices: np.ndarray, k: int, kernels: Kernels) -> Spectrum | No
     bound = squares[:, : p - k + 1].sum(axis=1)  # no less than the k-th eigenvalue
     if ((bound > 0) & (bound < FIT_RESOLUTION * squares[:, -1])).any():
         return None
+    if k == p > 48 and not resolves(matrices, FIT_RESOLUTION):  # at a tenth of the cost
+        return None
     values, axes = _largest(matrices, k, kernels)
     if (values[:, -1] > FIT_RESOLUTION * values[:, 0]).all():
         return Spectrum(np.sqrt(values), axes)

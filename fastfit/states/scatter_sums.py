@@ -1,5 +1,6 @@
 """What is kept of rows: their means and scatter matrices, and how those merge."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -203,8 +204,12 @@ def triangular(rows: np.ndarray) -> Any:
 def _added(terms: Sequence[Scaled], rows: np.ndarray, factored: bool) -> Scaled:
     """The sum of the scatter matrices and of rows' rows."""
     matrices, rows, exponents = in_common_units(terms, rows, factored)
-    if factored:
-        return triangular(np.concatenate([*matrices, rows], axis=-2)), exponents
+    if factored:  # LAPACK would leave its threads spinning beside the tasks that are merged
+        rows = np.ascontiguousarray(np.concatenate([*matrices, rows], axis=-2))
+        (*shape, n, p), count = rows.shape, math.prod(rows.shape[:-2])
+        factors = np.empty((count, p, p))
+        select(rows.size).triangulate(rows.reshape(count, n, p), factors, scatter_scratch(p))
+        return factors.reshape(*shape, p, p), exponents
     added = rows.mT * rows if rows.shape[-2] == 1 else rows.mT @ rows
     for term in matrices:
         added += term

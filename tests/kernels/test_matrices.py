@@ -386,3 +386,13 @@ def test_scatter_short(kernels, dtype):
             assert not matrices[:, 0, -1].any()
     for scale in (1e160, 1e-170, np.nan):
         assert not kernels.scatter_short(whole * scale, means, matrices, scratch)
+
+
+def test_triangulate_keeps_columns_of_any_units(kernels):
+    for n, p in [(1, 3), (9, 8), (131, 19)]:
+        units = 10.0 ** np.linspace(-40, 40, p)
+        rows, factors = np.random.default_rng(p).normal(size=(2, n, p)), np.empty((2, p, p))
+        rows[..., 1] = 0
+        kernels.triangulate(rows * units, factors, dirty(contract.scatter_scratch(p)))
+        assert not np.tril(factors, -1).any()
+        assert_allclose((factors / units).mT @ (factors / units), rows.mT @ rows, atol=2e-15 * n)

@@ -20,7 +20,7 @@ def padded(length: int) -> int:
 
 
 def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
-    """Also for `absorb`; `scatter_within` needs room for its groups."""
+    """Also for `absorb` and `triangulate`; `scatter_within` needs room for its groups."""
     width = padded(p)
     return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
 
@@ -141,6 +141,9 @@ class MatrixKernels(Protocol):
 
         Returns 0 if a weight or a gap between means was not finite or out of RANGE, and else 1.
         """
+
+    def triangulate(self, rows: np.ndarray, factors: np.ndarray, scratch: np.ndarray) -> None:
+        """factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE."""
 
     def resolves(self, matrices: np.ndarray, share: float, scratch: np.ndarray) -> int:
         """1 if each S - share * diag(S) in (b, p, p) is positive definite, and else 0.

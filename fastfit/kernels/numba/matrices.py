@@ -6,6 +6,7 @@ from fastfit.kernels.numba.krylov import extend_basis
 from fastfit.kernels.numba.merging import absorb, resolves
 from fastfit.kernels.numba.posteriors import largest_places, softmax
 from fastfit.kernels.numba.products import project
+from fastfit.kernels.numba.reflecting import triangulate
 from fastfit.kernels.numba.scattering import scatter
 from fastfit.kernels.numba.short import scatter_short
 from fastfit.kernels.numba.tridiagonal import largest_eigenpairs
@@ -26,5 +27,6 @@ __all__ = [
     "scatter_short",
     "scatter_within",
     "softmax",
+    "triangulate",
     "wide_products",
 ]

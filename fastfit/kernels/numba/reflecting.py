@@ -1,14 +1,23 @@
 """The triangular factor of sums of products, found without squaring."""
 
 import math
+from typing import Any
 
 from fastfit.kernels.contract.matrices import PANEL_ROWS
-from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.gathering import SQUARE, STRIP
-from fastfit.kernels.numba.memory import advance, load, prefetch, stack, store
+from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP
+from fastfit.kernels.numba.memory import advance, load, load_first, prefetch, row, stack, store
 from fastfit.kernels.numba.multiplying import SPAN_FIELDS, add_one_tile, set_spans
+from fastfit.kernels.numba.panels import emit
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import address, integers, moved, whole_vectors
+from fastfit.kernels.numba.tiles import (
+    address,
+    clear,
+    first_cache_line,
+    integers,
+    moved,
+    whole_vectors,
+)
 from fastfit.kernels.numba.vector import Vec, first_lanes, multiply_add, splat, where
 
 
@@ -86,3 +95,22 @@ def reflect(panel: Vec, p: int, depth: int, factor: Vec, ahead: int) -> None:
                 for j in range(LANES):
                     value = multiply_add(tails[r * LANES + j], load(steps, j * LANES), value)
                 store(strip, r * LANES, value)
+
+
+@kernel
+def triangulate(rows: Any, factors: Any, scratch: Any) -> None:
+    n, p, strips = rows.shape[1], rows.shape[2], whole_vectors(rows.shape[2])
+    panel = first_cache_line(scratch)
+    factor = advance(panel, strips * LANES * COLUMN)
+    clear(factor, strips * strips * LANES)
+    for member in range(rows.shape[0]):
+        for first in range(0, n, PANEL_ROWS):
+            count = min(PANEL_ROWS, n - first)
+            for r in range(count):
+                source = moved(row(rows, member), (first + r) * rows.strides[1])
+                for s in range(strips):
+                    store(
+                        panel, s * STRIP + r * LANES, load_first(source, s * LANES, p - s * LANES)
+                    )
+            reflect(panel, p, count, factor, address(panel))
+        emit(factor, p, True, row(factors, member), factors.strides[1])
