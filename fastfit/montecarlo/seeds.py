@@ -58,6 +58,11 @@ class _ChunkSeed(ISpawnableSeedSequence):
     def spawn(self, n_children: int) -> Any:
         return self._sequence.spawn(n_children)
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copy and pickle ask for these before there are words
+            raise AttributeError(name)
+        return getattr(self._sequence, name)
+
 
 class ChunkGenerator(np.random.Generator):
     """A Generator whose arrays of normals come from the kernels, under a key that it draws."""
@@ -71,8 +76,9 @@ class ChunkGenerator(np.random.Generator):
         return super().standard_normal(size, dtype, out)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-        plain = isinstance(loc, int | float) and isinstance(scale, int | float) and scale > 0
-        if size is None or not plain:
+        plain = isinstance(loc, int | float) and isinstance(scale, int | float)
+        # Near the ends of float64's range, arithmetic on arrays would warn, and NumPy's does not.
+        if size is None or not (plain and 1e-200 < scale < 1e200 and abs(loc) < 1e200):
             return super().normal(loc, scale, size)
         values = self.standard_normal(size)
         values *= scale

@@ -26,6 +26,10 @@ def test_a_chunk_is_seeded_and_spawns_as_in_numpy(backend):
         lambda g: g.standard_normal(out=np.empty(400)),
         lambda g: g.spawn(2)[1].random(3),
         lambda g: g.spawn(1)[0].random(3),
+        lambda g: g.bit_generator.seed_seq.entropy,
+        lambda g: copy.deepcopy(g).bit_generator.seed_seq.n_children_spawned,
+        np.errstate(all="raise")(lambda g: g.normal(0, 1e308, 400)),
+        np.errstate(all="raise")(lambda g: g.normal(0, 1e-310, 400)),
     ):
         assert_array_equal(draw(ours), draw(theirs), strict=True)
 
