@@ -77,7 +77,7 @@ class Family(NamedTuple):
     def interval(self, rate: float, score: float) -> tuple[float, float]:
         """The rates around `rate` that stay within `score`; 0 or infinity at an open end."""
 
-        def fits(rates: Floats) -> np.ndarray:
+        def fits(rates: Floats) -> Any:
             return self.fit(rates)[SCORE] <= score
 
         return _edge(fits, rate, self.low) or 0.0, _edge(fits, rate, self.high) or np.inf

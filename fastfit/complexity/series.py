@@ -13,6 +13,7 @@ CLEAR = 3  # standard errors that make a difference clear
 ODD_SPREADS = 4  # a run is odd this many standard deviations above its size's median...
 ODD_FACTOR = 1.25  # ...if it is also this many times as slow
 MAD_TO_SIGMA = 1.4826
+ROUNDING = 1e-12  # less noise than this comes from rounding the mean of equal runs
 
 
 class Series(NamedTuple):
@@ -55,6 +56,7 @@ def summarize(timings: Timings, case: str) -> Series:
         # An extreme is about as uncertain as one run; a mean gains from all of them.
         divisors = (counts - 1) * (counts if case == "average" else 2)
         noise = math.sqrt(_median(squares[repeated] / divisors[repeated]))
+        noise = noise if noise > ROUNDING else 0.0
     times = means if case == "average" else getattr(timings, case)[sized]
     agreeing = (runs > times[:, None] / 2).sum(1)
     return Series(timings.sizes[sized].astype(float), times, noise, agreeing >= 3)

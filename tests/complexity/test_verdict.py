@@ -159,3 +159,10 @@ def test_bad_input():
         fit(Timings(N, N), case="median")
     with pytest.raises(TypeError, match="pick one"):
         fit({"a": Timings(N, N)})
+
+
+@pytest.mark.parametrize("unit", [1, 1e-3, 1e-6, 1e-9])
+def test_equal_runs_have_no_noise_in_any_unit(unit):
+    n = np.geomspace(1000, 2000, 100).round()
+    times = unit * (n * np.log2(n) + 1e5)
+    assert fit(Timings(n, np.repeat(times[:, None], 7, axis=1))).law == "n log n"
