@@ -1,5 +1,6 @@
 """Points with their fitted curve and its confidence band."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.axes import Axes
 
 from fastfit.inputs.checks import real_number
 from fastfit.inputs.columns import Column, as_column
+from fastfit.kernels.contract.pairs import Y
 from fastfit.plot import points
 from fastfit.plot.canvas import BESIDE, axes, label, legend
 from fastfit.plot.scales import Scale
@@ -33,7 +35,8 @@ def fit(
     xs, ys = _checked(result, x, y, by)
     real_number(confidence_level, "confidence_level", 0, 1)
     count = len(xs.values)
-    across, up = Scale(xs, isinstance(result, PowerFit)), Scale(ys, isinstance(result, CurveFit))
+    across = Scale(xs, isinstance(result, PowerFit))
+    up = Scale(ys, isinstance(result, CurveFit), may_anchor=type(result) is LineFit)
 
     def shown(rows: Any) -> tuple[np.ndarray, np.ndarray]:
         heights = up.offsets(rows)
@@ -64,11 +67,11 @@ def fit(
         entries = {}
     else:
         entries = points.coloured(ax, positions, names, places)
-    for place, grid, curve, (low, high) in _curves(result, across, names, ends, confidence_level):
+    drawn = _lowered(result, up.anchor) if up.anchor else result
+    for place, grid, curve, (low, high) in _curves(drawn, across, names, ends, confidence_level):
         colour = "C1" if by is None else f"C{place}"
-        (line,) = ax.plot(grid, curve - up.anchor, color=colour)
-        band = low - up.anchor, high - up.anchor
-        area = ax.fill_between(grid, *band, color=colour, alpha=0.22, linewidth=0)
+        (line,) = ax.plot(grid, curve, color=colour)
+        area = ax.fill_between(grid, low, high, color=colour, alpha=0.22, linewidth=0)
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
     if by is not None:
@@ -99,6 +102,14 @@ def _checked(result: Any, x: Any, y: Any, by: Any) -> tuple[Column, Column]:
     if xs.values.dtype.kind == "M" and np.datetime_data(xs.values.dtype)[0] in "YM":
         xs = xs._replace(values=xs.values.astype("datetime64[D]"))
     return xs, ys
+
+
+def _lowered(line: Any, anchor: float) -> Any:
+    """The line of y - anchor. Taken off its predictions, the anchor would leave their rounding."""
+    lines, lowered = line._lines.copy(), copy(line)
+    lines.table[Y] -= lines.unscaled(anchor, y=-1)
+    vars(lowered)["_lines"] = lines
+    return lowered
 
 
 def _curves(

@@ -17,11 +17,11 @@ _NARROW = 1e-10  # of their size: values that differ by less would be drawn in o
 class Scale:
     """A column's values as offsets from an anchor, which is 0 unless they lie very close."""
 
-    def __init__(self, column: Column, log: bool) -> None:
+    def __init__(self, column: Column, log: bool, may_anchor: bool = True) -> None:
         self._column, self._dtype, self._positive = column, column.values.dtype, log
         self.anchor = 0.0
         low, high = self._ends()
-        if high - low < _NARROW * abs(low):
+        if may_anchor and high - low < _NARROW * abs(low):
             self.anchor = low
             if np.ptp(self._ends()) == 0:
                 self.anchor = 0.0
@@ -53,8 +53,8 @@ class Scale:
             # The sum may wrap around in int64, and is then right as uint64.
             anchor = np.uint64(int(self.anchor) % 2**64).astype(np.int64)
             return (offsets.astype(np.int64) + anchor).astype(self._dtype), offsets
-        values = offsets + self.anchor
-        return values, values - self.anchor
+        values = offsets.astype(np.result_type(self._dtype, np.float64)) + self.anchor
+        return values, (values - self.anchor).astype(np.float64)
 
     def format_times(self, ax: Axes) -> None:
         """Give the x axis the ticks of dates or durations."""
@@ -69,6 +69,7 @@ class Scale:
         """The axis label: the column's name, and the anchor if there is one."""
         if not self.anchor:
             return name
-        return (
-            f"{'' if name is None else name} minus {self.nearest_values(np.zeros(1))[0][0]}".strip()
-        )
+        # The anchor is rounded, and may lie just past the largest integer of the type.
+        is_whole = self._dtype.kind in "iu"
+        anchor = int(self.anchor) if is_whole else self.nearest_values(np.zeros(1))[0][0]
+        return f"{'' if name is None else name} minus {anchor}".strip()

@@ -156,3 +156,31 @@ def test_values_that_float64_cannot_tell_apart_are_drawn_apart(ax, dtype, start,
     assert ax.get_xlabel() == title
     assert np.array_equal(dots(ax)[0], np.c_[steps * tick, Y])
     assert curve == pytest.approx(np.polyval(np.polyfit(steps, Y, 1), grid / tick))
+
+
+@pytest.mark.parametrize("by", [None, np.arange(40) % 2])
+def test_a_line_runs_through_heights_that_float64_cannot_tell_apart(ax, by):
+    y = (3 * Y).astype(np.int64)
+    plot.fit(ff.linregress(X, y + 10**18, by=by), X, y + 10**18, by=by, ax=ax)
+    grid, curve = ax.lines[0].get_data()
+    rows = slice(None) if by is None else by == 0
+    assert ax.get_ylabel() == f"minus {10**18}"
+    assert curve == pytest.approx(np.polyval(np.polyfit(X[rows], y[rows], 1), grid))
+
+
+def test_a_law_keeps_its_logarithmic_axis_for_close_heights(ax):
+    plot.fit(ff.expfit(X, Y + 1e12), X, Y + 1e12, ax=ax)
+    assert (ax.get_yscale(), ax.get_ylabel()) == ("log", "")
+
+
+def test_an_anchor_is_named_at_the_end_of_its_type(ax):
+    x = np.uint64(2**64 - 1) - np.arange(40, dtype=np.uint64)
+    plot.fit(ff.linregress(x, Y), x, Y, ax=ax)
+    assert ax.get_xlabel() == f"minus {2**64}"
+
+
+def test_a_line_spans_close_long_doubles(ax):
+    step = 2 * np.finfo(np.longdouble).eps
+    x = 1 + step * np.arange(40)
+    plot.fit(ff.linregress(x, Y), x, Y, ax=ax)
+    assert ax.lines[0].get_xdata()[[0, -1]].tolist() == [0, 39 * step]
