@@ -97,18 +97,18 @@ def _prepared(plan: Plan, pairs: Pairs, lines: Lines, spread: Any) -> Floats:
     return u, y / spread(np.exp(lines.table[Y]) / y_tick[0]), w
 
 
-def _as_rows(values: Any, shape: tuple[int, ...], length: int) -> Any:
-    """Contiguous rows of this length, from what broadcasts to `shape`."""
+def _as_rows(values: Any, shape: tuple[int, ...]) -> Any:
+    """One contiguous row per series, from what broadcasts to `shape`."""
     if values is None:
         return None
     rows = np.empty(shape)
     rows[...] = values
-    return rows.reshape(math.prod(shape) // max(length, 1), length)
+    return rows.reshape(math.prod(shape[:-1]), shape[-1])
 
 
 def _in_cache(plan: Plan, prepared: Floats, shape: tuple[int, ...]) -> Stepper:
     """For short series (*batch, pairs), which are prepared once."""
-    u, y, w = (_as_rows(one, shape, shape[-1]) for one in prepared)
+    u, y, w = (_as_rows(one, shape) for one in prepared)
     kernels, skip_nan = select(0), plan.recipe.nan_policy == "omit"
     out = np.empty((3, *u.shape))
 
@@ -133,15 +133,19 @@ def _in_passes(plan: Plan, start: Lines, groups: np.ndarray | None) -> Stepper:
             places = (
                 keys if groups is None else np.searchsorted(groups, keys).clip(0, len(groups) - 1)
             )
-            mine, curve = start.part(places), curves[places, search.LEVEL : search.RATE + 1].T
+            mine = start.part(places)
+            levels, rates = curves[places, search.LEVEL], curves[places, search.RATE]
 
             def floats(chunk: Chunk) -> Floats:
                 u, y, w = _prepared(plan, chunk.pairs, mine, chunk.spread)
-                (level, rate), shape = map(chunk.spread, curve), chunk.pairs.shape
-                out = np.empty((3, 1, size := math.prod(shape)))
-                logs, y, w = (_as_rows(one, shape, size) for one in (level + rate * u, y, w))
-                span.kernels.linearise(logs, y, w, exp, only[:size], out)
-                return u, out[1].reshape(shape), out[2].reshape(shape)
+                parts = np.empty((3, *chunk.pairs.shape))
+                parts[1], parts[2] = y, 1.0 if w is None else w
+                del y, w  # every thread holds a chunk's arrays
+                np.multiply(chunk.spread(rates), u, out=parts[0])
+                parts[0] += chunk.spread(levels)
+                rows = parts.reshape(3, 1, -1)
+                span.kernels.linearise(rows[0], rows[1], rows[2], exp, only, rows)
+                return u, parts[1], parts[2]
 
             span.fold(floats)
             return Lines(span.table)

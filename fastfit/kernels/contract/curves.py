@@ -33,7 +33,8 @@ class CurveKernels(Protocol):
     ) -> None:
         """Write u, z and w * f**2 of series moving[k] to out[:, k]. A weight of 0 stays 0.
 
-        Inputs are (series, pairs), `moving` is int64, and `out` is (3, series, pairs).
+        Inputs are (series, pairs), `moving` is int64, and `out` is (3, series, pairs). For a
+        single series, `out` may be the inputs themselves.
         """
 
     def descend(
