@@ -46,14 +46,14 @@ INLINE int member_grade(const double *products, const double *steps, ptrdiff_t q
 }
 
 /* Write the start of a record. Returns whether its terms are in range. */
-INLINE int write_terms(const double *steps, ptrdiff_t q, double *record) {
+INLINE int write_terms(const double *steps, ptrdiff_t q, double *record, ptrdiff_t step) {
     const double rss = steps[STEP_PIVOT * q + q - 1], explained = steps[STEP_EXPLAINED * q + q - 1];
     int sound = 1;
-    record[RECORD_RESIDUAL] = rss, record[RECORD_MODELLED] = explained;
+    record[RECORD_RESIDUAL * step] = rss, record[RECORD_MODELLED * step] = explained;
     for (ptrdiff_t j = 0; j < q; j++) {
         double coef = steps[STEP_COEF * q + (j ? j : q) - 1], variance = steps[STEP_VARIANCE * q + (j ? j : q) - 1];
         if (rss == 0 && fabs(coef) < sqrt(0x1p-150 * explained) * sqrt(variance)) coef = 0; /* only rounding */
-        record[RECORD_TERMS + j] = coef, record[RECORD_TERMS + q + j] = variance;
+        record[(RECORD_TERMS + j) * step] = coef, record[(RECORD_TERMS + q + j) * step] = variance;
         sound &= within_powers(variance, 0x1p600) & (fabs(coef) < INFINITY);
     }
     return sound;
@@ -116,11 +116,12 @@ static int64_t fit_members(const ff_array *x, const ff_array *y, const ff_array 
         }
         if (degree) to_powers(&all_models, &all_maps, &all_means, &all_totals, &all_inverses, &all_steps, &rest);
         for (ptrdiff_t m = 0, at = 0; m < b; m++, at += gap) {
-            double *record = row(records, first + m), *end = record + RECORD_TERMS + 2 * q;
-            const int sound = grades[m] && write_terms(steps + at, q, record);
+            const ptrdiff_t step = records->strides[1] / 8;
+            double *record = row(records, first + m), *end = record + (RECORD_TERMS + 2 * q) * step;
+            const int sound = grades[m] && write_terms(steps + at, q, record, step);
             record[RECORD_USED] = sound ? totals[at + 1] : NAN, declined += !sound;
-            for (ptrdiff_t j = 0; j < (degree ? q : 2 * q); j++) end[j] = (degree ? models : means)[at + j];
-            if (degree) end[q] = intervals[at], end[q + 1] = 0, end[q + 2] = intervals[at + 1], end[q + 3] = 1;
+            for (ptrdiff_t j = 0; j < (degree ? q : 2 * q); j++, end += step) *end = (degree ? models : means)[at + j];
+            if (degree) end[0] = intervals[at], end[step] = 0, end[2 * step] = intervals[at + 1], end[3 * step] = 1;
         }
     }
     return declined;

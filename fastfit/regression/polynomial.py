@@ -78,8 +78,12 @@ def polyreg(
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
     plain = degree and type(x) is np.ndarray and x.ndim == 1
-    if plain and (record := fit_small(x[:, None], y, weights, degree)) is not None:
-        return PolynomialFit._of(_records=record, _q=degree + 1, _time_unit=time_unit)
+    if (
+        plain
+        and (fit := fit_small(PolynomialFit, x[None, :, None], y, weights, degree)) is not None
+    ):
+        fit.__dict__["_time_unit"] = time_unit
+        return fit
     return _of_rows(x, y, weights, degree, nan_policy, time_unit)
 
 

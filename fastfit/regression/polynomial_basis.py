@@ -24,7 +24,7 @@ from fastfit.kernels.contract.regressions import (
     VARIANCE,
     residual_scratch,
 )
-from fastfit.regression.multiple.designs import EPSILON, Design, lowered, regressors_and_y
+from fastfit.regression.multiple.designs import EPSILON, Design, lowered
 from fastfit.regression.multiple.products import Rows
 from fastfit.regression.multiple.solving import Solution
 from fastfit.states.coordinates import has_long_integers
@@ -32,6 +32,7 @@ from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
 
 _MOST_CANCELLATION = 2.0**10  # in a coefficient of a power, without refinement
+_LONG_SCAN = 1 << 19  # rows
 _TINY, _BOOST = 2.0**-900, 200  # an x below the first is read times 2**the second
 
 
@@ -106,8 +107,7 @@ class PolynomialDesign(Design):
 
     def read(self, rows: slice) -> Rows:
         """x may have one member for all."""
-        chunk = self.table.read(rows)
-        x, y = regressors_and_y(chunk)
+        x, y, weights = super().read(rows)
         if self.origins is not None:
             origins = self._own(self.origins)[..., None]
             x = self.table.values(rows, np.concatenate([origins, 0 * origins], axis=-1)).x
@@ -115,7 +115,7 @@ class PolynomialDesign(Design):
             x = x[:1]
         if self.boosts is not None:
             x = np.ldexp(x, self._own(self.boosts)[..., None])
-        return x, y, chunk.weights
+        return x, y, weights
 
     def _ends(self) -> Any:
         """The least and the greatest x that count, each (b or 1, 1)."""
@@ -127,7 +127,8 @@ class PolynomialDesign(Design):
             ends = np.fmin.reduce(x, 1, initial=np.inf), np.fmax.reduce(x, 1, initial=-np.inf)
             return [end.astype(np.float64) for end in ends]
 
-        return self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
+        most = _LONG_SCAN if self.is_in_place() and self.table.weights is None else 0
+        return self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])), most)
 
     def span(self) -> np.ndarray:
         return np.append(self._own(self.middles), self._own(self.scales))
@@ -142,7 +143,8 @@ class PolynomialDesign(Design):
             return Sums(*both[:2], both.means[..., 1:], both.matrices[..., 1:, 1:], exponents)
 
         def task(rows: slice) -> Sums:
-            (x, _, weights), y = self.read(rows), self.table.parts[1].map(lambda a: a[..., rows, :])
+            x, weights = self.read(rows)[0], self.table.read(rows).weights  # checks the weights
+            y = self.table.parts[1].map(lambda a: a[..., rows, :])
             batch, n = self.table.batch, y.values.shape[-2]
             t = (x[..., 0] - self._own(self.middles)) * self._own(self.scales)
             basis = chebyshev(t, self.degree)

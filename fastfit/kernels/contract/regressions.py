@@ -178,7 +178,7 @@ class RegressionKernels(Protocol):
 
         x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
         degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
-        records: (b, record_length), out.
+        records: (b, record_length), out, with free strides.
 
         Returns the number of members that it declines, whose USED is NaN: those that are not sound,
         or have a regressor past MOST_CANCELLATION.

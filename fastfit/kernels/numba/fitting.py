@@ -130,16 +130,16 @@ def _grade(steps: Vec, q: int) -> int:
 
 
 @inline
-def _write_terms(steps: Vec, q: int, record: Vec) -> bool:
+def _write_terms(steps: Vec, q: int, record: Vec, apart: int) -> bool:
     """Write the start of a record. Returns whether its terms are in range."""
     rss, explained, sound = steps[PIVOT * q + q - 1], steps[EXPLAINED * q + q - 1], True
-    record[step.RESIDUAL], record[step.MODELLED] = rss, explained
+    record[step.RESIDUAL * apart], record[step.MODELLED * apart] = rss, explained
     for j in range(q):
         at = (j if j else q) - 1
         coef, variance = steps[COEF * q + at], steps[VARIANCE * q + at]
         if rss == 0 and abs(coef) < math.sqrt(2.0**-150 * explained) * math.sqrt(variance):
             coef = 0.0  # only rounding
-        record[TERMS + j], record[TERMS + q + j] = coef, variance
+        record[(TERMS + j) * apart], record[(TERMS + q + j) * apart] = coef, variance
         sound &= _within(variance, 2.0**600) & (abs(coef) < np.inf)
     return sound
 
@@ -216,10 +216,11 @@ def _fit_members(
             maps = _view(advance(models, 2 * q), (b, 2, 2), (gap, 2, 1))
             _to_powers(series, maps, all_means, all_totals, all_inverses, all_steps, rest)
         for m in range(b):
-            at, record = m * gap, row(records, first + m)
-            sound = grades[m] > 0 and _write_terms(advance(steps, at), q, record)
+            at, record, skip = m * gap, row(records, first + m), records.strides[1] >> 3
+            sound = grades[m] > 0 and _write_terms(advance(steps, at), q, record, skip)
             record[step.USED] = totals[at + 1] if sound else np.nan
-            declined, end = declined + (not sound), advance(record, TERMS + 2 * q)
+            declined += not sound
+            end = _view(advance(record, (TERMS + 2 * q) * skip), (2 * q + 2,), (skip,))
             for j in range(2 * q if degree is None else q):
                 end[j] = (means if degree is None else models)[at + j]
             if degree is not None:

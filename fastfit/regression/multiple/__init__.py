@@ -34,8 +34,9 @@ def ols(
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     plain = intercept and type(X) is np.ndarray and X.ndim == 2
-    if plain and (record := fit_small(X, y, weights)) is not None:
-        return OLSFit._of(_records=record, _q=X.shape[1] + 1, _nan_policy=nan_policy)
+    if plain and (fit := fit_small(OLSFit, X[None], y, weights, 0)) is not None:
+        fit.__dict__["_nan_policy"] = nan_policy
+        return fit
     if isinstance(X, Scatter):
         if weights is not None or nan_policy not in ("raise", X.nan_policy):
             raise TypeError(

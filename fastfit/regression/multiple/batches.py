@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,34 +11,50 @@ from fastfit.inputs.columns import KERNEL_TYPES
 from fastfit.inputs.tables import Table
 from fastfit.kernels import Kernels, parallel_map, select
 from fastfit.kernels.contract.regressions import TERMS, USED, fit_length, record_length
-from fastfit.regression.multiple.designs import Design, regressors_and_y
+from fastfit.regression.multiple.designs import Design, regressors_and_y, unchecked
 from fastfit.regression.multiple.refining import fit_design
 from fastfit.regression.multiple.sharing import fit_sharing, groups_sharing_x
 from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL
 from fastfit.states.scatter_reading import kernels_for, map_blocks
 
+Fit = TypeVar("Fit")
+
+_FLOAT = np.dtype(np.float64)
 SMALL = 1 << 18  # values of a fit that is done in one kernel call
 
 
-def fit_small(X: Any, y: Any, weights: Any, degree: int = 0) -> np.ndarray | None:
-    """The record (1, ...) of plain arrays, without any planning; None if they need more care."""
-    n, p = X.shape
+def fit_small(kind: type[Fit], X: Any, y: Any, weights: Any, degree: int) -> Fit | None:
+    """Fit one member X (1, n, p) of plain arrays without any planning; None if it needs care."""
+    _, n, p = X.shape
     q = (degree or p) + 1
     if not (type(y) is np.ndarray and y.shape == (n,) and 1 < q <= n <= SMALL // q):
         return None
     if not (X.dtype in KERNEL_TYPES and y.dtype in KERNEL_TYPES and q <= LARGEST_FOR_KERNEL):
         return None
     if weights is not None:
-        if not (type(weights) is np.ndarray and weights.shape == (n,) and weights.dtype == float):
+        if not (type(weights) is np.ndarray and weights.shape == (n,) and weights.dtype == _FLOAT):
             return None
         if not weights.flags.aligned:
             return None
         weights = weights[None]
     if not (X.flags.aligned and y.flags.aligned):
         return None
-    record, scratch = np.empty((1, record_length(q, degree))), np.empty(fit_length(q, 1))
-    declined = select(n * q).fit_members(X[None], y[None], weights, degree, record, scratch)
-    return None if declined else record
+    shape, scratch, coef = _layout(q, degree)
+    record = np.empty(shape)
+    if select(n * q).fit_members(X, y[None], weights, degree, record, np.empty(scratch)):
+        return None
+    record.setflags(False)
+    fit = object.__new__(kind)
+    fields = fit.__dict__
+    fields["_records"], fields["_q"], fields["coef"] = record, q, record[coef]
+    return fit
+
+
+@cache
+def _layout(q: int, degree: int) -> tuple[Any, int, Any]:
+    """The shape of a single record, the length of its scratch, and the place of `coef`."""
+    coef = 0, slice(TERMS + (not degree), TERMS + q)
+    return (1, record_length(q, degree)), fit_length(q, 1), coef
 
 
 class Batch:
@@ -55,7 +72,7 @@ class Batch:
         self._kernels = kernels_for(table._replace(p=self._q))
         self._groups = groups_sharing_x(table, self._q)
         b, length = math.prod(table.batch), record_length(self._q, degree is not None)
-        self.records = np.empty((b, length), order="F" if self._groups else "C")
+        self.records = np.empty((length, b | 8)).T[:b]  # field by field, off the same cache sets
         self._scaled: list[tuple[Any, np.ndarray]] = []
 
     def fitted(self, intercept: bool) -> tuple[np.ndarray, np.ndarray | None]:
@@ -112,9 +129,13 @@ class Batch:
 
     def _fit_in_kernel(self, block: Table, own: np.ndarray) -> Any:
         """Flag the members that are left to do."""
-        chunk, q, degree = block.read(slice(0, block.n)), self._q, self._degree or 0
+        chunk, q, degree = unchecked(block, slice(0, block.n)), self._q, self._degree or 0
         in_place = not self._groups  # then the numbers are consecutive
-        records = self.records[own[0] : own[-1] + 1] if in_place else self.records[own].copy("C")
+        records = (
+            self.records[own[0] : own[-1] + 1]
+            if in_place
+            else np.empty((len(own), self.records.shape[1]))
+        )
         scratch = np.empty(fit_length(q, min(len(own), 8)))
         self._kernels.fit_members(*regressors_and_y(chunk), chunk.weights, degree, records, scratch)
         if not in_place:

@@ -22,6 +22,7 @@ Value = TypeVar("Value")
 
 EPSILON = 2.0**-52
 _TASK = 1 << 19  # values
+_WIDEST = 128  # columns; `scatter` is faster for more
 
 
 def precisions_of(table: Table) -> np.ndarray:
@@ -38,6 +39,17 @@ def regressors_and_y(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
         if chunk.y.ndim > 2 and chunk.y.shape[2]
         else (chunk.x[..., :-1], chunk.x[..., -1])
     )
+
+
+def unchecked(table: Table, rows: slice) -> Chunk:
+    """Rows for kernels that decline bad weights themselves, so plain ones need not be scanned."""
+    weights = table.weights
+    if weights is None or table.frequencies is not None or table.nan_policy == "omit":
+        return table.read(rows)
+    if not weights.is_real or any(part.masked is not None for part in (*table.parts, weights)):
+        return table.read(rows)
+    own = weights.values[..., rows, 0].astype(np.float64, copy=False)
+    return table.values(rows)._replace(weights=own.reshape(math.prod(table.batch), own.shape[-1]))
 
 
 def records_of(solution: Solution) -> tuple[np.ndarray, np.ndarray | None]:
@@ -88,7 +100,8 @@ class Design:
 
     def plain_sums(self, mixes: np.ndarray | None = None) -> Sums | None:
         """The products of a single member whose values need no care."""
-        table = self.products(None, mixes) if len(self.numbers) == 1 < self.width else None
+        fits = len(self.numbers) == 1 < self.width and (mixes is not None or self.width <= _WIDEST)
+        table = self.products(None, mixes) if fits else None
         return as_sums(table) if table is not None and sound_columns(table).all() else None
 
     def products(self, targets: Column | None, mixes: np.ndarray | None = None) -> Any:
@@ -101,16 +114,22 @@ class Design:
             return x[0], ys, None if weights is None else weights[0]
 
         shape = table.n, p, 1 if targets is None else len(targets.values)
-        converted = not (table.is_direct and table.parts[-1].is_real) or table.nan_policy == "omit"
+        converted = not self.is_in_place() or not (targets is None or targets.is_real)
         found = products_of(read, shape, self.kernels, converted, self.span(), mixes)
         if table.long_integers() is None:
             return found
         means = np.append(found[MEAN, : table.p - 1], np.fmax.reduce(np.abs(found[MEAN, p:])))
         return found if table.needs_anchor(means) is None else None
 
+    def is_in_place(self) -> bool:
+        """Whether reading takes at most a few bytes per row."""
+        table = self.table
+        plain = all(part.is_real and part.masked is None for part in table.parts)
+        return plain and table.is_direct and table.nan_policy != "omit"
+
     def read(self, rows: slice) -> Rows:
         """x, y and the weights of all members, as the kernels take them."""
-        chunk = self.table.read(rows)
+        chunk = unchecked(self.table, rows)
         return *regressors_and_y(chunk), chunk.weights
 
     def span(self) -> np.ndarray | None:
@@ -131,7 +150,7 @@ class Design:
         """The same for records (length, k), filled up to COEF, of y's with means (2, k)."""
         q = self.width
         rest = records[TERMS + q :].reshape(3, q, -1)
-        rest[0] = np.roll(solution.steps[0, VARIANCE], 1)[:, None]
+        rest[0] = solution.steps[0, VARIANCE, np.arange(-1, q - 1), None]
         rest[1:, :-1], rest[1:, -1] = solution.means[0, 0, :, :-1, None], means
         return False
 
@@ -169,11 +188,11 @@ class Design:
         return anchors if anchors.any() else None
 
     def over_rows(
-        self, task: Callable[[slice], Value], merge: Callable[[Value, Value], Value]
+        self, task: Callable[[slice], Value], merge: Callable[[Value, Value], Value], most: int = 0
     ) -> Value:
         """Merge task(rows) over all rows. Only a single member is long enough to share out."""
         n = self.table.n
-        longest = n if len(self.numbers) > 1 else max(_TASK // (self.width + 4), 256)
+        longest = n if len(self.numbers) > 1 else most or max(_TASK // (self.width + 4), 256)
         return parallel_fold(task, split(n, longest, 8), merge)
 
     def kernel_sums(

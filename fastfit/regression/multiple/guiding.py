@@ -23,7 +23,7 @@ from fastfit.regression.multiple.designs import Design
 from fastfit.regression.multiple.solving import Solution, solve
 from fastfit.states.scatter_sums import Sums
 
-_FEWEST_VALUES, _SAMPLE_ROWS = 1 << 21, 1024
+_FEWEST_VALUES, _SAMPLE_ROWS, _LONGEST_STEP = 1 << 21, 1024, 256
 _MIXED_FROM, _QR_FROM = 2.0**3, 2.0**36  # cancellations in the sample
 
 
@@ -48,13 +48,13 @@ def guided(design: Design) -> tuple[Solution, bool] | None:
     steps[COEF] = (changes + changes[mixes[:-1, -1].astype(int)] @ terms[:-1]) - terms[-1]
     # The correction is good to its last bits, but was about so many standard errors long.
     length = inner.steps[0, EXPLAINED, -1] / p + 16 * steps[PIVOT, -1] / sums.counts.item()
-    return solution, bool((worst * length * steps[VARIANCE] < 2.0**6 * steps[COEF] ** 2).all())
+    return solution, bool((worst * length * steps[VARIANCE] < 2 * steps[COEF] ** 2).all())
 
 
 def _mixes(design: Design) -> np.ndarray | None:
     """For `sum_products`: y, and the columns that cancel in a sample. None if nothing does."""
     n, q = design.table.n, design.width
-    step = n // max(_SAMPLE_ROWS, 8 * q)
+    step = min(n // max(_SAMPLE_ROWS, 8 * q), _LONGEST_STEP)
     if n * q < _FEWEST_VALUES or step < 8:
         return None
     while math.gcd(step, 2 * 3 * 5 * 7 * 13) > 1:  # not in step with hours, days or weeks

@@ -46,12 +46,15 @@ class LinearModel(Result):
 
     @stored
     def _dof(self) -> Any:
-        return np.maximum(self._records[:, USED, None] - (self._q - (not self._has_intercept)), 0)
+        dof = self._records[:, USED, None] - (self._q - (not self._has_intercept))
+        return np.maximum(dof, 0, out=dof)
 
     @lazy
     def _spread(self) -> Any:
         """(b, 1): of a residual of weight 1."""
-        return np.sqrt(self._records[:, RESIDUAL, None] / np.where(self._dof, self._dof, np.nan))
+        variances = self._records[:, RESIDUAL, None] / self._dof
+        variances[self._dof == 0] = np.nan
+        return np.sqrt(variances, out=variances)
 
     def _errors(self, start: int, stop: int) -> Any:
         variances = self._records[:, TERMS + self._q :]
@@ -120,5 +123,8 @@ def predicted(
 ) -> np.ndarray:
     """(X - its means) @ coef + the means of y, for means (..., 2, p + k) and coef (..., p, k)."""
     p = coef.shape[-2]
-    centres, levels = np.ascontiguousarray(means[..., :p]), means[..., p:].sum(axis=-2)
+    centres, levels = (
+        np.ascontiguousarray(means[..., :p]),
+        np.ascontiguousarray(means[..., p:].sum(axis=-2)),
+    )
     return Map(centres, coef, names, nan_policy, offsets=levels)(X)
