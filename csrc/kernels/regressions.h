@@ -66,6 +66,25 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
     return lane_bits(settled) == (1u << LANES) - 1;
 }
 
+/* The same for one wide matrix, with the lanes along its rows. */
+static void orthogonalise(const ff_array *matrix, const ff_array *inverse, const ff_array *steps) {
+    double *pivots = row(steps, STEP_PIVOT), *explained = row(steps, STEP_EXPLAINED);
+    for (ptrdiff_t j = 0; j < matrix->shape[0]; j++) {
+        const double *column = row(matrix, j);
+        double *own = row(inverse, j), taken = 0;
+        for (ptrdiff_t k = 0; k < j; k++) {
+            const double *earlier = row(inverse, k);
+            const ptrdiff_t end = (k + 1) / LANES * LANES, rest = k + 1 - end;
+            vec dots = load_first(earlier + end, rest) * load_first(column + end, rest);
+            for (ptrdiff_t i = 0; i < end; i += LANES) dots += load(earlier + i) * load(column + i);
+            const double product = total(dots), share = product / pivots[k];
+            for (ptrdiff_t i = 0; i <= k; i += LANES) store(own + i, load(own + i) - share * load(earlier + i));
+            taken += product * share;
+        }
+        own[j] = 1, explained[j] = taken, pivots[j] = column[j] - taken;
+    }
+}
+
 /* Write the sums over the lanes of `count` double-doubles. */
 INLINE void put_totals(const double *from, ptrdiff_t count, double *highs, double *lows) {
     for (ptrdiff_t j = 0; j < count; j += LANES) {

@@ -36,6 +36,17 @@ def test_eliminate(kernels, b, q, factored):
     assert_allclose(steps[:, step.SIZE], np.matvec(inverses**2, squares), rtol=1e-13)
 
 
+@pytest.mark.parametrize("q", [2, 8, 19])
+def test_orthogonalise(kernels, q):
+    rows = np.random.default_rng(q).normal(size=(40, q))
+    inverse, steps = np.zeros((q, step.padded(q))), np.empty((step.STEP_ROWS, q))
+    kernels.orthogonalise(rows.T @ rows, inverse, steps)
+    left = rows @ inverse[:, :q].T
+    assert_allclose(left.T @ left, np.diag(np.linalg.qr(rows, "r").diagonal() ** 2), atol=1e-12)
+    assert_allclose(steps[step.PIVOT], (left**2).sum(axis=0), rtol=1e-13)
+    assert_allclose(steps[step.EXPLAINED], ((rows - left) ** 2).sum(axis=0), rtol=1e-12)
+
+
 @pytest.mark.parametrize("column", [0, 1, 2])
 @pytest.mark.parametrize("fault", [1e-3, 0, np.nan])
 def test_a_doubtful_member_is_reported_and_spares_the_rest(kernels, column, fault):

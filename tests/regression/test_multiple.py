@@ -454,3 +454,8 @@ def test_the_ends_of_the_range(powers, noise, intercept):
 def test_a_coefficient_that_overflows_is_an_error():
     with pytest.raises(ValueError, match="float64 cannot hold: scale X up"):
         ff.ols(B * 1e-310, NOISE)
+
+
+def test_very_many_columns():
+    X, y = noisy(13, 1400, 650, noise=9)
+    assert_allclose(ff.ols(X, y).coef, np.linalg.lstsq(X - X.mean(axis=0), y)[0], atol=1e-11)

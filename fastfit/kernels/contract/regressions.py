@@ -81,6 +81,12 @@ class RegressionKernels(Protocol):
         A regressor's pivot of 0 spoils the later columns of its member, and nothing else.
         """
 
+    def orthogonalise(self, matrix: np.ndarray, inverse: np.ndarray, steps: np.ndarray) -> None:
+        """The inverse, PIVOT and EXPLAINED of `eliminate` for one wide, symmetric S (q, q).
+
+        inverse: (q, padded(q)), zeros on entry. steps: (STEP_ROWS, q).
+        """
+
     def sum_residuals(
         self,
         x: np.ndarray,

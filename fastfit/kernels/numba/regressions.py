@@ -20,7 +20,16 @@ from fastfit.kernels.numba.columns import (
     turn_tile,
 )
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store, store_first
+from fastfit.kernels.numba.memory import (
+    advance,
+    load,
+    load_first,
+    prefetch,
+    row,
+    stack,
+    store,
+    store_first,
+)
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import first_cache_line, of_members
 from fastfit.kernels.numba.vector import (
@@ -30,10 +39,11 @@ from fastfit.kernels.numba.vector import (
     magnitude,
     multiply_add,
     splat,
+    total,
     where,
 )
 
-__all__ = ["eliminate", "sum_residuals"]
+__all__ = ["eliminate", "orthogonalise", "sum_residuals"]
 
 
 @kernel
@@ -102,6 +112,26 @@ def eliminate(
                     for i in range(q):
                         into[i] = inverse[j * pitch + i * LANES + lane] if i <= j else 0.0
     return int(lane_bits(settled) == (1 << LANES) - 1)
+
+
+@kernel
+def orthogonalise(matrix: Array, inverse: Array, steps: Array) -> None:
+    """The same for one wide matrix, with the lanes along its rows."""
+    pivots, explained = row(steps, step.PIVOT), row(steps, step.EXPLAINED)
+    for j in range(matrix.shape[0]):
+        column, own, taken = row(matrix, j), row(inverse, j), 0.0
+        for k in range(j):
+            earlier, whole = row(inverse, k), (k + 1) // LANES
+            end, rest = whole * LANES, k + 1 - whole * LANES
+            dots = load_first(earlier, end, rest) * load_first(column, end, rest)
+            for v in range(whole):
+                dots += load(earlier, v * LANES) * load(column, v * LANES)
+            product = total(dots)
+            share = product / pivots[k]
+            for v in range(k // LANES + 1):
+                store(own, v * LANES, load(own, v * LANES) - share * load(earlier, v * LANES))
+            taken += product * share
+        own[j], explained[j], pivots[j] = 1.0, taken, column[j] - taken
 
 
 @inline

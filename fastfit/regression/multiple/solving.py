@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels.contract.matrices import RANGE, padded
 from fastfit.kernels.contract.regressions import (
     COEF,
     EXPLAINED,
@@ -20,7 +20,8 @@ from fastfit.kernels.contract.regressions import (
 from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, triangular
 
 MANY_ROWS = 10_000
-LARGEST_FOR_KERNEL = 96  # columns; LAPACK is faster for more
+LARGEST_FOR_KERNEL = 96  # columns, with a member in each lane
+_LARGEST_WITHOUT_LAPACK = 640  # up to here its idle threads cost the next pass more than it saves
 
 
 class Solution(NamedTuple):
@@ -152,8 +153,14 @@ def solve(sums: Sums, intercept: bool, kernels: Kernels) -> Solution:
         )
         return solution._replace(settled=bool(settled))
     for k in range(b):
-        factor = matrices[k, 0] if sums.factored else _factor(matrices[k, 0])
-        inverses[k] = _eliminate_large(factor, sums.weights[k, 0], means[k, 0, 0], steps[k])
+        if sums.factored or q > _LARGEST_WITHOUT_LAPACK:
+            factor = matrices[k, 0] if sums.factored else _factor(matrices[k, 0])
+            inverses[k] = _inverse(factor, steps[k])
+        else:
+            inverse = np.zeros((q, padded(q)))
+            kernels.orthogonalise(matrices[k, 0], inverse, steps[k])
+            inverses[k] = inverse[:, :q]
+        _complete(inverses[k], sums.weights[k, 0], means[k, 0, 0], steps[k])
     return solution
 
 
@@ -163,9 +170,9 @@ def _factor(matrix: np.ndarray) -> np.ndarray:
     # other for far longer than the work takes, so all that might use threads here is SciPy's.
     from scipy.linalg.lapack import dpotrf
 
-    padded, constant = matrix.copy(), matrix[-1, -1] == 0
-    padded[-1, -1] = 1 if constant else 2 * matrix[-1, -1]
-    lower, failed = dpotrf(padded.T, lower=True, overwrite_a=True)
+    eased, constant = matrix.copy(), matrix[-1, -1] == 0
+    eased[-1, -1] = 1 if constant else 2 * matrix[-1, -1]
+    lower, failed = dpotrf(eased.T, lower=True, overwrite_a=True)
     if failed:
         return np.zeros_like(matrix)
     factor: np.ndarray = lower.T
@@ -173,18 +180,21 @@ def _factor(matrix: np.ndarray) -> np.ndarray:
     return factor
 
 
-def _eliminate_large(factor: np.ndarray, weight: float, mean: np.ndarray, steps: np.ndarray) -> Any:
-    """What the kernel does, for one triangular factor. Returns the inverse."""
+def _inverse(factor: np.ndarray, steps: np.ndarray) -> Any:
+    """What `orthogonalise` does, for a triangular factor."""
     from scipy.linalg.lapack import dtrtri
 
     diagonal = factor.diagonal()
     unit = factor / np.where(diagonal == 0, 1, diagonal)[:, None]
     np.fill_diagonal(unit, 1)
-    inverse = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
-    squares, levels = inverse**2, np.einsum("ji,i", inverse, mean)
     steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
+    return dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
+
+
+def _complete(inverse: np.ndarray, weight: float, mean: np.ndarray, steps: np.ndarray) -> None:
+    """The steps after PIVOT and EXPLAINED."""
+    squares, levels = inverse**2, np.einsum("ji,i", inverse, mean)
     steps[SIZE] = np.einsum("ji,i", squares, steps[PIVOT] + steps[EXPLAINED])
     steps[COEF, :-1], steps[COEF, -1] = 0 - inverse[-1, :-1], levels[-1]
     steps[VARIANCE, :-1] = np.einsum("j,ji", 1 / steps[PIVOT, :-1], squares[:-1, :-1])
     steps[VARIANCE, -1] = 1 / weight + (levels[:-1] ** 2 / steps[PIVOT, :-1]).sum()
-    return inverse
