@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import fastfit as ff
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.frames import frame_block, frame_column, frame_columns
 from fastfit.inputs.slabs import rows_of, table_slabs, viewed
@@ -184,3 +185,10 @@ def test_only_frames_that_would_be_copied_are_cut_into_slabs():
     assert [0, *(rows.stop for rows in slabs)] == [*(rows.start for rows in slabs), 300_000]
     for given in [values], [pd.DataFrame(values)], [frame[:1000]], [values[0], frame]:
         assert table_slabs(given) is None
+
+
+def test_a_long_frame_as_a_batch_equals_its_array():
+    rng = np.random.default_rng(0)
+    x, values = rng.random(300_000), rng.integers(100, size=(300_000, 8), dtype=np.int8)
+    slopes = ff.linregress(x, pl.DataFrame(values)).slope
+    np.testing.assert_allclose(slopes, np.polyfit(x, values, 1)[0], rtol=1e-8)

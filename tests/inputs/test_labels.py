@@ -336,3 +336,11 @@ def test_joining_one_long_label_inflates_no_other():
     union, _, _ = join_labels(many, np.array(["z" * 10_000]))
     assert union.nbytes < 10**6
     assert union.tolist() == [*many.tolist(), "z" * 10_000]
+
+
+@pytest.mark.parametrize("hold", [np.array, list, pl.Series])
+def test_few_labels_in_many_rows_give_sorted_groups(hold):
+    x, picks = np.arange(600_000.0), np.arange(600_000) % 3
+    fit = ff.linregress(x, x * picks, by=hold(np.array(["b", "c", "a"])[picks].tolist()))
+    assert fit.groups.tolist() == ["a", "b", "c"]
+    np.testing.assert_allclose(fit.slope, [2, 0, 1])
