@@ -44,7 +44,8 @@ first_value = operation(
 
 def called(function: Function) -> Function:
     """A long helper, which is not compiled into each of its callers."""
-    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    options = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @inline

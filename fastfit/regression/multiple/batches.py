@@ -43,7 +43,7 @@ def fit_small(kind: type[Fit], X: Any, y: Any, weights: Any, degree: int) -> Fit
     record = np.empty(shape)
     if select(n * q).fit_members(X, y[None], weights, degree, record, np.empty(scratch)):
         return None
-    record.setflags(False)
+    record.setflags(False)  # type: ignore[call-arg]  # write=False, in half the time
     fit = object.__new__(kind)
     fields = fit.__dict__
     fields["_records"], fields["_q"], fields["coef"] = record, q, record[coef]
@@ -109,7 +109,8 @@ class Batch:
         most = 16 * SMALL // (table.n * table.p) // 2  # picking members copies them
         for start in range(0, len(numbers), most or 1):
             some = numbers[start : start + (most or 1)]
-            self._fit(table.members((some if most else slice(some[0], some[0] + 1),)), some)
+            index: Any = some if most else slice(some[0], some[0] + 1)
+            self._fit(table.members((index,)), some)
 
     def _fit(self, table: Table, numbers: np.ndarray) -> None:
         def task(block: Table, members: slice) -> None:
