@@ -3,6 +3,7 @@
 #define LEAST_ORDINARY 0x1p-150
 #define MOST_ORDINARY 0x1p150
 #define MOST_SQUARES 0x1p300
+#define TABLE_ROWS ((1 << FF_SLOPE) - 2) /* all but the count and the derived ones */
 
 INLINE int is_always_ordinary(const ff_array *array) { return array->kind == FF_SIGNED || array->itemsize == 4; }
 
@@ -47,12 +48,20 @@ typedef struct {
     vec x, y; /* if scaled: the planes have been multiplied by the squares of these */
 } plane_scales;
 
+/* How far the scales of x and y may lie apart for these fields; 0 if they cannot be scaled. A slope
+ * and its error must stay well within range, since p-values and other units are derived from them. */
+INLINE double widest_ratio(int64_t fields) {
+    if (fields & TABLE_ROWS) return 0;
+    return fields & (1 << FF_SLOPE | 1 << FF_STDERR) ? 0x1p256 : INFINITY;
+}
+
 /* Look at the planes of x and y, which follow each other. Scale them if that may be done and helps. */
-static plane_scales survey_planes(double *planes, ptrdiff_t steps, int may_scale) {
+static plane_scales survey_planes(double *planes, ptrdiff_t steps, double widest) {
     plane_range x = range_of_plane(planes, steps), y = range_of_plane(planes + steps * LANES, steps);
     if (is_ordinary_range(x, splat(1)) && is_ordinary_range(y, splat(1))) return (plane_scales){.state = AS_GIVEN};
     plane_scales scales = {SCALED, half_scale(x.largest), half_scale(y.largest)};
-    if (!may_scale || !is_ordinary_range(x, scales.x) || !is_ordinary_range(y, scales.y))
+    mask apart = less(widest * scales.x, scales.y) | less(widest * scales.y, scales.x);
+    if (lane_bits(apart) || !is_ordinary_range(x, scales.x) || !is_ordinary_range(y, scales.y))
         return (plane_scales){.state = TOO_WIDE};
     scale_plane(planes, steps, scales.x), scale_plane(planes + steps * LANES, steps, scales.y);
     return scales;

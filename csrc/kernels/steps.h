@@ -2,7 +2,6 @@
  * It builds on sums.h. */
 
 #define LINE_SUMS 8
-#define TABLE_ROWS ((1 << FF_SLOPE) - 2) /* all but the count and the derived ones */
 #define FIELDS_OF_ERRORS (TABLE_ROWS | 1 << FF_STDERR)
 
 /* The planes of x, y and their low parts (or NULL), with the runs' history at negative steps. */

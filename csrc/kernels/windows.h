@@ -51,7 +51,7 @@ static int64_t roll(const ff_array *x, const ff_array *y, const ff_array *lows, 
                 roll_lines_of_block(b, p, core);
                 tight = fields & FIELDS_OF_ERRORS; /* a close fit is likely to last */
             } else { /* look at the values' sizes, then try again */
-                scales = survey_planes(space, steps, !lows && !cores && !(fields & TABLE_ROWS));
+                scales = survey_planes(space, steps, lows || cores ? 0 : widest_ratio(fields));
                 if (scales.state == TOO_WIDE) verdict = FF_EXTREME;
                 surveyed = 1, start = (scales.state == SCALED ? 0 : start) - span;
             }

@@ -108,13 +108,15 @@ def test_verdict(kernels, value, verdict):
 
 def test_each_series_is_scaled_on_its_own(kernels):
     x, y = pairs_with_gaps(5, 30)
-    x_power, y_power = np.array([[900, 0, -1020, 0, 500], [800, -700, -1000, 0, -400]])[..., None]
+    x_power, y_power = np.array([[900, 0, -1020, 0, 500], [800, -400, -1000, 0, 100]])[..., None]
     right, _ = roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)
     x, y = np.ldexp(x, x_power), np.ldexp(y, y_power)
     found, verdict = roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)
     assert not verdict
     powers = [0 * x_power, y_power - x_power, y_power, 0 * x_power, y_power - x_power]
     assert_array_equal(found, np.ldexp(right, powers))
+    assert roll(kernels, x, y[::-1], runs_of(30, 12, 4), 4, DERIVED)[1] == EXTREME
+    assert not roll(kernels, x, y[::-1], runs_of(30, 12, 4), 4, [field.RVALUE])[1]
     x[0, 7] = 1e-100
     assert roll(kernels, x, y, runs_of(30, 12, 4), 4, DERIVED)[1] == EXTREME
 

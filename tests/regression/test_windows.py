@@ -179,11 +179,12 @@ def test_one_x_serves_a_large_batch(monkeypatch, shape):
         (5000, 900, 4),
         (9000, 3, 700),
         (30_000, 20, 700),
-        (600_000, 3, 40),
+        (600_000, 3, 20),
         (600_000, 2, 80_000),
     ],
 )
-def test_groups_equal_their_own_series(length, groups, window):
+def test_groups_equal_their_own_series(monkeypatch, length, groups, window):
+    monkeypatch.setattr("fastfit.regression.windows.passes._GROUPS", 3000)
     x, y = noisy(5, length, gaps=0.01)
     by = (groups * np.random.default_rng(0).random(length) ** 2).astype(int) * 1000 - 5
     found = ff.rolling(x, y, window, by=by, min_count=3, stats=(*PLAIN, "stderr"))
@@ -195,7 +196,7 @@ def test_groups_equal_their_own_series(length, groups, window):
 
 @pytest.mark.parametrize("kind", ["M8[ns]", "i8", ">f4"])
 def test_groups_remember_their_rows_from_slab_to_slab(monkeypatch, kind):
-    monkeypatch.setattr("fastfit.regression.windows.groups._SLAB", 64)
+    monkeypatch.setattr("fastfit.regression.windows.groups._SLAB", 64 * (3 + len(ALL)))
     rng = np.random.default_rng(0)
     x = (np.cumsum(rng.integers(1, 99, 900)) + (kind != ">f4") * 17 * 10**17).astype(kind)
     x = np.ma.masked_where(rng.random(900) < 0.05, x)
@@ -218,6 +219,13 @@ def test_rows_without_a_label_are_nan_and_in_no_window():
     found = ff.rolling(np.arange(7), [0, 9, 0, 3, 4, 9, 0], 2, by=by)["slope"]
     assert_allclose(found, [np.nan] * 3 + [1, 2, np.nan, -1])
     assert np.isnan(ff.rolling([1, 2], [1, 2], 2, by=[np.nan, np.nan])["slope"]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_groups_skip_a_signalling_nan_quietly():
+    x = K.astype("f4")
+    x.view("u4")[2] = 0x7F800001
+    assert ff.rolling(x, Y, 5, by=K * 0, min_count=2, stats="n")["n"][-1] == 4
 
 
 def forms(x, y, window, name, **options):
@@ -257,6 +265,9 @@ def forms(x, y, window, name, **options):
         ((K + 1) * 1e160, Y * 1e160, 5, "rvalue", 0.8),
         ((K + 1) * 1e-170, Y * 1e-170, 5, "intercept", 0.6e-170),
         ((K + 1) * 1e-100, Y * 1e160, 5, "stderr", 0.12**0.5 * 1e260),
+        ((K + 1) * 1e-200, Y * 1e200, 5, "pvalue", 0.10408803866182788),
+        ((K + 1) * 1e200, Y * 1e-200, 5, "pvalue", 0.10408803866182788),
+        ((K * 10**12).astype("m8[ns]"), Y * 1e-303, 5, "slope", 0.8e-306),
         ((K + 1) * 5e-324, Y * 5e-324, 5, "slope", 0.8),
         (np.array([30000, 31000, 32000, 29000, 28000], "i2"), Y, 5, "rvalue", -0.6),
         (K.astype(">f8"), Y, 5, "rvalue", 0.8),
@@ -332,18 +343,24 @@ def test_jumps_spikes_and_flat_stretches(any_cut, window, gaps):
             assert_allclose(found["slope"][end], right.slope, rtol=1e-10)
 
 
+def with_extra_bytes(*arguments, threads, **options):
+    """The result, and the most memory that the call held beside it."""
+    tracemalloc.start()
+    with ff.use(threads=threads):
+        found = ff.rolling(*arguments, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return found, peak - sum(values.nbytes for values in found.values())
+
+
 def test_columns_in_pieces_are_not_copied():
     x, y = noisy(10, 6_000_000, gaps=0.01)
     pieces = pl.concat([pl.Series(part) for part in np.array_split(x, 7)], rechunk=False)
     nulls = pl.Series(y).fill_nan(None)
     right = ff.rolling(x, y, 30, min_count=20, stats="slope")["slope"]
-    tracemalloc.start()
-    with ff.use(threads=1):
-        found = ff.rolling(pieces, nulls, 30, min_count=20, stats="slope")["slope"]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak - found.nbytes < x.nbytes / 2
-    assert np.allclose(found, right, rtol=0, atol=1e-12, equal_nan=True)
+    found, extra = with_extra_bytes(pieces, nulls, 30, min_count=20, stats="slope", threads=1)
+    assert extra < x.nbytes / 2
+    assert np.allclose(found["slope"], right, rtol=0, atol=1e-12, equal_nan=True)
 
 
 def test_r_stays_within_one():
@@ -363,13 +380,17 @@ def test_too_few_rows(shape):
 def test_inputs_are_not_copied(window):
     x = np.arange(4_000_000)
     y = (x % 7).astype(">f4")
-    ff.rolling(x[:5000], y[:5000], min(window, 1000))
-    tracemalloc.start()
-    with ff.use(threads=2):
-        found = ff.rolling(x, y, window, stats="slope")["slope"]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak - found.nbytes < x.nbytes / 2
+    ff.rolling(x[:20_000], y[:20_000], min(window, 1000))
+    assert with_extra_bytes(x, y, window, stats="slope", threads=2)[1] < x.nbytes / 2
+
+
+@pytest.mark.parametrize("sizes", ["alike", "one long and many short"])
+def test_groups_need_little_memory(sizes):
+    x, y = noisy(11, 1_200_000)
+    rows = np.arange(len(x))
+    by, window = (rows % 1000, 40) if sizes == "alike" else (np.maximum(rows, 700_000), 200_000)
+    ff.rolling(x[:20_000], y[:20_000], 1000, stats=ALL)
+    assert with_extra_bytes(x, y, window, by=by, stats=ALL, threads=8)[1] < 64e6 + by.nbytes
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from fastfit.kernels.numba.vector import (
 
 LEAST, MOST, MOST_SQUARES = 2.0**-ORDINARY, 2.0**ORDINARY, 4.0**ORDINARY
 AS_GIVEN, SCALED, TOO_WIDE = range(3)
+TABLE_ROWS = (1 << SLOPE) - 2  # all but the count and the derived ones
 
 
 class Scales(NamedTuple):
@@ -80,14 +81,26 @@ def _scale_plane(plane: Vec, steps: int, half: Vec) -> None:
 
 
 @inline
-def survey_planes(planes: Vec, steps: int, may_scale: bool) -> Scales:
+def widest_ratio(fields: int) -> float:
+    """How far the scales of x and y may lie apart for these fields; 0 if they cannot be scaled.
+
+    A slope and its error must stay well within range: p-values and other units derive from them.
+    """
+    if fields & TABLE_ROWS:
+        return 0.0
+    return 2.0**256 if fields & (1 << SLOPE | 1 << STDERR) else np.inf
+
+
+@inline
+def survey_planes(planes: Vec, steps: int, widest: float) -> Scales:
     """Look at the adjoining planes of x and y. Scale them if that may be done and helps."""
     one, second = splat(1.0), advance(planes, steps * LANES)
     x, y = _range_of_plane(planes, steps), _range_of_plane(second, steps)
     if not _extreme_lanes(x, one) | _extreme_lanes(y, one):
         return Scales(AS_GIVEN, one, one)
     half_x, half_y = _half_scale(x[1]), _half_scale(y[1])
-    if not may_scale or _extreme_lanes(x, half_x) | _extreme_lanes(y, half_y):
+    apart = (half_y > widest * half_x) | (half_x > widest * half_y)
+    if lane_bits(apart) | _extreme_lanes(x, half_x) | _extreme_lanes(y, half_y):
         return Scales(TOO_WIDE, one, one)
     _scale_plane(planes, steps, half_x)
     _scale_plane(second, steps, half_y)

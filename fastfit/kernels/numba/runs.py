@@ -3,14 +3,14 @@
 A plane holds one vector per step, so that the lanes walk along their runs together.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
-from fastfit.kernels.numba.compiling import inline
+from fastfit.kernels.numba.compiling import Function, inline
 from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import address, integers, moved
@@ -36,6 +36,13 @@ class Strided(NamedTuple):
     data: Vec
     across: int
     along: int
+
+
+def _called(function: Function) -> Function:
+    """A long helper that stays a function: a copy for each use would take seconds to compile."""
+    dispatcher: Any = inline(function)
+    dispatcher.targetoptions["forceinline"] = False
+    return cast(Function, dispatcher)
 
 
 def _emit_numbers(builder: Any, kind: Any, place: Any) -> Any:
@@ -124,7 +131,7 @@ def _laid_out(
     return shared if _lies_across(array, lanes) or (array.along == 1 and shared >= LANES) else 0
 
 
-@inline
+@_called
 def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec) -> None:
     """Copy the runs, `lead` rows on, and before them the history that ends `lag` rows earlier.
 
@@ -152,7 +159,7 @@ def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec)
                 to[i * LANES] = start[i * array.along]
 
 
-@inline
+@_called
 def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
     """The last lane goes first: one that repeats an item has no core, and must be overwritten."""
     offsets, steps = integers(stack(LANES)), integers(stack(LANES))

@@ -9,7 +9,7 @@ from fastfit.kernels.contract.windows import STDERR
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import Line, finished, merged_line, sum_error
 from fastfit.kernels.numba.memory import advance, load, store
-from fastfit.kernels.numba.ranges import LEAST, MOST
+from fastfit.kernels.numba.ranges import LEAST, MOST, TABLE_ROWS
 from fastfit.kernels.numba.sums import Sums
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.vector import (
@@ -24,7 +24,6 @@ from fastfit.kernels.numba.vector import (
     where,
 )
 
-TABLE_ROWS = (1 << SLOPE) - 2  # all but the count and the derived ones
 FIELDS_OF_ERRORS = TABLE_ROWS | 1 << STDERR
 
 

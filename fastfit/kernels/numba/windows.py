@@ -19,6 +19,7 @@ from fastfit.kernels.numba.ranges import (
     is_always_ordinary,
     survey_planes,
     unscale_fields,
+    widest_ratio,
 )
 from fastfit.kernels.numba.runs import (
     LANE_TABLE,
@@ -33,7 +34,6 @@ from fastfit.kernels.numba.runs import (
 from fastfit.kernels.numba.sorting import place_rows, sort_rows
 from fastfit.kernels.numba.steps import (
     FIELDS_OF_ERRORS,
-    TABLE_ROWS,
     Planes,
     first_pairs,
     is_ordinary_anchor,
@@ -85,7 +85,7 @@ def roll(
 ) -> int:
     series, lead, verdict = y.shape[0], y.shape[1] - out.shape[2], 0
     items, results = runs.shape[0] * series, first_cache_line(scratch)
-    may_scale = lows is None and cores is None and not fields & TABLE_ROWS
+    widest = widest_ratio(fields) if lows is None and cores is None else 0.0
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     xs, ys = strided(row(x, 0), x), strided(row(y, 0), y)
     coming = take_runs(table, runs, series, 0)
@@ -119,7 +119,7 @@ def roll(
                 tight = fields & FIELDS_OF_ERRORS != 0  # a close fit is likely to last
                 start += span
             else:  # look at the values' sizes, then try again
-                scales = survey_planes(space, lanes.deepest + lanes.longest, may_scale)
+                scales = survey_planes(space, lanes.deepest + lanes.longest, widest)
                 verdict = EXTREME if scales.state == TOO_WIDE else verdict
                 surveyed, start = True, 0 if scales.state == SCALED else start
         if scales.state == SCALED:
@@ -133,14 +133,14 @@ def roll(
 def sum_runs(
     x: Array, y: Array, lows: Array | None, runs: Array, lines: Array, scratch: Array
 ) -> int:
-    series, verdict = y.shape[0], 0
+    series, verdict, zero = y.shape[0], 0, np.int64(0)  # a literal would compile helpers anew
     items, space, aimed = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
         table, other, lanes = other, table, coming
         coming, steps = take_runs(table, runs, series, first + LANES), lanes.longest
-        planes, rounded = _read_pairs(x, y, lows, lanes, 0, 0, space)
+        planes, rounded = _read_pairs(x, y, lows, lanes, zero, zero, space)
         if rounded:
             return ROUNDED
         next_x = plan_fetches(strided(row(x, 0), x), coming, 0)
@@ -151,7 +151,7 @@ def sum_runs(
             fetch_step(next_y, i)
             sums = sums_with_step(sums, anchor, planes, i)
         in_range = is_ordinary_anchor(anchor) and not lane_bits(~(sums.uu + sums.vv < MOST_SQUARES))
-        if not in_range and survey_planes(space, steps, False).state == TOO_WIDE:
+        if not in_range and survey_planes(space, steps, 0.0).state == TOO_WIDE:
             verdict = EXTREME
         store_aim(aimed, Aim(anchor.x, anchor.y, splat(0.0)))
         store_sums(aimed, sums)

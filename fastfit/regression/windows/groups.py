@@ -8,14 +8,16 @@ import numpy as np
 from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes, Labels
 from fastfit.inputs.pairs import Pairs
-from fastfit.kernels import parallel_map, select, split
+from fastfit.kernels import parallel_map, select, split, use
+from fastfit.kernels.settings import thread_count
 from fastfit.regression.windows.fields import Request
 from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.passes import Sweep, blocks_of, roll_series
 from fastfit.regression.windows.runs import Cut
 from fastfit.states.coordinates import has_long_integers
 
-_SLAB = 1 << 18  # rows that are sorted at a time
+_SLAB = 5 << 18  # numbers in a slab: for each of its rows a place, x, y and the fields
+_MOST_SLABS = 4  # at work at a time
 
 
 def roll_groups(
@@ -24,9 +26,13 @@ def roll_groups(
     """The fields, (fields, rows), of the windows within groups; NaN for a row without a label."""
     (length,) = pairs.shape
     codes = labels.encode(slice(None), select(length))
-    few = 0 < len(codes.labels) * window <= min(length, _SLAB // 2)
-    roll = _by_slabs if few and not all(map(has_long_integers, pairs.columns)) else _by_index
-    return roll(pairs, codes, window, least, request, time_unit)
+    room, handed_on = _SLAB // (3 + len(request.names)), len(codes.labels) * window
+    if not 0 < handed_on <= min(length, room * 2 // 5) or all(
+        map(has_long_integers, pairs.columns)
+    ):
+        return _by_index(pairs, codes, window, least, request, time_unit)
+    with use(threads=min(thread_count(), _MOST_SLABS)):
+        return _by_slabs(Relay(pairs, codes, window, room - handed_on), least, request, time_unit)
 
 
 def _by_index(
@@ -60,9 +66,9 @@ class Slab(NamedTuple):
 class Relay:
     """Sorts slabs in any thread, and hands each group's last window on from slab to slab."""
 
-    def __init__(self, pairs: Pairs, codes: Codes, window: int) -> None:
+    def __init__(self, pairs: Pairs, codes: Codes, window: int, rows: int) -> None:
         self.pairs, self.codes, self.window = pairs, codes, window
-        self.parts = split(pairs.shape[0], _SLAB)
+        self.parts = split(pairs.shape[0], rows)
         self.locks, self.prepared = [Lock() for _ in self.parts], 0
         self.slabs: dict[int, Slab] = {}
         self.dtypes = [
@@ -91,6 +97,7 @@ class Relay:
                 self.latest[axis] = windows[slab.ends - self.window]
             self.slabs[number], self.prepared = slab, number + 1
 
+    @np.errstate(all="ignore")  # casts of long doubles and of signalling NaN
     def _sorted(self, rows: slice) -> Slab:
         codes, offset, labels = self.codes
         places, ends = np.empty(rows.stop - rows.start, np.int64), np.zeros(len(labels), np.int64)
@@ -102,11 +109,9 @@ class Relay:
         return slab
 
 
-def _by_slabs(
-    pairs: Pairs, codes: Codes, window: int, least: int, request: Request, time_unit: str
-) -> np.ndarray:
+def _by_slabs(relay: Relay, least: int, request: Request, time_unit: str) -> np.ndarray:
     """Read and write in the order of the rows, which suits the caches far better."""
-    relay, out = Relay(pairs, codes, window), np.empty((len(request.names), *pairs.shape))
+    window, out = relay.window, np.empty((len(request.names), *relay.pairs.shape))
 
     def task(number: int) -> None:
         (places, ends, values), mine = relay.take(number), out[:, relay.parts[number]]

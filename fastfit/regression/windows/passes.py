@@ -18,7 +18,9 @@ from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.runs import MOST_CORE_RUNS, Cut, Runs
 from fastfit.regression.windows.values import Floats, Scale, as_floats, is_readable, scales_of
 
-_TASK, _CONVERTED = 8 * CHUNK, 2 * CHUNK  # values in a task, and in a piece that is copied
+_TASK = 8 * CHUNK  # values
+_COPIED = 4 * CHUNK  # values in the rows of a piece that is copied, with one more row for the pairs
+_GROUPS = 1 << 14  # in a task, which keeps a few hundred bytes for each
 
 
 def roll_series(
@@ -45,7 +47,8 @@ def roll_series(
     out = out.transpose(*(k + 1 for k in outer), 0, inner + 1, axis + 1)
     series = pairs.shape[-2]
     cut, kernels = Cut.of(window, np.array([0, length]), series), select(math.prod(shape))
-    width = max(_TASK // length, 256 if inner > axis else 1)
+    in_place = request.is_plain and all(map(is_readable, pairs.columns))
+    width = max(_TASK // length, 1 if inner < axis else 256 if in_place else 32)
     width = min(width, max(1, MOST_CORE_RUNS * cut.run // (cut.core or 1)))
     blocks = blocks_of(cut, min(width, series))
 
@@ -62,7 +65,9 @@ def roll_series(
 
 def blocks_of(cut: Cut, series: int) -> list[slice]:
     """The positions of each task: so many that summing the core before them costs little."""
-    return split(int(cut.bounds[-1]), max(_TASK // series, 6 * cut.core, cut.run), cut.run)
+    blocks = split(int(cut.bounds[-1]), max(_TASK // series, 6 * cut.core, cut.run), cut.run)
+    edges = {0, *(block.stop for block in blocks), *cut.bounds[::_GROUPS].tolist()}
+    return [slice(*ends) for ends in itertools.pairwise(sorted(edges))]
 
 
 class Sweep(NamedTuple):
@@ -94,7 +99,7 @@ class Sweep(NamedTuple):
                     self._sweep(positions, scale, number > 0)
 
     def _pieces(self, start: int, stop: int, longest: int) -> list[slice]:
-        start, run = max(start, 0), self.cut.run
+        run = self.cut.run
         parts = split(stop - start, max(longest // len(self.pairs.y.values), run), run)
         return [slice(start + part.start, start + part.stop) for part in parts]
 
@@ -110,7 +115,7 @@ class Sweep(NamedTuple):
         cores = self._cores(positions, scale, scratch) if core else None
         if isinstance(cores, int):
             return cores
-        longest = _TASK if direct and self._is_view(scale) else _CONVERTED
+        longest = _TASK if direct and self._is_view(scale) else _COPIED // (len(request.rows) + 1)
         for piece in self._pieces(positions.start, positions.stop, longest):
             runs = self.cut.runs(piece)
             if not (items := len(runs.table) * series):
@@ -135,14 +140,13 @@ class Sweep(NamedTuple):
     def _cores(self, positions: slice, scale: Scale | None, scratch: np.ndarray) -> Any:
         """The table of the runs' cores, or the verdict at which the first pass gives up."""
         cut, series, done = self.cut, len(self.pairs.y.values), 0
-        start = max(0, positions.start - cut.core)
+        start = cut.reach(positions.start, cut.core)
         table, ages = cut.runs(slice(start, positions.stop))
         starts, count = table[:, START], len(table)
         table[:, HISTORY] = 0
         lines, cores = np.empty((2, LINE_FIELDS, count * series))
-        for piece in self._pieces(
-            start, positions.stop, _TASK if self._is_view(scale) else _CONVERTED
-        ):
+        longest = _TASK if self._is_view(scale) else _COPIED // 2
+        for piece in self._pieces(start, positions.stop, longest):
             stop = int(starts.searchsorted(piece.stop))
             if stop > done:
                 runs = Runs(table[done:stop], ages[done:stop])
@@ -207,7 +211,7 @@ class Sweep(NamedTuple):
         _, run, span, core = self.cut
         found: list[set[int]] = [set(), set()]
         stop = min(positions.stop + run, int(self.cut.bounds[-1]))
-        for piece in self._pieces(positions.start - span - core, stop, CHUNK):
+        for piece in self._pieces(self.cut.reach(positions.start, span + core), stop, CHUNK):
             for bands, column in zip(found, self._rows(piece).columns, strict=True):
                 bands.update(scales_of(column))
         return [sorted(bands, reverse=True) or [0] for bands in found]

@@ -50,6 +50,11 @@ class Cut(NamedTuple):
         core = (window // run - 1) * run
         return cls(bounds, run, window - core, core)
 
+    def reach(self, position: int, rows: int) -> int:
+        """The position so many rows earlier, or the first of the same group."""
+        group = self.bounds.searchsorted(position, "right") - 1
+        return max(position - rows, int(self.bounds[group]))
+
     def runs(self, positions: slice) -> Runs:
         """The runs that start at one of the positions."""
         start, stop, run = positions.start, positions.stop, self.run
