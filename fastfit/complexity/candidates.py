@@ -21,13 +21,18 @@ HIGHEST_POWER = 7  # no algorithm that can be timed has a higher one
 FLAT = 1.1  # a curve that rises by less than this factor is constant
 
 
-class Candidate:
+class Candidate(NamedTuple):
     """A law fitted to a series. Its term is scaled to 1 at the largest size, against overflow."""
 
-    def __init__(self, law: str, series: Series, curve: Curve, rate: float = 0.0) -> None:
-        self.law, self.series, self.curve = law, series, curve
-        self.rate = rate  # k of n**k, or log(base) of an exponential
-        self.score = curve.score  # and then its price
+    law: str
+    series: Series
+    curve: Curve
+    rate: float = 0.0  # k of n**k, or log(base) of an exponential
+    price: float = 0.0
+
+    @property
+    def score(self) -> float:
+        return self.curve.score + self.price
 
     def fitted(self, index: int) -> float:
         """The time at one of the sizes."""
@@ -57,12 +62,11 @@ class Contest(NamedTuple):
 def contest(series: Series) -> Contest:
     terms = named_terms(series.sizes)
     named = zip(NAMED, fit_terms(series, terms / terms[-1]).T, strict=True)
-    fits = {law: Candidate(law, series, Curve.of(fit)) for law, fit in named}
+    entries = [Candidate(law, series, Curve.of(fit)) for law, fit in named]
     for law, family in ((POWER, powers(series)), (EXPONENTIAL, _exponentials(series))):
         rate, curve = family.best()
-        fits[law] = Candidate(law, series, curve, rate)
-    for each in fits.values():
-        each.score += _price(each)
+        entries.append(Candidate(law, series, curve, rate))
+    fits = {each.law: each._replace(price=_price(each)) for each in entries}
 
     worthy = [each for each in fits.values() if _stands_alone(each)] + _mixtures(series)
     worthy.sort(key=lambda each: each.score)
@@ -114,8 +118,7 @@ def _mixtures(series: Series) -> list[Candidate]:
         reduced = series._replace(times=series.times / n ** (NAMED[law].power - 1))
         curve = fit_term(reduced, n)
         if curve.coefficient > 2 * curve.overhead:  # the leading term does lead
-            mixtures.append(Candidate(law, series, curve))
-            mixtures[-1].score += PRICE_OF_GROWTH
+            mixtures.append(Candidate(law, series, curve, price=PRICE_OF_GROWTH))
     return mixtures
 
 

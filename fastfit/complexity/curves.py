@@ -23,15 +23,15 @@ class Curve(NamedTuple):
 
     overhead: float
     coefficient: float
+    residuals: Floats
     scale: float
     score: float
-    residuals: Floats
 
     @classmethod
     def of(cls, fit: Floats) -> "Curve":
         """From a column of the kernel's table."""
         overhead, coefficient, scale, score = fit[:RESIDUALS].tolist()
-        return cls(overhead, coefficient, scale, score, fit[RESIDUALS:])
+        return cls(overhead, coefficient, fit[RESIDUALS:], scale, score)
 
 
 def fit_terms(series: Series, terms: Floats) -> Floats:
