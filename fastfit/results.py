@@ -57,6 +57,9 @@ class Result:
         for name, value in fields.items():
             mine[name] = _frozen(value) if isinstance(value, np.ndarray) else value
 
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        Result.__init__(self, **fields)  # arrays come out of a pickle writable
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable: cannot set {name!r}")
 

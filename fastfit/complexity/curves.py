@@ -13,7 +13,7 @@ from fastfit.kernels.contract.growth import RESIDUALS, SCORE
 
 USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run was repeated
 LEAST_NOISE = 0.005
-GRID = np.linspace(0, 1, 40)
+GRID = np.linspace(0, 1, 41)
 ZOOMS = 3
 ALIKE = 0.01  # in score: such rates are within a tenth of a standard error
 

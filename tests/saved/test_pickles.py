@@ -26,3 +26,7 @@ def assert_same(found, expected):
 def test_a_pickle_of_the_first_release(name, backend):
     stored, expected = SAVED[name]
     assert_same(answers(name, pickle.loads(stored)), expected)
+
+
+def test_a_result_stays_read_only():
+    assert not pickle.loads(SAVED["timings"][0]).times.flags.writeable
