@@ -28,6 +28,9 @@ class LDAResult(Result):
     _fields: Fields
     _nan_policy: str
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state if "_fields" in state else _from_first_release(state))
+
     @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
         matrices = ("within", "between") if self._axes.shape[-2] <= _LARGEST_SHOWN else ()
@@ -184,3 +187,17 @@ class LDAResult(Result):
             out[...] = (logs - np.log(np.exp(logs).sum(axis=1, keepdims=True))).mT
 
         return self._decide(X, log_softmax, len(self.classes), np.float64)[0]  # type: ignore[no-any-return]
+
+
+def _from_first_release(state: dict[str, Any]) -> dict[str, Any]:
+    """Its pickles hold each of the `Fields` on its own, in the batch's shape and data's units."""
+    batch = np.shape(state["_n"])
+    names = "priors", "_n", "_centres", "_scalings", "_class_scores", "_eigenvalues", "shrinkage"
+    arrays = (np.asarray(state[name]) for name in names)
+    priors, n, centres, axes, scores, eigenvalues, shrinkage = (
+        array.reshape(-1, *array.shape[len(batch) :]) for array in arrays
+    )
+    exponents = np.zeros(axes.shape[:2], np.int32)
+    fields = Fields(priors, n, centres, axes, scores, np.sqrt(eigenvalues), shrinkage, exponents)
+    kept = {name: state[name] for name in ("classes", "columns", "_count", "_sums", "_nan_policy")}
+    return kept | {"_batch": batch, "_fields": fields}
