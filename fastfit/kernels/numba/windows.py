@@ -133,7 +133,8 @@ def roll(
 def sum_runs(
     x: Array, y: Array, lows: Array | None, runs: Array, lines: Array, scratch: Array
 ) -> int:
-    series, verdict, zero = y.shape[0], 0, np.int64(0)  # a literal would compile helpers anew
+    series, verdict = y.shape[0], 0
+    zero: Any = np.int64(0)  # a literal would compile the helpers anew
     items, space, aimed = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
     table, other = integers(stack(LANE_TABLE)), integers(stack(LANE_TABLE))
     coming = take_runs(table, runs, series, 0)
