@@ -29,7 +29,7 @@ class LDAResult(Result):
     _nan_policy: str
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state if "_fields" in state else _from_first_release(state))
+        super().__setstate__(state if "_fields" in state else _from_first_release(state))
 
     @property
     def _shown(self) -> tuple[str, ...]:  # type: ignore[override]
