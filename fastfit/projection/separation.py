@@ -57,7 +57,7 @@ def careful_solution(
     between, inner = roots[..., None] * gaps, np.sqrt(squared_lengths(within))
     units = np.where(inner > 0, inner, np.inf)
     reach = np.abs(between / units[:, None]).max(axis=(1, 2))
-    varied = ((sums.counts != present).any(axis=1) | inner.any(axis=1)) & (divisors > 0)
+    varied = ((sums.counts != present).any(axis=1) | (inner > 0).any(axis=1)) & (divisors > 0)
     constant = ~inner.any(axis=1) & ~between.any(axis=(1, 2))
     finite = np.isfinite(sums.means).all(axis=(1, 2, 3)) & np.isfinite(inner).all(axis=1)
     if alone:

@@ -259,3 +259,8 @@ def test_a_model_per_time_point(backend):
 def test_errors(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(*IRIS)
+
+
+def test_nan_does_not_hide_that_every_class_has_one_row(backend):
+    with pytest.raises(ValueError, match="more rows than classes"):
+        ff.lda(np.full((2, 40), np.nan), [0, 1], ddof=0, nan_policy="propagate")
