@@ -1,5 +1,6 @@
 """The principal axes of scatter matrices, by the cheapest method that is accurate enough."""
 
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ def _by_lanczos(matrix: np.ndarray, k: int, kernels: Kernels) -> Pairs | None:
     p, done, size = len(matrix), 0, 2 * k + 24
     most = min(p // 2, _REFLECTED)
     basis, terms = np.zeros((most + 2, (p + 31) & -32)), np.zeros((most + 2, most + 2))
-    basis[:2, :p] = np.sin(np.arange(1.0, 2 * p + 1) ** 2).reshape(2, p) * (matrix.diagonal() > 0)
+    basis[:2, :p] = _start_vectors(matrix)
     while size <= most and kernels.extend_basis(matrix, done, size + 2, basis, terms):
         lower = np.tril(terms[2 : size + 2, :size])
         if (found := _by_reflections((lower + np.tril(lower, -1).T)[None], k, kernels)) is None:
@@ -108,6 +109,13 @@ def _by_lanczos(matrix: np.ndarray, k: int, kernels: Kernels) -> Pairs | None:
             return found[0], np.einsum("km,mp->kp", mixes, basis[:size, :p])[None]
         done, size = size + 2, size + size // 8 * 2
     return None
+
+
+def _start_vectors(matrix: np.ndarray) -> np.ndarray:
+    """Two, seeded by the data: fixed ones would hide a component that is orthogonal to both."""
+    squares = matrix.diagonal()
+    generator = np.random.default_rng(zlib.crc32(matrix[squares.argmax()]))
+    return generator.uniform(-1, 1, (2, len(matrix))) * (squares > 0)
 
 
 def of_factors(factors: np.ndarray, k: int, kernels: Kernels, extreme: bool = False) -> Spectrum:
