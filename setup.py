@@ -32,7 +32,6 @@ def entry_point(returns, name, parameters):
 class BuildKernels(build_ext):
     def build_extension(self, extension):
         header = (SOURCES / "fastfit.h").read_text()
-        header = re.sub(r'#include "(.*)"', lambda name: (SOURCES / name[1]).read_text(), header)
         declarations = re.search(r"/\* BEGIN DECLARATIONS.*END DECLARATIONS \*/", header, re.S)[0]
         kernels = re.findall(r"(\w+) \(\*(\w+)\)\((.*?)\);", declarations, re.S)
         entries = [entry_point(*kernel) for kernel in kernels]
@@ -54,7 +53,7 @@ setup(
         Extension(
             MODULE,
             sources=sorted(map(str, SOURCES.glob("*.c"))),
-            depends=sorted(map(str, [ARRAYS, *SOURCES.rglob("*.*")])),
+            depends=sorted(map(str, [ARRAYS, *SOURCES.rglob("*.h")])),
             include_dirs=[str(SOURCES), np.get_include()],
             libraries=[] if os.name == "nt" else ["m"],
             py_limited_api=STABLE_ABI,
