@@ -1,6 +1,7 @@
 import datetime
 import enum
 import io
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -344,3 +345,21 @@ def test_few_labels_in_many_rows_give_sorted_groups(hold):
     fit = ff.linregress(x, x * picks, by=hold(np.array(["b", "c", "a"])[picks].tolist()))
     assert fit.groups.tolist() == ["a", "b", "c"]
     np.testing.assert_allclose(fit.slope, [2, 0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "u4", "i8", ">u8", ">M8[s]"])
+@pytest.mark.parametrize("step", [1, 2])
+def test_masked_codes_take_four_bytes_a_row_and_spare_the_input(dtype, step):
+    numbers = np.arange(step * 400_000) % 99 + 7
+    values = numbers.astype(dtype)[::step]
+    by, kernels = np.ma.array(values, mask=numbers[::step] == 9), select(0)
+    labels = Labels(by, "by", len(by))
+    labels.encode(slice(9), kernels)
+    tracemalloc.start()
+    found = labels.encode(slice(None), kernels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * len(by)
+    assert_array_equal(found.places(), np.where(by.mask, -1, numbers[::step] - 7))
+    assert_array_equal(found.labels, np.arange(7, 106).astype(dtype))
+    assert_array_equal(values, numbers.astype(dtype)[::step])

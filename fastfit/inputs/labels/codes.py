@@ -34,9 +34,11 @@ class Codes(NamedTuple):
         places[places.view(np.uint64) >= len(self.labels)] = -1
         return places
 
-    def without(self, missing: np.ndarray) -> "Codes":
-        """The same, with no label for the flagged rows."""
-        codes = np.subtract(self.codes, self.offset, out=np.empty(len(self.codes), np.int32))
+    def without(self, missing: np.ndarray, given: np.ndarray) -> "Codes":
+        """The same, with no label for the flagged rows; in place, unless the codes are `given`."""
+        is_given = np.may_share_memory(self.codes, given)
+        codes = np.empty(len(self.codes), np.int32) if is_given else self.codes
+        np.subtract(self.codes, self.offset, out=codes)
         codes |= -missing.view(np.int8)
         return self._replace(codes=codes, offset=0)
 
@@ -93,7 +95,7 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
         codes, labels = _hashed(values, dtype, kernels)
         return relabelled(codes, *ranked(labels), kernels)
     if kind in "mM":
-        values = values.astype(native, copy=False).view(np.int64)
+        values = values.view(np.dtype(np.int64).newbyteorder(values.dtype.byteorder))
     if kind != "f" and (found := _dense(values, native, kernels, estimate)):
         return found
     codes, labels = _hashed(values, np.dtype(np.float64 if kind == "f" else np.int64), kernels)
@@ -117,18 +119,17 @@ def _dense(
     values: np.ndarray, dtype: np.dtype, kernels: Kernels, estimate: Estimate
 ) -> Codes | None:
     """Integers as their own codes, unless a table over their range would cost more than a hash."""
-    count, codes = len(values), values
-    if not count:
+    if not (count := len(values)):
         return None
-    if not can_be_codes(values):
-        if values.dtype == np.uint64:  # it wraps around here, and back in the labels
-            values = values.view(np.int64)
-        wide = values.itemsize == 8 or values.dtype.str[1:] == "u4"
-        codes = np.require(values, np.int64 if wide else np.int32, ["C", "A"])
-    ends = np.empty(2, np.int64)
-    for part in [codes] if count <= 4096 else [codes[:256], codes]:  # sparse ones mostly show early
-        kernels.integer_range(part, ends)
-        low, high = ends.tolist()
+    if values.itemsize < 4:
+        values = values.astype(np.int32)
+    elif values.dtype.kind == "u":  # they wrap around here, and back in the labels
+        values = values.view(values.dtype.str.replace("u", "i"))
+    in_place, ends = can_be_codes(values), np.empty(2, np.int64)
+    for part in [values] if count <= 4096 else [values[:256], values]:  # sparse ones show early
+        if in_place:
+            kernels.integer_range(part, ends)
+        low, high = ends.tolist() if in_place else (int(part.min()), int(part.max()))
         span = high - low + 1
         if span > 256 and span > count // 128 and (span > 2 * count or span > 3 * estimate()):
             return None
@@ -136,7 +137,10 @@ def _dense(
         return None
     if low < 0 <= high and dtype.kind == "u":
         return None
-    return Codes(codes, low, np.arange(low, high + 1, dtype=np.int64).astype(dtype, copy=False))
+    labels = np.arange(low, high + 1, dtype=np.int64).astype(dtype, copy=False)
+    if in_place:
+        return Codes(values, low, labels)
+    return Codes(np.subtract(values, low, out=np.empty(count, np.int32)), 0, labels)
 
 
 def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:

@@ -88,7 +88,7 @@ class _Array:
             return encode_array(values, self.name, kernels, estimate)
         if values.dtype.kind == "O":  # what is masked may be of any kind
             return encode_array(np.where(missing, None, values), self.name, kernels, estimate)  # type: ignore[call-overload]
-        return encode_array(values, self.name, kernels, estimate).without(missing)
+        return encode_array(values, self.name, kernels, estimate).without(missing, values)
 
     def sample(self, rows: np.ndarray) -> Source:
         missing = None if self.missing is None else self.missing[rows]
