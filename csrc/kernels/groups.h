@@ -2,6 +2,7 @@
 
 #define CACHED_GROUPS 4096 /* the sums of more groups are prefetched */
 #define TALLIED_GROUPS 1024 /* the sums of no more groups are tallied on the stack */
+#define TALLIED_ROWS 65536  /* rows that one tally adds up: its rounding grows with them */
 #define STRETCH 512        /* rows between two looks for a run of one group */
 #define SHORTEST_RUN 16
 #define SOON 24 /* rows between the prefetch of a group and its use */
@@ -143,6 +144,17 @@ INLINE void add_run(group_input in, ptrdiff_t start, ptrdiff_t stop, int aiming)
     for (int k = 0; k < FF_SUM_FIELDS; k++) s[k] = table[k * LANES] + (k < FF_SUM_1 ? 0 : s[k]);
 }
 
+/* Move the tally to the sums. */
+INLINE void empty_tally(group_input in) {
+    for (uint64_t group = 0; group < in.groups; group++) {
+        double *s = in.sums + group * FF_SUM_FIELDS;
+        double *four = in.tally + 4 * group, *two = in.tally + 4 * TALLIED_GROUPS + 2 * group;
+        s[FF_SUM_U] += four[0], s[FF_SUM_V] += four[1], s[FF_SUM_UU] += four[2], s[FF_SUM_VV] += four[3];
+        s[FF_SUM_1] += two[0], s[FF_SUM_UV] += two[1];
+        four[0] = four[1] = four[2] = four[3] = two[0] = two[1] = 0;
+    }
+}
+
 static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *weights,
                        int64_t skip_nan, const ff_array *codes, int64_t offset, int64_t pass,
                        const ff_array *sums) {
@@ -153,14 +165,14 @@ static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *wei
     group_input wide = in;
     wide.pairs = (pair_run){x->data, y->data, NULL, 8, 8, 0}, wide.code_size = 8;
     _Alignas(64) double tally[6 * TALLIED_GROUPS];
-    double *pairs = tally + 4 * TALLIED_GROUPS;
     if (usual && in.groups <= TALLIED_GROUPS && codes->shape[0] > 8 * sums->shape[0]) {
         wide.tally = memset(tally, 0, 4 * in.groups * sizeof(double));
-        memset(pairs, 0, 2 * in.groups * sizeof(double));
+        memset(tally + 4 * TALLIED_GROUPS, 0, 2 * in.groups * sizeof(double));
     }
     group_input narrow = wide;
     narrow.code_size = 4;
-    for (ptrdiff_t start = 0, stop, length = codes->shape[0]; start < length; start = stop) {
+    for (ptrdiff_t start = 0, stop, emptied = 0, length = codes->shape[0]; start < length; start = stop) {
+        if (wide.tally && start - emptied >= TALLIED_ROWS) empty_tally(wide), emptied = start;
         ptrdiff_t limit = least(start + BLOCK, length);
         stop = in.code_size == 8 ? end_of_run(wide, start, limit) : end_of_run(narrow, start, limit);
         if (stop - start >= SHORTEST_RUN) {
@@ -179,11 +191,7 @@ static void sum_groups(const ff_array *x, const ff_array *y, const ff_array *wei
         else
             add_to_groups(narrow, start, stop, pass != FF_LATER_PASS, 1);
     }
-    for (uint64_t group = 0; wide.tally && group < in.groups; group++) {
-        double *s = in.sums + group * FF_SUM_FIELDS, *four = tally + 4 * group;
-        s[FF_SUM_U] += four[0], s[FF_SUM_V] += four[1], s[FF_SUM_UU] += four[2], s[FF_SUM_VV] += four[3];
-        s[FF_SUM_1] += pairs[2 * group], s[FF_SUM_UV] += pairs[2 * group + 1];
-    }
+    if (wide.tally) empty_tally(wide);
 }
 
 static int64_t settle_groups(const ff_array *sums, const ff_array *lines) {

@@ -18,6 +18,7 @@ from fastfit.states.lines import Lines, Summary
 from fastfit.states.spans import PIECE, Convert, Span, readable
 
 HEAD = 16  # rows per group that show whether fits are tight
+STEEPEST = 2.0**100  # the square of a steeper aim could overflow at a distant x
 MANY = 1 << 14  # groups whose sums leave the cache
 
 # The first arguments of sum_groups: x, y, weights, skip_nan, codes and offset.
@@ -89,7 +90,9 @@ class GroupSpan(Span):
             head = 0
         else:
             settle_rows(_sliced(once, slice(head)), self.sums, table, self.kernels)
-            first = RESUMED_PASS if np.count_nonzero(self.sums[:, field.AIM_TILT]) else FIRST_PASS
+            if (steepest := np.abs(self.sums[:, field.AIM_TILT]).max()) > STEEPEST:
+                return self.fold(convert)
+            first = RESUMED_PASS if steepest else FIRST_PASS
 
         verdict = self._pass(lambda: rows_from(head), first)
         for _ in range(field.MOST_PASSES):

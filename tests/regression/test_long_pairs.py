@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit as ff
+from fastfit.kernels import select
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -70,6 +71,23 @@ def test_groups_few_or_small_and_loose_or_tight(groups, noise):
             fits.append(ff.linregress(x + 100, y, by=codes - 7))
     check(fits[0], two_passes(x + 100, y, codes), 1e-8)
     assert_array_equal(fits[0].stderr, fits[1].stderr)
+
+
+def test_a_steep_start_does_not_overflow_at_distant_x():
+    rng, steps = np.random.default_rng(6), np.arange(ROWS)
+    x = steps * np.where(steps < 1000, 1e-110, 1e50)
+    y = np.where(steps < 1000, steps, rng.random(len(steps)))
+    check(ff.linregress(x, y, by=steps % 2), two_passes(x, y, steps % 2))
+
+
+def test_rounding_does_not_pile_up_in_long_groups_of_few_values(backend):
+    if backend == "c" and "avx" not in select(0).simd:
+        pytest.skip("this variant keeps no tally")
+    rng, rows = np.random.default_rng(7), 2_000_000
+    codes, x = rng.integers(0, 2, rows), 0.1 * rng.integers(0, 3, rows)
+    y = 0.7 * x + 0.03 * rng.integers(0, 2, rows)
+    apart = [ff.linregress(x[codes == code], y[codes == code]).stderr for code in (0, 1)]
+    assert_allclose(ff.linregress(x, y, by=codes).stderr, apart, 1e-11)
 
 
 def test_a_rare_label_outside_the_range_of_the_rest():

@@ -22,6 +22,7 @@ __all__ = ["settle_groups", "sum_groups"]
 CACHED_GROUPS = 4096  # the sums of more groups are prefetched
 TALLIED_GROUPS = 1024  # the sums of no more groups are tallied on the stack
 FOURS, TWOS = 4 * TALLIED_GROUPS, 2 * TALLIED_GROUPS
+TALLIED_ROWS = 1 << 16  # rows that one tally adds up: its rounding grows with them
 STRETCH = 512  # rows between two looks for a run of one group
 SHORTEST_RUN = 16
 SOON = 24  # rows between the prefetch of a group and its use
@@ -179,6 +180,20 @@ def _add_run(given: Any, start: int, stop: int, s: Vec, aiming: bool) -> None:
         s[k] = table[k * LANES] + (0.0 if k < SUM_1 else s[k])
 
 
+@inline
+def _empty_tally(fours: Vec, twos: Vec, sums: Array) -> None:
+    """Move the tally to the sums."""
+    for group in range(sums.shape[0]):
+        s, four, two = row(sums, group), advance(fours, 4 * group), advance(twos, 2 * group)
+        s[field.SUM_U] += four[0]
+        s[field.SUM_V] += four[1]
+        s[field.SUM_UU] += four[2]
+        s[field.SUM_VV] += four[3]
+        s[SUM_1] += two[0]
+        s[field.SUM_UV] += two[1]
+        four[0] = four[1] = four[2] = four[3] = two[0] = two[1] = 0.0
+
+
 @kernel
 def sum_groups(
     x: Array,
@@ -193,7 +208,7 @@ def sum_groups(
     inputs = advance(x, 0), advance(y, 0), advance(either(weights, x), 0)
     given, aiming = (inputs, weights is not None, skip_nan), which_pass != field.LATER_PASS
     labels, groups, length = advance(codes, 0), np.uint64(sums.shape[0]), codes.shape[0]
-    places, start = (labels, offset, advance(sums, 0), groups), 0
+    places, start, emptied = (labels, offset, advance(sums, 0), groups), 0, 0
     fours, twos = stack(FOURS), stack(TWOS)
     tallied = weights is None and groups <= TALLIED_GROUPS and length > 8 * sums.shape[0]
     for k in range(4 * sums.shape[0] if tallied else 0):
@@ -218,14 +233,9 @@ def sum_groups(
             else:
                 _tally_stretch(given, places, (fours, twos), start, aiming, True)
         start = stop
-    for group in range(sums.shape[0] if tallied else 0):
-        s, four, two = row(sums, group), advance(fours, 4 * group), advance(twos, 2 * group)
-        s[field.SUM_U] += four[0]
-        s[field.SUM_V] += four[1]
-        s[field.SUM_UU] += four[2]
-        s[field.SUM_VV] += four[3]
-        s[SUM_1] += two[0]
-        s[field.SUM_UV] += two[1]
+        if tallied and (start - emptied >= TALLIED_ROWS or start == length):
+            _empty_tally(fours, twos, sums)
+            emptied = start
 
 
 @kernel
