@@ -20,7 +20,8 @@ INLINE vec rounded_once(vec a, vec b, vec c) {
 #if LANES > 2
     return multiply_add(a, b, c);
 #else
-    for (int lane = 0; lane < LANES; lane++) LANE(c, lane) = fma(LANE(a, lane), LANE(b, lane), LANE(c, lane));
+    for (int lane = 0; lane < LANES; lane++)
+        LANE(c, lane) = fma(LANE(a, lane), LANE(b, lane), LANE(c, lane));
     return c;
 #endif
 }
@@ -45,7 +46,8 @@ INLINE double leading_value(vec values) { return LANE(values, 0); }
 
 /* The value in each lane's row, `stride` bytes per row. Lanes past `count` are arbitrary. */
 INLINE vec load_rows(const char *from, ptrdiff_t itemsize, ptrdiff_t stride, ptrdiff_t count) {
-    return stride == itemsize ? load_real_first(from, itemsize, 0, count) : load_lanes(from, itemsize, stride, count);
+    return stride == itemsize ? load_real_first(from, itemsize, 0, count)
+                              : load_lanes(from, itemsize, stride, count);
 }
 
 /* Copy `count` rows of p columns, `down` and `across` bytes apart, to columns `pitch` apart. */
@@ -56,13 +58,15 @@ INLINE void copy_to_columns(const char *from, ptrdiff_t itemsize, ptrdiff_t down
             for (ptrdiff_t j = 0; j < p; j += LANES) {
                 vec tile[LANES];
                 if (r + LANES <= count && j + LANES <= p) {
-                    WHOLE_LOOP for (int i = 0; i < LANES; i++) tile[i] = load_real(from + (r + i) * down, itemsize, j);
+                    WHOLE_LOOP for (int i = 0; i < LANES; i++)
+                        tile[i] = load_real(from + (r + i) * down, itemsize, j);
                     transpose_tile(tile);
                     WHOLE_LOOP for (int i = 0; i < LANES; i++) store(to + (j + i) * pitch + r, tile[i]);
                     continue;
                 }
                 WHOLE_LOOP for (int i = 0; i < LANES; i++)
-                    tile[i] = load_real_first(from + least(r + i, count - 1) * down, itemsize, j, p - j);
+                    tile[i] =
+                        load_real_first(from + least(r + i, count - 1) * down, itemsize, j, p - j);
                 transpose_tile(tile);
                 WHOLE_LOOP for (int i = 0; i < LANES; i++)
                     if (j + i < p) store(to + (j + i) * pitch + r, tile[i]);
@@ -75,7 +79,8 @@ INLINE void copy_to_columns(const char *from, ptrdiff_t itemsize, ptrdiff_t down
             if (p == 1) prefetch((const void *)((uintptr_t)from + (uintptr_t)((r + 256) * itemsize)));
             store(to + r, load_real(from, itemsize, r));
         }
-        for (; r < count; r += LANES) store(to + r, load_rows(from + r * down, itemsize, down, count - r));
+        for (; r < count; r += LANES)
+            store(to + r, load_rows(from + r * down, itemsize, down, count - r));
     }
 }
 

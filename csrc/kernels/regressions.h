@@ -18,7 +18,8 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
         for (ptrdiff_t j = 0; j < q; j++) {
             double *own = inverse + j * pitch;
             for (ptrdiff_t i = 0; i <= j; i++) {
-                store(column + i * LANES, of_members(matrices, first, i * (matrices->strides[2] >> 3) + j));
+                store(column + i * LANES,
+                      of_members(matrices, first, i * (matrices->strides[2] >> 3) + j));
                 store(own + i * LANES, splat(i == j));
             }
             vec explained = splat(0), diagonal = load(column + j * LANES);
@@ -26,11 +27,13 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
                 const double *earlier = inverse + k * pitch;
                 vec product = load(column + k * LANES);
                 for (ptrdiff_t i = 0; i < k && !factored; i++)
-                    product = multiply_add(load(earlier + i * LANES), load(column + i * LANES), product);
+                    product =
+                        multiply_add(load(earlier + i * LANES), load(column + i * LANES), product);
                 vec share = product * load(reciprocal + k * LANES);
                 explained = multiply_add(product, factored ? product : share, explained);
                 for (ptrdiff_t i = 0; i <= k; i++)
-                    store(own + i * LANES, multiply_add(-share, load(earlier + i * LANES), load(own + i * LANES)));
+                    store(own + i * LANES,
+                          multiply_add(-share, load(earlier + i * LANES), load(own + i * LANES)));
             }
             vec pivot = factored ? diagonal * diagonal : diagonal - explained;
             store(reciprocal + j * LANES, 1.0 / (factored ? diagonal : pivot));
@@ -50,13 +53,15 @@ static int64_t eliminate(const ff_array *matrices, int64_t factored, const ff_ar
             store(pivots + j * LANES, pivot);
             store(table + STEP_EXPLAINED * pitch + j * LANES, explained);
             store(table + STEP_SIZE * pitch + j * LANES, size);
-            settled &= at_most(size, (j < p ? 0x1p8 : 0x1p12) * pivot) & less(magnitude(level), splat(INFINITY));
+            settled &= at_most(size, (j < p ? 0x1p8 : 0x1p12) * pivot) &
+                       less(magnitude(level), splat(INFINITY));
         }
         store(variances + p * LANES, level_variance);
         for (ptrdiff_t lane = 0; lane < least(LANES, members - first); lane++) {
             for (ptrdiff_t k = 0; k < STEP_ROWS; k++)
                 for (ptrdiff_t j = 0; j < q; j++)
-                    ((double *)inner_row(steps, first + lane, k))[j] = table[k * pitch + j * LANES + lane];
+                    ((double *)inner_row(steps, first + lane, k))[j] =
+                        table[k * pitch + j * LANES + lane];
             for (ptrdiff_t j = 0; inverses && j < q; j++)
                 for (ptrdiff_t i = 0; i < q; i++)
                     ((double *)inner_row(inverses, first + lane, j))[i] =
@@ -78,7 +83,8 @@ static void orthogonalise(const ff_array *matrix, const ff_array *inverse, const
             vec dots = load_first(earlier + end, rest) * load_first(column + end, rest);
             for (ptrdiff_t i = 0; i < end; i += LANES) dots += load(earlier + i) * load(column + i);
             const double product = total(dots), share = product / pivots[k];
-            for (ptrdiff_t i = 0; i <= k; i += LANES) store(own + i, load(own + i) - share * load(earlier + i));
+            for (ptrdiff_t i = 0; i <= k; i += LANES)
+                store(own + i, load(own + i) - share * load(earlier + i));
             taken += product * share;
         }
         own[j] = 1, explained[j] = taken, pivots[j] = column[j] - taken;
@@ -101,7 +107,9 @@ INLINE void put_totals(const double *from, ptrdiff_t count, double *highs, doubl
     }
 }
 
-INLINE void add_doubled(double *sum, doubled term) { store_doubled(sum, doubled_sum(load_doubled(sum), term)); }
+INLINE void add_doubled(double *sum, doubled term) {
+    store_doubled(sum, doubled_sum(load_doubled(sum), term));
+}
 
 /* One row per lane. */
 static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *weights,
@@ -117,7 +125,9 @@ static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *
         memset(products, 0, sizeof(double) * (size_t)((p + 2) * pair));
         for (ptrdiff_t i = 0; i < n; i += LANES) {
             const char *rows = inner_row(x, member, i);
-            vec w = weights ? load_rows(inner_row(weights, member, i), 8, weights->strides[1], n - i) : splat(1);
+            vec w = weights
+                        ? load_rows(inner_row(weights, member, i), 8, weights->strides[1], n - i)
+                        : splat(1);
             mask kept = first_lanes(n - i) & ~equal(w, zero);
             vec ys = only(kept, load_rows(inner_row(y, member, i), y->itemsize, y->strides[1], n - i));
             doubled r = doubled_sum((doubled){ys, zero}, (doubled){splat(-high[p]), splat(-low[p])});
@@ -125,13 +135,18 @@ static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *
             load_columns(rows, itemsize, down, across, least(LANES, n - i), x->shape[2], columns, pair);
             for (ptrdiff_t j = 0; j < p; j++) {
                 if (scales && j) { /* T[j + 1] = 2 t T[j] - T[j - 1] */
-                    doubled next = doubled_sum(doubled_product(twice, value), (doubled){-before.high, -before.low});
+                    doubled next = doubled_sum(doubled_product(twice, value),
+                                               (doubled){-before.high, -before.low});
                     before = value, value = exact_sum(next.high, next.low);
                 } else {
-                    prefetch((const void *)((uintptr_t)rows + (uintptr_t)((j % LANES + 4 * LANES) * down + j * across)));
-                    value = exact_sum(where(kept, load(columns + j * pair), splat(centre[j])), splat(-centre[j]));
+                    prefetch(
+                        (const void *)((uintptr_t)rows +
+                                       (uintptr_t)((j % LANES + 4 * LANES) * down + j * across)));
+                    value = exact_sum(where(kept, load(columns + j * pair), splat(centre[j])),
+                                      splat(-centre[j]));
                     if (scales) {
-                        value = doubled_product(value, (doubled){splat(*(double *)row(scales, member)), zero});
+                        value = doubled_product(
+                            value, (doubled){splat(*(double *)row(scales, member)), zero});
                         twice = (doubled){2.0 * value.high, 2.0 * value.low};
                     }
                 }
@@ -141,7 +156,8 @@ static void sum_residuals(const ff_array *x, const ff_array *y, const ff_array *
             r = exact_sum(only(kept, r.high), only(kept, r.low));
             doubled weighted = weights ? doubled_product(r, (doubled){w, zero}) : r;
             for (ptrdiff_t j = 0; j < p; j++)
-                add_doubled(products + j * pair, doubled_product(load_doubled(columns + j * pair), weighted));
+                add_doubled(products + j * pair,
+                            doubled_product(load_doubled(columns + j * pair), weighted));
             add_doubled(products + p * pair, weighted);
             add_doubled(products + (p + 1) * pair, doubled_product(r, weighted));
         }

@@ -155,10 +155,8 @@ class PolynomialDesign(Design):
             return read_block(table, self.kernels, factored)
 
         sums = self.over_rows(task, merged)
-        if np.isnan(sums.means).any():
-            super().careful_sums(
-                False
-            )  # raises the error for a value that is not finite, if there is one
+        if np.isnan(sums.means).any():  # raise the error for a value that is not finite, if any
+            super().careful_sums(False)
         return sums
 
     def precisions(self) -> Any:

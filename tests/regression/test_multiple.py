@@ -459,3 +459,37 @@ def test_a_coefficient_that_overflows_is_an_error():
 def test_very_many_columns():
     X, y = noisy(13, 1400, 650, noise=9)
     assert_allclose(ff.ols(X, y).coef, np.linalg.lstsq(X - X.mean(axis=0), y)[0], atol=1e-11)
+
+
+@pytest.mark.parametrize("leverage", [1, 1e3])
+def test_r2_of_a_long_fit_with_large_cancelling_coefficients(leverage):
+    X, y = noisy(14, 31, 3)
+    X[:, 1] = X[:, 0] + 1e-10 * X[:, 1]
+    X[-1, 1] *= leverage  # ends the collinearity, in a row that the sample lacks
+    order = np.arange(540_000) % 30
+    order[1] = 30
+    counts = np.bincount(order)
+    residual = exact_fit(X, y, counts.tolist())[2] * (31 - 4)
+    total = exact_fit(X[:, :0], y, counts.tolist())[2] * (31 - 1)
+    assert_allclose(ff.ols(X[order], y[order]).r2, float(1 - residual / total), rtol=1e-13)
+    assert_allclose(ff.ols(X, y, weights=counts).r2, float(1 - residual / total), rtol=1e-13)
+
+
+@pytest.mark.parametrize("times", [121, 128, 129, 8000, 60_000])
+def test_rounding_does_not_add_up_over_rows_that_repeat(times):
+    X, y = B[:16, :1] + NOISE[:16, None], B[:16, 0] + NOISE[:16] + NOISE[4:] / 16
+    variance = exact_fit(X, y)[2] * 14 * times / (16 * times - 2)
+    fit = ff.ols(np.tile(X, (times, 1)), np.tile(y, times))
+    assert_allclose(fit.residual_std, float(variance) ** 0.5, rtol=2e-12)
+
+
+def test_one_x_for_many_ys_omits_missing_weights():
+    X, y = noisy(15, 400, 3)
+    ys, weights = y + np.random.default_rng(0).normal(size=(100, 400)), np.ones(400, ">f8")
+    weights[7] = np.nan
+    right = ff.ols(np.delete(X, 7, 0), np.delete(ys, 7, 1))
+    assert_same(ff.ols(X, ys, weights=weights, nan_policy="omit"), right)
+    curves = ff.polyreg(X[:, 0], ys, 3, weights=weights, nan_policy="omit")
+    assert_same(curves, ff.polyreg(np.delete(X[:, 0], 7), np.delete(ys, 7, 1), 3))
+    with pytest.raises(ValueError, match="row 7 has nan"):
+        ff.ols(X, ys, weights=weights)

@@ -172,3 +172,10 @@ def test_many_ys_that_share_x_equal_single_fits(x):
         for name in "coef", "stderr", "r2", "n":
             assert_allclose(getattr(fit, name)[member], getattr(right, name), 1e-11, err_msg=name)
         assert_allclose(fit.predict(x)[member], right.predict(x), 1e-11, 1e-13)
+
+
+def test_a_perfect_fit_keeps_coefficients_whose_variances_overflow():
+    x, y = 2**60 + np.arange(13), np.arange(13.0) % 2
+    highest = -(2**11) / np.prod(np.arange(1.0, 13))  # the 12th difference, over 12!
+    fit = ff.polyreg(x, y, 12)
+    assert np.allclose(fit.coef[[0, -1]], [highest * 2.0**720, highest], rtol=1e-12, atol=0)

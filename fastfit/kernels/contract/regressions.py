@@ -44,7 +44,7 @@ def residual_scratch(q: int) -> np.ndarray:
 
 def products_length(p: int, k: int) -> int:
     """Of the scratch for `sum_products`."""
-    return padded(p + k + 1) * (p + 6) + (p + 10) * 136 + 8
+    return padded(p + k + 1) * (2 * p + 11) + (p + 10) * 136 + 8
 
 
 @cache

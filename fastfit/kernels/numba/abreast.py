@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastfit.kernels.contract.regressions import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
-from fastfit.kernels.numba.columns import called, exact_sum, load_columns
+from fastfit.kernels.numba.columns import exact_sum, load_columns
+from fastfit.kernels.numba.compiling import called
 from fastfit.kernels.numba.crossing import DOTS, Columns, Weights, dot_columns, four_columns
 from fastfit.kernels.numba.memory import advance, load, prefetch, stack, store
 from fastfit.kernels.numba.target import LANES

@@ -1,13 +1,12 @@
 """Some rows of a fit, copied column by column, so that each lane holds one row."""
 
-from typing import Any, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 
-from fastfit.kernels.numba.compiling import _OPTIONS, Function, inline
+from fastfit.kernels.numba.compiling import called, inline
 from fastfit.kernels.numba.line import sum_error
 from fastfit.kernels.numba.memory import advance, load, load_first, prefetch, row, store
 from fastfit.kernels.numba.target import LANES
@@ -40,12 +39,6 @@ rounded_once = operation(  # a * b + c, on any CPU
 first_value = operation(
     types.float64, (REALS,), lambda builder, values: builder.extract_element(values, INT64(0))
 )
-
-
-def called(function: Function) -> Function:
-    """A long helper, which is not compiled into each of its callers."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
 
 
 @inline

@@ -30,6 +30,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def called(function: Function) -> Function:
+    """A long helper, which is not compiled into each of its callers."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
 def kernel(function: Function) -> Function:
     """A kernel, compiled on first use for each mix of dtypes.
 

@@ -8,8 +8,8 @@ from numba import types
 from numba.core import cgutils
 
 from fastfit.kernels.contract.regressions import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
-from fastfit.kernels.numba.columns import Array, called, load_columns, load_rows, rounded_once
-from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.columns import Array, exact_sum, load_columns, load_rows, rounded_once
+from fastfit.kernels.numba.compiling import called, inline, kernel
 from fastfit.kernels.numba.line import sum_error
 from fastfit.kernels.numba.memory import advance, either, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
@@ -34,7 +34,7 @@ from fastfit.kernels.numba.vector import (
 __all__ = ["sum_products"]
 
 ROWS, TARGETS, SAMPLE, DOTS = 128, 8, 16, 8 * LANES
-PITCH = ROWS + 8
+PITCH, RUN = ROWS + 8, 16 * ROWS
 # x and ys: the pointer, the item size, and the strides in values from row to row and from column
 # to column. weights: the pointer, the stride, and whether there are any.
 Columns = tuple[Vec, int, int, int]
@@ -175,6 +175,18 @@ def _load_roots(
     return total(kept), total(weight)
 
 
+@inline
+def _carry_sums(sums: Vec, length: int, is_first: bool) -> None:
+    """Move the sums of a run of rows into those after them, and leave what that rounds off.
+
+    Rounding would otherwise grow with the number of rows, fastest where they repeat.
+    """
+    for i in range(0, length, LANES):
+        high, low = exact_sum(splat(0.0) if is_first else load(sums, length + i), load(sums, i))
+        store(sums, length + i, high)
+        store(sums, i, low)
+
+
 @called
 def cross_member(
     x: Columns, ys: Columns, weights: Weights, shape: tuple[int, int, int], interval: Any,
@@ -188,7 +200,8 @@ def cross_member(
     every, fixed, blocks, stored = p + 1 + k, (p + 2) & -2, p // 4 + 1, 1 if interval[0] else p
     width, padded = 4 * ((every + 1) & -2), (every + 7) & -8
     centres, squares, sums = scratch, advance(scratch, padded), advance(scratch, 2 * padded)
-    panel, rest = advance(sums, blocks * width), advance(out, (p + PRODUCT_ROWS) * down)
+    length = padded + blocks * width  # of the squares and sums, and again of what is carried
+    panel, rest = advance(squares, 2 * length), advance(out, (p + PRODUCT_ROWS) * down)
     roots, own_sums = advance(panel, p * PITCH), advance(sums, (p >> 2) * width + (p & 3))
     # What comes next is fetched evenly during the products. Rows in one piece count as columns.
     x_bits, y_bits = 3 if x[1] == 4 else 4, 3 if ys[1] == 4 else 4
@@ -198,7 +211,7 @@ def cross_member(
     x_share = x_lines // (blocks * (min(every, fixed + TARGETS) // 2 - p // 4)) + 1
     y_share = (2 << y_bits) // blocks + 1 if k > 1 else 0
     for attempt in range(2):
-        for v in range((padded + blocks * width) // LANES):
+        for v in range(length // LANES):
             store(squares, v * LANES, splat(0.0))
         counted, choosing = 0.0, attempt == 0
         for start in range(-ROWS if choosing and n > ROWS else 0, n, ROWS):
@@ -245,6 +258,10 @@ def cross_member(
                             store(into, v * LANES, load(into, v * LANES) + added)
                 first = stop
             counted, choosing = counted + (kept if start >= 0 else 0.0), False
+            if start >= 0 and (start + ROWS) & (RUN - 1) == 0:
+                _carry_sums(squares, length, start < RUN)
+        for i in range(0, length if n > RUN - ROWS else 0, LANES):
+            store(squares, i, load(squares, i) + load(squares, length + i))
         weight, near = own_sums[4 * p], True
         rest[TOTALS * down], rest[TOTALS * down + 1] = weight, counted
         share = 0.0 if weight == 0 else 1 / weight

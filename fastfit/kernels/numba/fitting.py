@@ -20,8 +20,8 @@ from fastfit.kernels.contract.regressions import (
 )
 from fastfit.kernels.numba import refining, regressions
 from fastfit.kernels.numba.abreast import cross_abreast
-from fastfit.kernels.numba.columns import PAIR, Array, called, first_value, load_rows, rounded_once
-from fastfit.kernels.numba.compiling import inline, kernel
+from fastfit.kernels.numba.columns import PAIR, Array, first_value, load_rows, rounded_once
+from fastfit.kernels.numba.compiling import called, inline, kernel
 from fastfit.kernels.numba.crossing import Columns, Weights, cross_member
 from fastfit.kernels.numba.memory import advance, either, row, stack, store
 from fastfit.kernels.numba.target import LANES

@@ -91,17 +91,28 @@ class Batch:
             powers[members] = own
         return self.records, powers
 
-    def _fit_shared(self) -> None:
-        table = self._table
+    def _left_by_sharing(self) -> np.ndarray:
+        """Fit the members that can share X's products, and flag the others."""
+        table, left = self._table, np.empty(self._table.batch, bool)
         first = table.members((slice(1),))._replace(nan_policy="propagate")
-        design, left = self._design_of(first, self._kernels), np.empty(table.batch, bool)
 
         def task(members: slice) -> None:
             targets = table.parts[-1].map(lambda array: array[members, :, 0])
             left[members] = fit_sharing(design, targets, self.records[members].T)
 
-        # A long group shares out its rows instead.
-        (parallel_map if table.n < 4096 else lambda *both: list(map(*both)))(task, self._groups)
+        try:
+            design = self._design_of(first, self._kernels)
+            if table.n < 4096:
+                parallel_map(task, self._groups)
+            else:  # a long group shares out its rows instead
+                for members in self._groups:
+                    task(members)
+        except ValueError:  # a bad weight, which each member refuses or omits by its own policy
+            left[...] = True
+        return left
+
+    def _fit_shared(self) -> None:
+        table, left = self._table, self._left_by_sharing()
         numbers = np.flatnonzero(left)
         if 2 * len(numbers) > len(left):
             self._fit(table, np.arange(len(left)))

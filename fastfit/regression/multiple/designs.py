@@ -100,7 +100,7 @@ class Design:
 
     def plain_sums(self, mixes: np.ndarray | None = None) -> Sums | None:
         """The products of a single member whose values need no care."""
-        fits = len(self.numbers) == 1 < self.width and (mixes is not None or self.width <= _WIDEST)
+        fits = len(self.numbers) == 1 < self.width <= _WIDEST
         table = self.products(None, mixes) if fits else None
         return as_sums(table) if table is not None and sound_columns(table).all() else None
 

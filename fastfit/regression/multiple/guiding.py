@@ -6,7 +6,6 @@ That gives the triangular factor, as QR would, and a small correction to the sam
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -37,6 +36,9 @@ def guided(design: Design) -> tuple[Solution, bool] | None:
     if not worst < LITTLE_CANCELLATION:  # the sample has misled
         return None
     sums = _unmixed(mixed.as_factors(), mixes)
+    squares = (sums.matrices[0, 0, :, -1] ** 2).sum()
+    if not inner.steps[0, SIZE, -1] < LITTLE_CANCELLATION * squares:  # it has made y larger
+        return None
     if design.table.needs_anchor(sums.means[:, :, 0]) is not None:
         return None
     design.means[...] = sums.means[:, :, 0]
@@ -80,14 +82,22 @@ def _mixes(design: Design) -> np.ndarray | None:
 
 
 def _unmixed(sums: Sums, mixes: np.ndarray) -> Sums:
-    """The factor and the means of the columns as they were given, by substitution."""
-    factor, means = sums.matrices.copy(), sums.means.copy()
-    highs, lows = means[0, 0]
+    """The factor and the means of the columns as they were given, by substitution.
+
+    Its terms cancel as much as the columns do, so it is done in double-double.
+    """
+    highs = np.vstack([sums.matrices[0, 0], sums.means[0, 0, 0]])
+    lows = np.zeros_like(highs)
+    lows[-1] = sums.means[0, 0, 1]
     for mix in mixes:
         j = int(mix[-1])
-        factor[0, 0, :, j] -= np.vecdot(factor[0, 0, :, :j], mix[:j])
-        taken: Any = np.concatenate([*two_product(mix[:j], highs[:j]), mix[:j] * lows[:j]])
-        terms = [highs[j], lows[j], -mix[-2], *(-taken).tolist()]
-        high = math.fsum(terms)
-        highs[j], lows[j] = two_sum(high, math.fsum([*terms, -high]))
-    return sums._replace(matrices=factor, means=means)
+        taken, errors = two_product(highs[:, :j], -mix[:j])
+        terms = np.column_stack([taken, highs[:, j], np.zeros(len(highs))])
+        terms[-1, -1] = -mix[-2]
+        # Rounded to a common grid, the terms add up exactly (Rump, Ogita and Oishi, 2008).
+        bounds = 4 * np.abs(terms).sum(axis=1, keepdims=True)
+        coarse = (bounds + terms) - bounds
+        fine = (terms - coarse).sum(axis=1) + (errors - lows[:, :j] * mix[:j]).sum(axis=1)
+        highs[:, j], lows[:, j] = two_sum(coarse.sum(axis=1), fine + lows[:, j])
+    means = np.stack([highs[-1], lows[-1]])
+    return sums._replace(matrices=highs[None, None, :-1], means=means[None, None])

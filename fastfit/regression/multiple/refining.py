@@ -73,17 +73,30 @@ def refine(design: Design, solution: Solution, factored: bool) -> None:
     models = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
     lift = mean_y[:, 1] - np.vecdot(steps[:, COEF, :-1], centres[:, 1])
     models[:, 0, -1], models[:, 1, -1] = doubled.two_sum(mean_y[:, 0], lift)
+    rough = steps[:, PIVOT, -1].copy()
     first = centres, solution.weights, solution.inverses, factored
     for _ in range(MOST_REFINEMENTS):
         sums = np.stack(design.residual_sums(solution, models), axis=1)
         if not design.kernels.correct_models(sums, *first, models, steps, scratch):
             break
+    _share_out(steps, rough)
     design.finish(solution, models)
     _clear_noise(steps)
+
+
+def _share_out(steps: np.ndarray, rough: np.ndarray) -> None:
+    """y's squares were right in total, so the error of the `rough` residual ones is EXPLAINED's.
+
+    One that is only the rounding of that total is left alone: it would drown a small r2.
+    """
+    explained, error = steps[:, EXPLAINED, -1], rough - steps[:, PIVOT, -1]
+    real = np.abs(error) > 2.0**-46 * (explained + rough)
+    explained[real] = np.maximum(explained + error, 0)[real]
 
 
 @quietly
 def _clear_noise(steps: np.ndarray) -> None:
     """In a perfect fit, a coefficient within the rounding of double-double is 0."""
     noise = np.sqrt(2.0**10 * PERFECT * steps[:, EXPLAINED, -1:]) * np.sqrt(steps[:, VARIANCE])
-    steps[:, COEF][(steps[:, PIVOT, -1:] == 0) & (np.abs(steps[:, COEF]) < noise)] = 0
+    perfect = (steps[:, PIVOT, -1:] == 0) & (noise < np.inf)
+    steps[:, COEF][perfect & (np.abs(steps[:, COEF]) < noise)] = 0

@@ -7,6 +7,7 @@ import numpy as np
 from fastfit.inputs.tables import Names
 from fastfit.kernels.contract.regressions import MODELLED, RESIDUAL, TERMS, USED
 from fastfit.regression.inference import t_interval, t_pvalue
+from fastfit.regression.multiple.solving import Solution
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.states.applying import Map
 
@@ -33,6 +34,18 @@ class LinearModel(Result):
         result = cls.__new__(cls)
         result.__dict__.update(fields)
         return result
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        if "_solution" in fields:  # pickled by version 0.1.0
+            solution = Solution(*fields.pop("_solution")[:5])
+            fields.pop("_errors", None)
+            b, _, q = solution.steps.shape
+            rest = [solution.means.reshape(b, 2 * q)]
+            if "_series" in fields:
+                rest = [fields.pop("_series"), fields.pop("_interval"), np.ones((b, 1))]
+            records = np.hstack([solution.terms(), *rest])
+            fields.update(_records=records, _powers=solution.powers(), _q=q)
+        super().__setstate__(fields)
 
     def _shaped(self, array: np.ndarray) -> Any:
         return array.reshape(self._batch + array.shape[1:]) if self._batch else array[0]
