@@ -493,3 +493,14 @@ def test_one_x_for_many_ys_omits_missing_weights():
     assert_same(curves, ff.polyreg(np.delete(X[:, 0], 7), np.delete(ys, 7, 1), 3))
     with pytest.raises(ValueError, match="row 7 has nan"):
         ff.ols(X, ys, weights=weights)
+
+
+def test_float32_targets_and_weights_are_converted_in_short_pieces():
+    y = np.random.default_rng(0).random(8_000_000, np.float32)
+    ff.ols(y[::-9, None], y[::9], weights=y[::9])
+    tracemalloc.start()
+    with ff.use(threads=4):
+        ff.ols(y[::-1, None], y, weights=y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6

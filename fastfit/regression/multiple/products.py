@@ -20,6 +20,7 @@ from fastfit.states.scatter_sums import Sums
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # x (n, p), ys (k, n) and weights (n,)
 
 _SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 22  # values
+_MOST_ROWS = 1 << 18  # of a task, whose y and weights may be copied as float64
 
 
 def products_of(
@@ -40,7 +41,7 @@ def products_of(
         return table
 
     values = _SHORT_TASK if converted else min(max(n * (p + k) // 4, _SHORT_TASK), _LONG_TASK)
-    longest = max(values // (p + k) + 1, min(8 * p, 4096))
+    longest = max(min(values // (p + k) + 1, _MOST_ROWS), min(8 * p, 4096))
     return parallel_fold(task, split(n, longest, 128), _joined)
 
 
