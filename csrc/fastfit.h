@@ -41,14 +41,15 @@ enum {
 /* The bits of a verdict: sums may be out of range; some group must be summed again. */
 enum { FF_SUSPECT = 1, FF_UNSETTLED = 2 };
 
-/* The field of a window after those of a line; and the verdicts of the window kernels. */
-enum { FF_STDERR = FF_LINE_FIELDS };
-enum { FF_EXTREME = 1, FF_ROUNDED = 2 };
 /* The passes of sum_groups. */
 enum { FF_LATER_PASS, FF_FIRST_PASS, FF_RESUMED_PASS };
 
 /* The options of fold_series: skip NaN; take logarithms; read the least int64 as NaN. */
 enum { FF_SKIP_NAN = 1, FF_LOG_X = 2, FF_LOG_Y = 4, FF_TIME_X = 8, FF_TIME_Y = 16 };
+
+/* The field of a window after those of a line; and the verdicts of the window kernels. */
+enum { FF_STDERR = FF_LINE_FIELDS };
+enum { FF_EXTREME = 1, FF_ROUNDED = 2 };
 
 /* The kernels, compiled for one instruction set. */
 typedef struct {
