@@ -124,22 +124,26 @@ class Batch:
             self._fit(table.members((index,)), some)
 
     def _fit(self, table: Table, numbers: np.ndarray) -> None:
+        # What one way has declined goes to the backend of small calls: no more waits for Numba.
+        first = select(0) if self._groups else self._kernels
+        second = select(0) if self._in_kernel else first
+
         def task(block: Table, members: slice) -> None:
             block, own = block._replace(p=table.p), numbers[members]
             if self._in_kernel and len(own):
-                left = self._fit_in_kernel(block, own)
+                left = self._fit_in_kernel(block, own, first)
                 if not left.any():
                     return
                 if not left.all():
                     block, own = block.members(np.nonzero(left.reshape(block.batch))), own[left]  # type: ignore[arg-type]
-            design = self._design_of(block, self._kernels)
+            design = self._design_of(block, second)
             self.records[own], powers = design.records(fit_design(design, not self._table.batch))
             if powers is not None:
                 self._scaled.append((own, powers))
 
         map_blocks(table._replace(p=self._q), task)
 
-    def _fit_in_kernel(self, block: Table, own: np.ndarray) -> Any:
+    def _fit_in_kernel(self, block: Table, own: np.ndarray, kernels: Kernels) -> Any:
         """Flag the members that are left to do."""
         chunk, q, degree = unchecked(block, slice(0, block.n)), self._q, self._degree or 0
         in_place = not self._groups  # then the numbers are consecutive
@@ -149,7 +153,7 @@ class Batch:
             else np.empty((len(own), self.records.shape[1]))
         )
         scratch = np.empty(fit_length(q, min(len(own), 8)))
-        self._kernels.fit_members(*regressors_and_y(chunk), chunk.weights, degree, records, scratch)
+        kernels.fit_members(*regressors_and_y(chunk), chunk.weights, degree, records, scratch)
         if not in_place:
             self.records[own] = records
         means = records[:, TERMS + 2 * q :]

@@ -11,7 +11,7 @@ from fastfit import doubled
 from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.tables import Chunk, Table
-from fastfit.kernels import Kernels, parallel_fold, split
+from fastfit.kernels import Kernels, parallel_fold, select, split
 from fastfit.kernels.contract.regressions import MEAN, TERMS, VARIANCE, residual_scratch
 from fastfit.regression.multiple.products import Rows, as_sums, products_of, sound_columns
 from fastfit.regression.multiple.solving import Solution
@@ -88,7 +88,7 @@ class Design:
         if len(self.numbers) != 1:
             return None
         table = self.table._mapped(lambda array: array[..., step // 2 :: step, :])
-        return Design(table, self.intercept, self.kernels)
+        return Design(table, self.intercept, select(0))  # too little work to compile for
 
     def sums(self, factored: bool) -> Sums:
         sums = (not factored and self.plain_sums()) or self.careful_sums(factored)
