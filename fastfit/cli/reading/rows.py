@@ -21,8 +21,8 @@ from fastfit.kernels.settings import thread_count
 
 _MOST_THREADS = 8  # each holds a batch
 # Cells of Parquet at a time. An update of one line costs next to nothing, so its batches can stay
-# in cache; other states need larger ones to repay their merges.
-_CACHED_BATCH, _LARGE_BATCH = 1 << 18, 1 << 20
+# in cache; a scatter matrix, and groups even more, need larger ones to repay their merges.
+_LINE_BATCH, _SCATTER_BATCH, _GROUPS_BATCH = 1 << 18, 1 << 19, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Rows:
         order. An error is blamed on the file being read.
         """
         total, self.used, self.skipped = empty, 0, 0
-        cells = _CACHED_BATCH if self.dated and not self.label else _LARGE_BATCH
+        cells = _GROUPS_BATCH if self.label else _LINE_BATCH if self.dated else _SCATTER_BATCH
         sized = all(is_regular(path) for _, path in self.files)
         with progress("Reading", len(self.files) if sized else None) as advance:
             for name, path in self.files:
