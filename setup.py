@@ -56,6 +56,8 @@ setup(
             depends=sorted(map(str, [ARRAYS, *SOURCES.rglob("*.h")])),
             include_dirs=[str(SOURCES), np.get_include()],
             libraries=[] if os.name == "nt" else ["m"],
+            # cffi would choose the API of Python 3.2, which is too old for NumPy's headers.
+            define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
             py_limited_api=STABLE_ABI,
             optional=True,
         )
