@@ -23,14 +23,19 @@ INLINE vec vector_exp(vec x) {
     return power_series(rest, terms, 14) * from_bits((bits_of(shifted) << 52) + BITS_OF_ONE);
 }
 
+/* m and e of a positive, normal x = 2^e m, with m within sqrt 2 of 1. */
+INLINE vec binary_parts(vec x, vec *e) {
+    const uint64_t root_of_half = UINT64_C(0x3FE6A09E667F3BCD);
+    bitvec biased = (bits_of(x) + (BITS_OF_ONE - root_of_half)) >> 52;
+    *e = from_bits(biased | bits_of(splat(0x1p52))) - (0x1p52 + 1023);
+    return from_bits(bits_of(x) + BITS_OF_ONE - (biased << 52));
+}
+
 /* For a positive, normal x = 2^e m with m within sqrt 2 of 1: e log 2 + 2 atanh((m - 1) / (m + 1)). */
 INLINE vec vector_log(vec x) {
     static const double terms[10] = {2,       2. / 3,  2. / 5,  2. / 7,  2. / 9,
                                      2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
-    const uint64_t root_of_half = UINT64_C(0x3FE6A09E667F3BCD);
-    bitvec biased = (bits_of(x) + (BITS_OF_ONE - root_of_half)) >> 52;
-    vec m = from_bits(bits_of(x) + BITS_OF_ONE - (biased << 52));
-    vec e = from_bits(biased | bits_of(splat(0x1p52))) - (0x1p52 + 1023);
+    vec e, m = binary_parts(x, &e);
     vec z = (m - 1) / (m + 1);
     return multiply_add(z, power_series(z * z, terms, 10), e * LOG_OF_2);
 }

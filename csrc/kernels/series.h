@@ -8,9 +8,8 @@ INLINE vec faithful_log(vec x, vec exponent) {
     static const double even[4] = {0.666666666666667, 0.28571428625975487, 0.18182889125261723,
                                    0.14616449685043406};
     static const double odd[3] = {0.39999999999899505, 0.2222221113479508, 0.15331721600556042};
-    bitvec biased = (bits_of(x) + (BITS_OF_ONE - UINT64_C(0x3FE6A09E667F3BCD))) >> 52;
-    vec f = from_bits(bits_of(x) + BITS_OF_ONE - (biased << 52)) - 1;
-    vec e = from_bits(biased | bits_of(splat(0x1p52))) - (0x1p52 + 1023 - exponent);
+    vec e, f = binary_parts(x, &e) - 1;
+    e += exponent;
     vec s = f / (2 + f), z = s * s;
     vec p = multiply_add(z, power_series(z * z, odd, 3), power_series(z * z, even, 4));
     vec low = multiply_add(s, multiply_add(z, p, -f), e * 0x1.a39ef35793c76p-33);

@@ -56,11 +56,17 @@ def vector_exp(x: Vec) -> Vec:
 
 
 @inline
-def vector_log(x: Vec) -> Vec:
-    """For a normal x = 2^e m with m within sqrt 2 of 1: e log 2 + 2 atanh((m - 1) / (m + 1))."""
+def binary_parts(x: Vec) -> tuple[Vec, Vec]:
+    """m and e of a positive, normal x = 2^e m, with m within sqrt 2 of 1."""
     biased = (bits_of(x) + (BITS_OF_ONE - _BITS_OF_ROOT_OF_HALF)) >> 52
     m = from_bits(bits_of(x) + BITS_OF_ONE - (biased << 52))
-    e = from_bits(biased | bits_of(2.0**52)) - (2.0**52 + 1023)
+    return m, from_bits(biased | bits_of(2.0**52)) - (2.0**52 + 1023)
+
+
+@inline
+def vector_log(x: Vec) -> Vec:
+    """For a positive, normal x = 2^e m: e log 2 + 2 atanh((m - 1) / (m + 1))."""
+    m, e = binary_parts(x)
     z = (m - 1.0) / (m + 1.0)
     return multiply_add(z, _log_series(z * z), e * _LOG_2)
 

@@ -12,9 +12,9 @@ from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import store_line
 from fastfit.kernels.numba.memory import advance, either, prefetch, row, stack
 from fastfit.kernels.numba.pairs import AHEAD, BLOCK, sum_run
-from fastfit.kernels.numba.sums import TABLE, clear, is_kept, settle
+from fastfit.kernels.numba.sums import TABLE, is_kept, settle
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import integers
+from fastfit.kernels.numba.tiles import clear, integers
 from fastfit.kernels.numba.vector import INT32, Typing, Vec, call_llvm, intrinsic
 
 __all__ = ["settle_groups", "sum_groups"]
@@ -243,7 +243,7 @@ def settle_groups(sums: Array, lines: Array) -> int:
     table, verdict = stack(TABLE), 0
     for first in range(0, sums.shape[0], LANES):
         count, groups = min(LANES, sums.shape[0] - first), row(sums, first)
-        clear(table, 0, SUM_FIELDS)
+        clear(table, SUM_FIELDS)
         for lane in range(count):
             for k in range(SUM_FIELDS):
                 table[k * LANES + lane] = groups[lane * SUM_FIELDS + k]

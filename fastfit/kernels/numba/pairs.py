@@ -14,7 +14,6 @@ from fastfit.kernels.numba.sums import (
     Aim,
     Sums,
     aimed_if_empty,
-    clear,
     is_kept,
     kept_lanes,
     load_aim,
@@ -27,7 +26,7 @@ from fastfit.kernels.numba.sums import (
     with_pairs,
 )
 from fastfit.kernels.numba.target import LANES
-from fastfit.kernels.numba.tiles import load_apart
+from fastfit.kernels.numba.tiles import clear, load_apart
 from fastfit.kernels.numba.vector import Vec, first_lanes, lane_bits, splat, total, where
 
 __all__ = ["fold_across", "fold_along", "merge_lines"]
@@ -126,7 +125,7 @@ def fold_along(x: Array, y: Array, weights: Array | None, skip_nan: bool, lines:
         block = running = load_line(lines, first, count)
         for start in range(0, pairs, BLOCK):
             stop = min(start + BLOCK, pairs)
-            clear(table, 0, SUM_FIELDS)
+            clear(table, SUM_FIELDS)
             pending, passes = (1 << count) - 1, 0
             while pending and passes < MOST_PASSES:
                 if passes == 0 and pairs < SHORT_SERIES and count == LANES and not weighted:
@@ -204,7 +203,7 @@ def fold_across(x: Array, y: Array, weights: Array | None, skip_nan: bool, lines
         vectors = min(STRIP, (series - strip + LANES - 1) // LANES)
         for start in range(0, max(pairs, 1), BLOCK):
             stop = min(start + BLOCK, pairs)
-            clear(tables, 0, vectors * SUM_FIELDS)
+            clear(tables, vectors * SUM_FIELDS)
             pending, passes = ~(-2 << (vectors - 1)), 0
             while pending:
                 for i in range(start, stop, VISIT):
@@ -220,7 +219,7 @@ def fold_across(x: Array, y: Array, weights: Array | None, skip_nan: bool, lines
                     first, table = strip + k * LANES, advance(tables, k * TABLE)
                     block, unsettled = settle(table)
                     if unsettled and passes < MOST_PASSES:
-                        clear(table, SUM_1, SUM_FIELDS)
+                        clear(advance(table, SUM_1 * LANES), SUM_FIELDS - SUM_1)
                         continue
                     pending ^= 1 << k
                     both = joined_line(load_line(lines, first, series - first), block)

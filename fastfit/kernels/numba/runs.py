@@ -3,14 +3,14 @@
 A plane holds one vector per step, so that the lanes walk along their runs together.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 
 from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
-from fastfit.kernels.numba.compiling import Function, inline
+from fastfit.kernels.numba.compiling import called, inline
 from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES
 from fastfit.kernels.numba.tiles import address, integers, moved
@@ -36,13 +36,6 @@ class Strided(NamedTuple):
     data: Vec
     across: int
     along: int
-
-
-def _called(function: Function) -> Function:
-    """A long helper that stays a function: a copy for each use would take seconds to compile."""
-    dispatcher: Any = inline(function)
-    dispatcher.targetoptions["forceinline"] = False
-    return cast(Function, dispatcher)
 
 
 def _emit_numbers(builder: Any, kind: Any, place: Any) -> Any:
@@ -131,7 +124,7 @@ def _laid_out(
     return shared if _lies_across(array, lanes) or (array.along == 1 and shared >= LANES) else 0
 
 
-@_called
+@called
 def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec) -> None:
     """Copy the runs, `lead` rows on, and before them the history that ends `lag` rows earlier.
 
@@ -159,7 +152,7 @@ def read_plane(array: Strided, lanes: LaneRuns, lead: int, lag: int, plane: Vec)
                 to[i * LANES] = start[i * array.along]
 
 
-@_called
+@called
 def write_plane(array: Strided, lanes: LaneRuns, plane: Vec) -> None:
     """The last lane goes first: one that repeats an item has no core, and must be overwritten."""
     offsets, steps = integers(stack(LANES)), integers(stack(LANES))

@@ -9,7 +9,7 @@ from numba import types
 from fastfit.kernels.contract import pairs as field
 from fastfit.kernels.contract.pairs import MOST_PASSES, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
-from fastfit.kernels.numba.elementary import BITS_OF_ONE, bits_of, from_bits, power_series
+from fastfit.kernels.numba.elementary import binary_parts, bits_of, from_bits, power_series
 from fastfit.kernels.numba.line import (
     Line,
     is_suspect,
@@ -30,8 +30,9 @@ from fastfit.kernels.numba.memory import (
     store,
 )
 from fastfit.kernels.numba.pairs import AHEAD, BLOCK, sum_run
-from fastfit.kernels.numba.sums import TABLE, clear, settle
+from fastfit.kernels.numba.sums import TABLE, settle
 from fastfit.kernels.numba.target import LANES
+from fastfit.kernels.numba.tiles import clear
 from fastfit.kernels.numba.vector import (
     INT32,
     INT64,
@@ -64,9 +65,8 @@ def faithful_log(x: Vec, exponent: float) -> Vec:
 
     With s = f / (2 + f), log(1 + f) = 2 atanh s = f - s (f - s^2 P(s^2)); P is a Chebyshev fit.
     """
-    biased = (bits_of(x) + (BITS_OF_ONE - 0x3FE6A09E667F3BCD)) >> 52
-    f = from_bits(bits_of(x) + BITS_OF_ONE - (biased << 52)) - 1.0
-    e = from_bits(biased | bits_of(2.0**52)) - (2.0**52 + 1023 - exponent)
+    m, e = binary_parts(x)
+    f, e = m - 1.0, e + exponent
     s = f / (2.0 + f)
     z = s * s
     p = multiply_add(z, _odd_terms(z * z), _even_terms(z * z))
@@ -234,7 +234,7 @@ def fold_series(x: Array, y: Array, weights: Array | None, options: int, line: A
     in_place = in_place and _is_ready(x) and _is_ready(y)
     xs, ys, ws, table = stack(BLOCK), stack(BLOCK), stack(BLOCK), stack(TABLE)
     x_buffer, y_buffer, w_buffer, x0, y0 = xs, ys, ws, 0.0, 0.0
-    clear(table, 0, SUM_FIELDS)
+    clear(table, SUM_FIELDS)
     block = running = load_line(line, 0, 1)
     for start in range(0, y.shape[0], BLOCK):
         count = min(BLOCK, y.shape[0] - start)

@@ -68,13 +68,6 @@ def store_sums(table: Vec, sums: Sums) -> None:
 
 
 @inline
-def clear(table: Vec, start: int, stop: int) -> None:
-    """Zero the vectors start..stop."""
-    for k in range(start, stop):
-        store(table, k * LANES, splat(0.0))
-
-
-@inline
 def is_kept(x: float, y: float, w: float, skip_nan: bool) -> bool:
     return w != 0 and not (skip_nan and (x != x or y != y or w != w))
 
