@@ -7,10 +7,8 @@ import numpy as np
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.labels import Labels
-from fastfit.inputs.rows import Chunk, Names, Table, per_row, positions
+from fastfit.inputs.rows import Names, Table, per_row
 from fastfit.kernels import split
-
-__all__ = ["Chunk", "Names", "Table", "as_table", "frame_slabs", "positions"]
 
 _SLAB = 1 << 22  # values
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.inputs.tables import Names
+from fastfit.inputs.rows import Names
 from fastfit.results import Result, lazy, stored
 from fastfit.states.applying import Map
 from fastfit.states.scatter_sums import as_counts, quietly

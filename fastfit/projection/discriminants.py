@@ -7,7 +7,8 @@ import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, real_number, whole_number
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.tables import Table, as_table, frame_slabs
+from fastfit.inputs.rows import Table
+from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.kernels import parallel_map, select, split
 from fastfit.kernels.contract.matrices import RANGE
 from fastfit.projection.classifier import LDAResult

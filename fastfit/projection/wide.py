@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.doubled import two_sum
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.kernels import split
 from fastfit.kernels.contract.matrices import RANGE
 from fastfit.states.scatter_sums import squared_lengths

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels import parallel_map

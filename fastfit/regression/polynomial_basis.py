@@ -8,7 +8,7 @@ import numpy as np
 from fastfit import doubled
 from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import Kernels
 from fastfit.kernels.contract.matrices import RANGE

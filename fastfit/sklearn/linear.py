@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_array
 
-from fastfit.inputs.tables import Table, as_table
+from fastfit.inputs.rows import Table
+from fastfit.inputs.tables import as_table
 from fastfit.kernels.contract.regressions import COEF
 from fastfit.projection.wide import is_wide, row_weights
 from fastfit.regression.multiple.designs import Design, precisions_of

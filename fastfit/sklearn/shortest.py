@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.projection.wide import Centring, row_weights
 from fastfit.regression.multiple.solving import rounding_of, through_origin
 from fastfit.states.scatter_sums import Sums, quietly, squared_lengths, triangular

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from fastfit.inputs.tables import Table, as_table, frame_slabs
+from fastfit.inputs.rows import Table
+from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.states.scatter import Scatter
 
 

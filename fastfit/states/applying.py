@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.inputs.tables import Names, Table, as_table, frame_slabs
+from fastfit.inputs.rows import Names, Table
+from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.inputs.tiling import Tile, expanded, tiles
 from fastfit.kernels import Kernels, parallel_map, select
 from fastfit.kernels.contract.matrices import padded, project_scratch

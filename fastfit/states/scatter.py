@@ -9,7 +9,8 @@ import numpy as np
 
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, real_number
 from fastfit.inputs.labels import pack_labels, unpack_labels
-from fastfit.inputs.tables import Names, Table, as_table, frame_slabs, positions
+from fastfit.inputs.rows import Names, Table, positions
+from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.scatter_reading import read_sums
 from fastfit.states.scatter_shortcut import extended

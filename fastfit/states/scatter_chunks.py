@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.inputs.labels import Codes
-from fastfit.inputs.tables import Chunk, Table
+from fastfit.inputs.rows import Chunk, Table
 from fastfit.kernels import Kernels
 from fastfit.kernels.contract import pairs
 from fastfit.kernels.contract.matrices import (

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import Codes, join_labels
-from fastfit.inputs.tables import Chunk, Table
+from fastfit.inputs.rows import Chunk, Table
 from fastfit.inputs.tiling import Tile, tiles
 from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
 from fastfit.kernels.contract.matrices import (

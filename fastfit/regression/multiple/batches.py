@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fastfit.inputs.columns import KERNEL_TYPES
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.kernels import Kernels, parallel_map, select
 from fastfit.kernels.contract.regressions import TERMS, USED, fit_length, record_length
 from fastfit.regression.multiple.designs import Design, regressors_and_y, unchecked

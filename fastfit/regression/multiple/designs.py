@@ -10,7 +10,7 @@ import numpy as np
 from fastfit import doubled
 from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
-from fastfit.inputs.tables import Chunk, Table
+from fastfit.inputs.rows import Chunk, Table
 from fastfit.kernels import Kernels, parallel_fold, select, split
 from fastfit.kernels.contract.regressions import MEAN, TERMS, VARIANCE, residual_scratch
 from fastfit.regression.multiple.products import Rows, as_sums, products_of, sound_columns

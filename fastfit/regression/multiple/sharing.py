@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.columns import Column
-from fastfit.inputs.tables import Table
+from fastfit.inputs.rows import Table
 from fastfit.kernels import split
 from fastfit.kernels.contract.regressions import (
     LOW,
