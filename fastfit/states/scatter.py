@@ -59,7 +59,12 @@ class Scatter:
 
     `update` adds a chunk of rows, and `a + b` merges two states. `pca`, `lda` (for a state updated
     with `by`) and `ols` take a state in place of the data.
+
+    `label` may be set to the name of the column that `by` came from. It is saved with the state,
+    and two states that both have one merge only if they are equal.
     """
+
+    label: str | None = None
 
     def __init__(self, *, nan_policy: str = "raise") -> None:
         check_choice(nan_policy, "nan_policy", NAN_POLICIES)
@@ -136,9 +141,13 @@ class Scatter:
     def __add__(self, other: "Scatter") -> "Scatter":
         if not isinstance(other, Scatter):
             return NotImplemented
+        if self.label and other.label and self.label != other.label:
+            raise ValueError(f"cannot merge states labelled by {self.label!r} and {other.label!r}")
         ours, theirs = self._contents, other._contents
+        both = copy.copy(other if theirs.p and not ours.p else self)
+        both.label = self.label or other.label
         if not ours.p or not theirs.p:
-            return copy.copy(other if theirs.p else self)
+            return both
         sums = theirs.sums
         if ours.names and theirs.names and ours.names != theirs.names:
             sums = _reordered(sums, positions(theirs.names, ours.names, "the second state"))
@@ -148,7 +157,6 @@ class Scatter:
         def read(factored: bool) -> Sums:
             return sums.as_factors() if factored else sums.as_products()
 
-        both = copy.copy(self)
         both._absorb(read, theirs.batch, theirs.names, sums.groups is not None)
         return both
 
@@ -238,6 +246,7 @@ class Scatter:
         sums, batch, names = self._contents
         arrays = {name: getattr(sums, name) for name in Sums._fields[:6]}
         arrays |= {"nan_policy": self.nan_policy, "batch": np.array(batch, np.int64)}
+        arrays["label"] = self.label
         if sums.groups is not None:
             arrays |= pack_labels(sums.groups, "groups")
         if names is not None:
@@ -266,6 +275,7 @@ class Scatter:
         if not (sums.factored or resolves(matrices, 0.0)):
             raise ValueError("its matrices are not sums of products")
         state = cls(nan_policy=str(arrays["nan_policy"]))
+        state.label = str(arrays["label"]) if "label" in arrays else None
         state._contents = Contents(
             sums, batch, None if columns is None else tuple(columns.tolist())
         )

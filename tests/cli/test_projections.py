@@ -8,6 +8,8 @@ from pyarrow import parquet
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+import fastfit as ff
+
 
 @pytest.fixture
 def frame(cli):
@@ -145,3 +147,12 @@ def test_states_between_pca_and_lda(cli):
     assert 0 < lda["shrinkage"] <= 1
     assert cli.json("pca", "classes", "a.csv", "--save-state", "plain")["n"] == 10
     assert "have no classes" in cli.error("lda", "plain")
+
+
+def test_a_state_remembers_its_label_column(cli):
+    first, second, unnamed = (ff.Scatter().update(np.eye(3), by=[1, 1, 2]) for _ in range(3))
+    first.label, second.label = "kind", "other"
+    (unnamed + first).save("sums.npz")
+    assert (ff.load("sums.npz").label, first.ungrouped().label) == ("kind", None)
+    with pytest.raises(ValueError, match="labelled by 'kind' and 'other'"):
+        ff.load("sums.npz") + second
