@@ -10,9 +10,9 @@ from cffi import FFI
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-MODULE = "fastfit.kernels._native"
+MODULE = "fastfit.backends._native"
 SOURCES = Path("csrc")
-ARRAYS = Path("fastfit/kernels/arrays.h")
+ARRAYS = Path("fastfit/backends/arrays.h")
 # The kernels say where a product is fused, and never read errno.
 GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")

@@ -15,7 +15,7 @@ _HOMES = {
     "bootstrap": "montecarlo",
     "crossover": "montecarlo",
     "expfit": "regression.curves",
-    "info": "kernels",
+    "info": "backends",
     "lda": "projection",
     "linregress": "regression.lines",
     "load": "states.loading",
@@ -27,12 +27,12 @@ _HOMES = {
     "powerfit": "regression.curves",
     "rolling": "regression.windows",
     "simulate": "montecarlo",
-    "use": "kernels",
+    "use": "backends",
 }
 
 if TYPE_CHECKING:
-    from fastfit.kernels import info as info
-    from fastfit.kernels import use as use
+    from fastfit.backends import info as info
+    from fastfit.backends import use as use
     from fastfit.montecarlo import bias_variance as bias_variance
     from fastfit.montecarlo import bootstrap as bootstrap
     from fastfit.montecarlo import crossover as crossover

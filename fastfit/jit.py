@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import overload
 from numba.np.numpy_support import carray
 
-from fastfit.kernels.contract import pairs as field
+from fastfit.kernels import constants as field
 from fastfit.kernels.numba import fold_along
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.memory import stack

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fastfit as ff
-from fastfit.kernels import is_available, select
+from fastfit.backends import is_available, select
 
 settings.register_profile(
     "seeded",
@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 def c_variants():
     if not is_available("c"):
         return {}
-    from fastfit.kernels.c import variants
+    from fastfit.backends.c import variants
 
     return variants()
 

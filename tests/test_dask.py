@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit as ff
-from fastfit.kernels import settings
+from fastfit.backends import settings
 
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")

@@ -15,6 +15,7 @@ LAYERS = [
     ["regression", "projection", "montecarlo", "complexity"],
     ["states"],
     ["inputs"],
+    ["backends"],
     ["kernels"],
     ["results", "atomic", "doubled", "memory", "text", "version"],
 ]

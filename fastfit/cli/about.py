@@ -10,6 +10,6 @@ from fastfit.cli.output import print_fields, print_json
 @options.json
 def info(json: bool) -> None:
     """Show the backends, vector instructions, threads and versions."""
-    from fastfit.kernels import selection
+    from fastfit.backends import selection
 
     (print_json if json else print_fields)(selection.info())

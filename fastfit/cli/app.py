@@ -22,7 +22,7 @@ INTERRUPTED = 130
 def app(context: click.Context) -> None:
     """Fast, numerically careful fits, PCA, LDA, Monte Carlo and run-time analysis."""
     # Loading Numba costs about a second, which a command would pay on every run.
-    from fastfit.kernels import is_available, use
+    from fastfit.backends import is_available, use
 
     if not os.environ.get("FASTFIT_BACKEND") and is_available("c"):
         context.with_resource(use(backend="c"))

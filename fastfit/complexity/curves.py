@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.complexity.series import Series
 from fastfit.complexity.timings import Floats
-from fastfit.kernels import select
-from fastfit.kernels.contract.growth import RESIDUALS, SCORE
+from fastfit.kernels.constants import RESIDUALS, SCORE
 
 USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run was repeated
 LEAST_NOISE = 0.005

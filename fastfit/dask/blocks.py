@@ -13,7 +13,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from fastfit.kernels import settings, use
+from fastfit.backends import settings, use
 
 _DEPTH = 48  # values of each series that a block should have
 _LARGEST = 1 << 24  # values that joining may put in a block

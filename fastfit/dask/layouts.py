@@ -6,12 +6,12 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.dask.blocks import Blocks
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.frames import is_a, numbers_in_numpy
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis, as_pairs
-from fastfit.kernels import select
 
 
 def is_frame(value: Any) -> bool:

@@ -14,9 +14,9 @@ from dask.base import tokenize
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from fastfit.backends import split, use
 from fastfit.dask.blocks import boxed
 from fastfit.dask.tiles import assembled
-from fastfit.kernels import split, use
 
 _FAN_IN = 16  # states that one task merges
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.inputs.frames import array_viewer, is_a, is_one_block, is_table
-from fastfit.kernels import split
 
 SHORTEST, LONGEST = 1 << 16, 1 << 19  # rows: worth a call of their own; cheap to copy
 SHORT_PIECE = 4096  # rows: with fewer, handling a piece of a column costs more than reading it

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.rows import Names, Table, per_row
-from fastfit.kernels import split
 
 _SLAB = 1 << 22  # values
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels import split
+from fastfit.backends import split
 
 CHUNK = 1 << 16  # values converted at a time: the copies stay in cache
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.checks import real_number, whole_number
-from fastfit.kernels import select
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
 from fastfit.montecarlo.seeds import chunk_generator, draw_key
 from fastfit.montecarlo.tally import MEAN, SCALE, SECOND, stderr_of

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from fastfit.kernels import select
-from fastfit.kernels.contract.random import METRICS
+from fastfit.backends import select
+from fastfit.kernels.constants import METRICS
 from fastfit.montecarlo.scores import checked_models
 
 _NODES = {"grid": 24, "l1": 32, "ks": 32}  # per rule, for an error below 1e-7 at every n

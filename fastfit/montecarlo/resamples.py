@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels import select
+from fastfit.backends import select
 from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import Budget, feed
 from fastfit.montecarlo.sums import COUNT, FIELDS, merged

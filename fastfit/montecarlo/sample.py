@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import select, split
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.columns import EXACT_INTEGERS, as_column
 from fastfit.inputs.pairs import Pairs, as_pairs, refuse
 from fastfit.inputs.times import TIME_UNITS, tick_length
-from fastfit.kernels import select, split
 from fastfit.montecarlo.sums import joined, statistic_of, sums_of
 
 _BLOCK = 1 << 14  # rows, which stay in cache while they are resampled

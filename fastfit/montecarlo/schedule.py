@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_feed, split
 from fastfit.inputs.checks import whole_number
-from fastfit.kernels import Kernels, parallel_feed, split
 from fastfit.montecarlo.tally import pooled, tally
 
 Item = TypeVar("Item")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastfit.inputs.checks import check_choice, real_number
-from fastfit.kernels.contract.random import METRICS
+from fastfit.kernels.constants import METRICS
 
 
 def checked_models(sigma_guess: Any, sigma: Any, metric: Any) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from fastfit.kernels import Kernels, select
+from fastfit.backends import Kernels, select
 
 _PCG_FACTOR = 0x2360ED051FC65DA44385DF649FCCF645
 _WORD = 2**64 - 1

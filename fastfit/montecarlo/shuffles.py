@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.checks import ALTERNATIVES, check_choice, whole_number
-from fastfit.kernels import select
 from fastfit.memory import reserve
 from fastfit.montecarlo.resamples import BUDGET, OVERHEAD
 from fastfit.montecarlo.sample import Sample

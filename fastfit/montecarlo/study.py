@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_map, select, split
 from fastfit.inputs.checks import real_number, whole_number
-from fastfit.kernels import Kernels, parallel_map, select, split
-from fastfit.kernels.contract.random import METRICS
+from fastfit.kernels.constants import METRICS
 from fastfit.memory import reserve
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
 from fastfit.montecarlo.scores import checked_models

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels import Kernels
+from fastfit.backends import Kernels
 
 # Along the first axis: the count; then for x and y, an origin, the mean less that origin and the
 # sum of squares; and the sum of products.

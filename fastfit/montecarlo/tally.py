@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels import Kernels
+from fastfit.backends import Kernels
 
 # Along a tally's first axis. Central moments have the divisor SIZE and are in units of SCALE, so
 # that no power leaves the range.

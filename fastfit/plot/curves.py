@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from fastfit.inputs.checks import real_number
 from fastfit.inputs.columns import Column, as_column
-from fastfit.kernels.contract.pairs import Y
+from fastfit.kernels.constants import Y
 from fastfit.plot import points
 from fastfit.plot.canvas import BESIDE, axes, label, legend
 from fastfit.plot.scales import Scale

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 
+from fastfit.backends import select
 from fastfit.inputs.labels import Labels
-from fastfit.kernels import select
 
 MOST_DOTS = 30_000
 MOST_COLOURS = 10

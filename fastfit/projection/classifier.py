@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.rows import Names
-from fastfit.kernels.contract.matrices import softmax_scratch
+from fastfit.kernels.constants import softmax_scratch
 from fastfit.projection.anchors import Anchor, anchors, distant_logits, from_nearest
 from fastfit.projection.separation import Fields
 from fastfit.results import Result, lazy, stored

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.checks import NAN_POLICIES, real_number, whole_number
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tables import as_table, frame_slabs
-from fastfit.kernels import parallel_map, select, split
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels.constants import RANGE
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.principal import refuse_frequencies
 from fastfit.projection.separation import Fields, careful_solution, plain_solution

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.matrices import FAR
+from fastfit.kernels.constants import FAR
 from fastfit.projection.spectra import graded_svd
 from fastfit.states.scatter_sums import triangular
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels import Kernels, parallel_fold, parallel_map, split
-from fastfit.kernels.contract.matrices import wide_scratch
+from fastfit.backends import Kernels, parallel_fold, parallel_map, split
+from fastfit.kernels.constants import wide_scratch
 from fastfit.projection.spectra import (
     Spectrum,
     completed,

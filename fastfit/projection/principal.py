@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels, select
 from fastfit.inputs.checks import NAN_POLICIES, whole_number
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.inputs.tiling import compact
-from fastfit.kernels import Kernels, select
 from fastfit.projection.components import PCAResult
 from fastfit.projection.gram import wide_fit
 from fastfit.projection.shortcut import small_pca

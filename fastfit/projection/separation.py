@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import FAR, RANGE, discriminate_scratch
+from fastfit.backends import Kernels
+from fastfit.kernels.constants import FAR, RANGE, discriminate_scratch
 from fastfit.projection import distant
 from fastfit.projection.whitening import oas, whitening
 from fastfit.states.scatter_sums import Sums, squared_lengths

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels import select
+from fastfit.backends import select
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.components import PCAResult
 from fastfit.projection.separation import plain_solution

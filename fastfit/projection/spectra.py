@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import decompose_scratch, eigenpairs_scratch
+from fastfit.backends import Kernels
+from fastfit.kernels.constants import decompose_scratch, eigenpairs_scratch
 from fastfit.states.scatter_sums import FIT_RESOLUTION, diagonals, resolves, squared_lengths
 
 _NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone

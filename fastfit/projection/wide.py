@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.doubled import two_sum
 from fastfit.inputs.rows import Table
-from fastfit.kernels import split
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels.constants import RANGE
 from fastfit.states.scatter_sums import squared_lengths
 
 BAND = 1 << 18  # values

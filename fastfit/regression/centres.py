@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit import doubled
 from fastfit.inputs.columns import Column
-from fastfit.kernels.contract.pairs import SXX, WEIGHT, X
+from fastfit.kernels.constants import SXX, WEIGHT, X
 from fastfit.states.coordinates import is_narrow, log_ratios
 from fastfit.states.lines import Lines
 

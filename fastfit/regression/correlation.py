@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
-from fastfit.kernels.contract.pairs import COUNT, RSS, RVALUE, SLOPE, SXX
+from fastfit.kernels.constants import COUNT, RSS, RVALUE, SLOPE, SXX
 from fastfit.regression.inference import one_or_two_sided, t_pvalue, tail_share
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored

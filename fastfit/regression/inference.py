@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.checks import real_number
-from fastfit.kernels import parallel_map, select, split
 from fastfit.results import ConfidenceInterval
 
 _SIDES = {"two-sided": 0, "less": -1, "greater": 1}

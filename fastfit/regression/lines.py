@@ -6,8 +6,8 @@ import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.inputs.pairs import Axis
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
 from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.regression.paired import PairResult, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored

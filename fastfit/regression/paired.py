@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fastfit import doubled
+from fastfit.backends import select
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.pairs import Axis
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import tick_length
-from fastfit.kernels import select
-from fastfit.kernels.contract import pairs as field
+from fastfit.kernels import constants as field
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
 from fastfit.results import Result, stored
 from fastfit.states.coordinates import Recipe

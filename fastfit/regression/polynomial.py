@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_map
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
-from fastfit.kernels import parallel_map
-from fastfit.kernels.contract.regressions import INTERVAL, TERMS
+from fastfit.kernels.constants import INTERVAL, TERMS
 from fastfit.regression.centres import deviations
 from fastfit.regression.multiple import refuse_overflow, with_response
 from fastfit.regression.multiple.batches import Batch, fit_small

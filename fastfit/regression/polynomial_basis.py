@@ -6,18 +6,18 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fastfit import doubled
+from fastfit.backends import Kernels
 from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tiling import expanded
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import RANGE
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
     INTERVAL,
     MODELLED,
     PIVOT,
+    RANGE,
     RESIDUAL,
     TERMS,
     USED,

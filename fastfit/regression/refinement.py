@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_map, select
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
 from fastfit.inputs.times import tick_length
-from fastfit.kernels import parallel_map, select
-from fastfit.kernels.contract import curves as search
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import LINE_FIELDS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels import constants as field
+from fastfit.kernels import constants as search
+from fastfit.kernels.constants import LINE_FIELDS, SXX, TILT, WEIGHT, X, Y
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
 from fastfit.states.coordinates import Chunk, Floats
 from fastfit.states.lines import Lines

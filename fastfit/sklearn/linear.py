@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array
 
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tables import as_table
-from fastfit.kernels.contract.regressions import COEF
+from fastfit.kernels.constants import COEF
 from fastfit.projection.wide import is_wide, row_weights
 from fastfit.regression.multiple.designs import Design, precisions_of
 from fastfit.regression.multiple.refining import refine

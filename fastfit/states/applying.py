@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_map, select
 from fastfit.inputs.rows import Names, Table
 from fastfit.inputs.tables import as_table, frame_slabs
 from fastfit.inputs.tiling import Tile, expanded, tiles
-from fastfit.kernels import Kernels, parallel_map, select
-from fastfit.kernels.contract.matrices import padded, project_scratch
+from fastfit.kernels.constants import padded, project_scratch
 from fastfit.states.scatter_sums import quietly
 
 _SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 20  # values read and written

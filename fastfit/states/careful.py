@@ -4,7 +4,7 @@ import numpy as np
 
 from fastfit.inputs.pairs import pieces
 from fastfit.inputs.tiling import compact
-from fastfit.kernels.contract.pairs import COUNT, SUSPECT, WEIGHT, X, Y
+from fastfit.kernels.constants import COUNT, SUSPECT, WEIGHT, X, Y
 from fastfit.states.coordinates import Coordinates, Recipe
 from fastfit.states.lines import Lines
 from fastfit.states.spans import Span

@@ -9,7 +9,7 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import compact
 from fastfit.inputs.times import tick_length
-from fastfit.kernels.contract.pairs import RSS, TILT, WEIGHT, X, Y
+from fastfit.kernels.constants import RSS, TILT, WEIGHT, X, Y
 from fastfit.states.lines import Lines
 
 Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_map, split
 from fastfit.inputs.labels import Codes
 from fastfit.inputs.tiling import CHUNK
-from fastfit.kernels import Kernels, parallel_map, split
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import COUNT, FIRST_PASS, LATER_PASS, RESUMED_PASS, UNSETTLED
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import COUNT, FIRST_PASS, LATER_PASS, RESUMED_PASS, UNSETTLED
 from fastfit.states.coordinates import Chunk
 from fastfit.states.lines import Lines, Summary
 from fastfit.states.spans import PIECE, Convert, Span, readable

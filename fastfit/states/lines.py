@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import doubled
+from fastfit.backends import select
 from fastfit.inputs.labels import join_labels
-from fastfit.kernels import select
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import (
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import (
     COUNT,
     LINE_FIELDS,
     RSS,

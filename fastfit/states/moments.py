@@ -4,11 +4,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.pairs import Axis, check_axis
-from fastfit.kernels import select
-from fastfit.kernels.contract import pairs as field
+from fastfit.kernels import constants as field
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines, Summary

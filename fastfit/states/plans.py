@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit.backends import parallel_feed, parallel_fold, select, split, thread_count
 from fastfit.inputs.labels import Codes, Labels, Unsorted
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, Tile, compact, tiles
-from fastfit.kernels import parallel_feed, parallel_fold, select, split
-from fastfit.kernels.contract.pairs import COUNT, LINE_FIELDS
-from fastfit.kernels.settings import thread_count
+from fastfit.kernels.constants import COUNT, LINE_FIELDS
 from fastfit.states.coordinates import Recipe
 from fastfit.states.groups import GroupSpan, with_rows
 from fastfit.states.lines import Lines, Summary

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels
 from fastfit.inputs.labels import Codes
 from fastfit.inputs.rows import Chunk, Table
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract import pairs
-from fastfit.kernels.contract.matrices import (
+from fastfit.kernels import constants
+from fastfit.kernels.constants import (
     FACTORED,
     OMIT,
     PANEL_ROWS,
@@ -69,7 +69,7 @@ def grouping_of(codes: Codes | None, chunk: Chunk) -> Grouping:
 
 def pair_sums(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> Sums | None:
     """Two columns are a line, whose kernel is faster. None if they need more care."""
-    line = np.zeros((pairs.LINE_FIELDS, 1))
+    line = np.zeros((constants.LINE_FIELDS, 1))
     if kernels.fold_along(chunk.x[..., 0], chunk.y[..., 0], None, False, line):
         return None
     n, _, x, x_low, y, y_low, sxx, tilt, rss, *_ = line.ravel().tolist()

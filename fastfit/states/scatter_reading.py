@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_fold, parallel_map, select, split
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import Codes, join_labels
 from fastfit.inputs.rows import Chunk, Table
 from fastfit.inputs.tiling import Tile, tiles
-from fastfit.kernels import Kernels, parallel_fold, parallel_map, select, split
-from fastfit.kernels.contract.matrices import (
+from fastfit.kernels.constants import (
     INTEGERS,
     OMIT,
     PANEL_ROWS,

@@ -4,10 +4,10 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from fastfit.backends import Kernels, select
 from fastfit.inputs.columns import KERNEL_TYPES
 from fastfit.inputs.rows import Chunk
-from fastfit.kernels import Kernels, select
-from fastfit.kernels.contract.matrices import eigenpairs_scratch, scatter_scratch
+from fastfit.kernels.constants import eigenpairs_scratch, scatter_scratch
 from fastfit.states.scatter_chunks import IN_SEQUENCE, NO_WEIGHTS
 from fastfit.states.scatter_sums import STREAM_RESOLUTION, Sums
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import join_labels
-from fastfit.kernels import select
-from fastfit.kernels.contract.matrices import RANGE, decompose_scratch, scatter_scratch
+from fastfit.kernels.constants import RANGE, decompose_scratch, scatter_scratch
 from fastfit.memory import available_bytes
 
 # Sums of products resolve the data while the smallest eigenvalue of their correlation matrix is

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import Kernels
 from fastfit.inputs.times import tick_length, ticks
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.pairs import LINE_FIELDS, LOG_X, LOG_Y, TIME_X, TIME_Y
+from fastfit.kernels.constants import LINE_FIELDS, LOG_X, LOG_Y, TIME_X, TIME_Y
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.columns import EXACT_INTEGERS, KERNEL_TYPES, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis
 from fastfit.inputs.tiling import CHUNK
-from fastfit.kernels import select
-from fastfit.kernels.contract.pairs import LINE_FIELDS, SUM_FIELDS, WEIGHT, X, Y
+from fastfit.kernels.constants import LINE_FIELDS, SUM_FIELDS, WEIGHT, X, Y
 from fastfit.states.coordinates import Recipe, is_narrow
 from fastfit.states.groups import settle_rows, with_rows
 from fastfit.states.lines import Lines, Summary

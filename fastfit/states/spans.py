@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import Kernels, split
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
-from fastfit.kernels import Kernels, split
-from fastfit.kernels.contract import pairs as field
+from fastfit.kernels import constants as field
 from fastfit.states.coordinates import Chunk, Floats
 
 Convert = Callable[[Chunk], Floats]

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_fold, select, split
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pairs import Axis, Pairs, as_pairs, refuse
 from fastfit.inputs.slabs import SHORTEST, has_rows, row_slabs, rows_of, table_slabs, viewed
 from fastfit.inputs.tiling import CHUNK
 from fastfit.inputs.times import TIME_UNITS
-from fastfit.kernels import parallel_fold, select, split
-from fastfit.kernels.contract.pairs import TILT
+from fastfit.kernels.constants import TILT
 from fastfit.states.careful import careful_lines
 from fastfit.states.coordinates import Recipe
 from fastfit.states.lines import Lines, Summary

@@ -14,7 +14,7 @@ import pytest
 from pyarrow import parquet
 
 import fastfit
-from fastfit.kernels import is_available
+from fastfit.backends import is_available
 
 TEXT = b"x,y\n0,1\n1,3\n2,5\n"
 FIT = ("fit", "-", "--x", "x", "--y", "y", "--json")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastfit.kernels import is_available
+from fastfit.backends import is_available
 
 pytestmark = pytest.mark.skipif(
     not (is_available("numba") and is_available("c")), reason="needs both backends"
@@ -26,7 +26,7 @@ def test_small_calls_load_nothing_heavy_and_large_ones_load_numba(run):
 
 
 @pytest.mark.parametrize(
-    ("missing", "left"), [("numba", "c"), ("fastfit.kernels._native", "numba")]
+    ("missing", "left"), [("numba", "c"), ("fastfit.backends._native", "numba")]
 )
 def test_either_backend_does_all_the_work(run, missing, left):
     code = "job(9); job(5_000_000); print(*ff.info()['backends'])"
@@ -44,7 +44,7 @@ def test_missing_backends_are_explained(run):
     except ImportError as error:
         print(error)
     """
-    neither = run(code, before=without("numba", "fastfit.kernels._native"))
+    neither = run(code, before=without("numba", "fastfit.backends._native"))
     assert "install numba" in neither
     assert "C compiler" in neither
     assert "numba backend is missing" in run(code, before=without("numba"), FASTFIT_BACKEND="numba")

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastfit as ff
+from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.labels import Labels, join_labels, pack_labels, unpack_labels
-from fastfit.kernels import parallel_map, select, split
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")

@@ -2,8 +2,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
-from fastfit.kernels.contract import curves as search
-from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS, TILT
+from fastfit.kernels import constants as search
+from fastfit.kernels.constants import LINE_FIELDS, RSS, TILT
 
 
 def test_linearise_packs_the_moving_series(kernels):

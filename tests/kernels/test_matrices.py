@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special
 
-from fastfit.kernels.contract import matrices as contract
+from fastfit.kernels import constants as contract
 
 NO_COLUMNS, NO_WEIGHTS, NO_ORDER = np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0, np.int64)
 

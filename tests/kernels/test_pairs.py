@@ -9,7 +9,7 @@ from exact_lines import exact_line
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import stdtr
 
-from fastfit.kernels.contract import pairs as field
+from fastfit.kernels import constants as field
 
 ROWS = {
     "n": field.COUNT,

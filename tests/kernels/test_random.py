@@ -9,7 +9,7 @@ import randomgen
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastfit.kernels.contract.random import METRICS
+from fastfit.kernels.constants import METRICS
 
 KEY = -0x1234_5678_9ABC_DEF1
 

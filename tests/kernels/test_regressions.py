@@ -5,7 +5,7 @@ import pytest
 from exact_models import exact_fit, rational
 from numpy.testing import assert_allclose
 
-from fastfit.kernels.contract import regressions as step
+from fastfit.kernels import constants as step
 
 
 def eliminate(kernels, rows, factored):

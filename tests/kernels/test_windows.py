@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.windows import EXTREME, ROUNDED, STDERR, scratch_length
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import EXTREME, ROUNDED, STDERR, scratch_length
 
 DERIVED = [field.COUNT, field.SLOPE, field.INTERCEPT, field.RVALUE, STDERR]
 SUMS = [field.COUNT, field.X, field.Y, field.SXX, field.RSS, *DERIVED[1:]]

@@ -4,8 +4,8 @@ import pytest
 from scipy import integrate, stats
 
 import fastfit as ff
-from fastfit.kernels import select
-from fastfit.kernels.contract.random import METRICS
+from fastfit.backends import select
+from fastfit.kernels.constants import METRICS
 from fastfit.montecarlo import quadrature
 from fastfit.montecarlo.quadrature import expected_scores
 

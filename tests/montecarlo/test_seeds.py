@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from fastfit.kernels import select
+from fastfit.backends import select
 from fastfit.montecarlo.seeds import chunk_generator, draw_key
 
 

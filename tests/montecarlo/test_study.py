@@ -11,7 +11,7 @@ from scipy import stats
 
 import fastfit as ff
 from fastfit import memory
-from fastfit.kernels import is_available
+from fastfit.backends import is_available
 from fastfit.montecarlo import study
 from fastfit.montecarlo.quadrature import expected_scores
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit as ff
-from fastfit.kernels import select
+from fastfit.backends import select
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import fastfit as ff
-from fastfit.kernels import is_available
+from fastfit.backends import is_available
 
 
 @st.composite

@@ -14,8 +14,8 @@ from itertools import chain, islice, takewhile
 from threading import Event
 from typing import TypeVar
 
+from fastfit.backends import use
 from fastfit.cli.reading.table import Cells, Memory, Part
-from fastfit.kernels import use
 
 T = TypeVar("T")
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastfit.backends import thread_count
 from fastfit.cli.output import progress
 from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.ahead import outcomes
 from fastfit.cli.reading.columns import Converter, Floor
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, open_table
 from fastfit.cli.reading.table import Cells, Memory, Spelling, Table, position
-from fastfit.kernels.settings import thread_count
 
 _MOST_THREADS = 8  # each holds a batch
 # Cells of Parquet at a time. An update of one line costs next to nothing, so its batches can stay

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import Kernels, select
 from fastfit.inputs.labels.codes import Codes, Unsorted
 from fastfit.inputs.labels.sources import as_source
 from fastfit.inputs.labels.values import join_labels, pack_labels, unpack_labels
-from fastfit.kernels import Kernels, select
 
 __all__ = ["Codes", "Labels", "Unsorted", "join_labels", "pack_labels", "unpack_labels"]
 

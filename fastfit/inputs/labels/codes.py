@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels, split
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import plain_labels, ranked, refuse_mixed
 from fastfit.inputs.times import NOT_A_TIME
-from fastfit.kernels import Kernels, split
-from fastfit.kernels.contract.labels import WIDEST_KEY
+from fastfit.kernels.constants import WIDEST_KEY
 
 # How many labels the whole input has, roughly. A function, as most slices need not know.
 Estimate = Callable[[], int]

@@ -4,8 +4,8 @@ import os
 
 import numpy as np
 
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.labels import WIDEST_KEY
+from fastfit.backends import Kernels
+from fastfit.kernels.constants import WIDEST_KEY
 
 # Data cannot be prepared for an unknown seed. The codes do not depend on it.
 _SEED = int.from_bytes(os.urandom(7))

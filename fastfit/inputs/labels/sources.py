@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastfit.backends import Kernels, select
 from fastfit.inputs.columns import refuse_lazy
 from fastfit.inputs.frames import array_viewer, as_series, fits_int64, frame_column, is_a
 from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, relabelled
 from fastfit.inputs.labels.text import encode_short_text
 from fastfit.inputs.labels.values import ranked, text_labels
 from fastfit.inputs.slabs import SHORT_PIECE, row_slabs, rows_of
-from fastfit.kernels import Kernels, select
 
 
 class Source(Protocol):

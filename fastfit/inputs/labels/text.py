@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import Kernels
 from fastfit.inputs.labels.codes import Codes, Estimate, relabelled
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import ranked, text_labels
-from fastfit.kernels import Kernels
 
 _WORTH_SHARING = 1 << 15  # rows of a piece
 

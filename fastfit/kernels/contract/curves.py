@@ -8,18 +8,6 @@ from typing import Protocol
 
 import numpy as np
 
-# A row of `curves` is one series' search. It starts as zeros, but for LEVEL and RATE.
-LEVEL, RATE = 0, 1  # the curve on trial
-BEST_LEVEL, CENTRE, GROWTH, WANTED = 2, 3, 4, 5  # the best curve, and the step that it asks for
-STRETCH = 6  # of the step's turn: large residuals bend the cost in a way that the step ignores
-DAMPING = 7  # below 1 after a step that went uphill
-CONVERGED = 8  # 1 or 0
-CURVE_FIELDS = 9
-
-SETTLED = 1e-18  # of the cost: a step that gains less moves the curve by 1e-9 of the residuals
-ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
-LOWEST = -299.0  # of log f: were f**2 to underflow, it would drop a pair from the cost
-
 
 class CurveKernels(Protocol):
     def linearise(

@@ -9,17 +9,6 @@ from typing import Protocol
 
 import numpy as np
 
-TAIL = 4  # degrees of freedom of the upper tail
-PRIOR_SIZES = 3  # the noise between runs counts as this many residuals
-REWEIGHTINGS = 8
-
-
-# The rows of a table of fits, which has one column per term.
-OVERHEAD, COEFFICIENT = 0, 1  # neither is negative
-SCALE = 2  # of r
-SCORE = 3  # -2 log(likelihood); infinity for a hopeless term
-RESIDUALS = 4  # r, one row per size
-
 
 class GrowthKernels(Protocol):
     def fit_terms(

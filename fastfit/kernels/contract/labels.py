@@ -4,8 +4,6 @@ from typing import Protocol
 
 import numpy as np
 
-WIDEST_KEY = 64  # bytes, of a key that a kernel makes from text
-
 
 class LabelKernels(Protocol):
     def integer_range(self, values: np.ndarray, ends: np.ndarray) -> None:

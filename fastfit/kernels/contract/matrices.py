@@ -4,55 +4,6 @@ from typing import Protocol
 
 import numpy as np
 
-PANEL_ROWS = 128  # the rows that are centred and summed at a time
-PROJECT_ROWS = 32  # and those that are projected at a time
-SOFTMAX_ROWS = 64
-# Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
-RANGE = 190
-# Classes are far apart if a column's length between them is more than this times that within.
-FAR = 2.0**10
-FACTORED, OMIT, INTEGERS = 1, 2, 4  # the bits of the mode of `scatter`
-
-
-def padded(length: int) -> int:
-    """A length in whole vectors of the widest kind."""
-    return (length + 7) & -8
-
-
-def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
-    """Also for `absorb` and `triangulate`; `scatter_within` needs room for its groups."""
-    width = padded(p)
-    return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
-
-
-def short_scratch(n: int, p: int) -> np.ndarray:
-    return np.empty(8 * (n * p + 1))
-
-
-def wide_scratch(n: int) -> np.ndarray:
-    return np.empty(padded(n) * (padded(n) + 2 * PANEL_ROWS + 10) + 8)
-
-
-def decompose_scratch(p: int) -> np.ndarray:
-    """Also for `resolves`."""
-    return np.empty(8 * (2 * p * p + 2 * p + 1))
-
-
-def discriminate_scratch(p: int) -> np.ndarray:
-    return np.empty(8 * (2 * p * p + 6 * p + 1))
-
-
-def softmax_scratch(classes: int) -> np.ndarray:
-    return np.empty(SOFTMAX_ROWS * classes + 8)
-
-
-def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
-    return np.empty(padded(p) * (7 * p + padded(k) + 4) + 200)
-
-
-def project_scratch(p: int, k: int) -> np.ndarray:
-    return np.empty((padded(p) + PROJECT_ROWS) * (padded(k) + PROJECT_ROWS))
-
 
 class MatrixKernels(Protocol):
     def scatter(

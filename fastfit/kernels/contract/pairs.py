@@ -13,29 +13,6 @@ from typing import Protocol
 
 import numpy as np
 
-COUNT, WEIGHT = 0, 1  # pairs, and the sum of their weights
-X, X_LOW, Y, Y_LOW = 2, 3, 4, 5  # the means, in double-double
-SXX, TILT, RSS = 6, 7, 8  # sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
-SLOPE, INTERCEPT, RVALUE = 9, 10, 11  # derived from the rows above; NaN where undefined
-LINE_FIELDS = 12
-
-# The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
-AIM_X, AIM_Y, AIM_TILT, SUM_1, SUM_W, SUM_U, SUM_V, SUM_UU, SUM_UV, SUM_VV = range(10)
-SUM_FIELDS = 10
-
-# Bits of a kernel's verdict.
-SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
-UNSETTLED = 2  # some group must be summed again
-
-# The passes of sum_groups.
-LATER_PASS, FIRST_PASS, RESUMED_PASS = range(3)
-
-# The options of fold_series: skip NaN; take logarithms; read the least int64 (NaT) as NaN.
-SKIP_NAN, LOG_X, LOG_Y, TIME_X, TIME_Y = 1, 2, 4, 8, 16
-
-TINY_SQUARES = 2.0**-900  # a smaller SXX has lost digits to underflow, and x counts as constant
-MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float64
-
 
 class PairKernels(Protocol):
     def fold_along(

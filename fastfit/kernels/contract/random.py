@@ -8,9 +8,6 @@ from typing import Protocol
 
 import numpy as np
 
-METRICS = ("grid", "l1", "ks")  # a kernel takes a metric's place in this list
-GRID_POINTS, GRID_STEP = 500, 16 / 499
-
 
 class RandomKernels(Protocol):
     def philox(self, key: int, position: int, stream: int, repeat: int, out: np.ndarray) -> None:

@@ -4,60 +4,9 @@ Of the q = p + 1 columns, the last is y and the others are regressors. A table o
 (b, STEP_ROWS, q), and tells what is left of each column after regressing it on those before.
 """
 
-from functools import cache
 from typing import Protocol
 
 import numpy as np
-
-from fastfit.kernels.contract.matrices import padded
-
-PIVOT, EXPLAINED = 0, 1  # the column's residual sum of squares, and the rest of its squares
-SIZE = 2  # the squares of all the terms that cancel to give the residual
-COEF = 3  # y's coefficients, and last its intercept
-VARIANCE = 4  # theirs, for a residual variance of 1
-STEP_ROWS = 5
-# A table of products has a row for each regressor, and then these.
-SQUARES, MEAN, LOW, TOTALS, PRODUCT_ROWS = -4, -3, -2, -1, 4
-# The record of a finished fit: the rows used, y's PIVOT and EXPLAINED, and from TERMS on COEF and
-# then VARIANCE, each with the intercept first. It ends with the high and the low parts of the
-# means; or, for a polynomial, with its series in T[1] to T[p] and 1, and the INTERVAL numbers of
-# t = (x - high - low) * scale * boost.
-USED, RESIDUAL, MODELLED, TERMS = 0, 1, 2, 3
-INTERVAL = 4
-
-# A pivot from sums of products is good to 2**-52 * SIZE. SIZE / PIVOT must stay below this
-# for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
-MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
-PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
-MOST_REFINEMENTS = 12
-ABREAST_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
-
-
-def eliminate_scratch(q: int) -> np.ndarray:
-    return np.empty(8 * (q * (q + STEP_ROWS + 4) + 1))
-
-
-def residual_scratch(q: int) -> np.ndarray:
-    """Also for `correct_models` and `to_powers`."""
-    return np.empty(8 * (4 * q + 1))
-
-
-def products_length(p: int, k: int) -> int:
-    """Of the scratch for `sum_products`."""
-    return padded(p + k + 1) * (2 * p + 11) + (p + 10) * 136 + 8
-
-
-@cache
-def fit_length(q: int, b: int) -> int:
-    """Of the scratch for `fit_members`. It is the same for any b from 8 on."""
-    shared = max(products_length(q - 1, 1), len(eliminate_scratch(q)))
-    if b >= 8:
-        shared = max(shared, 8 * (q * (q + 4) + 2 * ABREAST_VALUES + 1))
-    return shared + 4 * q + 2 + min(b, 8) * (q * (2 * q + 10) + 8)
-
-
-def record_length(q: int, is_polynomial: int) -> int:
-    return TERMS + (3 * q + INTERVAL if is_polynomial else 4 * q)
 
 
 class RegressionKernels(Protocol):

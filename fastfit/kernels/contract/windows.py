@@ -14,22 +14,6 @@ from typing import Protocol
 
 import numpy as np
 
-from fastfit.kernels.contract.pairs import LINE_FIELDS
-
-START, LENGTH, HISTORY = range(3)
-STDERR = LINE_FIELDS  # a window's one further row: the standard error of the slope
-
-EXTREME = 1  # lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
-ROUNDED = 2  # the kernel stopped at an integer of 2**53 or more in size
-ORDINARY = 150
-
-LINE_SUMS = 8  # the numbers that stand for a line of unweighted pairs
-
-
-def scratch_length(span: int, longest: int, fields: int) -> int:
-    """For windows of `span` rows, runs of `longest` positions at most, and so many fields."""
-    return 8 * (4 * (span + longest) + LINE_SUMS * (min(span, longest) + 2) + fields * longest)
-
 
 class WindowKernels(Protocol):
     def roll(

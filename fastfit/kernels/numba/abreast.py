@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfit.kernels.contract.regressions import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
+from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
 from fastfit.kernels.numba.columns import exact_sum, load_columns
 from fastfit.kernels.numba.compiling import called
 from fastfit.kernels.numba.crossing import DOTS, Columns, Weights, dot_columns, four_columns

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.pairs import RVALUE
-from fastfit.kernels.contract.windows import LINE_SUMS
+from fastfit.kernels.constants import LINE_SUMS, RVALUE
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import Line
 from fastfit.kernels.numba.memory import advance

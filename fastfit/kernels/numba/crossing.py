@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fastfit.kernels.contract.regressions import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
+from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
 from fastfit.kernels.numba.columns import Array, exact_sum, load_columns, load_rows, rounded_once
 from fastfit.kernels.numba.compiling import called, inline, kernel
 from fastfit.kernels.numba.line import sum_error

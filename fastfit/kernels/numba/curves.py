@@ -4,9 +4,23 @@ import math
 
 import numpy as np
 
-from fastfit.kernels.contract import curves as own
-from fastfit.kernels.contract.curves import CENTRE, DAMPING, LEVEL, RATE, ROUNDING, STRETCH, WANTED
-from fastfit.kernels.contract.pairs import RSS, SXX, TILT, WEIGHT, Y_LOW, X, Y
+from fastfit.kernels import constants as own
+from fastfit.kernels.constants import (
+    CENTRE,
+    DAMPING,
+    LEVEL,
+    RATE,
+    ROUNDING,
+    RSS,
+    STRETCH,
+    SXX,
+    TILT,
+    WANTED,
+    WEIGHT,
+    Y_LOW,
+    X,
+    Y,
+)
 from fastfit.kernels.numba.compiling import kernel
 from fastfit.kernels.numba.elementary import vector_exp
 from fastfit.kernels.numba.memory import load_first, row, store_first

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import FAR
+from fastfit.kernels.constants import FAR
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.jacobi import (
     SWEEPS,

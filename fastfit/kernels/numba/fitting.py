@@ -8,8 +8,8 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from fastfit.kernels.contract import regressions as step
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels import constants as step
+from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
     PIVOT,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.constants import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.elementary import bits_of, from_bits
 from fastfit.kernels.numba.memory import advance, load, load_first, prefetch, row, stack, store

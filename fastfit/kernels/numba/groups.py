@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import SUM_1, SUM_FIELDS
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import SUM_1, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import store_line
 from fastfit.kernels.numba.memory import advance, either, prefetch, row, stack

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels.contract.growth import PRIOR_SIZES, RESIDUALS, REWEIGHTINGS, TAIL
+from fastfit.kernels.constants import PRIOR_SIZES, RESIDUALS, REWEIGHTINGS, TAIL
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.elementary import vector_log
 from fastfit.kernels.numba.memory import load, load_first, row, store, store_first

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels.contract.labels import WIDEST_KEY
+from fastfit.kernels.constants import WIDEST_KEY
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import advance, either, prefetch, row, stack
 from fastfit.kernels.numba.words import address_of, bytes_at, copy_bytes, folded, set_word, word_at

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import TINY_SQUARES
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import TINY_SQUARES
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.memory import load_first, prefetch, row, store_first
 from fastfit.kernels.numba.vector import Vec, lane_bits, magnitude, multiply_add, root, where

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import MOST_PASSES, SUM_1, SUM_FIELDS
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import MOST_PASSES, SUM_1, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import joined_line, load_line, merged_line, store_line
 from fastfit.kernels.numba.memory import advance, either, load, load_first, prefetch, row, stack

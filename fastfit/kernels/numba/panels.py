@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import RANGE
+from fastfit.kernels.constants import RANGE
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.gathering import STRIP, from_integers
 from fastfit.kernels.numba.line import sum_error

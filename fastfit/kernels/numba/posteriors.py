@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import SOFTMAX_ROWS
+from fastfit.kernels.constants import SOFTMAX_ROWS
 from fastfit.kernels.numba.compiling import kernel
 from fastfit.kernels.numba.elementary import vector_exp
 from fastfit.kernels.numba.memory import advance, load, row, stack, store

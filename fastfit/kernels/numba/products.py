@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PROJECT_ROWS
+from fastfit.kernels.constants import PROJECT_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import (
     advance,

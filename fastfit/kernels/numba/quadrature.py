@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastfit.kernels.contract.random import GRID_POINTS, GRID_STEP
+from fastfit.kernels.constants import GRID_POINTS, GRID_STEP
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.memory import load_first, row
 from fastfit.kernels.numba.scores import GRID_SCORE, crossing_score, normal_density, normal_share

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from fastfit.kernels.contract.pairs import INTERCEPT, SLOPE
-from fastfit.kernels.contract.windows import ORDINARY, STDERR
+from fastfit.kernels.constants import INTERCEPT, ORDINARY, SLOPE, STDERR
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.memory import advance, load, store
 from fastfit.kernels.numba.target import LANES

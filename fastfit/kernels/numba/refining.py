@@ -1,6 +1,6 @@
 """What follows a pass over the residuals."""
 
-from fastfit.kernels.contract.regressions import COEF, EXPLAINED, PERFECT, PIVOT, SIZE, VARIANCE
+from fastfit.kernels.constants import COEF, EXPLAINED, PERFECT, PIVOT, SIZE, VARIANCE
 from fastfit.kernels.numba.columns import (
     PAIR,
     Array,

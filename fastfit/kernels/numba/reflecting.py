@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.constants import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP
 from fastfit.kernels.numba.memory import advance, load, load_first, prefetch, row, stack, store

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastfit.kernels.contract import regressions as step
-from fastfit.kernels.contract.regressions import LITTLE_CANCELLATION, MOST_CANCELLATION, STEP_ROWS
+from fastfit.kernels import constants as step
+from fastfit.kernels.constants import LITTLE_CANCELLATION, MOST_CANCELLATION, STEP_ROWS
 from fastfit.kernels.numba.columns import (
     PAIR,
     TILE,

@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
+from fastfit.kernels.constants import HISTORY, LENGTH, START
 from fastfit.kernels.numba.compiling import called, inline
 from fastfit.kernels.numba.memory import advance, load, prefetch, row, stack, store
 from fastfit.kernels.numba.target import LANES

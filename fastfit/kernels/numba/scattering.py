@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import FACTORED, INTEGERS, OMIT, PANEL_ROWS
+from fastfit.kernels.constants import FACTORED, INTEGERS, OMIT, PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.gathering import (
     COLUMN,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfit.kernels.contract.random import GRID_POINTS, GRID_STEP, METRICS
+from fastfit.kernels.constants import GRID_POINTS, GRID_STEP, METRICS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.elementary import power_series, vector_exp, vector_log
 from fastfit.kernels.numba.memory import load_first, row, store_first

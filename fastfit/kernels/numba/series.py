@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from fastfit.kernels.contract import pairs as field
-from fastfit.kernels.contract.pairs import MOST_PASSES, SUM_FIELDS
+from fastfit.kernels import constants as field
+from fastfit.kernels.constants import MOST_PASSES, SUM_FIELDS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.elementary import binary_parts, bits_of, from_bits, power_series
 from fastfit.kernels.numba.line import (

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RVALUE, SLOPE, TINY_SQUARES, WEIGHT
-from fastfit.kernels.contract.windows import STDERR
+from fastfit.kernels.constants import COUNT, INTERCEPT, RVALUE, SLOPE, STDERR, TINY_SQUARES, WEIGHT
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import Line, finished, merged_line, sum_error
 from fastfit.kernels.numba.memory import advance, load, store

@@ -5,7 +5,7 @@ A table of sums holds SUM_FIELDS vectors in a row, one series per lane.
 
 from typing import Any, NamedTuple
 
-from fastfit.kernels.contract.pairs import AIM_TILT, AIM_X, AIM_Y, SUM_1, SUM_FIELDS, TINY_SQUARES
+from fastfit.kernels.constants import AIM_TILT, AIM_X, AIM_Y, SUM_1, SUM_FIELDS, TINY_SQUARES
 from fastfit.kernels.numba.compiling import inline
 from fastfit.kernels.numba.line import Line, sum_error
 from fastfit.kernels.numba.memory import advance, load, store

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.constants import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.gathering import COLUMN, SQUARE, STRIP, count_up
 from fastfit.kernels.numba.line import sum_error

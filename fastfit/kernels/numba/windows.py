@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit.kernels.contract.windows import EXTREME, ROUNDED
+from fastfit.kernels.constants import EXTREME, ROUNDED
 from fastfit.kernels.numba.blocks import PART, Block, roll_lines_of_block, roll_sums
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.line import Line, load_line, merged_line, store_line

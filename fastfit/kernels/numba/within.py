@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastfit.kernels.contract.matrices import PANEL_ROWS
+from fastfit.kernels.constants import PANEL_ROWS
 from fastfit.kernels.numba.compiling import inline, kernel
 from fastfit.kernels.numba.gathering import (
     COLUMN,

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.rows import Table
 from fastfit.inputs.tables import as_table, frame_slabs
-from fastfit.kernels import select
 from fastfit.regression.multiple.batches import Batch, fit_small
 from fastfit.regression.multiple.designs import (
     EPSILON,

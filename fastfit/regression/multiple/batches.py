@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_map, select
 from fastfit.inputs.columns import KERNEL_TYPES
 from fastfit.inputs.rows import Table
-from fastfit.kernels import Kernels, parallel_map, select
-from fastfit.kernels.contract.regressions import TERMS, USED, fit_length, record_length
+from fastfit.kernels.constants import TERMS, USED, fit_length, record_length
 from fastfit.regression.multiple.designs import Design, regressors_and_y, unchecked
 from fastfit.regression.multiple.refining import fit_design
 from fastfit.regression.multiple.sharing import fit_sharing, groups_sharing_x

@@ -8,11 +8,11 @@ from typing import Any, NoReturn, Self, TypeVar
 import numpy as np
 
 from fastfit import doubled
+from fastfit.backends import Kernels, parallel_fold, select, split
 from fastfit.doubled import Doubled
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.rows import Chunk, Table
-from fastfit.kernels import Kernels, parallel_fold, select, split
-from fastfit.kernels.contract.regressions import MEAN, TERMS, VARIANCE, residual_scratch
+from fastfit.kernels.constants import MEAN, TERMS, VARIANCE, residual_scratch
 from fastfit.regression.multiple.products import Rows, as_sums, products_of, sound_columns
 from fastfit.regression.multiple.solving import Solution
 from fastfit.states.scatter_reading import read_block

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from fastfit.doubled import two_product, two_sum
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
     LITTLE_CANCELLATION,

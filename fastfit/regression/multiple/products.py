@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastfit.backends import Kernels, parallel_fold, split
 from fastfit.doubled import two_sum
-from fastfit.kernels import Kernels, parallel_fold, split
-from fastfit.kernels.contract.matrices import RANGE
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels.constants import (
     LOW,
     MEAN,
     PRODUCT_ROWS,
+    RANGE,
     SQUARES,
     TOTALS,
     products_length,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import doubled
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
     MOST_REFINEMENTS,

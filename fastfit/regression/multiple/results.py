@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit.inputs.rows import Names
-from fastfit.kernels.contract.regressions import MODELLED, RESIDUAL, TERMS, USED
+from fastfit.kernels.constants import MODELLED, RESIDUAL, TERMS, USED
 from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.regression.multiple.solving import Solution
 from fastfit.results import ConfidenceInterval, Result, lazy, stored

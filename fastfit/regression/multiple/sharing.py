@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.inputs.columns import Column
 from fastfit.inputs.rows import Table
-from fastfit.kernels import split
-from fastfit.kernels.contract.regressions import (
+from fastfit.kernels.constants import (
     LOW,
     MEAN,
     MODELLED,

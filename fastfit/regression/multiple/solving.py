@@ -4,18 +4,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit.kernels import Kernels
-from fastfit.kernels.contract.matrices import RANGE, padded
-from fastfit.kernels.contract.regressions import (
+from fastfit.backends import Kernels
+from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
     LITTLE_CANCELLATION,
     MOST_CANCELLATION,
     PIVOT,
+    RANGE,
     SIZE,
     STEP_ROWS,
     VARIANCE,
     eliminate_scratch,
+    padded,
 )
 from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, triangular
 

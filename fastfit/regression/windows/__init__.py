@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import parallel_map, select
 from fastfit.inputs.checks import check_choice, whole_number
 from fastfit.inputs.pairs import as_pairs
 from fastfit.inputs.times import TIME_UNITS
-from fastfit.kernels import parallel_map, select
-from fastfit.kernels.contract.windows import scratch_length
+from fastfit.kernels.constants import scratch_length
 from fastfit.regression.windows.fields import Request, request_for
 from fastfit.regression.windows.groups import roll_groups
 from fastfit.regression.windows.passes import roll_series

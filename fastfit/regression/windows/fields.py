@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit.inputs.checks import check_choice
-from fastfit.kernels.contract.pairs import COUNT, INTERCEPT, RSS, RVALUE, SLOPE, SXX, WEIGHT, X
-from fastfit.kernels.contract.windows import STDERR
+from fastfit.kernels.constants import COUNT, INTERCEPT, RSS, RVALUE, SLOPE, STDERR, SXX, WEIGHT, X
 from fastfit.regression.lines import LineFit
 from fastfit.states.lines import Lines
 

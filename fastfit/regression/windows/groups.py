@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit.backends import parallel_map, select, split, thread_count, use
 from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes, Labels
 from fastfit.inputs.pairs import Pairs
-from fastfit.kernels import parallel_map, select, split, use
-from fastfit.kernels.settings import thread_count
 from fastfit.regression.windows.fields import Request
 from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.passes import Sweep, blocks_of, roll_series

@@ -10,8 +10,7 @@ from threading import Lock, get_ident
 
 import numpy as np
 
-from fastfit.kernels import parallel_map
-from fastfit.kernels.settings import thread_count
+from fastfit.backends import parallel_map, thread_count
 
 _ALWAYS_NEW = 1 << 25  # bytes: for less, malloc hands out memory that has been used before
 _AHEAD = 6  # parts

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.backends import Kernels, select, split
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.inputs.times import tick_length
-from fastfit.kernels import Kernels, select, split
-from fastfit.kernels.contract.pairs import LINE_FIELDS, RSS
-from fastfit.kernels.contract.windows import HISTORY, ROUNDED, START, scratch_length
+from fastfit.kernels.constants import HISTORY, LINE_FIELDS, ROUNDED, RSS, START, scratch_length
 from fastfit.regression.windows.fields import FIELDS, Request, WindowFit
 from fastfit.regression.windows.pages import fill_parts
 from fastfit.regression.windows.runs import MOST_CORE_RUNS, Cut, Runs

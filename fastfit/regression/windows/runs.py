@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.kernels.contract.windows import HISTORY, LENGTH, START
+from fastfit.kernels.constants import HISTORY, LENGTH, START
 
 _FEW_STEPS = 2048  # with so little work per lane, cores would cost more than they save
 _LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache

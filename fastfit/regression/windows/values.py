@@ -6,7 +6,7 @@ from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.pairs import Pairs
 from fastfit.inputs.tiling import compact, expanded
 from fastfit.inputs.times import ticks
-from fastfit.kernels.contract.windows import ORDINARY
+from fastfit.kernels.constants import ORDINARY
 from fastfit.states.coordinates import has_long_integers
 
 Floats = tuple[np.ndarray, np.ndarray, np.ndarray | None]

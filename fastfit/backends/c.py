@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from fastfit.kernels._native import ffi, lib
+from fastfit.backends._native import ffi, lib
 from fastfit.kernels.contract import Kernels
 
 if sys.implementation.name != "cpython":

@@ -1,12 +1,12 @@
 """Which backend and how many threads: from `use`, else the environment, else the machine."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from numbers import Integral
+
+from fastfit.backends.cgroups import cpu_quota
 
 _BACKENDS = ("auto", "numba", "c")
 _backend: ContextVar[str | None] = ContextVar("fastfit_backend", default=None)
@@ -48,20 +48,9 @@ def thread_count() -> int:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # joblib and Dask limit their workers through OpenMP's variable, which may list nested levels.
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(filter(None, (cpus or 1, _cpu_quota(), limit.isdecimal() and int(limit))))
+    return min(filter(None, (cpus or 1, cpu_quota(), limit.isdecimal() and int(limit))))
 
 
 def _check_backend(name: str, source: str) -> None:
     if name not in _BACKENDS:
         raise ValueError(f"{source} must be 'auto', 'numba' or 'c', not {name!r}")
-
-
-@cache
-def _cpu_quota() -> int | None:
-    """The CPUs' worth of time that a Linux container is given, if it is limited."""
-    try:
-        with open("/sys/fs/cgroup/cpu.max") as file:  # noqa: PTH123 (pathlib is slow to import)
-            quota, period = map(int, file.read().split())
-    except (OSError, ValueError):
-        return None
-    return math.ceil(quota / period)

@@ -4,8 +4,8 @@ import time
 import pytest
 
 import fastfit as ff
-from fastfit.kernels import parallel_fold, parallel_map, split
-from fastfit.kernels.settings import backend_name, thread_count
+from fastfit.backends import parallel_fold, parallel_map, split
+from fastfit.backends.settings import backend_name, thread_count
 
 
 @pytest.mark.parametrize(("longest", "multiple"), [(1, 1), (7, 1), (30, 8), (100, 1)])

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, cast
 
-from fastfit.kernels import settings
+from fastfit.backends import settings
 from fastfit.kernels.contract import Kernels
 from fastfit.version import __version__
 
@@ -24,7 +24,7 @@ _REMEDIES = {
 def _load(name: str) -> Kernels | Exception:
     """The backend, or why there is none."""
     try:
-        module = import_module(f"fastfit.kernels.{name}")
+        module = import_module("fastfit.backends.c" if name == "c" else "fastfit.kernels.numba")
     except (ImportError, OSError) as error:  # llvmlite raises OSError for a broken library
         return error
     if name == "numba":

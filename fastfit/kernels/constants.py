@@ -1,0 +1,190 @@
+"""What kernels and their callers agree on: rows of tables, flags, limits and sizes of scratch."""
+
+from functools import cache
+
+import numpy as np
+
+# ---- Pairs ----
+
+COUNT, WEIGHT = 0, 1  # pairs, and the sum of their weights
+X, X_LOW, Y, Y_LOW = 2, 3, 4, 5  # the means, in double-double
+SXX, TILT, RSS = 6, 7, 8  # sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
+SLOPE, INTERCEPT, RVALUE = 9, 10, 11  # derived from the rows above; NaN where undefined
+LINE_FIELDS = 12
+
+# The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
+AIM_X, AIM_Y, AIM_TILT, SUM_1, SUM_W, SUM_U, SUM_V, SUM_UU, SUM_UV, SUM_VV = range(10)
+SUM_FIELDS = 10
+
+# Bits of a kernel's verdict.
+SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
+UNSETTLED = 2  # some group must be summed again
+
+# The passes of sum_groups.
+LATER_PASS, FIRST_PASS, RESUMED_PASS = range(3)
+
+# The options of fold_series: skip NaN; take logarithms; read the least int64 (NaT) as NaN.
+SKIP_NAN, LOG_X, LOG_Y, TIME_X, TIME_Y = 1, 2, 4, 8, 16
+
+TINY_SQUARES = 2.0**-900  # a smaller SXX has lost digits to underflow, and x counts as constant
+MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float64
+
+
+# ---- Curves ----
+
+# A row of `curves` is one series' search. It starts as zeros, but for LEVEL and RATE.
+LEVEL, RATE = 0, 1  # the curve on trial
+BEST_LEVEL, CENTRE, GROWTH, WANTED = 2, 3, 4, 5  # the best curve, and the step that it asks for
+STRETCH = 6  # of the step's turn: large residuals bend the cost in a way that the step ignores
+DAMPING = 7  # below 1 after a step that went uphill
+CONVERGED = 8  # 1 or 0
+CURVE_FIELDS = 9
+
+SETTLED = 1e-18  # of the cost: a step that gains less moves the curve by 1e-9 of the residuals
+ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
+LOWEST = -299.0  # of log f: were f**2 to underflow, it would drop a pair from the cost
+
+
+# ---- Rolling windows ----
+
+START, LENGTH, HISTORY = range(3)
+STDERR = LINE_FIELDS  # a window's one further row: the standard error of the slope
+
+EXTREME = 1  # lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
+ROUNDED = 2  # the kernel stopped at an integer of 2**53 or more in size
+ORDINARY = 150
+
+LINE_SUMS = 8  # the numbers that stand for a line of unweighted pairs
+
+
+def scratch_length(span: int, longest: int, fields: int) -> int:
+    """For windows of `span` rows, runs of `longest` positions at most, and so many fields."""
+    return 8 * (4 * (span + longest) + LINE_SUMS * (min(span, longest) + 2) + fields * longest)
+
+
+# ---- Labels ----
+
+WIDEST_KEY = 64  # bytes, of a key that a kernel makes from text
+
+
+# ---- Matrices ----
+
+PANEL_ROWS = 128  # the rows that are centred and summed at a time
+PROJECT_ROWS = 32  # and those that are projected at a time
+SOFTMAX_ROWS = 64
+# Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
+RANGE = 190
+# Classes are far apart if a column's length between them is more than this times that within.
+FAR = 2.0**10
+FACTORED, OMIT, INTEGERS = 1, 2, 4  # the bits of the mode of `scatter`
+
+
+def padded(length: int) -> int:
+    """A length in whole vectors of the widest kind."""
+    return (length + 7) & -8
+
+
+def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
+    """Also for `absorb` and `triangulate`; `scatter_within` needs room for its groups."""
+    width = padded(p)
+    return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
+
+
+def short_scratch(n: int, p: int) -> np.ndarray:
+    return np.empty(8 * (n * p + 1))
+
+
+def wide_scratch(n: int) -> np.ndarray:
+    return np.empty(padded(n) * (padded(n) + 2 * PANEL_ROWS + 10) + 8)
+
+
+def decompose_scratch(p: int) -> np.ndarray:
+    """Also for `resolves`."""
+    return np.empty(8 * (2 * p * p + 2 * p + 1))
+
+
+def discriminate_scratch(p: int) -> np.ndarray:
+    return np.empty(8 * (2 * p * p + 6 * p + 1))
+
+
+def softmax_scratch(classes: int) -> np.ndarray:
+    return np.empty(SOFTMAX_ROWS * classes + 8)
+
+
+def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
+    return np.empty(padded(p) * (7 * p + padded(k) + 4) + 200)
+
+
+def project_scratch(p: int, k: int) -> np.ndarray:
+    return np.empty((padded(p) + PROJECT_ROWS) * (padded(k) + PROJECT_ROWS))
+
+
+# ---- Least squares in several variables ----
+
+PIVOT, EXPLAINED = 0, 1  # the column's residual sum of squares, and the rest of its squares
+SIZE = 2  # the squares of all the terms that cancel to give the residual
+COEF = 3  # y's coefficients, and last its intercept
+VARIANCE = 4  # theirs, for a residual variance of 1
+STEP_ROWS = 5
+# A table of products has a row for each regressor, and then these.
+SQUARES, MEAN, LOW, TOTALS, PRODUCT_ROWS = -4, -3, -2, -1, 4
+# The record of a finished fit: the rows used, y's PIVOT and EXPLAINED, and from TERMS on COEF and
+# then VARIANCE, each with the intercept first. It ends with the high and the low parts of the
+# means; or, for a polynomial, with its series in T[1] to T[p] and 1, and the INTERVAL numbers of
+# t = (x - high - low) * scale * boost.
+USED, RESIDUAL, MODELLED, TERMS = 0, 1, 2, 3
+INTERVAL = 4
+
+# A pivot from sums of products is good to 2**-52 * SIZE. SIZE / PIVOT must stay below this
+# for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
+MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
+PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
+MOST_REFINEMENTS = 12
+ABREAST_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
+
+
+def eliminate_scratch(q: int) -> np.ndarray:
+    return np.empty(8 * (q * (q + STEP_ROWS + 4) + 1))
+
+
+def residual_scratch(q: int) -> np.ndarray:
+    """Also for `correct_models` and `to_powers`."""
+    return np.empty(8 * (4 * q + 1))
+
+
+def products_length(p: int, k: int) -> int:
+    """Of the scratch for `sum_products`."""
+    return padded(p + k + 1) * (2 * p + 11) + (p + 10) * 136 + 8
+
+
+@cache
+def fit_length(q: int, b: int) -> int:
+    """Of the scratch for `fit_members`. It is the same for any b from 8 on."""
+    shared = max(products_length(q - 1, 1), len(eliminate_scratch(q)))
+    if b >= 8:
+        shared = max(shared, 8 * (q * (q + 4) + 2 * ABREAST_VALUES + 1))
+    return shared + 4 * q + 2 + min(b, 8) * (q * (2 * q + 10) + 8)
+
+
+def record_length(q: int, is_polynomial: int) -> int:
+    return TERMS + (3 * q + INTERVAL if is_polynomial else 4 * q)
+
+
+# ---- Monte Carlo ----
+
+METRICS = ("grid", "l1", "ks")  # a kernel takes a metric's place in this list
+GRID_POINTS, GRID_STEP = 500, 16 / 499
+
+
+# ---- Growth laws ----
+
+TAIL = 4  # degrees of freedom of the upper tail
+PRIOR_SIZES = 3  # the noise between runs counts as this many residuals
+REWEIGHTINGS = 8
+
+
+# The rows of a table of fits, which has one column per term.
+OVERHEAD, COEFFICIENT = 0, 1  # neither is negative
+SCALE = 2  # of r
+SCORE = 3  # -2 log(likelihood); infinity for a hopeless term
+RESIDUALS = 4  # r, one row per size
