@@ -7,7 +7,7 @@ from click import option
 
 from fastfit.cli import options
 from fastfit.cli.output import print_json, print_table, progress
-from fastfit.cli.saving import check_outputs, drawing
+from fastfit.cli.saving import check_outputs, drawing, force
 
 
 @click.command("bias-variance")
@@ -19,6 +19,7 @@ from fastfit.cli.saving import check_outputs, drawing
 @option("--metric", default="grid", metavar="grid|l1|ks", help="The score.")
 @option("--seed", type=click.IntRange(0), metavar="N", help="Repeat the same draws.")
 @options.report
+@force
 def bias_variance(
     sizes: str,
     repeats: int,
@@ -29,12 +30,13 @@ def bias_variance(
     seed: int | None,
     json: bool,
     plot: Path | None,
+    force: bool,
 ) -> None:
     """Find from which sample size estimating a deviation beats guessing it."""
     from fastfit import montecarlo
 
     listed = options.sizes(sizes)
-    check_outputs(plot=plot)
+    check_outputs(plot=plot, force=force)
     with progress("Simulating", 1) as advance:
         result = montecarlo.bias_variance(
             listed,

@@ -16,7 +16,7 @@ from click import option
 
 from fastfit.cli import options
 from fastfit.cli.output import note, print_fields, print_json, print_table, progress
-from fastfit.cli.saving import check_outputs, drawing
+from fastfit.cli.saving import check_outputs, drawing, force
 from fastfit.text import printable
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ MAX_PANELS = 24
 @option("--seed", type=click.IntRange(0), metavar="N", help="Fix the instances.")
 @option("--save", type=options.PATH, metavar="FILE", help="Write the timings as CSV.")
 @options.report
+@force
 def measure(
     command: tuple[str, ...],
     sizes: str,
@@ -49,6 +50,7 @@ def measure(
     save: Path | None,
     json: bool,
     plot: Path | None,
+    force: bool,
 ) -> None:
     """Time a program at several sizes and name its growth law.
 
@@ -66,7 +68,7 @@ def measure(
         raise ValueError(f"--timeout must be a positive number of seconds, not {timeout:g}")
     experiment = Experiment(options.sizes(sizes), instances, repeats, budget, seed)
     named = [Path(word) for word in (*command, *preparation) if os.path.isfile(word)]  # noqa: PTH113
-    check_outputs(save, plot=plot, inputs=named)
+    check_outputs(timings=save, plot=plot, inputs=named, force=force)
 
     try:
         with _notes(), _stoppable(), progress("timing", 1) as advance:
@@ -111,6 +113,7 @@ def measure(
     help="Which time of each size to fit.",
 )
 @options.report
+@force
 def growth(
     file: Path,
     at_most: str | None,
@@ -119,6 +122,7 @@ def growth(
     case: str,
     json: bool,
     plot: Path | None,
+    force: bool,
 ) -> None:
     """Name the growth law of saved timings, and gate on it.
 
@@ -129,7 +133,7 @@ def growth(
 
     if at_most is not None:
         parse_law(at_most)
-    check_outputs(plot=plot, inputs=[file])
+    check_outputs(plot=plot, inputs=[file], force=force)
     with _notes():
         loaded = load(file, size=size)
     if not (chosen := [name for name in loaded if only in name]):

@@ -11,6 +11,7 @@ from fastfit.complexity import Timings, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="times the system's own programs")
 N = 10 ** np.arange(1, 6)
+EARLIER = "n,instance,seconds\n7,0,1.5\n"
 QUICK = ["measure", "--instances", "2", "--repeats", "1", "--save", "t.csv"]
 
 
@@ -109,7 +110,7 @@ def test_a_timeout_ends_the_whole_program():
     ],
 )
 def test_refusals_leave_an_earlier_file_alone(arguments, text, capsys):
-    Path("t.csv").write_text("earlier")
+    Path("t.csv").write_text(EARLIER)
     assert main([*QUICK, *arguments]) == 2
     assert text in capsys.readouterr().err
-    assert Path("t.csv").read_text() == "earlier"
+    assert Path("t.csv").read_text() == EARLIER
