@@ -3,18 +3,20 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import get_args
 
-NAN_POLICIES = ("propagate", "omit", "raise")
-ALTERNATIVES = ("two-sided", "less", "greater")
+from fastfit.typing import Alternative, NanPolicy
+
+NAN_POLICIES = get_args(NanPolicy)
+ALTERNATIVES = get_args(Alternative)
 
 
-def check_choice(value: Any, name: str, choices: Collection[str | None]) -> None:
+def check_choice(value: object, name: str, choices: Collection[str | None]) -> None:
     if not (isinstance(value, str) or value is None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
+def whole_number(value: object, name: str, least: int = 1, most: float = math.inf) -> int:
     """`value` as an int from `least` to `most`."""
     if type(value) is int and least <= value <= most:
         return value
@@ -26,9 +28,11 @@ def whole_number(value: Any, name: str, least: int = 1, most: float = math.inf) 
     return int(value)
 
 
-def real_number(value: Any, name: str, above: float = -math.inf, below: float = math.inf) -> float:
+def real_number(
+    value: object, name: str, above: float = -math.inf, below: float = math.inf
+) -> float:
     """`value` as a finite float strictly between `above` and `below`."""
-    if type(value) not in (int, float) and (isinstance(value, bool) or not isinstance(value, Real)):
+    if isinstance(value, bool) or not isinstance(value, float | int | Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not above < float(value) < below:
         limits = {"above": above, "below": below}

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastfit.inputs.objects import from_objects, from_sequence
 from fastfit.inputs.times import NOT_A_TIME, ticks
+from fastfit.typing import Flags, Floats
+
+Kind = Literal["numbers", "dates", "zoned dates", "durations"]
 
 EXACT_INTEGERS = 2.0**53  # beyond this, float64 rounds whole numbers
 KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
@@ -15,20 +18,34 @@ _NOT_NUMBERS = {"c": "complex numbers", "U": "text", "S": "text", "T": "text", "
 
 
 class Column(NamedTuple):
-    """An array of any shape, as the user holds it, with flags of the same shape."""
+    """An array of any shape, as the user holds it, with what belongs to each of its values."""
 
     values: np.ndarray  # real numbers, booleans, dates or durations, in any layout
-    masked: np.ndarray | None = None  # always skipped
-    nulls: np.ndarray | None = None  # count as NaN
+    masked: Flags | None = None  # always skipped
+    nulls: Flags | None = None  # count as NaN
+    low: Floats | None = None  # what float64 has rounded off decimals or very long integers
+    zoned: bool = False  # whether dates are instants, in UTC, and not readings of some clock
 
     def map(self, view: Callable[[np.ndarray], np.ndarray]) -> "Column":
-        """The same slice, broadcast or transpose of the values and of the flags."""
-        values, masked, nulls = self
+        """The same slice, broadcast or transpose of all its arrays."""
+        values, masked, nulls, low, zoned = self
         return Column(
             view(values),
             None if masked is None else view(masked),
             None if nulls is None else view(nulls),
+            None if low is None else view(low),
+            zoned,
         )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def kind(self) -> Kind:
+        if self.values.dtype.kind == "M":
+            return "zoned dates" if self.zoned else "dates"
+        return "durations" if self.values.dtype.kind == "m" else "numbers"
 
     @property
     def is_real(self) -> bool:
@@ -36,35 +53,49 @@ class Column(NamedTuple):
         values = self.values
         return values.dtype in KERNEL_TYPES and values.flags.aligned and self.nulls is None
 
-    def reals(self, anchor: Any = None) -> np.ndarray:
-        """The values minus `anchor`, as floats, with NaN for nulls; dates count their ticks.
+    def may_round(self, near: Floats) -> Flags:
+        """Whether `reals()` may round values of about these sizes, so that they need a shift."""
+        dtype = self.values.dtype
+        if dtype.kind != "f" and dtype.itemsize == 8:
+            return np.abs(near) >= EXACT_INTEGERS / 2
+        return np.full(np.shape(near), self.is_wide)
 
-        Meant for a chunk. The anchor, float64, comes off before large integers are rounded.
+    @property
+    def is_wide(self) -> bool:
+        """Whether its type has more digits than float64."""
+        dtype = self.values.dtype
+        return dtype.itemsize >= 8 + (dtype.kind == "f") or self.low is not None
+
+    def reals(self, shift: float | Floats | None = None) -> np.ndarray:
+        """The values minus `shift`, as floats, with NaN for nulls; dates count their ticks.
+
+        Meant for a chunk. The shift comes off before anything is rounded to float64.
         """
-        if anchor is None and self.is_real:
+        if shift is None and self.is_real:
             return self.values
         values, nulls = self.values, self.nulls
         is_time = values.dtype.kind in "mM"
         values = ticks(values) if is_time else values
-        is_long = values.dtype == np.int64 and values.size and (is_time or anchor is not None)
+        is_long = values.dtype == np.int64 and values.size and (is_time or shift is not None)
         least = values.min() if is_long else -1
         if is_time and least == NOT_A_TIME:
             nulls = values == NOT_A_TIME if nulls is None else nulls | (values == NOT_A_TIME)
-        if anchor is None:
+        if shift is None:
             floats = values.astype(np.float64)
-        elif least >= 0 and np.ndim(anchor) == 0 and EXACT_INTEGERS <= anchor < 2.0**63:
+        elif least >= 0 and np.ndim(shift) == 0 and EXACT_INTEGERS <= shift < 2.0**63:
             floats = np.empty_like(values, np.float64)
-            np.subtract(values, np.int64(anchor), out=floats)  # in int64, where it cannot wrap
+            np.subtract(values, np.int64(shift), out=floats)  # in int64, where it cannot wrap
         else:
-            floats = _offsets(values, anchor)
+            floats = _shifted(values, np.asarray(shift, np.float64))
+            floats = floats if self.low is None else floats + self.low
         return floats if nulls is None else np.where(nulls, np.nan, floats)
 
 
-def _offsets(values: np.ndarray, anchor: Any) -> Any:
+def _shifted(values: np.ndarray, shift: Floats) -> Floats:
     if values.dtype.kind not in "iu" or values.itemsize < 8:
-        return (values - np.asarray(anchor, np.float64)).astype(np.float64, copy=False)
+        return np.asarray(values - shift, np.float64)
     low = values & 0x7FF  # the other 53 bits are exact in float64
-    return ((values - low).astype(np.float64) - anchor) + low
+    return np.asarray(((values - low).astype(np.float64) - shift) + low)
 
 
 def as_column(value: Any, name: str, *, dates: bool = False) -> Column:

@@ -39,14 +39,20 @@ def frame_column(value: Any, name: str) -> Column | None:
 
 def frame_columns(value: Any, name: str, *, dates: bool = False) -> dict[str, Column] | None:
     """A table's columns of numbers (or, if allowed, dates) by name. None for anything else."""
-    named = _named_columns(value, name)
-    if named is None:
+    if (named := named_columns(value, name)) is None:
         return None
-    _check_names([title for title, _ in named], name)
     return {
         title: as_column(column, f"column {title!r} of {name}", dates=dates)
-        for title, column in named
+        for title, column in named.items()
     }
+
+
+def named_columns(value: Any, name: str) -> dict[str, Any] | None:
+    """A table's columns by name, as its library holds them. None for anything else."""
+    if (named := _named_columns(value, name)) is None:
+        return None
+    _check_names([title for title, _ in named], name)
+    return dict(named)
 
 
 def is_table(value: Any) -> bool:
@@ -75,7 +81,7 @@ def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
 
 def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
     """A list or a frame's column as one array. Integers beside nulls stay exact, as objects."""
-    values, masked, nulls = as_column(value, name, dates=True)
+    values, masked, nulls = as_column(value, name, dates=True)[:3]
     if masked is not None:
         nulls = masked if nulls is None else masked | nulls
     return values if nulls is None else np.where(nulls, np.array(None), values)
@@ -228,7 +234,7 @@ def _side_by_side(columns: dict[str, Column], name: str) -> Column:
     if len({array.dtype.kind if array.dtype.kind in "mM" else "f" for array in arrays}) > 1:
         raise TypeError(f"{name} mixes numbers, dates or durations: pass its columns one by one")
     if np.result_type(*{array.dtype for array in arrays}).kind == "f":
-        for title, (values, _, _) in columns.items():
+        for title, (values, *_) in columns.items():
             if values.dtype.kind in "iu" and _is_beyond_floats(values):
                 raise ValueError(
                     f"column {title!r} of {name} holds integers beyond 2**53, which the other "

@@ -58,7 +58,7 @@ class Table(NamedTuple):
     def is_bare(self) -> bool:
         """Whether it is one array of floats or int64, with nothing else to its rows."""
         nothing = self.weights is self.frequencies is None and self.labels is None
-        values, masked, nulls = self.parts[0]
+        values, masked, nulls = self.parts[0][:3]
         one = len(self.parts) == 1 and masked is None and nulls is None and values.flags.aligned
         return nothing and one and values.dtype in _BARE_TYPES
 

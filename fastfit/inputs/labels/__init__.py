@@ -15,9 +15,10 @@ __all__ = ["Codes", "Labels", "Unsorted", "join_labels", "pack_labels", "unpack_
 
 
 class Labels:
-    """The labels of rows, as the user holds them."""
+    """The labels of rows, as the user holds them. If `required`, a missing one is an error."""
 
-    def __init__(self, by: Any, name: str, length: int) -> None:
+    def __init__(self, by: Any, name: str, length: int, required: bool = False) -> None:
+        self._required = required
         self._source = as_source(by, name)
         if self._source.shape != (length,):
             raise ValueError(

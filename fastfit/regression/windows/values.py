@@ -20,7 +20,7 @@ _LEAST, _MOST = 2.0 ** (-ORDINARY - 80), 2.0**ORDINARY
 
 def is_readable(column: Column) -> bool:
     """Whether the kernels can read a column where it lies, as far as its first value shows."""
-    values, masked, nulls = column
+    values, masked, nulls = column[:3]
     if not (values.dtype in READABLE and values.flags.aligned and masked is None and nulls is None):
         return False
     return values.dtype.kind == "f" or abs(values.item(0)) < EXACT_INTEGERS

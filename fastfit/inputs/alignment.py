@@ -1,0 +1,51 @@
+"""Values pair up by position, so pandas and xarray objects must agree on their labels."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from fastfit.inputs.frames import is_a
+
+
+class _Axis(NamedTuple):
+    title: str  # of the argument
+    position: int  # among the axes of all arguments
+    dimension: Hashable | None  # xarray's name for it
+    labels: Any  # a pandas index, or None
+    is_header: bool = False  # the names of a frame's columns
+
+
+def check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
+    """Refuse arguments whose labels disagree. Each comes with the position of its first axis."""
+    axes = [axis for title, (value, first) in given.items() for axis in _axes(title, value, first)]
+    for a, b in combinations(axes, 2):
+        if a.position != b.position:
+            if a.dimension is not None and a.dimension == b.dimension:
+                raise ValueError(
+                    f"{a.title} and {b.title} have the dimension {a.dimension!r} on different "
+                    "axes: transpose or align them, or pass .to_numpy() to pair them by position"
+                )
+        elif _disagree(a, b):
+            raise ValueError(
+                f"{a.title} and {b.title} have different labels, or the same in another order: "
+                "align them to pair equal labels, or pass .to_numpy() to pair them by position"
+            )
+
+
+def _axes(title: str, value: Any, first: int) -> Iterator[_Axis]:
+    if is_a(value, "pandas", "Series", "DataFrame"):
+        for k, labels in enumerate(value.axes):
+            yield _Axis(title, first + k, None, labels, k == 1)
+    elif is_a(value, "xarray", "DataArray"):
+        for k, dimension in enumerate(value.dims):
+            yield _Axis(title, first + k, dimension, value.indexes.get(dimension))
+
+
+def _disagree(a: _Axis, b: _Axis) -> bool:
+    if a.labels is None or b.labels is None or len(a.labels) != len(b.labels):
+        return False
+    if a.labels.equals(b.labels):
+        return False
+    if a.is_header or b.is_header:  # columns of other names are other variables, side by side
+        return set(a.labels) == set(b.labels)
+    return not a.labels.astype(object).equals(b.labels.astype(object))  # as from two types

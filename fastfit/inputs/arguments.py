@@ -1,0 +1,207 @@
+"""A function's arguments as one Source: a table with what goes with its rows, or pairs."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from fastfit.inputs.alignment import check_aligned
+from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.frames import frame_block, named_columns
+from fastfit.inputs.labels import Labels
+from fastfit.inputs.pieces import column_or_lazy
+from fastfit.inputs.source import Names, Source, Stored
+from fastfit.inputs.tiling import expanded
+from fastfit.typing import Axis, Data, NanPolicy
+
+_PLAIN = (np.ndarray, list, type(None))  # no frame, and no labels
+
+
+def table_source(
+    X: Data,
+    y: Data | None = None,
+    *,
+    weights: Data | None = None,
+    frequencies: Data | None = None,
+    by: Data | None = None,
+    nan_policy: NanPolicy = "raise",
+    title: str = "X",
+    by_title: str = "by",
+) -> Source:
+    """X is a frame or an array (..., n, p). The others have a value per row, (..., n).
+
+    y becomes the last column. Its batch axes and those of X broadcast; the rest must fit into them.
+    """
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
+    columns, names = _table_columns(X, title)
+    shape = columns[0].shape + (() if names is None or len(columns[0].shape) > 1 else (1,))
+    if len(shape) < 2 or not shape[-1]:
+        remedy = f"; for one column, pass {title}[:, None]" if len(shape) == 1 else ""
+        raise ValueError(
+            f"{title} must have rows and at least one column, as in (..., n, p), "
+            f"but has shape {shape}{remedy}"
+        )
+    source = Source(columns, shape[:-1], (title,) * len(columns), names, nan_policy=nan_policy)
+    if y is None and weights is None and frequencies is None and by is None:
+        return source
+    given = {"y": y, "weights": weights, "frequencies": frequencies}
+    others = {key: _stored(value, key) for key, value in given.items() if value is not None}
+    starts = {key: (given[key], -len(column.shape)) for key, column in others.items()}
+    starts |= {title: (X, 1 - len(shape)), by_title: (by, -1)}
+    if "y" in others:
+        source = source.broadcast(_common_batch(source, others["y"].shape[:-1]))
+    others = {key: _per_row(column, key, source.shape) for key, column in others.items()}
+    labels = None if by is None else Labels(by, by_title, source.n, nan_policy == "raise")
+    _check_aligned(starts)
+    if "y" in others:
+        source = source._replace(
+            columns=(*source.columns, others["y"]), titles=(*source.titles, "y")
+        )
+    return source._replace(
+        weights=others.get("weights"), frequencies=others.get("frequencies"), labels=labels
+    )
+
+
+def pair_source(
+    x: Data,
+    y: Data | None,
+    *,
+    weights: Data | None = None,
+    by: Data | None = None,
+    axis: Axis = 0,
+    nan_policy: NanPolicy = "propagate",
+) -> Source:
+    """Two columns, x and y, of numbers or dates, broadcast against each other and the weights.
+
+    The axes of `axis` come last, and the longest of them is that of the rows.
+    """
+    given = {"x": x, "y": y} if weights is None else {"x": x, "y": y, "weights": weights}
+    named = {key: _stored(value, key, key != "weights") for key, value in given.items()}
+    shapes = {key: c.shape if type(c) is Column else c.shape[::-1] for key, c in named.items()}
+    for key in "xy":
+        if not shapes[key]:
+            raise ValueError(f"{key} must be an array of values, not a single one")
+    ndim = max(map(len, shapes.values()))
+    axes = reduced_axes(axis, ndim)
+    if axis is None:  # as in SciPy, arrays of one size pair up in C order, whatever their shapes
+        like = max(shapes.values(), key=len)
+        shapes = {key: like if math.prod(s) == math.prod(like) else s for key, s in shapes.items()}
+    laid = {key: _laid_out(shape, ndim, axes) for key, shape in shapes.items()}
+    shape = _common_shape(laid, axes)
+    if shape is None:
+        found = ", ".join(f"{key} has shape {shape}" for key, shape in shapes.items())
+        raise ValueError(
+            f"{found}: they must have the same length along axis={axis}, "
+            "and broadcast along the other axes"
+        )
+    if by is not None and ndim != 1:
+        raise ValueError(f"by labels the rows of 1-D data, but x and y have shape {shape}")
+    labels = None if by is None else Labels(by, "by", shape[0], nan_policy == "raise")
+    starts = {
+        key: axes[0] if len(s) == len(axes) == 1 else ndim - len(s) for key, s in shapes.items()
+    }
+    _check_aligned({key: (given[key], start) for key, start in starts.items()} | {"by": (by, 0)})
+
+    order = (*(k for k in range(ndim) if k not in axes), *sorted(axes, key=shape.__getitem__))
+    moved = tuple([shape[k] for k in order])
+
+    def arranged(key: str) -> Stored:
+        column = named[key]
+        if ndim == 1 and column.shape == shape:
+            return column
+        if type(column) is not Column and shapes[key] == shape and order == (1, 0):
+            return column  # a frame of series, whose rows are converted when they are read
+        return _whole(column).map(lambda a: expanded(a.reshape(laid[key]), shape).transpose(order))
+
+    factors = None if weights is None else arranged("weights")
+    columns = arranged("x"), arranged("y")
+    return Source(columns, moved, ("x", "y"), None, factors, None, labels, nan_policy, order)
+
+
+def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
+    """The axes that `axis` names, counted from 0."""
+    if type(axis) is int and -ndim <= axis < ndim:
+        return (axis % ndim,)
+    check_axis(axis)
+    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim, "axis")
+
+
+def check_axis(axis: object) -> None:
+    axes = axis if isinstance(axis, tuple | list) and axis else [axis]
+    if axis is not None and not all(isinstance(one, int | np.integer) for one in axes):
+        raise TypeError(f"axis must be an integer, a tuple of them or None, not {axis!r}")
+
+
+def _stored(value: object, title: str, dates: bool = False, width: int = 1) -> Stored:
+    if type(value) in _PLAIN:
+        return as_column(value, title, dates=dates)
+    return column_or_lazy(value, title, dates=dates, width=width)
+
+
+def _whole(column: Stored) -> Column:
+    """In the user's layout."""
+    if isinstance(column, Column):
+        return column
+    return column.rows(slice(0, column.shape[-1])).map(np.transpose)
+
+
+def _check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
+    if len([value for value, _ in given.values() if type(value) not in _PLAIN]) > 1:
+        check_aligned(given)
+
+
+def _table_columns(X: object, title: str) -> tuple[tuple[Stored, ...], Names]:
+    """One block of all the columns, or those of a frame one by one."""
+    if type(X) not in _PLAIN:
+        if block := frame_block(X, title):
+            return (block[0],), block[1]
+        if named := named_columns(X, title):
+            titled = ((f"column {name!r} of {title}", column) for name, column in named.items())
+            return tuple(_stored(c, name, width=len(named)) for name, c in titled), tuple(named)
+    return (as_column(X, title),), None
+
+
+def _common_batch(source: Source, batch: tuple[int, ...]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(source.batch, batch) if batch else source.batch
+    except ValueError:
+        raise ValueError(
+            f"the batch shapes of {source.titles[0]}, {source.batch}, and of y, {batch}, do not "
+            "broadcast: the rows lie along the last axis of y"
+        ) from None
+
+
+def _per_row(stored: Stored, title: str, shape: tuple[int, ...]) -> Stored:
+    if stored.shape == shape and len(shape) == 1:
+        return stored
+    column = _whole(stored)
+    own = column.shape
+    lengths = zip(reversed(own), reversed(shape), strict=False)
+    if own[-1:] != shape[-1:] or len(own) > len(shape) or any(a not in (1, b) for a, b in lengths):
+        allowed = f"({shape[-1]},)" + (f" or {shape}" if len(shape) > 1 else "")
+        raise ValueError(f"{title} must hold one value per row, with shape {allowed}, not {own}")
+    return column.map(lambda array: expanded(array, shape))
+
+
+def _laid_out(shape: tuple[int, ...], ndim: int, axes: tuple[int, ...]) -> tuple[int, ...]:
+    """A shape with `ndim` axes: 1-D lies along the axis, and others follow NumPy's rule."""
+    if len(shape) == len(axes) == 1:
+        return (1,) * axes[0] + shape + (1,) * (ndim - axes[0] - 1)
+    return (1,) * (ndim - len(shape)) + shape
+
+
+def _common_shape(
+    laid: dict[str, tuple[int, ...]], axes: tuple[int, ...]
+) -> tuple[int, ...] | None:
+    if len(set(laid.values())) == 1:
+        return laid["y"]
+    shape = tuple(
+        [0 if 0 in lengths else max(lengths) for lengths in zip(*laid.values(), strict=True)]
+    )
+    if any(a not in (1, b) for own in laid.values() for a, b in zip(own, shape, strict=True)):
+        return None
+    # Over several axes one of x and y may repeat, but they never form all combinations.
+    whole = sum(all(laid[key][k] == shape[k] for k in axes) for key in "xy")
+    return shape if whole == 2 or (whole == 1 and len(axes) > 1) else None
