@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from numbers import Number
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit.inputs.objects import from_objects, from_sequence
-from fastfit.inputs.times import NOT_A_TIME, ticks
+from fastfit.inputs.times import NOT_A_TIME, Kind, ticks
 from fastfit.typing import Flags, Floats
-
-Kind = Literal["numbers", "dates", "zoned dates", "durations"]
 
 EXACT_INTEGERS = 2.0**53  # beyond this, float64 rounds whole numbers
 KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import select, split
-from fastfit.inputs.columns import Column, Kind
+from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.pieces import LazyColumn, cut_at_pieces
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
+from fastfit.inputs.times import Kind
 from fastfit.typing import Flags, Floats, NanPolicy
 
 Names = tuple[str, ...] | None

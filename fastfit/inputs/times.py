@@ -1,8 +1,13 @@
 """Dates and durations as counts of a time unit."""
 
+from typing import Literal
+
 import numpy as np
 
 from fastfit.doubled import Doubled
+
+# What a column holds. Zoned dates are instants; the others are readings of an unknown clock.
+Kind = Literal["numbers", "dates", "zoned dates", "durations"]
 
 _SECOND = 10**18
 _DAY = 86_400 * _SECOND
@@ -42,3 +47,14 @@ def tick_length(dtype: np.dtype, time_unit: str) -> Doubled:
     tick, unit = count * TIME_UNITS[code], TIME_UNITS[time_unit]
     top, bottom = (tick / unit).as_integer_ratio()
     return tick / unit, (tick * bottom - top * unit) / (unit * bottom)
+
+
+def check_kind(fitted: Kind | None, given: Kind, title: str) -> None:
+    """Refuse new values that are not on the axis that a fit was made on, if that is known.
+
+    A plain number beside dates or durations counts units of time.
+    """
+    if fitted is not None and given not in (fitted, "numbers"):
+        raise TypeError(
+            f"{title} holds {given}, but the fit was made with {fitted}: convert it to the same"
+        )
