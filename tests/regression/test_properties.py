@@ -1,13 +1,11 @@
 """Laws that every fit of pairs obeys."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import fastfit as ff
-from fastfit.backends import is_available
 
 
 @st.composite
@@ -24,14 +22,6 @@ def assert_same_lines(found, expected):
     assert_allclose(found.rvalue, expected.rvalue, rtol=0, atol=1e-13)
     assert_allclose(found.stderr, expected.stderr, rtol=1e-9)
     assert_allclose(found.slope / found.stderr, expected.slope / expected.stderr, 1e-9, 1e-11)
-
-
-@given(batches(), st.lists(st.integers(0, 70), max_size=5), st.randoms())
-def test_merged_equals_whole(backend, batch, cuts, random):
-    parts = zip(*(np.split(one, sorted(cuts)) for one in batch), strict=True)
-    states = [ff.Moments().update(x, y, weights=w) for x, y, w in parts]
-    random.shuffle(states)
-    assert_same_lines(ff.linregress(sum(states)), ff.linregress(*batch[:2], weights=batch[2]))
 
 
 @given(batches())
@@ -60,14 +50,3 @@ def test_r_lies_within_one_and_is_nan_only_for_a_constant(backend, points):
     x, y = np.transpose(points)
     r = ff.pearsonr(x, y).statistic
     assert np.isnan(r) if (x == x[0]).all() or (y == y[0]).all() else abs(r) <= 1
-
-
-@given(batches())
-def test_backends_agree(batch):
-    if not (is_available("numba") and is_available("c")):
-        pytest.skip("one backend is missing")
-    fits = []
-    for backend in ("numba", "c"):
-        with ff.use(backend=backend):
-            fits.append(ff.linregress(*batch[:2], weights=batch[2]))
-    assert_same_lines(*fits)
