@@ -78,7 +78,7 @@ def _is_state(path: Path) -> bool:
 
 
 def _is_timings(path: Path) -> bool:
-    return re.match(rb"n,instance,seconds(,missing)?\r?\n", _head(path)) is not None
+    return _head(path).splitlines()[0] == b"n,instance,seconds"
 
 
 def _is_picture(path: Path) -> bool:

@@ -8,12 +8,14 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from click import option
 
+from fastfit.atomic import together
 from fastfit.cli import options
 from fastfit.cli.output import note, print_fields, print_json, print_table, progress
 from fastfit.cli.saving import check_outputs, drawing, force
@@ -21,6 +23,9 @@ from fastfit.text import printable
 
 if TYPE_CHECKING:
     from fastfit.complexity import Growth, Timings
+    from fastfit.complexity.series import Case
+
+Judged = dict[str, tuple["Timings", "Growth | None"]]
 
 FAILED_GATE = 1
 MAX_PANELS = 24
@@ -81,31 +86,31 @@ def measure(
                 shown = share
                 return time_program(command, n, seed, setup=preparation, timeout=timeout)
 
-            experiment.run(time_once, time.perf_counter)
+            timings = experiment.run(time_once, time.perf_counter)
+        fitted = fit(timings) if can_be_fitted(timings) else None
+        with together():
+            if save:
+                timings.save(save)
+            if plot:
+                _draw(plot, {shlex.join(command): (timings, fitted)})
     except BaseException:
         _rescue(experiment.timings(), save)
         raise
 
-    timings = experiment.timings()
-    assert timings is not None  # the smallest size is always timed
-    if save:
-        _save(timings, save)
-    fitted = fit(timings) if can_be_fitted(timings) else None
     if json:
         print_json(_fields(timings, fitted))
     else:
         _print_series(timings, fitted)
     if fitted is None:
         note(f"a growth law needs at least {FEWEST_SIZES} sizes")
-    if plot:
-        _draw(plot, {shlex.join(command): (timings, fitted)})
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
 @option("--at-most", metavar="LAW", help="Exit with 1 if growth is clearly faster.")
 @option("--size", metavar="NAME", help="The parameter that is n.")
-@option("--only", default="", metavar="TEXT", help="Keep the series whose name contains this.")
+@option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this.")
+@option("--skip", multiple=True, metavar="TEXT", help="Leave out the names that contain this.")
 @option(
     "--case",
     type=click.Choice(["best", "average", "worst"]),
@@ -118,8 +123,9 @@ def growth(
     file: Path,
     at_most: str | None,
     size: str | None,
-    only: str,
-    case: str,
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    case: "Case",
     json: bool,
     plot: Path | None,
     force: bool,
@@ -128,52 +134,67 @@ def growth(
 
     FILE is CSV, or the JSON of pytest-benchmark, Google Benchmark or hyperfine.
     """
-    from fastfit.complexity import assert_at_most, fit, load
+    from fastfit.complexity import assert_at_most, fit
     from fastfit.complexity.laws import parse_law
+    from fastfit.complexity.loading import read
+
+    def wanted(name: str) -> bool:
+        return any(text in name for text in only or [""]) and not any(text in name for text in skip)
 
     if at_most is not None:
         parse_law(at_most)
     check_outputs(plot=plot, inputs=[file], force=force)
-    with _notes():
-        loaded = load(file, size=size)
-    if not (chosen := [name for name in loaded if only in name]):
-        raise ValueError(f"--only {only!r} matches none of: {', '.join(loaded)}")
-    if plot and len(chosen) > MAX_PANELS:
-        raise ValueError(f"--plot draws {MAX_PANELS} series, not {len(chosen)}: choose with --only")
+    found = read(file, size, wanted)
+    names = [*found.series, *found.unread, *found.plain]
+    for flag, texts in (("--only", only), ("--skip", skip)):
+        for text in texts:
+            if not any(text in name for name in names):
+                raise ValueError(f"{flag} {text!r} matches none of: {', '.join(names)}")
+    results: Judged = {name: (each, None) for name, each in found.series.items() if wanted(name)}
+    if plot and len(results) > MAX_PANELS:
+        raise ValueError(f"--plot draws {MAX_PANELS} series, not {len(results)}: use --only")
 
-    results: dict[str, tuple[Timings, Growth | None]] = {}
-    failed, refused = {}, {}
-    for name in chosen:
-        results[name] = loaded[name], None
+    failed = {}
+    refused = {name: reason for name, reason in found.unread.items() if wanted(name)}
+    for name, (timings, _) in results.items():
         try:
-            results[name] = loaded[name], fit(loaded[name], case=case)
+            results[name] = timings, fit(timings, case=case)
             if at_most is not None:
-                assert_at_most(loaded[name], at_most, case=case)
+                assert_at_most(timings, at_most, case=case)
         except AssertionError as evidence:
             failed[name] = str(evidence)
         except ValueError as error:
             refused[name] = str(error)
 
+    if plot:
+        _draw(plot, results)
     problems = failed | refused
     if json:
         report = {name: _fields(*result) for name, result in results.items()}
+        for name, message in problems.items():
+            report.setdefault(name, {})["message"] = message
         for name, fields in report.items():
             fields |= {"passed": name not in problems} if at_most is not None else {}
-            fields |= {"message": problems[name]} if name in problems else {}
         print_json(report)
     elif len(results) == 1:
-        _print_series(*results[chosen[0]])
-    else:
+        _print_series(*next(iter(results.values())))
+    elif results:
         _print_overview(results)
-    if plot:
-        _draw(plot, results)
 
+    for name, (timings, _) in results.items():
+        for gap in timings.gaps():
+            if gap not in problems.get(name, ""):
+                note(f"{name}: {gap}")
+    if plain := list(filter(wanted, found.plain)):
+        note(f"not judged, having no parameters: {', '.join(plain)}")
     for name, message in problems.items():
         note(f"{name}: {message}")
     if failed:
         sys.exit(FAILED_GATE)
-    if refused and (at_most is not None or len(refused) == len(results)):
-        raise ValueError(f"{len(refused)} of {len(results)} series could not be judged")
+    if not any(fitted for _, fitted in results.values()):
+        raise ValueError("no series could be judged")
+    if at_most is not None and refused:
+        raise ValueError(f"{len(refused)} series could not be judged: mend them, or use --skip")
     if at_most is not None and not json:
         print(f"\npassed: no clear growth beyond {printable(at_most)}")
 
@@ -211,26 +232,26 @@ def _stoppable() -> Iterator[None]:
             signal.signal(stop, signal.SIG_DFL)
 
 
-def _save(timings: "Timings", path: Path) -> None:
-    try:
-        timings.save(path)
-    except OSError:
-        print(timings.to_csv(), end="")  # they may have taken hours
-        raise
-
-
-def _rescue(timings: "Timings | None", path: Path | None) -> None:
-    """Keep an unfinished experiment's timings: in the file, or else on standard output."""
-    if timings is None:
+def _rescue(timings: "Timings", path: Path | None) -> None:
+    """Keep a failed run's timings, which may have taken hours: in a new file, or else printed."""
+    if not len(timings.sizes):
         return
-    if path:
-        _save(timings, path)
-    else:
+    try:
+        if path:
+            stem = path.stem
+            for k in count(1):
+                if not path.exists():
+                    break
+                path = path.with_stem(f"{stem}.unfinished-{k}")
+            timings.save(path)
+    except OSError:
+        path = None
+    if not path:
         print(timings.to_csv(), end="")
     note(f"wrote the {timings.instances.sum()} timings so far to {path or 'standard output'}")
 
 
-def _fields(timings: "Timings", fitted: "Growth | None") -> dict[str, Any]:
+def _fields(timings: "Timings", fitted: "Growth | None") -> dict[str, object]:
     return (fitted.to_dict() if fitted else {}) | timings.to_dict()
 
 
@@ -243,7 +264,7 @@ def _print_series(timings: "Timings", fitted: "Growth | None") -> None:
         print_fields(fitted.to_dict())
 
 
-def _print_overview(results: "dict[str, tuple[Timings, Growth | None]]") -> None:
+def _print_overview(results: Judged) -> None:
     rows = [
         [name, timings.parameter, len(timings.sizes)]
         + ([fitted.verdict, f"{fitted.exponent:.2f}"] if fitted else [None, None])
@@ -252,9 +273,12 @@ def _print_overview(results: "dict[str, tuple[Timings, Growth | None]]") -> None
     print_table(["series", "size", "sizes", "law", "exponent"], rows)
 
 
-def _draw(path: Path, results: "dict[str, tuple[Timings, Growth | None]]") -> None:
+def _draw(path: Path, results: Judged) -> None:
     from fastfit import plot
 
+    results = {name: result for name, result in results.items() if result[0].worst.any()}
+    if not results:
+        return
     columns = min(len(results), 3)
     rows = -(-len(results) // columns)
     with drawing(path, (2 + 5 * columns, 0.5 + 4 * rows)) as figure:

@@ -1,13 +1,14 @@
 """Fit every law to a series, and rank them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit.complexity.curves import Curve, Family, fit_term, fit_terms
 from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER, named_terms
 from fastfit.complexity.series import Series
+from fastfit.complexity.timings import Floats
 
 # What a law must gain in score to pay for its freedom.
 PRICE_OF_GROWTH = 4
@@ -43,14 +44,17 @@ class Candidate(NamedTuple):
         """How many times the fit grows, without a last size that may be one slow run."""
         return self.fitted(-1 if self.series.confirmed[-1] else -2) / self.fitted(0)
 
-    def growing_part(self, n: Any) -> Any:
+    def growing_part(self, n: Floats) -> Floats:
         """The fitted time at n, less the overhead."""
         largest = self.series.sizes[-1]
+        term: Floats
         if self.law == EXPONENTIAL:
-            return self.curve.coefficient * np.exp(self.rate * (n - largest))
-        if self.law == POWER:
-            return self.curve.coefficient * (n / largest) ** self.rate
-        return self.curve.coefficient * (NAMED[self.law].at(n) / NAMED[self.law].at(largest))
+            term = np.exp(self.rate * (n - largest))
+        elif self.law == POWER:
+            term = (n / largest) ** self.rate
+        else:
+            term = NAMED[self.law].at(n) / NAMED[self.law].at(largest)
+        return self.curve.coefficient * term
 
 
 class Contest(NamedTuple):

@@ -1,11 +1,12 @@
 """Compare two implementations, or two versions of one."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from fastfit.complexity.curves import USUAL_NOISE
-from fastfit.complexity.series import CLEAR, Series, summarize
+from fastfit.complexity.series import CLEAR, Case, Series, summarize
 from fastfit.complexity.timings import Floats, Timings
 from fastfit.results import Result
 
@@ -15,17 +16,19 @@ class Comparison(Result):
 
     `crossover` is the size at which the lead last changes hands, or None. `faster` is "a" or "b",
     whichever leads at the largest size with a clear lead, or None if noise hides every lead.
+    `dropped` holds the sizes that either lacks runs of, or is None.
     """
 
-    _shown = ("sizes", "ratio", "crossover", "faster")
+    _shown = ("sizes", "ratio", "crossover", "faster", "dropped")
 
     sizes: Floats
     ratio: Floats
     crossover: np.float64 | None
-    faster: str | None
+    faster: Literal["a", "b"] | None
+    dropped: tuple[float, ...] | None = None
 
 
-def compare(a: Timings, b: Timings, *, case: str = "average") -> Comparison:
+def compare(a: Timings, b: Timings, *, case: Case = "average") -> Comparison:
     """Compare over the range that both cover, interpolating a size that only one of them has."""
     first, second = summarize(a, case), summarize(b, case)
     sizes = np.union1d(first.sizes, second.sizes)
@@ -49,7 +52,10 @@ def compare(a: Timings, b: Timings, *, case: str = "average") -> Comparison:
             end = np.flatnonzero(lead == clear[-1])[-1]
             i = np.flatnonzero(ahead[:end] < 0)[-1]
             crossover = np.exp(np.interp(0, ahead[i : i + 2], np.log(sizes[i : i + 2])))
-    return Comparison(sizes=sizes, ratio=np.exp(lead), crossover=crossover, faster=faster)
+    dropped = tuple(sorted({*a.dropped, *b.dropped})) or None
+    return Comparison(
+        sizes=sizes, ratio=np.exp(lead), crossover=crossover, faster=faster, dropped=dropped
+    )
 
 
 def _log_times(series: Series, sizes: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -77,13 +77,13 @@ class Family(NamedTuple):
     def interval(self, rate: float, score: float) -> tuple[float, float]:
         """The rates around `rate` that stay within `score`; 0 or infinity at an open end."""
 
-        def fits(rates: Floats) -> Any:
-            return self.fit(rates)[SCORE] <= score
+        def fits(rates: Floats) -> np.ndarray:
+            return np.asarray(self.fit(rates)[SCORE] <= score)
 
         return _edge(fits, rate, self.low) or 0.0, _edge(fits, rate, self.high) or np.inf
 
 
-def _between(low: float, high: float) -> Any:
+def _between(low: float, high: float) -> Floats:
     return low * np.exp(math.log(high / low) * GRID)
 
 

@@ -38,17 +38,19 @@ def measure(
     Every call gets an input of its own, built outside the clock, so `func` may change it. An
     instance's time is the fastest of its `repeats`. `budget`, in seconds, drops the largest sizes
     with a warning; a running call is never interrupted. `rng` is a seed or a Generator, and
-    `clock` replaces `time.perf_counter`.
+    `clock` replaces `time.perf_counter`. An error or Ctrl-C carries the runs so far as `timings`.
     """
     for name, given in (("func", func), ("make_input", make_input)):
         if not callable(given):
             raise TypeError(f"{name} must be a function, not a {type(given).__name__}")
     clock = clock or time.perf_counter
     experiment = Experiment(sizes, instances, repeats, budget, rng)
-    experiment.run(_Stopwatch(func, make_input, experiment.sizes[0], clock).time_once, clock)
-    timings = experiment.timings()
-    assert timings is not None  # the smallest size is always timed
-    return timings
+    stopwatch = _Stopwatch(func, make_input, experiment.sizes[0], clock)
+    try:
+        return experiment.run(stopwatch.time_once, clock)
+    except BaseException as error:
+        vars(error).setdefault("timings", experiment.timings())
+        raise
 
 
 def _tick(clock: Callable[[], float]) -> float:

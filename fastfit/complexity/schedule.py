@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -40,6 +39,7 @@ class Experiment:
         self._generator = np.random.default_rng(rng)
         self._root = int(self._generator.integers(2**63))
         self._fastest: dict[int, dict[int, float]] = {}
+        self._failed: list[int] = []
         self.sizes = list(self._asked)
         self.done = 0
 
@@ -48,24 +48,28 @@ class Experiment:
         """The number of runs, which shrinks when the budget drops sizes."""
         return len(self.sizes) * self._rounds
 
-    def run(self, time_once: Callable[[int, int], float], clock: Callable[[], float]) -> None:
+    def run(self, time_once: Callable[[int, int], float], clock: Callable[[], float]) -> Timings:
         """Collect `time_once(n, seed)`. What was timed stays in `timings()` if that raises."""
         deadline = clock() + self._budget
         time_once(self.sizes[0], self._seed(self.sizes[0], self._instances))  # warm-up
         for n, instance in self._visits(clock, deadline):
-            seconds = time_once(n, self._seed(n, instance))
+            try:
+                seconds = time_once(n, self._seed(n, instance))
+            except Exception:
+                self._failed.append(n)
+                raise
             row = self._fastest.get(n, {})
             row[instance] = min(seconds, row.get(instance, math.inf))
             self._fastest[n] = row
             self.done += 1
         self._tell_what_was_cut()
+        return self.timings()
 
-    def timings(self) -> Timings | None:
-        """What has been timed so far; None before the first run ends."""
-        if not self._fastest:
-            return None
+    def timings(self) -> Timings:
+        """What has been timed so far. Sizes that failed or were not reached are `dropped`."""
         rows = [list(row.values()) for row in self._fastest.values()]
-        return Timings(list(self._fastest), rows, dropped=self._asked[len(self.sizes) :])
+        dropped = [n for n in self._asked if n not in self._fastest] + self._failed
+        return Timings(list(self._fastest), rows, dropped=dropped)
 
     def _seed(self, n: int, instance: int) -> int:
         """A positive 31-bit number, which does not depend on the other sizes."""
@@ -113,7 +117,7 @@ class Experiment:
             warnings.warn(f"the budget of {self._budget:g} s {' and '.join(cuts)}", stacklevel=4)
 
 
-def _count(value: Any, name: str) -> int:
+def _count(value: object, name: str) -> int:
     if not isinstance(value, Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     number = float(value)

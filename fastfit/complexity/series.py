@@ -1,13 +1,15 @@
 """One time per size, and how far it can be trusted."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from fastfit.complexity.timings import Floats, Timings
 
-CASES = ("best", "average", "worst")
+Case = Literal["best", "average", "worst"]
+
+CASES = get_args(Case)
 FEWEST_SIZES = 4
 CLEAR = 3  # standard errors that make a difference clear
 ODD_SPREADS = 4  # a run is odd this many standard deviations above its size's median...
@@ -24,26 +26,33 @@ class Series(NamedTuple):
 
 
 def can_be_fitted(timings: Timings) -> bool:
-    return len(summarize(timings, "best").sizes) >= FEWEST_SIZES
+    return len(timings.sizes[(timings.sizes > 0) & (timings.worst > 0)]) >= FEWEST_SIZES
 
 
-def series_to_fit(timings: Timings, case: str) -> Series:
+def series_to_fit(timings: Timings, case: Case) -> Series:
     series = summarize(timings, case)
     if len(series.sizes) < FEWEST_SIZES:
+        advice = "; ".join(timings.gaps()) or "time five or more, over a factor of 100 if you can"
         raise ValueError(
-            f"timings has {len(series.sizes)} positive sizes, and a growth law needs at least "
-            f"{FEWEST_SIZES}: time five or more, the largest 100 times the smallest if you can"
+            f"timings has {len(series.sizes)} positive sizes with times, and a growth law needs "
+            f"at least {FEWEST_SIZES}: {advice}"
         )
     return series
 
 
-def summarize(timings: Timings, case: str) -> Series:
+def summarize(timings: Timings, case: Case) -> Series:
     """The times of `case`, without size 0, which has no place on a logarithmic axis."""
     if not isinstance(timings, Timings):
         hint = ": pick one of its values" if isinstance(timings, dict) else ""
         raise TypeError(f"timings must be a Timings, not a {type(timings).__name__}{hint}")
     if case not in CASES:
         raise ValueError(f"case must be one of {', '.join(CASES)}, not {case!r}")
+    if not np.count_nonzero(resolved := timings.worst > 0):
+        raise ValueError(f"there are no times to judge: {'; '.join(timings.gaps())}")
+    if not timings.best.all():
+        # A time of 0 counts as the least that the clock did show. A size of only 0 says nothing.
+        least = timings.times[timings.times > 0].min()
+        timings = Timings(timings.sizes[resolved], np.maximum(timings.times[resolved], least))
     sized = slice(int(timings.sizes[0] == 0), None)
     runs, counts = timings.times[sized], timings.instances[sized]
     means = timings.average[sized]

@@ -2,8 +2,8 @@
 
 import csv
 import io
+import math
 import re
-import warnings
 from collections.abc import Iterator
 
 from fastfit.complexity.exports import Record
@@ -14,6 +14,7 @@ HEADER_WITHIN = 50  # lines
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 # Columns that tell the runs of one series apart, rather than one series from another.
 COUNTERS = {"", "instance", "seed", "run", "repeat", "trial"}
+NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -28,7 +29,7 @@ def read_sheet(text: str, family: str, size: str) -> list[Record]:
                 + ("; name the column of sizes with size= (--size)" if needed != TIME else "")
             )
 
-    rows, skipped = [], 0
+    rows, sizeless = [], []
     for line, cells in _rows(lines, start, delimiter):
         if any(cells[len(header) :]):
             raise ValueError(
@@ -37,23 +38,25 @@ def read_sheet(text: str, family: str, size: str) -> list[Record]:
             )
         row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         n, seconds = row.pop(size.lower()), row.pop(TIME)
-        if n.lower() in MISSING or seconds.lower() in MISSING:
-            skipped += 1
-        elif seconds.lower() != TIME:  # joined files repeat the header
-            if GROUPED.fullmatch(n):
-                raise ValueError(
-                    f"line {line}: the size {n!r} may be a fraction or thousands; "
-                    "write it without a thousands separator"
-                )
-            if delimiter == "," and GROUPED.fullmatch(seconds) and "," in seconds:
-                raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
-            rows.append((_number(n, size, line), _number(seconds, TIME, line), row))
-    if skipped:
-        warnings.warn(f"skipped {skipped} rows without a size or a time", stacklevel=3)
+        timed = seconds.lower() not in MISSING
+        if seconds.lower() == TIME or not (timed or NUMBER_LIKE.fullmatch(n)):
+            continue  # the header of a joined file, or a footnote
+        if GROUPED.fullmatch(n):
+            raise ValueError(
+                f"line {line}: the size {n!r} may be a fraction or thousands; "
+                "write it without a thousands separator"
+            )
+        if delimiter == "," and GROUPED.fullmatch(seconds) and "," in seconds:
+            raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
+        time = _number(seconds, TIME, line) if timed else math.nan
+        if n.lower() in MISSING:
+            sizeless.append(Record(f"{family}, line {line}", {}, [time], varies=True))
+        else:
+            rows.append((_number(n, size, line), time, row))
 
     labels = [name for name in header if name not in {*COUNTERS, size.lower(), TIME}]
     labels = [name for name in labels if _is_label([(n, row[name]) for n, _, row in rows])]
-    return [
+    return sizeless + [
         Record(family, {size: repr(n)} | {name: row[name] for name in labels}, [seconds])
         for n, seconds, row in rows
     ]
@@ -66,7 +69,7 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
             names = [name.lower() for _, cells in _rows([line], -1, delimiter) for name in cells]
             if TIME in names and sum(map(bool, names)) > 1:
                 return index, delimiter, names
-    raise ValueError(f"found no header with the columns n and {TIME}, and no JSON export")
+    raise ValueError(f"found no header with the columns n and {TIME}, nor the {{ that starts JSON")
 
 
 def _rows(lines: list[str], header: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Set
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,19 +20,19 @@ class Timings(Result):
 
     Rows may differ in length, and are padded with NaN, which stands for a missing run. Sizes are
     sorted, and the rows of a repeated size are joined. `best`, `average` and `worst` are each
-    row's minimum, mean and maximum. `dropped` holds the sizes that a time budget left out, and
-    `parameter` is what the sizes are called.
+    row's minimum, mean and maximum. A time of 0 is a run below the clock's resolution. `dropped`
+    holds the sizes at which runs failed or were not made, and `parameter` is what sizes are called.
     """
 
     _shown = ("sizes", "instances", "best", "average", "worst", "dropped")
 
-    sizes: NDArray[Any]
+    sizes: NDArray[np.int64 | np.float64]
     times: Floats
     instances: NDArray[np.intp]
     best: Floats
     average: Floats
     worst: Floats
-    dropped: tuple[int, ...]
+    dropped: tuple[float, ...]
     parameter: str
 
     def __init__(
@@ -41,21 +40,35 @@ class Timings(Result):
         sizes: ArrayLike,
         times: Iterable[ArrayLike],
         *,
-        dropped: Iterable[int] = (),
+        dropped: Iterable[float] = (),
         parameter: str = "n",
     ) -> None:
-        distinct, table = _tabulate(_numbers(sizes, "sizes"), times)
-        whole = np.all(distinct == np.floor(distinct)) and distinct[-1] < 2**53
+        distinct, table = _tabulate(_sizes(sizes), times)
+        lost = np.unique(_sizes(list(dropped)))
+        if not len(distinct) + len(lost):
+            raise ValueError("sizes is empty: give at least one size")
         super().__init__(
-            sizes=distinct.astype(np.int64) if whole else distinct,
+            sizes=_whole(distinct),
             times=table,
             instances=np.count_nonzero(~np.isnan(table), axis=1),
             best=np.nanmin(table, axis=1),
             average=np.nanmean(table, axis=1),
             worst=np.nanmax(table, axis=1),
-            dropped=tuple(dropped),
+            dropped=tuple(_whole(lost).tolist()),
             parameter=parameter,
         )
+
+    def gaps(self) -> list[str]:
+        """What the times leave untold, in words."""
+        kinds = {
+            "runs failed, have no time or were not made": self.dropped,
+            "runs were below the clock's resolution": self.sizes[self.best == 0].tolist(),
+        }
+        return [
+            f"{kind} at {self.parameter} = {', '.join(map(str, sizes))}"
+            for kind, sizes in kinds.items()
+            if sizes
+        ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a CSV file that `load` reads back, whole or not at all."""
@@ -63,18 +76,30 @@ class Timings(Result):
             scratch.write_text(self.to_csv(), encoding="utf-8")
 
     def to_csv(self) -> str:
-        """One line per run, under the header `n,instance,seconds`."""
-        return "n,instance,seconds\n" + "".join(
+        """Under the header `n,instance,seconds`, a line per run and one per dropped size."""
+        lines = [
             f"{n},{instance},{seconds}\n"
             for n, row in zip(self.sizes, self.times, strict=True)
             for instance, seconds in enumerate(row)
             if not np.isnan(seconds)
-        )
+        ]
+        return "".join(["n,instance,seconds\n", *lines, *(f"{n},,\n" for n in self.dropped)])
 
 
-def _numbers(values: Any, name: str) -> Floats:
+def _whole(sizes: Floats) -> NDArray[np.int64 | np.float64]:
+    return sizes.astype(np.int64) if np.all((sizes % 1 == 0) & (sizes < 2**53)) else sizes
+
+
+def _sizes(values: ArrayLike) -> Floats:
+    sizes = _numbers(values, "sizes")
+    if (bad := ~np.isfinite(sizes) | (sizes < 0)).any():
+        raise ValueError(f"sizes must be finite and not negative, but one is {sizes[bad][0]:g}")
+    return sizes
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
     try:
-        given = np.ma.asarray(values)
+        given: np.ma.MaskedArray = np.ma.asarray(values)
         if given.dtype.kind in "cM":
             raise TypeError(f"found {given.dtype}")
         if given.dtype.kind == "m":
@@ -87,25 +112,20 @@ def _numbers(values: Any, name: str) -> Floats:
     return np.atleast_1d(numbers)
 
 
-def _tabulate(sizes: Floats, times: Any) -> tuple[Floats, Floats]:
+def _tabulate(sizes: Floats, times: Iterable[ArrayLike]) -> tuple[Floats, Floats]:
     """The distinct sizes in order, and their times in rows of equal length."""
     if not np.iterable(times) or isinstance(times, Mapping | Set | str):
         raise TypeError(f"times must be a sequence with one row per size, not {times!r:.80}")
     # A data frame iterates over its columns, so it is read as an array.
     rows = np.asanyarray(times) if hasattr(times, "__array__") else list(times)
-    if len(rows) != len(sizes) or not len(sizes):
-        raise ValueError(
-            f"times has {len(rows)} rows for {len(sizes)} sizes: give one row per size, "
-            "and at least one size"
-        )
-    if (bad := ~np.isfinite(sizes) | (sizes < 0)).any():
-        raise ValueError(f"sizes must be finite and not negative, but one is {sizes[bad][0]:g}")
+    if len(rows) != len(sizes):
+        raise ValueError(f"times has {len(rows)} rows for {len(sizes)} sizes: give one per size")
 
     runs: dict[float, list[Floats]] = {}
     for n, row in zip(sizes, rows, strict=True):
         runs.setdefault(n, []).append(_numbers(row, "each row of times"))
     joined = {n: np.concatenate(runs[n]) for n in sorted(runs)}
-    width = max(map(len, joined.values()))
+    width = max(map(len, joined.values()), default=1)
     if len(joined) > MAX_SIZES or len(joined) * width > MAX_CELLS:
         raise ValueError(
             f"{len(joined):,} sizes with up to {width:,} times each are past the limit of "
@@ -116,10 +136,9 @@ def _tabulate(sizes: Floats, times: Any) -> tuple[Floats, Floats]:
     for padded, (n, row) in zip(table, joined.items(), strict=True):
         if np.isnan(row).all():
             raise ValueError(f"times has no run for size {n:.15g}: leave that size out")
-        if (bad := (row <= 0) | np.isinf(row)).any():
+        if (bad := (row < 0) | np.isinf(row)).any():
             raise ValueError(
-                f"times must be positive and finite, but size {n:.15g} has {row[bad][0]:g}: "
-                "use a finer clock or larger sizes"
+                f"times must be finite and not negative, but size {n:.15g} has {row[bad][0]:g}"
             )
         padded[: len(row)] = row
     return np.array(list(joined)), table

@@ -1,7 +1,6 @@
 """Name the growth law of a series of timings."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +8,8 @@ from numpy.typing import ArrayLike
 from fastfit.complexity.candidates import Candidate, contest, powers
 from fastfit.complexity.doubts import doubt, fitting_as_well
 from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER
-from fastfit.complexity.series import series_to_fit
-from fastfit.complexity.timings import Timings
+from fastfit.complexity.series import Case, series_to_fit
+from fastfit.complexity.timings import Floats, Timings
 from fastfit.results import Result, lazy
 
 NEIGHBOUR = 0.25  # a named law this near a free power takes its place, if it fits about as well
@@ -23,6 +22,7 @@ class Growth(Result):
     which. `ranking` lists the laws, best first. `exponent` and its 95% `exponent_interval` belong
     to overhead + a * n**k, whatever the law. `base` is None unless the law is exponential.
     `error` is the fit's root-mean-square relative error. Logarithms in laws are to base 2.
+    `dropped` repeats that of the timings, or is None: the law does not vouch for those sizes.
     """
 
     _shown = (
@@ -37,6 +37,7 @@ class Growth(Result):
         "base",
         "error",
         "case",
+        "dropped",
     )
 
     law: str
@@ -48,7 +49,8 @@ class Growth(Result):
     exponent: np.float64
     base: np.float64 | None
     error: np.float64
-    case: str
+    case: Case
+    dropped: tuple[float, ...] | None = None
     _winner: Candidate
     _power: Candidate
 
@@ -72,7 +74,7 @@ class Growth(Result):
             text += f", base {self.base:#.{3 if self.base > 1.1 else 7}g}"
         return text if self.conclusive else f"{text} (inconclusive)"
 
-    def predict(self, n: ArrayLike) -> Any:
+    def predict(self, n: ArrayLike) -> Floats:
         """The fitted time at size `n`."""
         sizes = np.asarray(n, dtype=np.float64)
         if (negative := sizes[sizes < 0]).size:
@@ -81,7 +83,7 @@ class Growth(Result):
             return self.overhead + self._winner.growing_part(sizes)
 
 
-def fit(timings: Timings, *, case: str = "average") -> Growth:
+def fit(timings: Timings, *, case: Case = "average") -> Growth:
     """The growth law of the "best", "average" or "worst" times. Needs four sizes or more."""
     fits, ranked, rivals = contest(series_to_fit(timings, case))
     if (best := ranked[0]).law == POWER:
@@ -94,7 +96,7 @@ def fit(timings: Timings, *, case: str = "average") -> Growth:
     reason = doubt(ranked[0], winner, rivals)
     others = sorted(fits.values(), key=lambda each: each.score)
     # Every term is 1 at n = 1, and an exponential at n = 0, where it may underflow.
-    coefficient = winner.growing_part(np.float64(law != EXPONENTIAL))
+    coefficient = winner.growing_part(np.asarray(law != EXPONENTIAL, np.float64))
     residuals = winner.curve.residuals
     return Growth(
         law=law,
@@ -107,6 +109,7 @@ def fit(timings: Timings, *, case: str = "average") -> Growth:
         base=np.exp(winner.rate) if law == EXPONENTIAL else None,
         error=np.sqrt(residuals.dot(residuals) / len(residuals)),
         case=case,
+        dropped=timings.dropped or None,
         _winner=winner,
         _power=fits[POWER],
     )

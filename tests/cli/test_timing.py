@@ -53,6 +53,84 @@ def test_a_short_series_does_not_pass_a_gate(capsys):
     assert main(["growth", "two.csv", "--at-most", "n", "--only", "long"]) == 0
 
 
+def hyperfine(**last):
+    runs = [{"times": [n**2] * 3, "exit_codes": [0] * 3} for n in N.tolist()] + [last]
+    named = zip([*N, 10**6], runs, strict=True)
+    return {"results": [{"command": f"a {n}", "parameters": {"n": f"{n}"}} | r for n, r in named]}
+
+
+def google(*others):
+    return {"benchmarks": [*({"name": f"A/{n}", "real_time": n**2} for n in N.tolist()), *others]}
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (hyperfine(times=[1, 1], exit_codes=[1, 1]), "n = 1000000"),
+        (hyperfine(times=[1e12, 1], exit_codes=[0, None]), "n = 1000000"),
+        (hyperfine(mean=1, exit_codes=[0, 139]), "n = 1000000"),
+        (hyperfine(times=[], mean=1), "n = 1000000"),
+        (google({"name": "A/1000000", "real_time": 0, "error_occurred": True}), "arg0 = 1000000"),
+        (google({"name": "A/1000000", "real_time": 0, "skipped": True}), "arg0 = 1000000"),
+        (google({"name": "B/8", "error_occurred": True}), "B: there are no times"),
+        (google({"name": "B", "error_occurred": True}), "B: it failed"),
+        (google({"name": "B/large", "real_time": 1}), "B/large: none of its parameters"),
+        (Timings(N, N**2).to_csv() + "1e6,0,NA\n", "n = 1000000"),
+        (Timings(N, N**2).to_csv() + ",0,1e15\n", "line 7"),
+    ],
+    ids=lambda value: value[-20:] if isinstance(value, str) else "json",
+)
+def test_what_is_missing_is_named_and_decides(content, named, capsys):
+    Path("t").write_text(content if isinstance(content, str) else json.dumps(content))
+    for options, status in [([], 0), (["--at-most", "n"], 1), (["--at-most", "n^2"], 2)]:
+        assert main(["growth", "t", *options]) == status
+        out, err = capsys.readouterr()
+        assert named in err
+        assert "passed" not in out
+    assert main(["growth", "t", "--at-most", "n^2", "--json"]) == 2
+    assert not all(each["passed"] for each in json.loads(capsys.readouterr().out).values())
+
+
+def test_benchmarks_can_be_set_aside(capsys):
+    others = [{"name": name, "real_time": 1} for name in ("B/x", "C/1/2", "C/3/4", "Plain")]
+    Path("t").write_text(json.dumps(google(*others)))
+    gate = ["growth", "t", "--at-most", "n^2"]
+    assert main([*gate, "--skip", "B", "--skip", "C"]) == 0
+    assert "no parameters: Plain" in capsys.readouterr().err
+    assert main([*gate, "--only", "A"]) == 0
+    assert main([*gate, "--only", "B", "--only", "A"]) == 2
+    assert main([*gate, "--only", "A", "--only", "absent"]) == 2
+    assert main([*gate, "--only", "Plain"]) == 2
+
+
+@posix
+def test_only_a_finished_run_replaces_timings(capsys, monkeypatch):
+    Path("t.csv").write_text(EARLIER)
+    assert main([*QUICK, "--sizes", "1,2,3", "--force", "--", "test", "{n}", "=", "1"]) == 2
+    assert "so far to t.unfinished-1.csv" in capsys.readouterr().err
+    assert Path("t.unfinished-1.csv").read_text().endswith("\n2,,\n3,,\n")
+
+    def full_disk(*arguments, **options):
+        raise OSError("no space left")
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", full_disk)
+    assert main([*QUICK, "--sizes", "1,2", "--plot", "t.png", "--", "true", "{n}"]) == 2
+    assert load("t.unfinished-2.csv")["t.unfinished-2"].instances.tolist() == [2, 2]
+    assert Path("t.csv").read_text() == EARLIER
+
+    assert main([*QUICK, "--sizes", "1,2", "--", "true", "{n}"]) == 0
+    assert load("t.csv")["t"].sizes.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("command", ["growth square.csv", "bias-variance --sizes 3,5 --repeats 9"])
+def test_a_photo_is_replaced_only_by_force(command):
+    Path("photo.png").write_text("a photo")
+    arguments = [*command.split(), "--plot", "photo.png"]
+    assert main(arguments) == 2
+    assert Path("photo.png").read_text() == "a photo"
+    assert main([*arguments, "--force"]) == 0
+
+
 @posix
 def test_setup_feeds_the_program_and_no_shell_reads_the_words(capsys):
     script = 'echo "$(cat) / $0 $1 $2" >> log'
@@ -80,7 +158,8 @@ def test_timings_so_far_are_saved(trouble, status, text, capsys):
     command = ["sh", "-c", f"if [ {{n}} = 3 ]; then {trouble}; fi"]
     assert main([*QUICK, "--sizes", "1,2,3", "--timeout", "1", "--", *command]) == status
     assert text in capsys.readouterr().err
-    assert load("t.csv")["t"].sizes.tolist() == [1, 2]
+    with pytest.warns(UserWarning, match="n = 3"):
+        assert load("t.csv")["t"].sizes.tolist() == [1, 2]
 
 
 @posix

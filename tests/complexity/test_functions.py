@@ -5,7 +5,7 @@ import gc
 import numpy as np
 import pytest
 
-from fastfit.complexity import fit, measure
+from fastfit.complexity import assert_at_most, fit, measure
 
 SIZES = [10, 30, 100, 300, 1000]
 
@@ -92,6 +92,8 @@ def test_the_budget_drops_the_largest_sizes(cost):
     assert (timings.sizes.tolist(), timings.dropped) == (sizes[:4], (160, 320))
     assert timings.instances.tolist() == [10] * 4
     assert clock.now < 9
+    with pytest.raises(ValueError, match="n = 160, 320, which may hide"):
+        assert_at_most(timings, "exponential")
 
 
 def test_a_budget_too_small_for_anything_still_gives_a_timing():
@@ -104,6 +106,21 @@ def test_the_collector_comes_back_after_an_error():
     with pytest.raises(ZeroDivisionError):
         measure(lambda n: n / 0, size, SIZES)
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("stop", [ZeroDivisionError, KeyboardInterrupt])
+def test_an_error_carries_the_timings_so_far(stop):
+    clock = Clock()
+
+    def work(n):
+        if n == 3:
+            raise stop
+        clock.spend(n)
+
+    with pytest.raises(stop) as caught:
+        measure(work, size, [1, 2, 3, 4], clock=clock)
+    timings = caught.value.timings
+    assert (timings.average.tolist(), timings.dropped) == ([1, 2], (3, 4))
 
 
 def test_lazy_work_is_refused():

@@ -32,9 +32,10 @@ def test_csv_as_people_save_it(read, text):
     assert read(text) == {"t": {10: 0.5, 2000: 1.25}}
 
 
-def test_missing_cells_are_counted(read):
-    with pytest.warns(UserWarning, match="skipped 2 rows"):
-        assert read("n,seconds\n1,2\n2,NA\n,3\n") == {"t": {1: 2}}
+def test_missing_cells_are_named(read):
+    with pytest.warns(UserWarning, match="n = 2$|line 4") as caught:
+        assert read("n,seconds\n1,2\n2,NA\n,3\n3 rows in all,\n") == {"t": {1: 2}}
+    assert len(caught) == 2
 
 
 def test_labelled_rows_are_not_pooled(read):
@@ -56,17 +57,85 @@ def test_labelled_rows_are_not_pooled(read):
         ('n,seconds\n1,"1,200"', "line 2.*comma"),
         ("n,seconds\n1,0,5", "line 2 has 3 cells"),
         ("n,seconds\n\n1,2 ms", "line 3.*'2 ms'"),
-        ("n,seconds\n1,0", "positive"),
+        ("n,seconds\n1,-1", "not negative"),
         ("n,seconds".encode("utf-16"), "save the file as UTF-8"),
         ('{"benchmarks": [', "broken JSON"),
         ({"other": 1}, "not the JSON of"),
         ({"benchmarks": [{"stats": {}}]}, "fullname"),
+        ({"benchmarks": [{"name": "A/1", "real_time": 1}, 7]}, "benchmark 2: the field 'name'"),
+        ({"benchmarks": [{"name": "A/1", "real_time": 1, "time_unit": "h"}]}, "A/1.*'time_unit'"),
         ({"results": [{"command": "ls", "times": [1]}]}, "no benchmark has a numeric parameter"),
     ],
 )
 def test_the_cause_is_named(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("time", [None, "fast", "0.5", True, [1], float("nan"), -1, 10**301])
+def test_a_bad_time_names_benchmark_and_field(read, time):
+    for field, export in {
+        "times": {"results": [{"command": "A/1", "times": [1, time]}]},
+        "mean": {"results": [{"command": "A/1", "mean": time}]},
+        "median": {"benchmarks": [{"fullname": "A/1", "stats": {"median": time}}]},
+        "real_time": {"benchmarks": [{"name": "A/1", "real_time": time}]},
+    }.items():
+        with pytest.raises(ValueError, match=f"A/1: the field '{field}' holds"):
+            read(export)
+
+
+def google(*rows):
+    fields = ("name", "real_time", "family_index")
+    return {"benchmarks": [dict(zip(fields, row, strict=False), time_unit="s") for row in rows]}
+
+
+def pytest_benchmark(*params):
+    return {
+        "benchmarks": [
+            {"fullname": f"t.py::f[p{i}]", "param": f"p{i}", "params": p, "stats": {"median": i}}
+            for i, p in enumerate(params, 1)
+        ]
+    }
+
+
+def test_sizes_with_a_suffix(read):
+    rows = google(("A/512", 1), ("A/1.5k", 2), ("A/2M_mean", 3), ("A/2M_stddev", 9), ("A_RMS", 9))
+    assert read(rows) == {"A": {512: 1, 1536: 2, 2**21: 3}}
+    assert read(pytest_benchmark({"n": "1K"}, {"n": "1MiB"})) == {"f": {1000: 1, 2**20: 2}}
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda n: f"UNSERIALIZABLE[np.int64({n})]",
+        lambda n: f"UNSERIALIZABLE[{n}]",
+        lambda n: [f"UNSERIALIZABLE[np.float32({n}.0)]", "random"],
+        lambda n: [n, n],
+        lambda n: {"shape": [3, n]},
+    ],
+)
+def test_sizes_inside_other_values(read, spelled):
+    assert read(pytest_benchmark({"p": spelled(10)}, {"p": spelled(99)})) == {"f": {10: 1, 99: 2}}
+
+
+def test_namesakes_are_not_averaged(read):
+    apart = {"A": {1: 1, 2: 2}, "A #2": {1: 3, 2: 4}}
+    assert read(google(("A/1", 1, 0), ("A/2", 2, 0), ("A/1", 3, 1), ("A/2", 4, 1))) == apart
+    assert read(google(("A/1", 1, 0), ("A/2", 2, 1), ("A/1", 3, 2), ("A/2", 4, 3))) == apart
+    runs = [(1, 1), (1, 3), (2, 2), (2, 4)]
+    results = [{"command": "A", "times": [time], "parameters": {"n": n}} for n, time in runs]
+    assert read({"results": results}) == apart
+    tests = pytest_benchmark(*[{"n": n} for n in (1, 2, 1, 2)])
+    assert list(read(tests).values()) == list(apart.values())
+
+
+def test_a_benchmark_that_always_failed_does_not_pass(tmp_path):
+    rows = [{"name": f"A/{n}", "error_occurred": True} for n in (1, 10, 100, 1000)]
+    (tmp_path / "t").write_text(json.dumps({"benchmarks": rows}))
+    with pytest.warns(UserWarning, match="failed"):
+        (timings,) = load(tmp_path / "t").values()
+    with pytest.raises(ValueError, match="arg0 = 1, 10, 100, 1000"):
+        assert_at_most(timings, "n")
 
 
 def test_google_benchmark(read):
@@ -85,7 +154,7 @@ def test_google_benchmark(read):
         row("B<int>/len:8/repeats:3/threads:2", 5, aggregate="median"),
         row("B<int>/len:16/repeats:3/threads:2", 6, aggregate="mean"),
     ]
-    with pytest.warns(UserWarning, match="A/128"):
+    with pytest.warns(UserWarning, match="A: runs failed.* arg0 = 128"):
         assert read({"benchmarks": rows}) == {"A": {8: 2, 64: 4}, "B<int>": {8: 5, 16: 6}}
 
 
@@ -131,7 +200,8 @@ def test_real_exports_with_several_parameters(reference):
     semaphore = load(reference / "timings/pytest_benchmark_semaphore.json", size="tasks")
     assert len(semaphore) == 16
     assert len(semaphore["test_async_overhead[semaphore_factory=Fair]"].sizes) == 4
-    lists = load(reference / "timings/gbench_offset_list.json", size="arg1")
+    with pytest.warns(UserWarning, match="left out FilterPoly"):
+        lists = load(reference / "timings/gbench_offset_list.json", size="arg1")
     assert lists["Increment/bounded[arg0=5]"].average[0] == pytest.approx(782.138e-6)
     assert fit(lists["Copy"]).exponent == pytest.approx(1, abs=0.1)
     assert fit(lists["Filter/LessThan[arg0=5]"]).law == "1"

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastfit.complexity import Timings, compare, load
+from fastfit.complexity import Timings, assert_at_most, compare, fit, load
 
 N = 10 ** np.arange(1, 6)
 
@@ -25,7 +25,7 @@ def test_frames_and_masks():
         ([1, 2], [[1]], "1 rows for 2 sizes"),
         ([], [], "at least one"),
         ([-1], [1], "not negative"),
-        ([1], [0], "positive"),
+        ([1], [-1], "size 1 has -1"),
         ([1], [np.inf], "finite"),
         ([1], [np.nan], "no run"),
         ([1], ["slow"], "plain numbers"),
@@ -41,6 +41,31 @@ def test_saving_loses_no_bit(tmp_path):
     timings = Timings(N, np.random.default_rng(0).random((5, 3)) * 1e-7)
     timings.save(tmp_path / "runs.csv")
     np.testing.assert_array_equal(load(tmp_path / "runs.csv")["runs"].times, timings.times)
+
+
+def test_dropped_sizes_are_saved_and_repeated_by_results(tmp_path):
+    Timings(N, N, dropped=[10**6, 10]).save(tmp_path / "runs.csv")
+    with pytest.warns(UserWarning, match="n = 10, 1000000"):
+        timings = load(tmp_path / "runs.csv")["runs"]
+    assert timings.sizes.tolist() == N.tolist()
+    assert timings.dropped == fit(timings).dropped == (10, 10**6)
+    assert compare(Timings(N, N), timings).dropped == (10, 10**6)
+
+
+def test_a_time_of_zero_is_a_run_below_the_resolution():
+    times = np.outer(N, [0.99, 1, 1.01])
+    times[0, 0] = 0
+    timings = Timings([1, *N], [[0, 0], *times])
+    assert timings.instances.tolist() == [2, 3, 3, 3, 3, 3]
+    assert timings.gaps() == ["runs were below the clock's resolution at n = 1, 10"]
+    for case in ("best", "average", "worst"):
+        assert fit(timings, case=case).verdict == "n"
+
+
+@pytest.mark.parametrize("last", [0, 1])
+def test_zeros_do_not_pass_for_a_flat_series(last):
+    with pytest.raises(ValueError, match="below the clock's resolution"):
+        assert_at_most(Timings(N, [0, 0, 0, 0, last]), "1")
 
 
 def test_compare_finds_the_crossing():
