@@ -100,8 +100,8 @@ def as_column(value: Any, name: str, *, dates: bool = False) -> Column:
     """Check that `value` holds real numbers (or, if allowed, dates), without copying an array."""
     column = Column(value) if type(value) is np.ndarray else _unwrapped(value, name)
     if column.values.dtype.kind == "O":
-        values, nulls = from_objects(column.values, name)
-        column = Column(values, column.masked, nulls)
+        values, nulls, low, zoned = from_objects(column.values, name)
+        column = Column(values, column.masked, nulls, low, zoned)
     kind = column.values.dtype.kind
     if kind not in ("fiubmM" if dates else "fiub"):
         wanted = "real numbers or dates" if dates else "real numbers"

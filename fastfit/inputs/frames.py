@@ -6,7 +6,7 @@ NumPy cannot view a column that has nulls, lies in several pieces or holds decim
 import sys
 from collections import Counter
 from collections.abc import Callable
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,8 +27,10 @@ def is_a(value: Any, library: str, *classes: str) -> bool:
 
 def frame_column(value: Any, name: str) -> Column | None:
     """A frame library's column, or its table as rows by columns. None for anything else."""
+    if is_a(value, "xarray", "DataArray", "Variable") and not _is_plain(value.dtype):
+        value = value.to_index() if value.ndim == 1 else value  # NumPy would drop a time zone
     if view := array_viewer(value):
-        return Column(view(value))
+        return Column(view(value), zoned=_is_zoned(value))
     if (series := as_series(value)) is not None:
         return _column(series, name)
     if is_a(value, "pandas", "DataFrame") and _is_one_plain_type(value):
@@ -80,8 +82,14 @@ def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
 
 
 def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
-    """A list or a frame's column as one array. Integers beside nulls stay exact, as objects."""
-    values, masked, nulls = as_column(value, name, dates=True)[:3]
+    """A list or a frame's column as one array. What floats would round becomes objects."""
+    values, masked, nulls, low, _ = as_column(value, name, dates=True)
+    if low is not None:
+        from fractions import Fraction
+
+        values = np.frompyfunc(lambda a, b: Fraction(a) + Fraction(b) if b else a, 2, 1)(
+            values, low
+        )
     if masked is not None:
         nulls = masked if nulls is None else masked | nulls
     return values if nulls is None else np.where(nulls, np.array(None), values)
@@ -179,17 +187,20 @@ def _column(series: "nw.Series[Any]", name: str) -> Column:
 
     native = series.to_native()
     if view := array_viewer(native):
-        return Column(view(native))
+        return Column(view(native), zoned=_is_zoned(native))
+    if is_decimal(native):
+        from fastfit.inputs.decimals import from_decimal_column
+
+        values, nulls, low = from_decimal_column(native)
+        return Column(values, None, nulls, low)
     dtype = series.dtype
     if is_a(native, "pandas", "Series") and dtype in (nw.Object, nw.Unknown, nw.String):
         return Column(_pandas_objects(native))
     if dtype in (nw.Categorical, nw.Enum) and not is_a(native, "polars", "Series"):
         return _decoded(native, name)
-    if dtype in (nw.Decimal, nw.Int128, nw.UInt128):
-        dtype = nw.Int64() if fits_int64(series) else nw.Float64()
-        series = series.cast(dtype)
     if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
-        return Column(series.to_numpy())  # with NaN and NaT for nulls, and in UTC
+        zoned = getattr(dtype, "time_zone", None) is not None
+        return Column(series.to_numpy(), zoned=zoned)  # with NaN and NaT for nulls, and in UTC
     if dtype.is_integer() or dtype == nw.Boolean:
         if not series.null_count():
             return Column(series.to_numpy())
@@ -200,11 +211,16 @@ def _column(series: "nw.Series[Any]", name: str) -> Column:
     raise TypeError(f"{name} must hold numbers, not {dtype}: convert it, or leave it out")
 
 
-def fits_int64(series: "nw.Series[Any]") -> bool:
-    """Whether decimals or 128-bit integers are whole by their type, and int64 holds them."""
-    if getattr(series.dtype, "scale", 0) != 0:
-        return False
-    return (series.min() or 0) >= -(2**63) and (series.max() or 0) < 2**63
+def is_decimal(column: Any) -> bool:
+    """Whether a column of Arrow or Polars holds decimals or 128-bit integers."""
+    if is_a(column, "pyarrow", "ChunkedArray"):
+        return bool(sys.modules["pyarrow"].types.is_decimal(column.type))
+    return is_a(getattr(column, "dtype", None), "polars", "Decimal", "Int128", "UInt128")
+
+
+def _is_zoned(column: Any) -> bool:
+    dtype = column.type if is_a(column, "pyarrow", "Array", "ChunkedArray") else column.dtype
+    return getattr(dtype, "tz", getattr(dtype, "time_zone", None)) is not None
 
 
 def _pandas_objects(series: Any) -> np.ndarray:
@@ -224,29 +240,34 @@ def _decoded(native: Any, name: str) -> Column:
     codes = native.array.codes
     if (codes < 0).all():
         return Column(np.broadcast_to(np.nan, len(codes)))
-    values = as_column(native.array.categories, name, dates=True).values
-    return Column(values[codes], None, codes < 0 if codes.min() < 0 else None)
+    column = as_column(native.array.categories, name, dates=True).map(itemgetter(codes))
+    return column._replace(nulls=codes < 0 if codes.min() < 0 else None)
 
 
 def _side_by_side(columns: dict[str, Column], name: str) -> Column:
     """Columns as one array of a type that holds them all."""
-    arrays = [column.values for column in columns.values()]
-    if len({array.dtype.kind if array.dtype.kind in "mM" else "f" for array in arrays}) > 1:
-        raise TypeError(f"{name} mixes numbers, dates or durations: pass its columns one by one")
-    if np.result_type(*{array.dtype for array in arrays}).kind == "f":
-        for title, (values, *_) in columns.items():
-            if values.dtype.kind in "iu" and _is_beyond_floats(values):
-                raise ValueError(
-                    f"column {title!r} of {name} holds integers beyond 2**53, which the other "
-                    "columns' type would round: pass it on its own"
-                )
-    values = np.stack(arrays).T if len(arrays) > 1 else arrays[0][:, None]
-    if all(column.nulls is None for column in columns.values()):
-        return Column(values)
-    none = np.zeros(len(values), bool)
-    nulls = [none if column.nulls is None else column.nulls for column in columns.values()]
-    return Column(values, None, np.stack(nulls).T)
+    parts = list(columns.values())
+    if len(kinds := {part.kind for part in parts}) > 1:
+        raise TypeError(f"{name} mixes {' and '.join(sorted(kinds))}: pass its columns one by one")
+    if np.result_type(*{part.values.dtype for part in parts}) == np.float64:
+        parts = [_with_rest(part) for part in parts]
+    values = np.stack([p.values for p in parts]).T if len(parts) > 1 else parts[0].values[:, None]
+    nulls, low = _stacked([p.nulls for p in parts]), _stacked([p.low for p in parts])
+    return Column(values, None, nulls, low, parts[0].zoned)
 
 
-def _is_beyond_floats(integers: np.ndarray) -> bool:
-    return max(-int(integers.min(initial=0)), int(integers.max(initial=0))) > EXACT_INTEGERS
+def _with_rest(column: Column) -> Column:
+    """With what float64 would round off its integers."""
+    values = column.values
+    if values.dtype.kind == "f" or not values.size:
+        return column
+    if max(-int(values.min()), int(values.max())) <= EXACT_INTEGERS:
+        return column
+    return column._replace(low=Column(values).reals(values.astype(np.float64)))
+
+
+def _stacked(arrays: list[Any]) -> Any:
+    """Optional arrays as columns, with zeros for those that are None; None if all are."""
+    if (some := next((array for array in arrays if array is not None), None)) is None:
+        return None
+    return np.stack([np.zeros_like(some) if array is None else array for array in arrays]).T

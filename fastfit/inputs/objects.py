@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-Flags = np.ndarray | None
+from fastfit.typing import Flags, Floats
 
 
-def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags]:
+def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags | None]:
     """The values of a nested list or a range, and where they are masked."""
     if isinstance(items, range) and max(abs(items.start), abs(items.stop)) < 2**53:
         return np.arange(items.start, items.stop, items.step), None
@@ -43,27 +43,58 @@ def _mapped(items: Any, change: Any) -> Any:
     return changed if (changed := change(items)) is None else changed[()]
 
 
-def from_objects(objects: np.ndarray, name: str) -> tuple[np.ndarray, Flags]:
-    """Numbers or dates as an array of one type, and where they are null."""
-    items = objects.ravel().tolist()
+def from_objects(
+    objects: np.ndarray, name: str
+) -> tuple[np.ndarray, Flags | None, Floats | None, bool]:
+    """Numbers or dates as an array of one type, and a Column's `nulls`, `low` and `zoned`."""
+    items, shape = objects.ravel().tolist(), objects.shape
     types = set(map(type, items))
     if types <= {float, type(None)}:
-        return objects.astype(np.float64), None
+        return objects.astype(np.float64), None, None, False
     nulls = list(map(is_missing, items))
-    filler = next((item for item, null in zip(items, nulls, strict=True) if not null), 0.0)
-    plain: list[Any] = [filler if null else item for item, null in zip(items, nulls, strict=True)]
-    if not types <= {int, float, type(None)}:
-        plain = [_plain(item, name) for item in plain]
-    values = np.array(plain)
-    if values.dtype.kind == "O":  # decimals, fractions or integers beyond 64 bits
-        if not all(isinstance(item, Number) for item in plain):
-            raise TypeError(f"{name} mixes numbers and dates: convert it to one type first")
-        values = values.astype(np.float64)
-    if values.dtype.kind == "M" and len(types) > 1:  # NumPy wraps what the finest unit cannot hold
-        days = np.array([item.astype("M8[D]") for item in plain])
-        if not np.array_equal(values.astype("M8[D]"), days, equal_nan=True):
+    present = [item for item, null in zip(items, nulls, strict=True) if not null] or [0.0]
+    if any(nulls):
+        items = [present[0] if null else item for item, null in zip(items, nulls, strict=True)]
+    low, zoned = None, False
+    if all(map(_is_number, set(map(type, present)))):
+        values, low = _numbers(items, name)
+    else:
+        values, zoned = _times(items, name)
+    return (
+        values.reshape(shape),
+        np.reshape(nulls, shape) if any(nulls) else None,
+        None if low is None else low.reshape(shape),
+        zoned,
+    )
+
+
+def _is_number(type_: type) -> bool:
+    return issubclass(type_, Number | np.bool_) and not issubclass(type_, np.timedelta64)
+
+
+def _numbers(items: list[Any], name: str) -> tuple[np.ndarray, Floats | None]:
+    values = np.array(items)
+    if values.dtype == object or (values.dtype == float and np.abs(values).max() >= 2.0**53):
+        from fastfit.inputs.decimals import from_exact_objects
+
+        return from_exact_objects(items, name)
+    return values, None
+
+
+def _times(items: list[Any], name: str) -> tuple[np.ndarray, bool]:
+    """Dates or durations in the finest of their units, and whether they have zones."""
+    times = [_numpy_time(item, name) for item in items]
+    if len(set(map(type, times))) > 1:
+        raise TypeError(f"{name} mixes numbers, dates or durations: convert it to one type first")
+    zoned = {getattr(item, "tzinfo", None) is not None for item in items}
+    if len(zoned) > 1:
+        raise TypeError(f"{name} mixes times with and without a time zone: give all of them one")
+    values = np.array(times)
+    if values.dtype.kind == "M" and len({time.dtype for time in times}) > 1:
+        days = np.array([time.astype("M8[D]") for time in times])
+        if not np.array_equal(values.astype("M8[D]"), days):  # NumPy has wrapped them around
             raise ValueError(f"{name} has dates that {values.dtype} cannot hold: use one unit")
-    return values.reshape(objects.shape), np.reshape(nulls, objects.shape) if any(nulls) else None
+    return values, zoned.pop()
 
 
 def is_missing(item: Any) -> bool:
@@ -79,7 +110,7 @@ def _missing_by_type(type_: type) -> tuple[bool, bool]:
     return always, issubclass(type_, Number | np.datetime64) and not is_complex
 
 
-def _plain(item: Any, name: str) -> Any:
+def _numpy_time(item: Any, name: str) -> Any:
     if isinstance(item, datetime.date | datetime.timedelta) and hasattr(item, "to_numpy"):
         return item.to_numpy()  # pandas' scalars hold nanoseconds
     if isinstance(item, datetime.datetime) and item.tzinfo is not None:

@@ -68,6 +68,7 @@ def test_times_are_instants(hold, zone, unit):
     column = as_column(hold(pa.array(times).cast(pa.timestamp(unit, zone))), "x", dates=True)
     assert_array_equal(np.isnan(column.reals()), [False, True, False])
     assert_array_equal(column.values[::2], times[::2])
+    assert column.zoned == (zone is not None)
 
 
 @holders
@@ -130,10 +131,10 @@ def test_a_table_as_rows_by_columns(table):
 
 @tables
 def test_a_table_that_no_one_type_holds(table):
-    with pytest.raises(ValueError, match="column 't' of y holds integers beyond"):
-        frame_column(table({"t": [BIG], "v": [0.5]}), "y")
+    long = as_column(table({"t": [BIG], "v": [0.5]}), "y")
+    assert_array_equal(long.reals(np.array([BIG - 1.0, 0])), [[1, 0.5]])
     dated = table({"t": np.array([1], "M8[ms]"), "v": [1]})
-    with pytest.raises(TypeError, match="mixes numbers, dates"):
+    with pytest.raises(TypeError, match="mixes dates and numbers"):
         frame_column(dated, "y")
     with pytest.raises(TypeError, match="column 't' of X must hold real numbers"):
         frame_columns(dated, "X")

@@ -363,3 +363,46 @@ def test_masked_codes_take_four_bytes_a_row_and_spare_the_input(dtype, step):
     assert_array_equal(found.places(), np.where(by.mask, -1, numbers[::step] - 7))
     assert_array_equal(found.labels, np.arange(7, 106).astype(dtype))
     assert_array_equal(values, numbers.astype(dtype)[::step])
+
+
+@pytest.mark.parametrize("hold", HOLDERS.values(), ids=HOLDERS)
+@pytest.mark.parametrize("choices", CHOICES.values(), ids=CHOICES)
+def test_a_required_label_that_is_missing(hold, choices):
+    items = choices * 200
+    labels = Labels(hold(pa.array([*items, None, *items])), "by", 2 * len(items) + 1, True)
+    assert labels.encode(slice(len(items)), select(0)).places().min() >= 0
+    with pytest.raises(ValueError, match=rf'by has a missing label \(row {len(items)}\).*"omit"'):
+        labels.encode(slice(3, None), select(0))
+
+
+def test_masked_labels_are_never_required():
+    by = np.ma.array([1.0, np.nan, 2, np.nan], mask=[0, 1, 1, 0])
+    labels = Labels(by, "by", 4, required=True)
+    assert_array_equal(labels.encode(slice(3), select(0)).places(), [0, -1, -1])
+    with pytest.raises(ValueError, match="row 3"):
+        labels.encode(slice(None), select(0))
+
+
+@pytest.mark.parametrize("bits", [32, 64, 128, 256])
+@pytest.mark.parametrize("scale", [0, 2])
+def test_decimal_labels(bits, scale):
+    if not hasattr(pa, f"decimal{bits}"):
+        pytest.skip("this pyarrow lacks the type")
+    items = [None if k is None else Decimal(k).scaleb(-scale) for k in (110, None, -7, 110)]
+    by = pa.array(items, getattr(pa, f"decimal{bits}")(9, scale))
+    assert decoded(by) == [item and float(item) for item in items]
+
+
+def test_a_dictionary_of_string_views():
+    words = pa.array(["b", None, "more than twelve bytes"], pa.string_view())
+    pieces = [pa.DictionaryArray.from_arrays([2, 0, None, 1], w) for w in (words, words.slice(0))]
+    expected = ["more than twelve bytes", "b", None, None]
+    assert decoded(pieces[0]) == expected
+    assert decoded(pa.chunked_array(pieces)) == expected * 2
+    assert decoded(pieces[0][:1]) == expected[:1]
+
+
+def test_naive_beside_zoned_labels_are_refused():
+    noon = datetime.datetime(2024, 1, 1, 12)
+    with pytest.raises(TypeError, match="by mixes times with and without a time zone"):
+        encoded([noon, noon.replace(tzinfo=datetime.UTC)])

@@ -18,7 +18,11 @@ class Labels:
     """The labels of rows, as the user holds them. If `required`, a missing one is an error."""
 
     def __init__(self, by: Any, name: str, length: int, required: bool = False) -> None:
-        self._required = required
+        self._name, self._masked = (
+            name,
+            getattr(by, "mask", False) if isinstance(by, np.ndarray) else False,
+        )
+        self._required = required and not (isinstance(by, np.ndarray) and by.dtype.kind in "iubUS")
         self._source = as_source(by, name)
         if self._source.shape != (length,):
             raise ValueError(
@@ -36,7 +40,15 @@ class Labels:
 
         Unless they must be `ordered`, a few labels may come as Unsorted, which saves a pass.
         """
-        found = self._source.encode(slice(*rows.indices(self._length)[:2]), kernels, self.estimate)
+        rows = slice(*rows.indices(self._length)[:2])
+        found = self._source.encode(rows, kernels, self.estimate)
+        if self._required and len(found.codes) and found.codes.min() < found.offset:
+            masked = np.broadcast_to(self._masked, self._length)[rows]
+            for row in np.flatnonzero((found.codes < found.offset) & ~masked)[:1]:
+                raise ValueError(
+                    f"{self._name} has a missing label (row {rows.start + row}): fill it in, "
+                    'or pass nan_policy="omit" to skip such rows'
+                )
         return found.sorted(kernels) if ordered else found
 
     def guess(self, rows: slice) -> Codes | None:

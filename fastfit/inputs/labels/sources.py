@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit.backends import Kernels, select
 from fastfit.inputs.columns import refuse_lazy
-from fastfit.inputs.frames import array_viewer, as_series, fits_int64, frame_column, is_a
+from fastfit.inputs.frames import array_viewer, as_series, frame_column, is_a, is_decimal
 from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes, encode_array, relabelled
 from fastfit.inputs.labels.text import encode_short_text
 from fastfit.inputs.labels.values import ranked, text_labels
@@ -59,9 +59,8 @@ def _from_series(series: Any, name: str) -> Source:
             return _polars_categorical(native, name)
         if dtype == nw.String:
             return _PolarsText(native, name)
-    is_wide = dtype in (nw.Decimal, nw.Int128, nw.UInt128)
-    if is_wide and not fits_int64(series):  # floats could merge two of them
-        return as_source(series.to_list(), name)
+    if is_decimal(native):
+        return _Sliced(native, name)
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
         in_place = array_viewer(native) and row_slabs([native]) is None
         return _numbers(native, name) if in_place else _Sliced(native, name)
@@ -98,6 +97,10 @@ class _Array:
 def _numbers(native: Any, name: str) -> Source:
     column = frame_column(native, name)
     assert column is not None
+    if column.low is not None:  # floats could merge two of them
+        return as_source(
+            native.to_pylist() if hasattr(native, "chunks") else native.to_list(), name
+        )
     return _Array(column.values, column.nulls, name)
 
 
@@ -222,6 +225,9 @@ class _Arrow:
             indices = part.indices.fill_null(-1) if part.null_count else part.indices
             labels = text_labels(part.dictionary.to_pylist())
             return relabelled(np.array(indices), *ranked(labels), kernels)
+        if str(part.type.value_type).endswith("_view"):  # Arrow can neither unify nor decode these
+            arrow, plain = sys.modules["pyarrow"], str(part.type.value_type).removesuffix("_view")
+            part = part.cast(arrow.dictionary(part.type.index_type, f"large_{plain}"))
         dictionaries = [piece.dictionary for piece in part.chunks]
         # Too long to be worth reading whole, or with a null, which Arrow cannot unify.
         if any(len(entries) > len(part) or entries.null_count for entries in dictionaries):
