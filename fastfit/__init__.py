@@ -25,7 +25,7 @@ _HOMES = {
     "permutation_test": "montecarlo",
     "polyreg": "regression.polynomial",
     "powerfit": "regression.curves",
-    "rolling": "regression.windows",
+    "rolling": "regression.rolling",
     "simulate": "montecarlo",
     "use": "backends",
 }
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from fastfit.regression.lines import linregress as linregress
     from fastfit.regression.multiple import ols as ols
     from fastfit.regression.polynomial import polyreg as polyreg
-    from fastfit.regression.windows import rolling as rolling
+    from fastfit.regression.rolling import rolling as rolling
     from fastfit.states.loading import load as load
     from fastfit.states.moments import Moments as Moments
     from fastfit.states.scatter import Scatter as Scatter

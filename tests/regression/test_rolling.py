@@ -1,10 +1,12 @@
 import tracemalloc
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,8 +21,7 @@ pytestmark = pytest.mark.usefixtures("backend")
 def any_cut(request, monkeypatch):
     """Short series need no cores for long windows; have them take some too."""
     if request.param == "with cores":
-        monkeypatch.setattr("fastfit.regression.windows.runs._FEW_STEPS", 0)
-        monkeypatch.setattr("fastfit.regression.windows._SMALL", 0)
+        monkeypatch.setattr("fastfit.regression.rolling.runs._FEW_STEPS", 0)
 
 
 K, Y = np.arange(5), np.array([1, 3, 2, 5, 4])
@@ -119,8 +120,7 @@ def test_any_length_and_window(any_cut, length, window, share, errors):
 
 @pytest.mark.parametrize("window", [3, 250, 513, 5000, 90_000, 10**30])
 @pytest.mark.parametrize("kind", ["f8", ">f8"])
-def test_many_tasks_give_the_same_bits(monkeypatch, window, kind):
-    monkeypatch.setattr("fastfit.regression.windows.pages._ALWAYS_NEW", 0)
+def test_many_tasks_give_the_same_bits(window, kind):
     x, y = noisy(2, 700_001, gaps=0.001)
     with ff.use(threads=1):
         alone = ff.rolling(x.astype(kind), y, window, min_count=3)
@@ -163,8 +163,7 @@ def test_a_small_batch(axis):
 
 
 @pytest.mark.parametrize("shape", [(3000, 300), (6, 100_000)])
-def test_one_x_serves_a_large_batch(monkeypatch, shape):
-    monkeypatch.setattr("fastfit.regression.windows.pages._ALWAYS_NEW", 0)
+def test_one_x_serves_a_large_batch(shape):
     _, y = noisy(4, *shape)
     for axis, values in (0, y), (1, y.T.copy()):
         found = ff.rolling(np.arange(shape[0]), values, 5, axis=axis)["slope"]
@@ -184,7 +183,7 @@ def test_one_x_serves_a_large_batch(monkeypatch, shape):
     ],
 )
 def test_groups_equal_their_own_series(monkeypatch, length, groups, window):
-    monkeypatch.setattr("fastfit.regression.windows.passes._GROUPS", 3000)
+    monkeypatch.setattr("fastfit.regression.rolling.runs._GROUPS", 3000)
     x, y = noisy(5, length, gaps=0.01)
     by = (groups * np.random.default_rng(0).random(length) ** 2).astype(int) * 1000 - 5
     found = ff.rolling(x, y, window, by=by, min_count=3, stats=(*PLAIN, "stderr"))
@@ -195,8 +194,8 @@ def test_groups_equal_their_own_series(monkeypatch, length, groups, window):
 
 
 @pytest.mark.parametrize("kind", ["M8[ns]", "i8", ">f4"])
-def test_groups_remember_their_rows_from_slab_to_slab(monkeypatch, kind):
-    monkeypatch.setattr("fastfit.regression.windows.groups._SLAB", 64 * (3 + len(ALL)))
+def test_groups_remember_their_rows_from_chunk_to_chunk(monkeypatch, kind):
+    monkeypatch.setattr("fastfit.regression.rolling.groups._CHUNK", 64 * (3 + len(ALL)))
     rng = np.random.default_rng(0)
     x = (np.cumsum(rng.integers(1, 99, 900)) + (kind != ">f4") * 17 * 10**17).astype(kind)
     x = np.ma.masked_where(rng.random(900) < 0.05, x)
@@ -276,6 +275,57 @@ def forms(x, y, window, name, **options):
 def test_hard_inputs(x, y, window, name, right):
     for found in forms(x, y, window, name):
         assert_allclose(found[-1], right, rtol=1e-14)
+
+
+EXACT = {
+    "decimals": [Decimal(17 * 10**17 + 100 * int(k)) for k in K],
+    "long integers": [10**20 + 100 * int(k) for k in K],
+    "long doubles": np.longdouble(2.0 ** np.finfo(np.longdouble).nmant) + 100 * K,
+}
+
+
+@pytest.mark.parametrize("kind", EXACT)
+def test_values_with_more_digits_than_float64(kind):
+    for found in forms(EXACT[kind], Y, 5, "slope"):
+        assert_allclose(found[-1], 0.008, rtol=1e-14)
+    assert ff.rolling(Y, EXACT[kind], 5)["rvalue"][-1] == pytest.approx(0.8, rel=1e-14)
+
+
+def test_long_integers_in_some_chunks_of_groups_only(monkeypatch):
+    monkeypatch.setattr("fastfit.regression.rolling.groups._CHUNK", 200)
+    x, by = np.arange(300) ** 2 % 97, np.arange(300) % 2
+    x[100:200] += 2**60
+    by[200:260] = 0
+    x[261::2] += 2**60
+    found = ff.rolling(x, x[::-1] % 13, 3, by=by)["slope"]
+    for rows in by == 0, by == 1:
+        assert_allclose(
+            found[rows], ff.rolling(x[rows], x[::-1][rows] % 13, 3)["slope"], 1e-9, 1e-14
+        )
+
+
+def test_groups_in_several_passes(monkeypatch):
+    x, y = noisy(12, 2000)
+    by = np.random.default_rng(0).integers(-5, 400, len(x))
+    right = pd.DataFrame({"x": x, "y": y}).groupby(by).rolling(6, 3).corr()["x"].xs("y", level=2)
+    monkeypatch.setattr("fastfit.regression.rolling.groups._GROUPS_PER_PASS", 50)
+    found = ff.rolling(x, y, 6, by=by, min_count=3)["rvalue"]
+    assert_allclose(found, right.droplevel(0).sort_index(), atol=1e-9)
+
+
+@pytest.mark.parametrize("wrap", [pd.Series, lambda v: xr.DataArray(v, {"t": K})])
+def test_labels_must_agree(wrap):
+    x, y = wrap(K), wrap(Y)
+    assert ff.rolling(x, y, 5, by=x * 0)["rvalue"][-1] == pytest.approx(0.8)
+    for other, by in (y[::-1], None), (y, x[::-1]):
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            ff.rolling(x, other, 3, by=by)
+
+
+def test_a_frame_of_series_is_converted_in_chunks():
+    x, y = noisy(13, 100_000, 3, gaps=0.01)
+    found = ff.rolling(x[:, 0], pl.DataFrame(y).fill_nan(None), 700, min_count=600)["slope"]
+    assert_allclose(found, ff.rolling(x[:, 0], y, 700, min_count=600)["slope"], atol=1e-13)
 
 
 def test_skipped_entries():

@@ -1,15 +1,19 @@
 """Cut series into the runs of positions that the window kernels work through."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.kernels.constants import HISTORY, LENGTH, START
 
 _FEW_STEPS = 2048  # with so little work per lane, cores would cost more than they save
 _LONGEST_SPAN = 512  # the lines of a longer window's suffixes would not stay in cache
-_RUN = 640
-MOST_CORE_RUNS = 1 << 13
+_RUN = 640  # positions: long enough to pay for their history, and short enough for the cache
+MOST_CORE_RUNS = 1 << 13  # of all series in a task, which keeps a line for each
+TASK = 1 << 19  # values
+_GROUPS = 1 << 14  # in a task, which keeps a few hundred bytes for each
 
 
 class Runs(NamedTuple):
@@ -49,6 +53,12 @@ class Cut(NamedTuple):
         run = window // min(max(window // _RUN, 2), MOST_CORE_RUNS)
         core = (window // run - 1) * run
         return cls(bounds, run, window - core, core)
+
+    def chunks(self, series: int) -> list[slice]:
+        """The positions of each task: so many that summing the core before them costs little."""
+        parts = split(int(self.bounds[-1]), max(TASK // series, 6 * self.core, self.run), self.run)
+        edges = {*(part.stop for part in parts), *self.bounds[::_GROUPS].tolist()}
+        return [slice(*ends) for ends in pairwise(sorted(edges))]
 
     def reach(self, position: int, rows: int) -> int:
         """The position so many rows earlier, or the first of the same group."""
