@@ -120,6 +120,8 @@ def refuse_lazy(value: Any, name: str) -> None:
 
 
 def _unwrapped(value: Any, name: str) -> Column:
+    if isinstance(value, Column):
+        return value
     if isinstance(value, np.ndarray):
         mask = getattr(value, "mask", False)
         return Column(np.asarray(value), np.asarray(mask) if np.any(mask) else None)
