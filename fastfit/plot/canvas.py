@@ -1,11 +1,14 @@
 """What the plots share: their axes, and labels that are never read as mathematics or TeX."""
 
-from collections.abc import Mapping
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import Container
 
 from fastfit.text import printable
+
+Entries = dict[object, Artist | Container]  # of a legend, by name
 
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
@@ -27,8 +30,10 @@ def label(ax: Axes, *, x: object = None, y: object = None, title: object = None)
             write(printable(text), **AS_TEXT)
 
 
-def legend(ax: Axes, entries: Mapping[Any, Any], **options: Any) -> None:
-    """A legend of `{name: artist}`; a name with a leading underscore is shown like any other."""
+def legend(ax: Axes, entries: Entries, **options: Any) -> None:
+    """A legend, if there are entries. A name with a leading underscore is shown like any other."""
+    if not entries:
+        return
     box = ax.legend(list(entries.values()), ["name"] * len(entries), **options)
     for text, name in zip(box.get_texts(), entries, strict=True):
         text.set(text=printable(name), **AS_TEXT)

@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.checks import real_number
-from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.source import Source
 from fastfit.kernels.constants import Y
 from fastfit.plot import points
 from fastfit.plot.canvas import BESIDE, axes, label, legend
 from fastfit.plot.scales import Scale
 from fastfit.regression.curves import CurveFit, ExponentialFit, PowerFit
 from fastfit.regression.lines import LineFit
+from fastfit.typing import Data, Floats
 
-_STEPS = 64
+_STEPS = 64  # points on a curve
 
 
 def fit(
     result: LineFit | CurveFit,
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     *,
-    by: Any = None,
+    by: Data | None = None,
     confidence_level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
@@ -32,60 +34,52 @@ def fit(
     The band holds the true curve at each x with probability `confidence_level`. Growth laws get
     the log axes that make them straight. A fit of groups needs its labels again, as `by`.
     """
-    xs, ys = _checked(result, x, y, by)
+    source = _checked(result, x, y, by)
     real_number(confidence_level, "confidence_level", 0, 1)
-    count = len(xs.values)
+    xs, ys = source.chunk().columns
     across = Scale(xs, isinstance(result, PowerFit))
     up = Scale(ys, isinstance(result, CurveFit), may_anchor=type(result) is LineFit)
+    members = points.members(source)
 
-    def shown(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        heights = up.offsets(rows)
-        return np.where(np.isnan(heights), np.nan, across.offsets(rows)), heights
+    # A curve spans the points of its group. Those of groups that are not drawn stay at 1.
+    groups = [None] if result.groups is None else list(result.groups)
+    grid, drawn = np.ones((_STEPS, len(groups))), {}
+    for place, name in enumerate(members.names):
+        low, high = across.ends((members.places == place) & up.shown)
+        if name in groups and not np.isnan(low):
+            drawn[place] = k = groups.index(name)
+            grid[:, k] = (np.geomspace if across.is_log else np.linspace)(low, high, _STEPS)
+    at, grid = across.nearest_values(grid)
+    lowered = _lowered(result, up.anchor) if up.anchor else result
+    curve, band = lowered.predict(at), lowered.predict_interval(at, confidence_level)
 
-    def positions(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        offsets, heights = shown(rows)
-        return across.positions(offsets), heights
-
-    names, places = (
-        ([None], np.broadcast_to(0, count)) if by is None else points.members(by, count, "by")
-    )
-    ends = np.full((2, len(names)), np.nan)
-    for rows in points.chunks(count):
-        offsets = shown(rows)[0]
-        for place in range(len(names)):
-            mine = places[rows] == place
-            for side, extreme in enumerate((np.fmin, np.fmax)):
-                ends[side, place] = extreme.reduce(offsets, where=mine, initial=ends[side, place])
+    def positions(rows: points.Rows) -> tuple[Floats, Floats]:
+        return across.positions(across.offsets(rows)), up.offsets(rows)
 
     ax = axes(ax)
     if across.is_log:
         ax.set_xscale("log")
     if up.is_log:
         ax.set_yscale("log")
-    if by is None:
-        points.cloud(ax, positions, count)
-        entries = {}
-    else:
-        entries = points.coloured(ax, positions, names, places)
-    drawn = _lowered(result, up.anchor) if up.anchor else result
-    for place, grid, curve, (low, high) in _curves(drawn, across, names, ends, confidence_level):
-        colour = "C1" if by is None else f"C{place}"
-        (line,) = ax.plot(grid, curve, color=colour)
-        area = ax.fill_between(grid, low, high, color=colour, alpha=0.22, linewidth=0)
+    entries = points.draw(ax, positions, members)
+    for place, k in drawn.items():
+        colour, along = "C1" if by is None else f"C{place}", across.positions(grid[:, k])
+        (line,) = ax.plot(along, curve[:, k], color=colour)
+        area = ax.fill_between(
+            along, *(side[:, k] for side in band), color=colour, alpha=0.22, lw=0
+        )
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
+            corner = "upper right" if result.rvalue < 0 else "upper left"
+            legend(ax, entries, loc=corner, fontsize="small")
     if by is not None:
         legend(ax, entries, **BESIDE)
-    elif entries:
-        legend(
-            ax, entries, loc="upper right" if result.rvalue < 0 else "upper left", fontsize="small"
-        )
     across.format_times(ax)
     label(ax, x=across.title(getattr(x, "name", None)), y=up.title(getattr(y, "name", None)))
     return ax
 
 
-def _checked(result: Any, x: Any, y: Any, by: Any) -> tuple[Column, Column]:
+def _checked(result: object, x: Data, y: Data, by: Data | None) -> Source:
     if not isinstance(result, LineFit | CurveFit):
         raise TypeError(
             f"result must come from linregress, expfit or powerfit, not be {type(result).__name__}:"
@@ -93,15 +87,12 @@ def _checked(result: Any, x: Any, y: Any, by: Any) -> tuple[Column, Column]:
         )
     if (result.groups is None) != (by is None):
         raise ValueError("by must be given for a fit of groups, and only for one")
-    xs, ys = as_column(x, "x", dates=True), as_column(y, "y")
-    if by is None and np.ndim(result.n):
-        raise ValueError(f"result is a batch of shape {result.n.shape}: fit and plot one series")
-    if xs.values.ndim != 1 or xs.values.shape != ys.values.shape:
-        shapes = f"{xs.values.shape} and {ys.values.shape}"
-        raise ValueError(f"x and y must be 1-D and of one length, not of shapes {shapes}")
-    if xs.values.dtype.kind == "M" and np.datetime_data(xs.values.dtype)[0] in "YM":
-        xs = xs._replace(values=xs.values.astype("datetime64[D]"))
-    return xs, ys
+    source = pair_source(x, y, by=by)
+    if source.batch or (by is None and np.ndim(result.n)):
+        raise ValueError("a batch cannot be drawn: fit and plot one series, with 1-D x and y")
+    if source.kinds[1] != "numbers":
+        raise TypeError(f"y must hold real numbers, not {source.kinds[1]}: convert it first")
+    return source
 
 
 def _lowered(line: Any, anchor: float) -> Any:
@@ -112,34 +103,12 @@ def _lowered(line: Any, anchor: float) -> Any:
     return lowered
 
 
-def _curves(
-    result: Any, across: Scale, names: list[Any], ends: np.ndarray, level: float
-) -> list[tuple[int, np.ndarray, np.ndarray, list[np.ndarray]]]:
-    """Each label's place, and its x, curve and band between the `ends` of its own points."""
-    groups = [None] if result.groups is None else list(result.groups)
-    index = {group: k for k, group in enumerate(groups)}
-    drawn = {
-        place: index[name]
-        for place, name in enumerate(names)
-        if name in index and not np.isnan(ends[0, place])
-    }
-    grid = np.ones((_STEPS, len(groups)))
-    for place, k in drawn.items():
-        space = np.geomspace if across.is_log else np.linspace
-        grid[:, k] = space(ends[0, place], ends[1, place], _STEPS)
-    at, grid = across.nearest_values(grid)
-    curve, band = result.predict(at), result.predict_interval(at, level)
-    return [
-        (place, across.positions(grid[:, k]), curve[:, k], [side[:, k] for side in band])
-        for place, k in drawn.items()
-    ]
-
-
-def _summary(result: Any) -> str:
-    if isinstance(result, PowerFit):
-        law = f"k = {result.k:.4g}"
-    elif isinstance(result, ExponentialFit):
-        law = f"b = {result.b:.4g}"
-    else:
+def _summary(result: LineFit | CurveFit) -> str:
+    if isinstance(result, LineFit):
         law = f"slope {result.slope:.4g}"
+    elif isinstance(result, PowerFit):
+        law = f"k = {result.k:.4g}"
+    else:
+        assert isinstance(result, ExponentialFit)
+        law = f"b = {result.b:.4g}"
     return f"{law} \xb1 {result.stderr:.2g}"

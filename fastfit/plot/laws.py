@@ -6,7 +6,7 @@ from matplotlib.ticker import LogFormatter
 
 from fastfit.complexity import Growth, Timings, fit
 from fastfit.complexity.series import can_be_fitted
-from fastfit.plot.canvas import axes, label, legend
+from fastfit.plot.canvas import Entries, axes, label, legend
 
 
 def growth(
@@ -23,7 +23,7 @@ def growth(
     sizes, times = timings.sizes[shown], timings.times[shown]
     rows, columns = np.nonzero(~np.isnan(times))
     best, worst = timings.best[shown], timings.worst[shown]
-    entries: dict[str, object] = {
+    entries: Entries = {
         "timings": ax.scatter(sizes[rows], times[rows, columns], s=14, alpha=0.6, color="C0"),
         "best to worst": ax.fill_between(sizes, best, worst, alpha=0.2, color="C0", linewidth=0),
     }

@@ -1,7 +1,7 @@
 """Clouds of points: plain, coloured by label, or as a density when dots would only blot."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,38 +10,65 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 
 from fastfit.backends import select
-from fastfit.inputs.labels import Labels
+from fastfit.inputs.source import Source
+from fastfit.plot.canvas import Entries
+from fastfit.typing import Floats
 
 MOST_DOTS = 30_000
 MOST_COLOURS = 10
 _CHUNK = 1 << 18
 _BINS = (240, 160)
 
+Rows = slice | np.ndarray
 # Gives the horizontal and vertical positions of some rows, NaN for those that cannot be shown.
-Positions = Callable[[Any], tuple[np.ndarray, np.ndarray]]
+Positions = Callable[[Rows], tuple[Floats, Floats]]
+
+
+class Members(NamedTuple):
+    names: list[object]  # the commonest labels, in order; [None] if rows have no labels
+    places: np.ndarray  # each row's among them, or -1
 
 
 def chunks(count: int) -> Iterator[slice]:
     return (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
 
 
-def members(by: Any, count: int, name: str) -> tuple[list[Any], np.ndarray]:
-    """The commonest labels in order, and each row's place among them, or -1."""
-    coded = Labels(by, name, count).encode(slice(0, count), select(0))
+def members(source: Source) -> Members:
+    if source.labels is None:
+        return Members([None], np.broadcast_to(0, source.n))
+    coded = source.labels.encode(slice(None), select(0))
     places = coded.places()
     sizes = np.bincount(places + 1, minlength=len(coded.labels) + 1)[1:]
     largest = np.argsort(-sizes, kind="stable")[: min(MOST_COLOURS, np.count_nonzero(sizes))]
     largest = largest[np.argsort(coded.labels[largest])]
     renumbered = np.full(len(sizes) + 1, -1, np.int8)  # its last entry serves rows without label
     renumbered[largest] = np.arange(len(largest))
-    return list(coded.labels[largest]), renumbered[places]
+    return Members(list(coded.labels[largest]), renumbered[places])
 
 
-def cloud(ax: Axes, positions: Positions, count: int) -> None:
-    """Dots, or beyond MOST_DOTS of them the number of points in each cell of a grid."""
-    if count <= MOST_DOTS:
-        ax.scatter(*positions(slice(None)), color="C0", **_dots(count))
-        return
+def draw(ax: Axes, positions: Positions, members: Members) -> Entries:
+    """Dots in each label's colour, thinned at random to MOST_DOTS; the legend's entries."""
+    count = len(members.places)
+    if members.names == [None] and count > MOST_DOTS:
+        _density(ax, positions, count)
+        return {}
+    size, alpha = (22, 0.85) if count <= 500 else (8, 0.5) if count <= 5000 else (3, 0.35)
+    random = np.random.default_rng(0)
+    entries: Entries = {}
+    for place, name in [(-1, "(others)"), *enumerate(members.names)]:
+        rows, colour = np.flatnonzero(members.places == place), "0.8" if place < 0 else f"C{place}"
+        quota = max(len(rows) * MOST_DOTS // max(count, 1), 200)  # a rare label can still be seen
+        if len(rows) > quota:
+            rows = random.choice(rows, quota, replace=False)
+        if len(rows):
+            x, y = positions(rows)
+            ax.scatter(x, y, size, color=colour, alpha=alpha, lw=0, rasterized=count > 5000)
+            entries[name] = Line2D([], [], marker="o", linestyle="", color=colour)  # never faint
+    return entries
+
+
+def _density(ax: Axes, positions: Positions, count: int) -> None:
+    """The number of points in each cell of a grid."""
     to_x, to_y = ax.xaxis.get_transform(), ax.yaxis.get_transform()
 
     def scaled() -> Iterator[np.ndarray]:
@@ -78,32 +105,3 @@ def cloud(ax: Axes, positions: Positions, count: int) -> None:
     )
     ax.use_sticky_edges = False  # the frame would hide the outermost points
     ax.figure.colorbar(mesh, ax=ax, label="points per cell")
-
-
-def coloured(
-    ax: Axes, positions: Positions, names: list[Any], places: np.ndarray
-) -> dict[Any, Any]:
-    """Dots in each label's colour, thinned at random to MOST_DOTS; the legend's entries."""
-    random, entries = np.random.default_rng(0), {}
-    style = _dots(min(len(places), MOST_DOTS))
-    for place, name in [(-1, None), *enumerate(names)]:
-        rows = np.flatnonzero(places == place)
-        # A rare label keeps enough dots to be seen.
-        quota = max(len(rows) * MOST_DOTS // max(len(places), 1), 200)
-        if len(rows) > quota:
-            rows = random.choice(rows, quota, replace=False)
-        if len(rows):
-            colour = "0.8" if place < 0 else f"C{place}"
-            dots = ax.scatter(*positions(rows), color=colour, **style)
-            entries["(others)" if place < 0 else name] = _key(dots)
-    return entries
-
-
-def _key(dots: Any) -> Any:
-    """A legend's marker for `dots`, which stays readable however faint they are."""
-    return Line2D([], [], marker="o", linestyle="", color=dots.get_facecolor()[0], alpha=1)
-
-
-def _dots(count: int) -> dict[str, Any]:
-    size, alpha = (22, 0.85) if count <= 500 else (8, 0.5) if count <= 5000 else (3, 0.35)
-    return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 5000}

@@ -1,18 +1,22 @@
 """Scree plots, and rows on their first two principal or discriminant directions."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fastfit.inputs.arguments import table_source
 from fastfit.plot import points
-from fastfit.plot.canvas import BESIDE, axes, label, legend
+from fastfit.plot.canvas import BESIDE, Entries, axes, label, legend
+from fastfit.projection.classifier import LDAResult
+from fastfit.projection.components import PCAResult
+from fastfit.typing import Data, Floats
 
 
-def pca(result: Any, X: Any = None, *, by: Any = None, ax: Axes | None = None) -> Axes:
+def pca(
+    result: PCAResult, X: Data | None = None, *, by: Data | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw the scree plot of a `pca` result, or with `X` the rows' scores, coloured by `by`."""
-    _check(result, "components", "pca")
+    _check(result, PCAResult, "pca")
     if X is not None:
         return _scores(result, X, by, "by", "PC", ax)
     if by is not None:
@@ -31,57 +35,49 @@ def pca(result: Any, X: Any = None, *, by: Any = None, ax: Axes | None = None) -
     return ax
 
 
-def lda(result: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+def lda(result: LDAResult, X: Data, y: Data | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw `X` on an `lda` result's directions, by class `y` (default: as predicted)."""
-    _check(result, "scalings", "lda")
+    _check(result, LDAResult, "lda")
     return _scores(result, X, result.predict(X) if y is None else y, "y", "LD", ax)
 
 
-def _check(result: Any, field: str, maker: str) -> None:
-    if not hasattr(result, field):
+def _check(result: PCAResult | LDAResult, kind: type, maker: str) -> None:
+    if not isinstance(result, kind):
         raise TypeError(f"result must come from fastfit.{maker}, not be {type(result).__name__}")
-    if getattr(result, field).ndim != 2:
+    if result.explained_variance_ratio.ndim != 1:
         raise ValueError("result is a batch: fit and plot one table")
 
 
-def _scores(result: Any, X: Any, by: Any, by_name: str, prefix: str, ax: Axes | None) -> Axes:
-    scores = result.transform(X)
-    if scores.ndim != 2:
-        raise ValueError(f"X must be one table of rows, but its scores have shape {scores.shape}")
-    count = len(scores)
-    members = None if by is None else points.members(by, count, by_name)
+def _scores(
+    result: PCAResult | LDAResult,
+    X: Data,
+    by: Data | None,
+    title: str,
+    prefix: str,
+    ax: Axes | None,
+) -> Axes:
+    source = table_source(X, by=by, nan_policy="omit", by_title=title)
+    if source.batch:
+        raise ValueError(f"X must be one table of rows, but is a batch of shape {source.batch}")
+    scores, members = result.transform(X), points.members(source)
     shares = result.explained_variance_ratio[:2]
     titles = [f"{prefix}{k + 1} ({share:.1%})" for k, share in enumerate(shares)]
-
-    def positions(rows: Any) -> tuple[np.ndarray, np.ndarray]:
-        return scores[rows, 0], scores[rows, 1]
-
-    ax, entries = axes(ax), {}
+    ax = axes(ax)
     if len(titles) == 1:
         entries = _histograms(ax, scores[:, 0], members)
-    elif members is None:
-        points.cloud(ax, positions, count)
     else:
-        entries = points.coloured(ax, positions, *members)
-    if entries:
-        legend(ax, entries, **BESIDE)
+        entries = points.draw(ax, lambda rows: (scores[rows, 0], scores[rows, 1]), members)
+    legend(ax, {} if by is None else entries, **BESIDE)
     label(ax, x=titles[0], y=(*titles, "rows")[1])
     return ax
 
 
-def _histograms(
-    ax: Axes, scores: np.ndarray, members: tuple[list[Any], np.ndarray] | None
-) -> dict[Any, Any]:
+def _histograms(ax: Axes, scores: Floats, members: points.Members) -> Entries:
     """A single direction has no plane to scatter in."""
     known = np.isfinite(scores)
     edges = np.histogram_bin_edges(scores[known], int(np.clip(2 * len(scores) ** 0.5, 5, 80)))
-
-    def draw(rows: np.ndarray, place: int) -> Any:
-        heights = np.histogram(scores[rows], edges)[0]
-        return ax.stairs(heights, edges, fill=True, alpha=0.6, color=f"C{place}")
-
-    if members is None:
-        draw(known, 0)
-        return {}
-    names, places = members
-    return {name: draw(known & (places == place), place) for place, name in enumerate(names)}
+    entries: Entries = {}
+    for place, name in enumerate(members.names):
+        heights = np.histogram(scores[known & (members.places == place)], edges)[0]
+        entries[name] = ax.stairs(heights, edges, fill=True, alpha=0.6, color=f"C{place}")
+    return entries

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from fastfit.montecarlo import crossover
 from fastfit.montecarlo.study import BiasVarianceResult, replayed
-from fastfit.plot.canvas import label, legend
+from fastfit.plot.canvas import Entries, label, legend
 
 FIGURE_SIZE = (12.0, 6.5)
 _COLOURS = {"restricted": "C0", "flexible": "C1"}
@@ -66,7 +66,7 @@ def _draw_densities(
 
 
 def _draw_expectations(ax: Axes, result: BiasVarianceResult, order: np.ndarray) -> None:
-    entries: dict[str, object] = {}
+    entries: Entries = {}
     names = (f"restricted (assumes {result.sigma_guess:g})", "flexible")
     for text, (name, colour) in zip(names, _COLOURS.items(), strict=True):
         scores = getattr(result, name)

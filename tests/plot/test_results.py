@@ -97,7 +97,7 @@ def test_only_the_largest_groups_get_a_colour(ax):
 def test_mistakes():
     with pytest.raises(TypeError, match=r"plot\.fit\(result, x, y\)"):
         plot.fit(X, Y, None)
-    with pytest.raises(ValueError, match="one length"):
+    with pytest.raises(ValueError, match="same length"):
         plot.fit(ff.linregress(X, Y), X, Y[1:])
     with pytest.raises(ValueError, match="by must be given"):
         plot.fit(ff.linregress(X, Y, by=X > 3), X, Y)
@@ -184,3 +184,22 @@ def test_a_line_spans_close_long_doubles(ax):
     x = 1 + step * np.arange(40)
     plot.fit(ff.linregress(x, Y), x, Y, ax=ax)
     assert ax.lines[0].get_xdata()[[0, -1]].tolist() == [0, 39 * step]
+
+
+def test_labels_that_disagree_are_refused(table):
+    x, y, rows = pd.Series(X), pd.Series(Y), pd.DataFrame(table[0])
+    classes = pd.Series(table[1])
+    for draw in (
+        lambda: plot.fit(ff.linregress(x, y), x, y[::-1]),
+        lambda: plot.fit(ff.linregress(x, y, by=x > 5), x, y, by=(x > 5)[::-1]),
+        lambda: plot.pca(ff.pca(rows), rows, by=classes[::-1]),
+        lambda: plot.lda(ff.lda(rows, classes), rows, classes[::-1]),
+    ):
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            draw()
+
+
+def test_rows_without_a_label_are_grey(ax, table):
+    by = [None, *table[1][1:]]
+    plot.pca(ff.pca(table[0]), table[0], by=by, ax=ax)
+    assert (names(ax), len(dots(ax)[0])) == (["(others)", "0", "1", "2"], 1)
