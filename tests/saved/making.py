@@ -192,7 +192,7 @@ ESTIMATORS = {
 CASES = STATES | RESULTS | ESTIMATORS
 
 OF_NOTHING = (
-    *("confidence_interval", "cov", "corr", "ungrouped", "to_csv", "__iter__", "get_params"),
+    *("confidence_interval", "cov", "corr", "ungrouped", "__iter__", "get_params"),
     *("get_covariance", "get_precision", "get_feature_names_out"),
 )
 OF_ROWS = (
@@ -266,10 +266,10 @@ def record(case):
                 print(f"  {stage}, no {name}: {str(error)[:60]}")
     if (used := pickle.dumps(thing)) != saved["pickle"]:
         saved["pickle after use"] = used
-    if isinstance(thing, ff.Moments | ff.Scatter):
+    if hasattr(thing, "save"):
         with tempfile.TemporaryDirectory() as folder:
-            thing.save(path := Path(folder, "state.npz"))
-            saved["npz"] = path.read_bytes()
+            thing.save(path := Path(folder, "file"))
+            saved["csv" if isinstance(thing, complexity.Timings) else "npz"] = path.read_bytes()
     return saved, answers
 
 

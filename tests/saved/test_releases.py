@@ -33,7 +33,7 @@ def assert_same(found, expected, where):
         np.testing.assert_equal(found, expected, where)
 
 
-@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("name", [name for name in SAVED if " csv " not in name])
 def test_it_opens_whole(name, tmp_path):
     case, form, stored, answers = SAVED[name]
     (path := tmp_path / "saved").write_bytes(stored)
@@ -50,8 +50,10 @@ def test_a_result_stays_read_only():
     assert not pickle.loads(SAVED["0.2.0 pickle of timings"][2]).times.flags.writeable
 
 
-def test_a_file_of_timings_opens_whole(tmp_path):
-    expected = SAVED["0.2.0 pickle of ragged timings"][3]["as saved"]
-    (path := tmp_path / "timings.csv").write_text(expected["to_csv()"])
+@pytest.mark.parametrize("name", [name for name in SAVED if " csv " in name])
+def test_a_file_of_timings_opens_whole(name, tmp_path):
+    *_, stored, answers = SAVED[name]
+    (path := tmp_path / "timings.csv").write_bytes(stored)
     (timings,) = complexity.load(path).values()
-    np.testing.assert_equal([timings.sizes, timings.times], [expected["sizes"], expected["times"]])
+    for field in ("sizes", "times"):
+        np.testing.assert_equal(getattr(timings, field), answers["as saved"][field])
