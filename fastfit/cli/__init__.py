@@ -45,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         library = str(error.name).partition(".")[0]
         if library == "fastfit":
             raise
-        return _refuse(f"this command needs the library {library}: pip install {library}")
+        package = '"fastfit-stats[excel]"' if library == "python_calamine" else library
+        return _refuse(f"this command needs the library {library}: pip install {package}")
     except OSError as error:
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, TypeError, ImportError, MemoryError) as error:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 
 import click
@@ -11,7 +12,24 @@ from fastfit.cli import about, pairs, projections, study, timing
 INTERRUPTED = 130
 
 
+class _Commands(click.Group):
+    """Refuses an option that is repeated in vain. Click would let the last one win."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command:
+            trial = click.Context(command, ctx, name, resilient_parsing=True)
+            *_, given = command.make_parser(trial).parse_args(list(arguments))
+            for option, count in Counter(given).items():
+                if count > 1 and not option.multiple:
+                    raise click.UsageError(f"{option.opts[-1]} is repeated; give it once", trial)
+        return name, command, arguments
+
+
 @click.group(
+    cls=_Commands,
     commands=[
         *(pairs.fit, projections.pca, projections.lda),
         *(study.bias_variance, timing.measure, timing.growth, about.info),

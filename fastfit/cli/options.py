@@ -1,20 +1,27 @@
 """Options that several commands share."""
 
+import csv
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 from click import option
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+from fastfit.cli import saving
+from fastfit.cli.reading.spelling import Spelling
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path, readable=False)
 
 
 def _together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -22,22 +29,71 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+@dataclass(frozen=True)
+class Files:
+    """What a command on tables reads and writes."""
+
+    inputs: tuple[Path, ...]
+    spelling: Spelling
+    save_state: Path | None
+    plot: Path | None
+    force: bool
+    output: Path | None = None
+
+
+def _gathering_files(command: Command) -> Command:
+    """Hands the command its options on files as one argument, `files`."""
+
+    @wraps(command)
+    def run(**given: object) -> None:
+        def take(kind: type[Any]) -> dict[str, Any]:
+            return {each.name: given.pop(each.name) for each in fields(kind) if each.name in given}
+
+        files = Files(spelling=Spelling(**take(Spelling)), **take(Files))
+        command(files=files, **given)
+
+    return run
+
+
+def _separator(text: str) -> str:
+    return "\t" if text in ("tab", "\\t") else text
+
+
+def _names(text: str) -> list[str]:
+    """The names in `a,b,"c, d"`."""
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    names = [name.strip() for row in rows for name in row]
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise click.BadParameter(f"list different names, such as a,b, not {text!r}")
+    return names
+
+
 json = option("--json", is_flag=True, help="Print the result's fields as JSON.")
 report = _together(
     json, option("--plot", type=PATH, metavar="FILE", help="Draw the result (.png, .svg, .pdf).")
 )
 files = _together(
-    click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE..."),
+    report,
+    click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="FILE..."),
     option("--save-state", type=PATH, metavar="FILE", help="Save the sums, as a later input."),
-    option("--encoding", default="utf-8-sig", metavar="NAME", help="Such as cp1252 or utf-16."),
-    option("--separator", metavar="CHAR", help="Between cells, if not one of , ; | and tab."),
+    saving.force,
+    option(
+        "--na", multiple=True, metavar="MARK", help="Also a gap; none trusts -999 and the like."
+    ),
+    option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
+    option(
+        "--separator", type=_separator, metavar="SIGN", help="Between cells; tab or spaces too."
+    ),
     option("--header-line", type=click.IntRange(1, 100_000), metavar="N", help="The names' line."),
-    option("--decimal", metavar=".|,", help="The decimal mark, where 1,234 could mean either."),
+    option("--no-header", is_flag=True, help="There are no names: number the columns from 1."),
+    option("--sheet", metavar="NAME", help="Of a workbook in which several fit."),
+    option("--decimal", type=click.Choice(".,"), help="The decimal mark, where 1,234 is unclear."),
+    _gathering_files,
 )
 scores = _together(
-    option("--columns", metavar="A,B", help="The columns to use.  [default: all of numbers]"),
+    option("--columns", type=_names, metavar="A,B", help="To use.  [default: all of numbers]"),
     option("--output", type=PATH, metavar="FILE", help="Each row's scores (.csv, .tsv, .parquet)."),
-    option("--keep", metavar="A,B", help="Columns to copy into --output."),
+    option("--keep", type=_names, metavar="A,B", help="Columns to copy into --output."),
 )
 
 

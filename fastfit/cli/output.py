@@ -5,25 +5,28 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from fastfit.text import printable
 
+Json = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
 
-def _unboxed(value: Any) -> Any:
+
+def _unboxed(value: object) -> object:
     """NumPy's arrays and scalars as Python's, with times as ISO 8601 text."""
-    if not hasattr(value, "dtype"):
+    if not (hasattr(value, "dtype") and hasattr(value, "astype") and hasattr(value, "tolist")):
         return value
-    return (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
+    return value.astype(str).tolist() if value.dtype.kind in "mM" else value.tolist()
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Json:
     """`value` in JSON's own types. NaN and infinity become None."""
     if hasattr(value, "to_dict"):
         value = value.to_dict()
-    if getattr(value, "ndim", 0) == 1 and value.dtype.kind == "f":  # one per group: these are many
-        return [each if math.isfinite(each) else None for each in value.tolist()]
     value = _unboxed(value)
+    if isinstance(value, list) and set(map(type, value)) == {
+        float
+    }:  # one per group: these are many
+        return [each if math.isfinite(each) else None for each in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, int | str):
@@ -33,12 +36,12 @@ def plain(value: Any) -> Any:
     return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def print_json(fields: Any) -> None:
+def print_json(fields: object) -> None:
     """Print a result or a mapping as one line of strict JSON."""
     print(json.dumps(plain(fields), allow_nan=False))
 
 
-def cell(value: Any) -> str:
+def cell(value: object) -> str:
     """`value` for people: floats to six digits, sequences with commas, text as it is."""
     if isinstance(value := _unboxed(value), float):
         return f"{value:.6g}"
@@ -49,7 +52,9 @@ def cell(value: Any) -> str:
     return "-" if value is None else printable(value)
 
 
-def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+def print_table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], title: str = ""
+) -> None:
     """Print aligned columns, the first to the left. No cell is cut short or read as markup."""
     columns = zip(header, *rows, strict=True)
     padded = [_aligned(list(map(cell, column)), not k) for k, column in enumerate(columns)]
@@ -70,7 +75,7 @@ def _aligned(texts: list[str], left: bool) -> list[str]:
     return [cells[0], "-" * widest, *cells[1:]]
 
 
-def print_fields(fields: Mapping[str, Any], title: str = "") -> None:
+def print_fields(fields: Mapping[str, object], title: str = "") -> None:
     """Print one name and value to a line."""
     if title:
         print(printable(title))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastfit.cli.reading.rows import Batch
+from fastfit.cli.reading.columns import Batch
 
 _MOST_ROWS = 400_000
 _MOST_CELLS = 4_000_000

@@ -3,14 +3,20 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from fastfit.atomic import replacing
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.rows import Batch, Rows
+from fastfit.cli.reading.cells import as_text
+from fastfit.cli.reading.columns import Batch
+from fastfit.cli.reading.rows import Rows
+
+if TYPE_CHECKING:
+    from pyarrow.csv import CSVWriter
+    from pyarrow.parquet import ParquetWriter
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
@@ -26,24 +32,28 @@ def _text_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def write_scores(path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, Any]]) -> None:
+def write_scores(
+    path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, np.ndarray]]
+) -> None:
     """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
-    is_text = path.suffix.lower() != ".parquet"
+    is_text, keep = path.suffix.lower() != ".parquet", rows.choice.keep
     with replacing(path) as scratch, ExitStack() as stack:
         writer = None
 
         def write(batch: Batch) -> None:
             nonlocal writer
             scores = {name: _spread(values, batch) for name, values in score(batch).items()}
-            if clash := sorted({*scores} & {*rows.keep}):
+            if clash := sorted({*scores} & {*keep}):
                 raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
             kept = {  # as text where the files disagree, so that "007" does not become 7
-                name: cells.cast(pa.string()) if len(types) > 1 else cells
-                for name, cells, types in zip(rows.keep, batch.kept, rows.kept_types, strict=True)
+                name: as_text(cells)
+                if is_text or len(types) > 1 or pa.string_view() in types
+                else cells
+                for name, cells, types in zip(keep, batch.kept, rows.kept_types, strict=True)
             }
             table = pa.table(kept | scores)
             if is_text:
-                table = _for_spreadsheets(table, len(rows.keep))
+                table = _for_spreadsheets(table)
             if writer is None:
                 file = stack.enter_context(scratch.open("wb"))
                 writer = _writer(file, path, table.schema, stack)
@@ -52,7 +62,9 @@ def write_scores(path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, A
         rows.feed(write)
 
 
-def _writer(file: Any, path: Path, schema: pa.Schema, stack: ExitStack) -> Any:
+def _writer(
+    file: BinaryIO, path: Path, schema: pa.Schema, stack: ExitStack
+) -> "CSVWriter | ParquetWriter":
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 
@@ -74,11 +86,8 @@ def _spread(values: np.ndarray, batch: Batch) -> pa.Array:
     return pc.replace_with_mask(pa.nulls(batch.size, column.type), batch.complete, column)
 
 
-def _for_spreadsheets(table: pa.Table, kept: int) -> pa.Table:
-    columns = [
-        _inert(column.cast(pa.string())) if i < kept or column.type == pa.string() else column
-        for i, column in enumerate(table.columns)
-    ]
+def _for_spreadsheets(table: pa.Table) -> pa.Table:
+    columns = [_inert(each) if each.type == pa.string() else each for each in table.columns]
     return pa.table(columns, names=_inert(pa.array(table.column_names)).to_pylist())
 
 

@@ -62,7 +62,7 @@ def test_nanoseconds_reach_the_core_exactly(cli, each_backend, kind, name):
     x = x.astype("datetime64[ns]") if kind == "dates" else x
     write("a.csv", x=x, y=Y)
     parquet.write_table(pa.table({"x": x, "y": Y}), "a.parquet")
-    fit = cli.json("fit", name, *XY, "--time-unit", "ns")
+    fit = cli.json("fit", name, *XY, *["--time-unit", "ns"] * (kind == "dates"))
     assert (fit["slope"], fit["rvalue"]) == pytest.approx((1 / 125, 0.8), rel=1e-12)
 
 
@@ -147,12 +147,46 @@ def test_outputs_never_replace_an_input(cli, option):
     assert Path("a.svg").read_bytes() == before
 
 
-def test_a_failed_run_leaves_outputs_as_they_were(cli):
-    Path("old.png").write_text("old")
-    write("a.csv", x=[1, 2, "?"], y=[1, 2, 3])
-    cli.error("fit", "a.csv", *XY, "--plot", "old.png", "--save-state", "new.npz")
-    assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "old.png"]
-    assert Path("old.png").read_text() == "old"
+def test_a_forgotten_name_costs_no_data(cli):
+    files = [write(f"{k}.csv", x=range(5), y=Y, g=list("aabbb")) for k in range(2)]
+    before = Path(files[0]).read_bytes()
+    for command in (
+        ("fit", *XY, "--save-state"),
+        ("pca", "--output"),
+        ("lda", "--label", "g", "--output"),
+        ("lda", "--label", "g", "--save-state"),
+    ):
+        assert "--force" in cli.error(*command, *files)
+        assert Path(files[0]).read_bytes() == before
+    cli.text("fit", *XY, "--force", "--save-state", *files)
+    assert ff.load(files[0]).n == 5
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("fit", *XY), ("pca", "--output", "s.csv"), ("lda", "--label", "g", "--output", "s.csv")],
+)
+def test_only_a_finished_run_replaces_its_files(cli, monkeypatch, command):
+    def run(y):
+        write("a.csv", x=range(5), y=y, g=list("aabbb"))
+        return (*command, "a.csv", "--plot", "a.svg", "--save-state", "a.npz")
+
+    def outputs():
+        return {path.name: path.read_bytes() for path in Path().iterdir() if path.name != "a.csv"}
+
+    def full_disk(*arguments, **options):
+        raise OSError("no space left")
+
+    cli.text(*run(Y))
+    before = outputs()
+    cli.error(*run([*Y[:4], "?"]))
+    for writer in ("matplotlib.figure.Figure.savefig", "numpy.savez"):
+        with monkeypatch.context() as patch:
+            patch.setattr(writer, full_disk)
+            assert "no space left" in cli.error(*run([2, 1, 7, 3, 9]))
+    assert outputs() == before
+    cli.text(*run([2, 1, 7, 3, 9]))
+    assert all(content != before[name] for name, content in outputs().items())
 
 
 def test_plot(cli):

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from fastfit.cli.reading.columns import Choice
 from fastfit.cli.reading.rows import Rows
-from fastfit.cli.reading.table import Spelling
+from fastfit.cli.reading.spelling import Spelling
 
 CLEAN = "x,y,g\n1.5,1200,a\n2.25,-3,b\n4,5.5,a\n"
 X, Y = [1.5, 2.25, 4], [1200, -3, 5.5]
@@ -26,8 +27,8 @@ def read(tmp_path):
             parquet.write_table(content, path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        dated = values[0] if values else None
-        rows = Rows([(path, path)], Spelling(**spelling), values, label=label, dated=dated)
+        choice = Choice(values or (), label=label, dated=bool(values))
+        rows = Rows([(name, path)], Spelling(**spelling), choice)
         batches = []
         rows.feed(batches.append)
         parts = [[*batch.values, *[batch.labels] * bool(label)] for batch in batches]
@@ -65,11 +66,21 @@ SAME = {
     "trailing separator in rows": CLEAN.replace("\n", ",\n").replace("g,", "g"),
     "trailing separator in header": CLEAN.replace("g\n", "g,\n"),
     "row names": '"",x,y\n"1",1.5,1200\n"2",2.25,-3\n"3",4,5.5\n',
+    "row names without a heading": '"x","y"\n"a",1.5,1200\n"b",2.25,-3\n"c",4,5.5\n',
+    "R's table": '"x" "y" "g"\n"1" 1.5 1200 "a b"\n"2" 2.25 -3 "b"\n"3" 4 5.5 "a"\n',
+    "R's table without quotes": "x\ty\n1\t1.5\t1200\n2\t2.25\t-3\n3\t4\t5.5\n",
+    "aligned": "On x and y, by me\n   x     y\n 1.5  1200\n2.25\t  -3 \n\n   4   5.5",
+    "header in a comment": "# units: m, kg\n# x y\n 1.5 1200\n# moved 2\n2.25 -3\n#\n4 5.5\n",
+    "NumPy's header": "# x,y\n1.5,1200\n2.25,-3\n4,5.5\n",
+    "comments": '# x,y\nx,y\n1.5,1200\n# 9,9\n#note\n2.25,-3\n# a, "b", c\n4,5.5\n# end',
+    "comments in the rows alone": "x,y\n1.5,1200\n# moved, again\n2.25,-3\n4,5.5\n# 3 rows\n",
+    "labels like comments": "g,x,y\n#1,1.5,1200\n# 2,2.25,-3\n#f00,4,5.5\n",
     "quotes": 'x,y,g\n"1.5","1200","a,\n""b"""\n2.25,-3,5" disk\n4,5.5,\'a\n',
     "gzip": gzip.compress(CLEAN[:12].encode()) + gzip.compress(CLEAN[12:].encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "zstd in parallel": b"P*M\x18\2\0\0\0ab" + pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "parquet": pa.table({"X ": X, "y": Y, "g": list("aba")}),
 }
 
@@ -92,7 +103,7 @@ def test_options_for_what_a_file_cannot_say(read):
     assert read(CLEAN.replace(",", " "), separator=" ").columns == [X, Y]
     assert read("x;y\n1.234;2\n", decimal=",").columns == [[1234], [2]]
     assert read("x;y\n1.234;2\n", decimal=".").columns == [[1.234], [2]]
-    assert read("t\n400,410\n1,2\n", None, header_line=2).values == ["400", "410"]
+    assert read("t\n400,410\n1,2\n", None, header_line=2).choice.values == ["400", "410"]
 
 
 def test_gaps_are_skipped_and_counted(read):
@@ -172,6 +183,8 @@ def test_date_format(read, cell, layout):
         ("x,y\n2024-01-01T00:00Z,1\n2024-01-01T01:00,1\n", "data row 2: .* without a time zone"),
         ("x,y\n1,2\n3,1,200\n4,5\n", "the header has 2 cells, but the row '3,1,200' has 3"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "the header has 2 cells, but the row '1,5,2,5' has 4"),
+        ("x,y\n1,5,2\n2,5,4\n", "the header has 2 cells, but the row '1,5,2' has 3"),
+        ("x  y  z\n1  2  3\n4     6\n7  8  9\n", "the header has 3 cells, but the row .* has 2"),
         ('x,y,g\n1,2,"a\n3,4,b\n', "never closed"),
         ('g,x,y\na,1,2\n"b,3,4\n', "never closed"),
         ("g,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "'Total' in column 'g' and seems to hold totals"),
@@ -182,7 +195,7 @@ def test_date_format(read, cell, layout):
         ("x,y,g\n1,2,\xe9\n".encode("cp1252"), "--encoding"),
         (b"x,y,g\n" + b"1,2,a\n" * 500_000 + b"1,2,\xe9\n", "--encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "[Tt]runcated"),
-        (b"PK\x03\x04 and so on", "spreadsheet or an archive"),
+        (b"PK\x03\x04 and so on", "unpack an archive"),
         (b"PAR1\x15 cut short", "[Pp]arquet"),
         (pa.table({"x": [1], "y": [[1]]}), "column 'y': it holds list"),
         (pa.table({"x": [1.0], "y": [np.inf]}), "column 'y', data row 1: 'inf' is not finite"),
@@ -196,7 +209,7 @@ def test_doubt_gets_a_message(read, content, message):
 
 def test_choosing_the_columns_of_numbers(read):
     rows = read("day,id,x,note,y,g\n31.01.2024,A1,1,,2,3\n01.02.2024,A2,NA,,4,5\n", None, "g")
-    assert (rows.values, rows.left_out) == (["x", "y"], ["day", "id", "note"])
+    assert (rows.choice.values, rows.left_out) == (["x", "y"], ["day", "id", "note"])
     with pytest.raises(ValueError, match="'12 kg' is not a number"):
         read("x,y\n1,12 kg\n2,13 kg\n", None)
     with pytest.raises(ValueError, match="column 'z' is empty in the first"):
@@ -208,7 +221,7 @@ def test_an_unnamed_column_of_numbers_is_reported(read):
 
 
 def test_a_row_that_equals_a_header_of_numbers_is_data(read):
-    assert read("0,1\n0,1\n2,3\n", ("0", "1")).columns == [[0, 2], [1, 3]]
+    assert read("0,1,2\n0,1,2\n2,3,4\n", ("0", "1")).columns == [[0, 2], [1, 3]]
 
 
 def test_parquet_types(read):

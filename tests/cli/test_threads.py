@@ -8,8 +8,7 @@ import pytest
 from pyarrow import parquet
 
 import fastfit as ff
-from fastfit.cli.reading import delimited
-from fastfit.cli.reading import parquet as parquet_reader
+from fastfit.cli.reading import columnar, delimited
 
 XY = ("--x", "x", "--y", "y")
 
@@ -17,7 +16,7 @@ XY = ("--x", "x", "--y", "y")
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr(parquet_reader, "_PART_ROWS", 1000)
+    monkeypatch.setattr(columnar, "_PART_ROWS", 1000)
     monkeypatch.setenv("FASTFIT_THREADS", "4")
 
 

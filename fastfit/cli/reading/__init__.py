@@ -1,4 +1,4 @@
 """Files as people save them, turned into batches of checked columns.
 
-streams (bytes) -> delimited or parquet (cells) -> numbers, dates, labels -> rows (batches, summed)
+streams (bytes) -> delimited, sheets or columnar (cells) -> columns (values) -> rows (sums)
 """

@@ -6,31 +6,25 @@ its turn, which also gives an error its row number.
 """
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from threading import Event
 from typing import TypeVar
 
-from fastfit.backends import use
-from fastfit.cli.reading.table import Cells, Memory, Part
+from fastfit import use
+from fastfit.cli.reading.table import Cells, Memory, Part, Table
 
 T = TypeVar("T")
 
 
 def outcomes(
-    work: Callable[[Iterator[Cells], Memory], T],
-    parts: Iterator[Part],
-    memory: Memory,
-    threads: int,
+    work: Callable[[Iterator[Cells], Memory], T], table: Table, columns: Sequence[int], threads: int
 ) -> Generator[T, None, None]:
     """`work` of each part's cells, in order. On several threads it may change only its memory."""
-    first = list(islice(parts, 2))
-    if threads == 1 or len(first) < 2:
-        yield from (work(part(memory), memory) for part in chain(first, parts))
-        return
+    parts, memory = table.parts(columns), table.memory
     started: deque[tuple[Part, Memory, Future[tuple[T, Memory]]]] = deque()
     stopped = Event()
 
@@ -47,10 +41,12 @@ def outcomes(
         vars(memory).update(vars(after), rows_done=memory.rows_done + after.rows_done)
         return outcome
 
+    for part in parts if threads == 1 else islice(parts, table.parts_in_turn):
+        yield work(part(memory), memory)
     with ThreadPoolExecutor(threads) as pool:
         try:
-            for part in chain(first, parts):
-                guess = replace(memory, unfinished="", rows_done=0)
+            for part in parts:
+                guess = replace(memory, unfinished="", bad_end="", rows_done=0)
                 started.append((part, guess, pool.submit(copy_context().run, early, part, guess)))
                 if len(started) > threads + 1:
                     yield settle()
@@ -58,3 +54,5 @@ def outcomes(
                 yield settle()
         finally:
             stopped.set()
+    if memory.bad_end:
+        raise ValueError(memory.bad_end)

@@ -1,24 +1,30 @@
-"""A file's cells as values: numbers, dates or labels, with nulls for the gaps."""
+"""A file's cells as batches of complete rows: numbers, dates and labels."""
 
+import math
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import NOT_AVAILABLE, BadCell, refuse, tidy
-from fastfit.cli.reading.dates import Dates, layouts_for
+from fastfit.cli.reading.cells import LABEL_GAPS, BadCell, as_text, holds_text, refuse, tidy
+from fastfit.cli.reading.dates import layouts_for, read_dates
+from fastfit.cli.reading.doubts import Extent
 from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
-from fastfit.cli.reading.table import Memory, Spelling
+from fastfit.cli.reading.spelling import NONE, Spelling
+from fastfit.cli.reading.table import Cells, Memory
 
 
 class Floor(NamedTuple):
     """A comparison with zero that no value may meet, and what to say of one that does."""
 
-    comparison: str  # by its name in Arrow
+    comparison: Literal["less", "less_equal"]
     complaint: str
 
 
@@ -26,47 +32,116 @@ LOGARITHM = Floor("less_equal", "has no logarithm; --nonpositive omit leaves suc
 WEIGHT = Floor("less", "is negative, which a weight cannot be")
 
 
+@dataclass
+class Choice:
+    """The columns to read, in the order of their cells. No `values` means all that hold numbers."""
+
+    values: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    label: str | None = None
+    dated: bool = False  # whether the first of the values may hold dates
+    floors: Sequence[tuple[str, Floor]] = ()
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns in which a gap makes a row incomplete."""
+        return [*self.values, *filter(None, [self.label])]
+
+
+class Batch(NamedTuple):
+    """Some rows of a file. `values` and `labels` hold only the complete ones."""
+
+    values: list[pa.Array]
+    labels: pa.DictionaryArray | None
+    complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
+    kept: list[pa.Array]  # of all rows, as they were
+    size: int  # all rows
+
+
 class Converter:
-    """Converts a file's batches in order, and notes in `memory` how it spells its values."""
+    """Converts the batches of one part of a file in order, and notes what they held."""
 
-    def __init__(
-        self, separator: str | None, spelling: Spelling, dated: str | None, memory: Memory
-    ) -> None:
-        self._separator = separator
-        self._dated = dated  # the one column that may hold dates
-        self._layout = spelling.date_format
-        self._memory = memory
+    def __init__(self, file: str, choice: Choice, spelling: Spelling, memory: Memory) -> None:
+        self._file, self._choice, self._memory = file, choice, memory
+        self._layout = None if spelling.date_format == NONE else spelling.date_format
+        self._gaps = {mark.strip() for mark in spelling.na} - {NONE}
+        self._fills = [fill for mark in self._gaps for fill in _numbers_marked_by(mark)]
+        self.used = self.skipped = 0
+        self.extents: defaultdict[str, Extent] = defaultdict(Extent)
+        self.first_type: pa.DataType | None = None  # of the values
+        self.heeded = {"na"} if self._layout else {"na", "date_format"}
 
-    def values(self, names: Sequence[str], columns: Sequence[pa.Array]) -> list[pa.Array]:
+    def batch(self, cells: Cells) -> Batch:
+        """The next batch."""
+        choice, size = self._choice, len(cells[0])
+        values = self._values(cells[: len(choice.values)])
+        labels = self._labels(choice.label, cells[-1]) if choice.label else None
+        gappy = [each for each in (*values, labels) if each is not None and each.null_count]
+        complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
+        for name, floor in choice.floors:
+            self._check(name, values[choice.values.index(name)], floor, complete)
+        if complete is not None:
+            values = [each.filter(complete) for each in values]
+            labels = None if labels is None else labels.filter(complete)
+        if used := len(values[0]):
+            self.first_type = values[0].type
+        self.used += used
+        self.skipped += size - used
+        self._memory.rows_done += size
+        return Batch(values, labels, complete, cells[len(values) :][: len(choice.keep)], size)
+
+    def _values(self, columns: Cells) -> list[pa.Array]:
         """Each column as finite numbers, or as dates."""
-        done, texts, memory = {}, {}, self._memory
-        for i, (name, cells) in enumerate(zip(names, columns, strict=True)):
-            with self._blaming(name):
-                cells = _decoded(cells)
-                if cells.type != pa.string():
-                    done[i] = _finite(_typed(cells, name == self._dated))
-                elif name == self._dated and self._are_dates(cells):
-                    done[i] = Dates(memory).read(cells)
+        names, memory = self._choice.values, self._memory
+        done, texts = {}, {}
+        for i, cells in enumerate(columns):
+            with self._blaming(names[i]):
+                dated = self._choice.dated and i == 0
+                spelled = dated and self._layout and not pa.types.is_temporal(cells.type)
+                if not (spelled or holds_text(cells.type)):
+                    done[i] = self._checked(names[i], _typed(cells, dated))
+                    continue
+                cells = tidy(as_text(cells), self._gaps) if self._gaps else as_text(cells)
+                if dated and memory.day_layouts is None:  # its first value speaks for the column
+                    memory.day_layouts = layouts_for(cells, self._layout)
+                if dated and memory.day_layouts:
+                    done[i] = read_dates(cells, memory)
+                    self.heeded.add("date_format")
                 else:
                     texts[i] = cells
-        memory.mark = memory.mark or evident_mark(list(texts.values()))
+                    self.heeded.add("decimal")
+        mark = memory.mark = memory.mark or evident_mark(list(texts.values()))
         for i, cells in texts.items():
             with self._blaming(names[i]):
-                memory.mark = memory.mark or assumed_mark(cells, self._separator)
-                done[i] = _finite(read_numbers(cells, memory.mark or "."))
+                memory.mark = mark or assumed_mark(cells, memory.semicolons) or memory.mark
+                done[i] = self._checked(names[i], read_numbers(cells, mark or "."))
         return [done[i] for i in range(len(names))]
 
-    def labels(self, name: str, cells: pa.Array) -> pa.DictionaryArray:
+    def _checked(self, name: str, values: pa.Array) -> pa.Array:
+        """With nulls for NaN and for the numbers of --na. Infinity would spoil every sum."""
+        if pa.types.is_temporal(values.type):
+            return values
+        if self._fills:
+            filled = np.isin(values.to_numpy(zero_copy_only=False), self._fills)
+            values = pc.if_else(filled, None, values)
+        known = values.drop_null() if values.null_count else values
+        extent = Extent.of(known.to_numpy(), self._file)
+        if not -math.inf < extent.low or not extent.high < math.inf:
+            refuse(values, pc.is_inf(values), "is not finite; mend it, or name it with --na")
+            return self._checked(name, pc.if_else(pc.is_nan(values), None, values))
+        self.extents[name] += extent
+        return values
+
+    def _labels(self, name: str, cells: pa.Array) -> pa.DictionaryArray:
         """Text whatever the file's type, so that "007" stays itself and all files agree."""
         with self._blaming(name):
-            coded = cells.dictionary_encode()
-            gaps = NOT_AVAILABLE if self._separator else frozenset(["", "nan"])
-            text = coded.dictionary.cast(pa.string())
-            # Arrow keeps the quotes of a cell that starts with a space.
-            if self._separator and pc.starts_with(text, " ").true_count:
+            coded = getattr(cells, "storage", cells).dictionary_encode()
+            text = as_text(coded.dictionary)
+            if pc.starts_with(text, " ").true_count:  # Arrow keeps the quotes of such a cell
                 text = pc.replace_substring_regex(text, r'^ +"(.*)" *$', r"\1")
-            text = tidy(text, gaps)
-            if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+            not_a_number = ["nan"] * pa.types.is_floating(coded.dictionary.type)
+            text = tidy(text, LABEL_GAPS.union(self._gaps, not_a_number))
+            if pc.string_is_ascii(text).false_count:
                 composed = [
                     each and unicodedata.normalize("NFC", each) for each in text.to_pylist()
                 ]
@@ -75,56 +150,43 @@ class Converter:
             codes = merged.indices.take(coded.indices)
             return pa.DictionaryArray.from_arrays(codes, merged.dictionary, safe=False)
 
-    def check(self, name: str, values: pa.Array, floor: Floor, complete: pa.Array | None) -> None:
+    def _check(self, name: str, values: pa.Array, floor: Floor, complete: pa.Array | None) -> None:
         """Refuse a number of a complete row that is too low."""
         if not pa.types.is_temporal(values.type):
             low = pc.call_function(floor.comparison, [values, pa.scalar(0, values.type)])
             with self._blaming(name):
                 refuse(values, low if complete is None else pc.and_(low, complete), floor.complaint)
 
-    def _are_dates(self, cells: pa.Array) -> bool:
-        """The column's first value says whether it holds dates; every later one must agree."""
-        if self._memory.day_layouts is None:
-            self._memory.day_layouts = layouts_for(cells, self._layout)
-        return bool(self._memory.day_layouts)
-
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
         try:
             yield
         except BadCell as error:
-            row = self._memory.rows_done + error.row + 1
-            raise ValueError(f"column {name!r}, data row {row}: {error}") from None
+            row = self._memory.rows_done + error.args[0] + 1
+            raise ValueError(f"column {name!r}, data row {row}: {error.args[1]}") from None
         except (ValueError, pa.ArrowNotImplementedError) as error:
             raise ValueError(f"column {name!r}: {error}") from None
 
 
-def _decoded(cells: pa.Array) -> pa.Array:
-    """One type for all text, and no dictionaries."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    is_text = cells.type in (pa.large_string(), pa.string_view())
-    return cells.cast(pa.string()) if is_text else cells
+def _numbers_marked_by(mark: str) -> list[float]:
+    """The number that `mark` spells, if any; -99.99 also as it comes out of a float32."""
+    with suppress(ValueError), np.errstate(over="ignore"):
+        number = float(mark)
+        exact = number.is_integer() and abs(number) < 2**53
+        return [number] if exact else [number, float(np.float32(number))]
+    return []
 
 
 def _typed(cells: pa.Array, dated: bool) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
     kind = cells.type
     if kind in (pa.float64(), pa.float32()) or pa.types.is_integer(kind):
         return cells
     if kind in (pa.float16(), pa.bool_(), pa.null()):
         return cells.cast(pa.float32())
     if pa.types.is_decimal(kind):
-        return read_numbers(cells.cast(pa.string()), ".")
+        return read_numbers(as_text(cells), ".")
     if dated and pa.types.is_temporal(kind) and not pa.types.is_time(kind):
         return cells
     raise ValueError(f"it holds {kind}, not numbers")
-
-
-def _finite(values: pa.Array) -> pa.Array:
-    """`values` with nulls for NaN; infinity is an error, as it would spoil every sum."""
-    if not pa.types.is_floating(values.type):
-        return values
-    if not values.null_count and np.isfinite(np.einsum("i->", values.to_numpy())):  # fastest test
-        return values
-    refuse(values, pc.is_inf(values), "is not finite; mend it, or empty the cell to skip its row")
-    return pc.if_else(pc.is_nan(values), None, values)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import BadCell, refuse, tidy
+from fastfit.cli.reading.cells import GAPS, refuse, tidy
 from fastfit.cli.reading.table import Memory
 
 _MONTH_NAMES = ("%d {} %Y", "%d-{}-%Y", "%d{}%Y", "{} %d, %Y", "{} %d %Y", "{} %Y")
@@ -23,6 +23,10 @@ _PARTS = (
     r" ?(?P<zone>Z|UTC|GMT|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?)?$"
 )
 _SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d")
+_NOT_A_DATE = (
+    "is not a date with a four-digit year, spelled like those above it; give the spelling,"
+    " such as --date-format %d/%m/%y, or name it with --na if it marks a gap"
+)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -33,16 +37,6 @@ def _iso_day(text: str, layout: str) -> str | None:
         return None
 
 
-def check_layout(layout: str) -> None:
-    """Refuse a layout that does not spell whole days; a time of day is read without one."""
-    day = datetime(2001, 2, 1, 12, 34, 56)
-    with suppress(ValueError, re.error):
-        has_year = "%y" in layout.lower()  # without one, strptime warns
-        if has_year and datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1):
-            return
-    raise ValueError(f"--date-format must spell a day without time, like %d/%m/%Y, not {layout!r}")
-
-
 def _is_date(cell: str) -> bool:
     """Whether `cell` is meant as a date, even if its spelling leaves open which."""
     day = pc.extract_regex(cell, _PARTS)["day"].as_py()
@@ -51,77 +45,61 @@ def _is_date(cell: str) -> bool:
 
 def layouts_for(cells: pa.Array, given: str | None) -> list[str] | None:
     """The layouts to try on a column that starts so: none for numbers, and None if it is empty."""
-    if not len(filled := tidy(cells).drop_null()):
+    if not len(filled := tidy(cells, GAPS).drop_null()):
         return None
     return [given] if given else list(_LAYOUTS) if _is_date(filled[0].as_py()) else []
 
 
-class Dates:
-    """Reads one column of one file, all of whose dates must be spelled the same way."""
+def read_dates(cells: pa.Array, memory: Memory) -> pa.Array:
+    """Timestamps in microseconds, or in nanoseconds where the cells have them."""
+    cells = tidy(cells, GAPS)
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), pa.timestamp("us"))
+    if memory.day_layouts == ["%Y-%m-%d"]:
+        with suppress(pa.ArrowInvalid):
+            return _timestamps(cells, memory)
+    day, hour, minute, second, fraction, half, zone = pc.extract_regex(cells, _PARTS).flatten()
+    day = _iso_days(cells, day, memory)
+    zoned = pc.not_equal(zone, "")
+    if memory.zoned is None:
+        memory.zoned = zoned.drop_null()[0].as_py()
+    refuse(cells, pc.not_equal(zoned, memory.zoned), "mixes times with and without a time zone")
+    hour = _on_24_hour_clock(hour, half)
+    refuse(cells, pc.greater(hour, 23), "is not a time of day")
+    hour, minute, second = (
+        pc.utf8_lpad(part, 2, "0") for part in (hour.cast(pa.string()), minute, second)
+    )
+    fraction = pc.utf8_rpad(fraction, 1, "0")
+    zone = pc.replace_substring_regex(zone, "UTC|GMT", "Z")
+    parts = (day, "T", hour, ":", minute, ":", second, ".", fraction, zone)
+    return _timestamps(pc.binary_join_element_wise(*parts, ""), memory)
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
 
-    def read(self, cells: pa.Array) -> pa.Array:
-        """Timestamps in microseconds, or in nanoseconds where the cells have them."""
-        cells = tidy(cells)
-        if cells.null_count == len(cells):
-            return pa.nulls(len(cells), pa.timestamp("us"))
-        if self._memory.day_layouts == ["%Y-%m-%d"]:
-            with suppress(pa.ArrowInvalid):
-                return self._timestamps(cells)
-        day, hour, minute, second, fraction, half, zone = pc.extract_regex(cells, _PARTS).flatten()
-        day = self._iso_days(cells, day)
-        zoned = pc.not_equal(zone, "")
-        if self._memory.zoned is None:
-            self._memory.zoned = zoned.drop_null()[0].as_py()
-        refuse(
-            cells,
-            pc.not_equal(zoned, self._memory.zoned),
-            "mixes times with and without a time zone",
-        )
-        hour = _on_24_hour_clock(hour, half)
-        refuse(cells, pc.greater(hour, 23), "is not a time of day")
-        hour, minute, second = (
-            pc.utf8_lpad(part, 2, "0") for part in (hour.cast(pa.string()), minute, second)
-        )
-        fraction = pc.utf8_rpad(fraction, 1, "0")
-        zone = pc.replace_substring_regex(zone, "UTC|GMT", "Z")
-        parts = (day, "T", hour, ":", minute, ":", second, ".", fraction, zone)
-        return self._timestamps(pc.binary_join_element_wise(*parts, ""))
+def _timestamps(iso: pa.Array, memory: Memory) -> pa.Array:
+    zone = "UTC" if memory.zoned else None
+    try:
+        return iso.cast(pa.timestamp("us", zone))
+    except pa.ArrowInvalid:
+        return iso.cast(pa.timestamp("ns", zone))
 
-    def _timestamps(self, iso: pa.Array) -> pa.Array:
-        zone = "UTC" if self._memory.zoned else None
-        try:
-            return iso.cast(pa.timestamp("us", zone))
-        except pa.ArrowInvalid:
-            return iso.cast(pa.timestamp("ns", zone))
 
-    def _iso_days(self, cells: pa.Array, days: pa.Array) -> pa.Array:
-        """`days` under the layouts that have fitted every date so far, if these agree."""
-        days = days.dictionary_encode()
-        spellings = days.dictionary.to_pylist()  # in order of appearance, and few
-        layouts = self._memory.day_layouts or []
-        for code, text in enumerate(spellings):
-            layouts = [each for each in layouts if _iso_day(text, each)]
-            if not layouts:
-                raise BadCell(
-                    cells,
-                    pc.equal(days.indices, code),
-                    "is not a date with a four-digit year, spelled like those above it;"
-                    " mend it, or give the spelling, such as --date-format %d/%m/%y",
-                )
-        self._memory.day_layouts = layouts
-        first, *others = (
-            pa.array([_iso_day(text, each) for text in spellings]).take(days.indices)
-            for each in layouts
-        )
-        for other in others:
-            choices = " or ".join(f"--date-format {each}" for each in layouts)
-            refuse(
-                cells, pc.not_equal(first, other), f"could be either of two days; give {choices}"
-            )
-        return first
+def _iso_days(cells: pa.Array, days: pa.Array, memory: Memory) -> pa.Array:
+    """`days` under the layouts that have fitted every date so far, if these agree."""
+    days = days.dictionary_encode()
+    spellings = days.dictionary.to_pylist()  # in order of appearance, and few
+    layouts = memory.day_layouts or []
+    for code, text in enumerate(spellings):
+        if not (layouts := [each for each in layouts if _iso_day(text, each)]):
+            refuse(cells, pc.equal(days.indices, code), _NOT_A_DATE)
+    memory.day_layouts = layouts
+    first, *others = (
+        pa.array([_iso_day(text, each) for text in spellings]).take(days.indices)
+        for each in layouts
+    )
+    choices = " or ".join(f"--date-format {each}" for each in layouts)
+    for other in others:
+        refuse(cells, pc.not_equal(first, other), f"could be either of two days; give {choices}")
+    return first
 
 
 def _on_24_hour_clock(hour: pa.Array, half: pa.Array) -> pa.Array:

@@ -1,40 +1,36 @@
-"""CSV and TSV files, through Arrow's reader. Every cell arrives as text, so no type is guessed."""
+"""Text files, through Arrow's reader. Every cell arrives as text, so no type is guessed."""
 
-import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from typing import TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastfit.cli.reading.cells import NOT_AVAILABLE, tidy
-from fastfit.cli.reading.header import find_header, numeric_columns
-from fastfit.cli.reading.table import Cells, Memory, Part, Spelling
+from fastfit.cli.reading.cells import GAPS, looks_numeric, tidy
+from fastfit.cli.reading.doubts import TOTAL_ABOVE, TOTAL_BELOW, totals
+from fastfit.cli.reading.header import COMMENT, find_header, numeric_columns, tabbed
+from fastfit.cli.reading.spelling import ALIGNED, Spelling
+from fastfit.cli.reading.table import Cells, Memory, Part
 
 _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_LINES = 100
 _BLOCK_CHARACTERS = 1 << 20
 _LINE_LIMIT = 1 << 22
 _EMPTY = pa.scalar("")
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 
 
 class DelimitedTable:
     """An open text file, read once from start to end."""
 
+    heeds = frozenset(["encoding", "separator", "header_line", "no_header"])
     has_small_parts = True
+    parts_in_turn = 1  # it settles the decimal mark and the dates' layout
 
-    def __init__(
-        self,
-        stream: io.BufferedReader,
-        wanted: Sequence[str],
-        spelling: Spelling,
-        share_read: Callable[[], float],
-    ) -> None:
-        self._text = io.TextIOWrapper(stream, spelling.encoding)
-        self._share_read = share_read
+    def __init__(self, text: TextIO, wanted: Sequence[str], spelling: Spelling) -> None:
+        self._text = text
         lines: list[str] = []
         size, least = 0, _SAMPLE_LINES + (spelling.header_line or 0)
         while (size < _SAMPLE_CHARACTERS or len(lines) < least) and (line := self._line()):
@@ -46,7 +42,10 @@ class DelimitedTable:
         # Wide files get larger blocks, so that the work per column outweighs its overhead.
         self._block = min(max(_BLOCK_CHARACTERS, 1000 * max(map(len, lines))), _LINE_LIMIT)
         self.names = self._header.names
-        self.separator: str | None = self._header.separator
+        self.memory = Memory(spelling.decimal, semicolons=self._header.separator == ";")
+        # "# 7,1,2" may be a row, unless the file is known to have comments.
+        has_comments = COMMENT.match(lines[0]) or self._header.separator == ALIGNED
+        self._comment = r'\n#+[ \t][^"\n]*(?=\n)' if has_comments else r'\n#+ [^"\n\d]*(?=\n)'
 
     def _line(self) -> str:
         line = self._text.readline(_LINE_LIMIT)
@@ -54,13 +53,10 @@ class DelimitedTable:
             raise ValueError(f"a line is longer than the limit of {_LINE_LIMIT:,} characters")
         return line
 
-    def share_read(self) -> float:
-        return self._share_read()
-
     def measured(self) -> list[int]:
         sample = self._header.sample
         named = [i for i, name in enumerate(self.names) if name]
-        filled = {i for row in sample for i, cell in enumerate(row) if cell not in NOT_AVAILABLE}
+        filled = {i for row in sample for i, cell in enumerate(row) if cell not in GAPS}
         for i in named:
             if i not in filled and not self._sample_is_all:
                 raise ValueError(
@@ -72,38 +68,50 @@ class DelimitedTable:
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """Blocks of whole lines. Arrow's own streaming reader would call into Python from its
         threads, which aborts the process if it exits early."""
-        start = self._first_rows + self._text.read(self._block)
+        start, is_first = self._first_rows + self._text.read(self._block), True
         while start:
-            yield partial(self._parsed, columns, (start, self._line().removesuffix("\n"), "\n"))
-            start = self._text.read(self._block)
+            yield partial(self._parsed, columns, start + self._line().removesuffix("\n"), is_first)
+            start, is_first = self._text.read(self._block), False
 
     def _parsed(
-        self, columns: Sequence[int], pieces: Sequence[str], memory: Memory
+        self, columns: Sequence[int], text: str, is_first: bool, memory: Memory
     ) -> Iterator[Cells]:
         if len(memory.unfinished) > _LINE_LIMIT:
-            memory.check_end()
-        table, memory.unfinished = self._split([memory.unfinished, *pieces])
+            raise ValueError(memory.bad_end)
+        table, unfinished = self._split(memory.unfinished, text)
         for batch in table.to_batches():
-            batch = self._without_headers(_without_empty_rows(batch, columns[0]), columns[0])
-            if len(batch):
-                memory.totals = self._totals(batch)
-                yield [batch.column(i) for i in columns]
+            if not len(batch := self._without_clutter(batch, columns[0])):
+                continue
+            rows = range(len(batch))
+            if is_first and (complaint := totals(batch, self.names, rows, TOTAL_ABOVE)):
+                raise ValueError(complaint)
+            memory.bad_end = totals(batch, self.names, rows[::-1], TOTAL_BELOW)
+            yield [batch.column(i) for i in columns]
+        if unfinished:
+            memory.bad_end = f"a quote is never closed in the row that starts {unfinished[:80]!r}"
+        memory.unfinished = unfinished
 
-    def _split(self, lines: Sequence[str]) -> tuple[pa.Table, str]:
-        """The rows in `lines`, and the text of a last one whose quoted cell goes on beyond them."""
+    def _split(self, unfinished: str, text: str) -> tuple[pa.Table, str]:
+        """The rows in `text`, and the text of a last one whose quoted cell goes on beyond it."""
         separator, width = self._header.separator, len(self.names)
+        if separator == ALIGNED:
+            separator, text = "\t", "".join(map(tabbed, text.split("\n")))[:-1]
         # Inside quotes or outside, this ends a row that has too many cells, which Arrow hands back.
         end_mark = f'{separator * width}end"{separator * width}'
         odd_rows: list[csv.InvalidRow] = []
 
         def judge(row: csv.InvalidRow) -> str:
-            if not odd_rows and row.text.replace(separator, "").strip():
+            is_comment = row.text.lstrip().startswith("#") and "\n" not in row.text
+            is_comment &= row.actual_columns == 1 or bool(COMMENT.match(row.text))
+            if not (odd_rows or is_comment) and row.text.replace(separator, "").strip():
                 odd_rows.append(row)
             return "skip"
 
+        text = f"\n{unfinished}{text}\n{end_mark}\n"
+        text = re.sub(self._comment, "", text) if "#" in text else text
         keys = [str(i) for i in range(width)]
         table = csv.read_csv(
-            pa.py_buffer("".join([*lines, end_mark, "\n"]).encode()),
+            pa.py_buffer(text.encode()),
             csv.ReadOptions(column_names=keys, block_size=1 << 30, use_threads=False),
             csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=judge
@@ -117,29 +125,15 @@ class DelimitedTable:
             )
         return table, row.text.removesuffix(end_mark)
 
-    def _without_headers(self, batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
-        """Files that were joined repeat their header. A row of numbers is never taken for it."""
+    def _without_clutter(self, batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
+        """Without empty rows, and the header again as in joined files. One column gives the cue."""
+        if _blank(batch.column(first)).true_count:
+            batch = batch.filter(pc.invert(reduce(pc.and_, map(_blank, batch.columns))))
         name = self.names[first]
-        if numeric_columns([[name]]) or not pc.ends_with(batch.column(first), name).true_count:
-            return batch
-        cells = (tidy(column, frozenset()) for column in batch.columns)
-        return batch.filter(pc.invert(reduce(pc.and_, map(pc.equal, cells, self.names))))
-
-    def _totals(self, batch: pa.RecordBatch) -> str:
-        for name, cells in zip(self.names, batch.columns, strict=True):
-            word = cells[-1].as_py()
-            if _TOTAL.fullmatch(word.strip()) and cells.to_pylist().count(word) == 1:
-                return (
-                    f"the last row has {word!r} in column {name!r} and seems to hold totals;"
-                    " remove it, or move it up if it is an observation"
-                )
-        return ""
-
-
-def _without_empty_rows(batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
-    if not _blank(batch.column(first)).true_count:
+        if not looks_numeric(name) and pc.ends_with(batch.column(first), name).true_count:
+            is_header = reduce(pc.and_, map(pc.equal, map(tidy, batch.columns), self.names))
+            batch = batch.filter(pc.invert(is_header))
         return batch
-    return batch.filter(pc.invert(reduce(pc.and_, map(_blank, batch.columns))))
 
 
 def _blank(cells: pa.Array) -> pa.BooleanArray:

@@ -4,52 +4,54 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
 
-from fastfit.cli.reading.cells import NOT_AVAILABLE
-from fastfit.cli.reading.table import Spelling, folded
+from fastfit.cli.reading.cells import GAPS, PADDING, looks_numeric
+from fastfit.cli.reading.spelling import ALIGNED, Spelling
+from fastfit.cli.reading.table import folded
 
-# The comma is last, because it also turns up inside the numbers of files that use the others.
-_SEPARATORS = "\t;|,"
-
-# Wider than what is read as a number: "12 kg" or "(3)" makes its column an error, not text.
-_NUMERIC = re.compile(
-    r"[(+\-\u2212$\u20ac\xa3 ]*[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?"
-    r"([)%-]|\s\D{1,6}|\s?[$\u20ac])?"
-)
-_DOTTED_DATE = re.compile(r"\d{1,4}\.\d\d?\.\d{1,4}")
+# Commas and spaces come last, because they also turn up inside the cells of other files.
+_SEPARATORS = ("\t", ";", "|", ",", ALIGNED)
+_WORD = re.compile(r'^#+ +\S+|(?:"[^"]*")+|[^ \t]+')
+COMMENT = re.compile(r"\s*#+\s")
 
 Row = list[str]
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """Where a table starts, and its first rows."""
 
     separator: str
-    lines: int  # up to and including the header
+    lines: int  # above the data
     names: list[str]
     sample: list[Row]
 
 
 def find_header(lines: Sequence[str], wanted: Sequence[str], spelling: Spelling) -> Header:
     """The first row with all the `wanted` names, or else the row that names the numbers below."""
-    splits = {mark: _split(lines, mark) for mark in spelling.separator or _SEPARATORS}
-    if not any(splits.values()):
+    if not "".join(lines).strip():
         raise ValueError("the file is empty")
-    finders = [lambda rows: _naming(rows, wanted), _above_numbers]
-    if spelling.header_line:
-        finders = [lambda rows: _at_line(rows, spelling.header_line)]
+    split = cache(lambda separator: _Split(lines, separator, spelling.na))
+    finders = [lambda rows: rows.naming(wanted), _Split.above_numbers]
+    if spelling.header_line or spelling.no_header:
+        finders = [lambda rows: rows.at(spelling.header_line or 0)]
     for find in finders:
-        for separator, rows in splits.items():
-            if line := find(rows):
-                below = [row for number, row in rows.items() if number > line]
-                return Header(separator, line, _fitted(rows[line], below), below)
+        for separator in [spelling.separator] if spelling.separator else _SEPARATORS:
+            if split(separator).width > 1 and (line := find(split(separator))) is not None:
+                return split(separator).header(line)
     naming = f" with the columns {', '.join(map(repr, wanted))}" if wanted else " above numbers"
     raise ValueError(
-        f"found no header{naming}; the file starts with {''.join(lines[:2])[:80]!r}."
-        " Add a row of names, or give --header-line or --separator"
+        f"found no header{naming}; the file starts with {''.join(lines[:2])[:80]!r}. Give"
+        " --no-header to number the columns from 1, --header-line if the names look like data,"
+        " or --separator"
     )
+
+
+def tabbed(line: str) -> str:
+    """A line of aligned columns, with one tab between its cells."""
+    return "\t".join(_WORD.findall(line.strip())) + "\n"
 
 
 def numeric_columns(rows: Sequence[Row]) -> list[int]:
@@ -57,66 +59,107 @@ def numeric_columns(rows: Sequence[Row]) -> list[int]:
     filled: Counter[int] = Counter()
     numeric: Counter[int] = Counter()
     for row in rows:
-        filled.update(i for i, cell in enumerate(row) if cell not in NOT_AVAILABLE)
-        numeric.update(i for i, cell in enumerate(row) if _is_numeric(cell))
+        filled.update(i for i, cell in enumerate(row) if cell not in GAPS)
+        numeric.update(i for i, cell in enumerate(row) if looks_numeric(cell))
     return sorted(i for i, count in numeric.items() if 2 * count >= filled[i])
 
 
-def _is_numeric(cell: str) -> bool:
-    return len(cell) < 80 and bool(_NUMERIC.fullmatch(cell)) and not _DOTTED_DATE.fullmatch(cell)
+class _Split:
+    """The first lines under one separator. Its methods that find a header return its line."""
 
+    def __init__(self, lines: Sequence[str], separator: str, gaps: Sequence[str]) -> None:
+        self._lines, self._separator, self._gaps = lines, separator, gaps
+        if aligned := separator == ALIGNED:
+            lines, separator = list(map(tabbed, lines)), "\t"
+        self._rows: dict[int, Row] = {}  # those that are not empty, by their last line
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+        with suppress(csv.Error):  # a cell past the csv module's limit ends the sample
+            for row in reader:
+                if any(cells := [cell.strip(PADDING) for cell in row]):
+                    self._rows[reader.line_num] = cells
+        body = self._below(0) or list(self._rows.values())
+        body = [row for row in body[len(body) // 2 :][:50] if len(row) > 1]
+        self._numeric = numeric_columns(body)
+        widths = sorted(map(len, body), reverse=True)
+        self.width = max(widths, key=widths.count, default=0)
+        if aligned:  # every sentence splits, so only its length tells a row from a title
+            self._rows = {n: row for n, row in self._rows.items() if 0 <= self.width - len(row) < 2}
 
-def _split(lines: Sequence[str], separator: str) -> dict[int, Row]:
-    """The rows that are not empty, by the number of their last line."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = {}
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                rows[reader.line_num] = cells
-    except csv.Error:
-        pass  # a cell past the csv module's limit ends the sample
-    return rows
+    def _below(self, line: int) -> list[Row]:
+        return [row for n, row in self._rows.items() if n > line and not self._is_comment(n)]
 
+    def _is_comment(self, line: int) -> bool:
+        return bool(COMMENT.match(self._lines[line - 1]))
 
-def _naming(rows: dict[int, Row], wanted: Sequence[str]) -> int | None:
-    names = set(map(folded, wanted))
-    if len(names) < 2:  # one name could as well be a title, or a cell of the export's details
-        line = _above_numbers(rows)
-        if not names or (line and names <= set(map(folded, rows[line]))):
+    def _numbers(self, row: Row) -> int:
+        return sum(looks_numeric(row[i]) for i in self._numeric if i < len(row))
+
+    def at(self, line: int) -> int | None:
+        """That line if it could be a header; 0 stands for none."""
+        return line if not line or len(self._rows.get(line, ())) > 1 else None
+
+    def naming(self, wanted: Sequence[str]) -> int | None:
+        """The first row with these names, or else the last such comment."""
+        names = set(map(folded, wanted))
+        found = [n for n, row in self._rows.items() if names and names <= set(map(folded, row))]
+        # One name could as well be a title, or a cell of the export's details.
+        if len(names) < 2 and ((line := self.above_numbers()) in found or not names):
             return line
-    return next((line for line, row in rows.items() if names <= set(map(folded, row))), None)
+        found.sort(key=lambda n: (self._is_comment(n), -n if self._is_comment(n) else n))
+        return found[0] if found and not self._is_data(found[0], names) else None
 
+    def _is_data(self, line: int, names: set[str]) -> bool:
+        """Whether a row has no word above any numbers, and `names` are not plainly names.
 
-def _at_line(rows: dict[int, Row], line: int | None) -> int | None:
-    return line if line in rows and len(rows[line]) > 1 else None
+        Years are, and a word that is not a label below. 1 could be meant as a column's number.
+        """
+        row, below = self._rows[line], self._below(line)
+        cells = [row[i] for i in self._numeric if i < len(row) and row[i] not in GAPS]
+        if not self._numbers(row) or any(c[0].isalpha() or c[0] == "#" for c in cells):
+            return False
+        if len(row) > 2 and row == [str(i) for i in range(len(row))]:  # as pandas numbers them
+            return False
+        labels = {folded(cell) for other in below if other != row for cell in other}
+        above = [other for n, other in self._rows.items() if n < line]
+        return any(self._numbers(other) == len(self._numeric) for other in above) or not all(
+            name.isdecimal() and int(name) > len(row) if looks_numeric(name) else name not in labels
+            for name in names
+        )
 
+    def above_numbers(self) -> int | None:
+        """The fullest row of text above the first complete row of numbers."""
+        fullness = {}
+        for line, row in self._rows.items():
+            if (numbers := self._numbers(row)) == len(self._numeric):
+                break
+            if not numbers and len(row) > max(1, self._numeric[-1] - 1):
+                fullness[line] = len(set(row) - GAPS), not self._is_comment(line)
+        # Among equals, the last that starts a block: details stand above a header, units below it.
+        return max(
+            fullness,
+            key=lambda line: (fullness[line], fullness.get(line - 1) != fullness[line], line),
+            default=None,
+        )
 
-def _above_numbers(rows: dict[int, Row]) -> int | None:
-    """The fullest row of text above the first complete row of numbers."""
-    body = list(rows.values())[len(rows) // 2 :]
-    numeric = numeric_columns(body[:50])
-    fullness = {}
-    for line, row in rows.items():
-        numbers = sum(_is_numeric(row[i]) for i in numeric if i < len(row))
-        if numbers == len(numeric):
-            break
-        if not numbers and len(row) > max(1, numeric[-1] - 1):
-            fullness[line] = len(set(row) - NOT_AVAILABLE)
-    # Among equals, the last that starts a block: details stand above a header, units below it.
-    return max(
-        fullness,
-        key=lambda line: (fullness[line], fullness.get(line - 1) != fullness[line], line),
-        default=None,
-    )
+    def header(self, line: int) -> Header:
+        """The header at `line`, as wide as the rows where the difference has a known cause."""
+        below = [["" if cell in self._gaps else cell for cell in row] for row in self._below(line)]
+        first, *names = self._rows[line] if line else map(str, range(1, self.width + 1))
+        names = [re.sub(r"^#+\s+(?!of\b)", "", first), *names]  # "# of cats" is no comment
+        shared = min(self.width, len(names))
+        if not any(any(row[shared:]) for row in (names, *below)):  # one ends in a separator
+            names = (names + [""] * self.width)[: self.width]
+        elif self._has_row_names(line, below):
+            names = ["", *names]
+        return Header(self._separator, line, names, below)
 
-
-def _fitted(names: Row, below: Sequence[Row]) -> Row:
-    """`names`, as wide as the rows where only one of the two ends in a separator."""
-    if not below:
-        return names
-    width = Counter(map(len, below)).most_common(1)[0][0]
-    shared = min(width, len(names))
-    if any(any(row[shared:]) for row in (names, *below)):
-        return names
-    return (names + [""] * width)[:width]
+    def _has_row_names(self, line: int, below: list[Row]) -> bool:
+        """R's header has no cell above the rows' names: quoted ones, words, or their count."""
+        if not line or {len(row) for row in below} != {len(self._rows[line]) + 1}:
+            return False
+        first = [row[0] for row in below]
+        quoted = all(text.startswith('"') for text in self._lines[line - 1 : line + 1])
+        counted = first == [str(i + 1) for i in range(len(first))]
+        # Between commas, one cell too many can be half of a number.
+        bare = self._separator != "," and (counted or not any(map(looks_numeric, first)))
+        return len(set(first)) == len(first) and (quoted or bare)

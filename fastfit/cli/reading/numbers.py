@@ -7,20 +7,21 @@ import numpy as np
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import refuse, tidy
+from fastfit.cli.reading.cells import GAPS, refuse, tidy
+from fastfit.cli.reading.spelling import Mark
 
-_OTHER = {".": ",", ",": "."}
+_OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 _SPACERS = " '\u2019\xa0\u2009\u202f"
 _MINUS = "\u2212"
 
 
-def _is_number(cells: pa.Array, mark: str) -> pa.Array:
+def _is_number(cells: pa.Array, mark: Mark) -> pa.Array:
     whole = rf"(\d+|[1-9]\d?\d?([{_OTHER[mark]}{_SPACERS}]\d\d\d)+)"
     pattern = rf"^[-+{_MINUS}]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+{_MINUS}]?\d+)?$"
     return pc.match_substring_regex(cells, pattern)
 
 
-def evident_mark(columns: Sequence[pa.Array]) -> str | None:
+def evident_mark(columns: Sequence[pa.Array]) -> Mark | None:
     """The decimal mark of the first cell that is a number with one mark and not with the other."""
     for cells in columns:
         cells = tidy(cells.filter(_has_mark(cells)))
@@ -35,27 +36,37 @@ def _has_mark(cells: pa.Array) -> pa.Array:
     return pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
 
 
-def assumed_mark(cells: pa.Array, separator: str | None) -> str | None:
-    """The mark where no cell proves it: 1.234 is a fraction, except between semicolons."""
-    if not pc.any(_has_mark(cells)).as_py():
+def assumed_mark(cells: pa.Array, semicolons: bool) -> Mark | None:
+    """The mark where no cell proves it: 1.234 is a fraction, unless there is cause for doubt."""
+    if not _has_mark(cells).true_count:
         return None
     cells = tidy(cells)
-    doubtful = pc.match_substring_regex(cells, "[.,]" if separator == ";" else ",")
+    marks = "[.,]" if semicolons or _goes_on_in_thousands(cells) else ","
     refuse(
         cells,
-        pc.and_(doubtful, _is_number(cells, ".")),
+        pc.and_(pc.match_substring_regex(cells, marks), _is_number(cells, ".")),
         "could be a fraction or thousands; give the decimal mark with --decimal . or --decimal ,",
     )
     return "."
 
 
-def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
+def _goes_on_in_thousands(cells: pa.Array) -> bool:
+    """Whether, as in 990 and 1.030, thousands would lie nearer the whole numbers than fractions."""
+    whole, pointed = (
+        pc.abs(cells.filter(pc.match_substring_regex(cells, pattern)).cast(pa.float64()))
+        for pattern in (r"^-?\d+$", r"^-?\d+\.\d\d\d$")
+    )
+    largest, least = pc.max(whole).as_py(), pc.min(pointed).as_py()
+    return bool(largest and least and 1000**0.5 * least < largest < 1000)
+
+
+def read_numbers(cells: pa.Array, mark: Mark) -> pa.Array:
     """float64, or 64-bit integers where floats would round them."""
     try:
         text = cells if mark == "." else _swap_marks(cells)
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        text = _plain(tidy(cells), mark)
+        text = _plain(tidy(cells, GAPS), mark)
         values = text.cast(pa.float64())
     if 2**53 <= np.fmax.reduce(abs(values.to_numpy(zero_copy_only=False)), initial=0) <= 2**64:
         for integer in (pa.int64(), pa.uint64()):
@@ -70,7 +81,7 @@ def _swap_marks(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
 
 
-def _plain(cells: pa.Array, mark: str) -> pa.Array:
+def _plain(cells: pa.Array, mark: Mark) -> pa.Array:
     """Numbers as a program writes them."""
     if mark == ".":
         with suppress(pa.ArrowInvalid):  # gaps and spaces were all that was in the way
@@ -78,7 +89,7 @@ def _plain(cells: pa.Array, mark: str) -> pa.Array:
             return cells
     bad = pc.invert(_is_number(cells, mark))
     if pc.any(bad).as_py() and pc.all(_is_number(cells.filter(bad), _OTHER[mark])).as_py():
-        refuse(cells, bad, f"does not have the decimal mark {mark!r} that the file is read with")
-    refuse(cells, bad, "is not a number; mend it, or empty the cell to skip its row")
+        refuse(cells, bad, f"does not have the decimal mark {mark!r} of the file; see --decimal")
+    refuse(cells, bad, "is not a number; mend it, or name it with --na if it marks a gap")
     cells = pc.replace_substring_regex(cells, f"[+{_OTHER[mark]}{_SPACERS}]", "")
     return pc.replace_substring(pc.replace_substring(cells, _MINUS, "-"), mark, ".")

@@ -1,23 +1,23 @@
-"""Stream the chosen columns of many files as batches of complete rows."""
+"""Stream the chosen columns of many files, and sum their complete rows."""
 
 import lzma
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
-from dataclasses import dataclass, field
-from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Protocol, Self, TypeVar
 
 import pyarrow as pa
 
-from fastfit.backends import thread_count
+from fastfit.backends.settings import thread_count
 from fastfit.cli.output import progress
-from fastfit.cli.reading import compute as pc
 from fastfit.cli.reading.ahead import outcomes
-from fastfit.cli.reading.columns import Converter, Floor
-from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, open_table
-from fastfit.cli.reading.table import Cells, Memory, Spelling, Table, position
+from fastfit.cli.reading.columns import Batch, Choice, Converter
+from fastfit.cli.reading.doubts import Extent
+from fastfit.cli.reading.spelling import NONE, Spelling
+from fastfit.cli.reading.streams import open_table
+from fastfit.cli.reading.table import Cells, Memory, Table, position
 
 _MOST_THREADS = 8  # each holds a batch
 # Cells of Parquet at a time. An update of one line costs next to nothing, so its batches can stay
@@ -25,57 +25,24 @@ _MOST_THREADS = 8  # each holds a batch
 _LINE_BATCH, _SCATTER_BATCH, _GROUPS_BATCH = 1 << 18, 1 << 19, 1 << 20
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Some rows of a file. `values` and `labels` hold only the complete ones."""
-
-    values: list[pa.Array]
-    labels: pa.DictionaryArray | None
-    complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
-    kept: list[pa.Array]  # of all rows, as they were
-    size: int  # all rows
+class Summable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
 
 
-@dataclass
-class _Tally:
-    """What was found in a part of a file."""
-
-    state: Any
-    used: int = 0
-    skipped: int = 0
-    dated_type: pa.DataType | None = None
-    batches: list[Batch] = field(default_factory=list)  # that wait for their turn
+S = TypeVar("S", bound=Summable)
 
 
 class Rows:
-    """The columns `values` (None: all that hold numbers) and `label` of some files.
+    """The chosen columns of `files`, which pairs each name with the path that it is read from."""
 
-    `files` pairs each name with the path that it is read from. Only `dated` may hold dates.
-    """
-
-    def __init__(
-        self,
-        files: Sequence[tuple[Path, Path]],
-        spelling: Spelling,
-        values: Sequence[str] | None,
-        *,
-        label: str | None = None,
-        dated: str | None = None,
-        keep: Sequence[str] = (),
-        floors: Sequence[tuple[str, Floor]] = (),
-    ) -> None:
-        self.files, self.spelling, self.floors = files, spelling, floors
-        self.values = list(values or ())
-        self.label, self.dated, self.keep = label, dated, list(keep)
-        self.left_out: list[str] = []  # of the first file's columns, when none were chosen
-        self.kept_types: list[set[pa.DataType]] = [set() for _ in keep]
+    def __init__(self, files: Sequence[tuple[str, Path]], spelling: Spelling, choice: Choice):
+        self.files, self.spelling, self.choice = files, spelling, choice
         self.used = self.skipped = 0
-        self.kind: str | None = None  # what `dated` holds
-
-    @property
-    def wanted(self) -> list[str]:
-        """The columns in which a gap makes a row incomplete."""
-        return [*self.values, *filter(None, [self.label])]
+        self.left_out: list[str] = []  # of the first file's columns, when none were chosen
+        self.kept_types: list[set[pa.DataType]] = [set() for _ in choice.keep]
+        self.x_kind: dict[str, str] = {}  # what a dated column holds, as a state records it
+        self._extents: defaultdict[str, Extent] = defaultdict(Extent)
+        self._heeded: set[str] = set()
 
     def feed(self, consume: Callable[[Batch], object]) -> None:
         """Pass every batch to `consume`, in order."""
@@ -83,136 +50,108 @@ class Rows:
 
     def summed(
         self,
-        empty: Any,
-        update: Callable[[Any, Batch], object],
+        empty: S,
+        update: Callable[[S, Batch], object],
         consume: Callable[[Batch], object] | None = None,
-    ) -> Any:
+    ) -> S:
         """The sum of a state per part: a copy of `empty`, updated with the complete rows.
 
         The thread that decodes a part sums it, while it is in cache. `consume` gets every batch, in
-        order. An error is blamed on the file being read.
+        order.
         """
-        total, self.used, self.skipped = empty, 0, 0
-        cells = _GROUPS_BATCH if self.label else _LINE_BATCH if self.dated else _SCATTER_BATCH
-        sized = all(is_regular(path) for _, path in self.files)
-        with progress("Reading", len(self.files) if sized else None) as advance:
-            for name, path in self.files:
-                with _blaming(name), open_table(path, self.wanted, self.spelling, cells) as table:
-                    show = _by_share(table, advance) if sized else advance
-                    with closing(self._states(table, empty, update, consume, show)) as states:
-                        total = sum(states, total)
-        return total
 
-    def _states(
-        self,
-        table: Table,
-        empty: Any,
-        update: Callable[[Any, Batch], object],
-        consume: Callable[[Batch], object] | None,
-        show: Callable[[float], None],
-    ) -> Generator[Any, None, None]:
-        def work(part: Iterator[Cells], memory: Memory) -> _Tally:
-            tally = _Tally(copy(empty))
-            converter = Converter(table.separator, self.spelling, self.dated, memory)
-            for cells in part:
-                batch = self._batch(cells, converter)
-                memory.rows_done += batch.size
-                if used := len(batch.values[0]):
-                    update(tally.state, batch)
-                    if self.dated:
-                        tally.dated_type = batch.values[self.values.index(self.dated)].type
+        def work(part: Iterator[Cells], memory: Memory) -> tuple[S, Converter, list[Batch]]:
+            state, waiting = copy(empty), list[Batch]()
+            converter = Converter(name, choice, self.spelling, memory)
+            for batch in map(converter.batch, part):
+                if len(batch.values[0]):
+                    update(state, batch)
                 if consume:
-                    (tally.batches.append if table.has_small_parts else consume)(batch)
-                tally.used += used
-                tally.skipped += batch.size - used
-                show(batch.size)
-            return tally
+                    (waiting.append if table.has_small_parts else consume)(batch)
+                for types, column in zip(self.kept_types, batch.kept, strict=True):
+                    types.add(column.type)
+                advance(batch.size)
+            return state, converter, waiting
 
-        in_turn = consume and not table.has_small_parts
-        threads = 1 if in_turn else min(thread_count(), _MOST_THREADS)
-        parts, memory = table.parts(self._positions(table)), Memory(self.spelling.decimal)
-        with closing(outcomes(work, parts, memory, threads)) as tallies:
-            for tally in tallies:
-                self._count(tally)
-                while consume and tally.batches:
-                    consume(tally.batches.pop(0))
-                yield tally.state
-        memory.check_end()
-
-    def _choose(self, table: Table, others: Sequence[int]) -> None:
-        names, measured = table.names, table.measured()
-        chosen = [i for i in measured if names[i] and i not in others]
-        self.values = [names[i] for i in chosen]
-        self.left_out = [
-            names[i] or f"(unnamed column {i + 1})"
-            for i in sorted({*range(len(names))} - {*chosen, *others})
-            if names[i] or i in measured
-        ]
-        if not self.values:
-            raise ValueError("found no column of numbers; name some with --columns")
+        choice, total, self.used, self.skipped = self.choice, empty, 0, 0
+        cells = _GROUPS_BATCH if choice.label else _LINE_BATCH if choice.dated else _SCATTER_BATCH
+        with progress("Reading rows") as advance:
+            for name, path in self.files:
+                with _blaming(name), open_table(path, choice.wanted, self.spelling, cells) as table:
+                    alone = consume and not table.has_small_parts
+                    threads = 1 if alone else min(thread_count(), _MOST_THREADS)
+                    with closing(outcomes(work, table, self._positions(table), threads)) as parts:
+                        for state, converter, waiting in parts:
+                            self._count(converter)
+                            total += state
+                            while consume and waiting:
+                                consume(waiting.pop(0))
+                    self._heeded |= table.heeds
+        self._judge()
+        return total
 
     def _positions(self, table: Table) -> list[int]:
         """Of the values, the kept columns and the label."""
-        others = [position(table.names, name) for name in (*self.keep, self.label) if name]
-        if not self.values:
-            self._choose(table, others)
-        return [position(table.names, name) for name in self.values] + others
+        names, choice = table.names, self.choice
+        others = [position(names, name) for name in (*choice.keep, choice.label) if name]
+        if not choice.values:
+            measured = table.measured()
+            chosen = [i for i in measured if names[i] and i not in others]
+            if not chosen:
+                raise ValueError("found no column of numbers; name some with --columns")
+            choice.values = [names[i] for i in chosen]
+            self.left_out = [
+                names[i] or f"(unnamed column {i + 1})"
+                for i in sorted({*range(len(names))} - {*chosen, *others})
+                if names[i] or i in measured
+            ]
+        return [position(names, name) for name in choice.values] + others
 
-    def _batch(self, cells: Cells, converter: Converter) -> Batch:
-        count = len(self.values)
-        values = converter.values(self.values, cells[:count])
-        labels = converter.labels(self.label, cells[-1]) if self.label else None
-        batch = _complete_rows(values, labels, cells[count : count + len(self.keep)])
-        for types, column in zip(self.kept_types, batch.kept, strict=True):
-            types.add(column.type)
-        for name, floor in self.floors:
-            converter.check(name, values[self.values.index(name)], floor, batch.complete)
-        return batch
+    def _count(self, part: Converter) -> None:
+        self.used += part.used
+        self.skipped += part.skipped
+        self._heeded |= part.heeded
+        for name, extent in part.extents.items():
+            self._extents[name] += extent
+        if self.choice.dated and part.first_type:
+            for key, found in _kind(part.first_type).items():
+                if found != (before := self.x_kind.setdefault(key, found)):
+                    name = self.choice.values[0]
+                    raise ValueError(f"column {name!r} holds {found} here, but {before} before")
 
-    def _count(self, tally: _Tally) -> None:
-        self.used += tally.used
-        self.skipped += tally.skipped
-        if (kind := tally.dated_type) is None:
-            return
-        found = "dates" if pa.types.is_temporal(kind) else "numbers"
-        found = "durations" if pa.types.is_duration(kind) else found
-        self.kind = self.kind or found
-        if found != self.kind:
-            raise ValueError(f"column {self.dated!r} holds {found} here, but {self.kind} before")
-
-
-def _by_share(table: Table, advance: Callable[[float], None]) -> Callable[[float], None]:
-    """Advances a bar of files by the share of this one that was read since the last call."""
-    shown = 0.0
-
-    def show(rows: float) -> None:
-        nonlocal shown
-        before, shown = shown, table.share_read()
-        advance(shown - before)
-
-    return show
+    def _judge(self) -> None:
+        """Refuse what shows only once all files are read."""
+        for name, extent in self._extents.items():
+            if NONE not in self.spelling.na:
+                extent.refuse_fills(name)
+            if (
+                self.choice.dated
+                and name == self.choice.values[0]
+                and not self.spelling.date_format
+            ):
+                extent.refuse_dates(name)
+        for name, given in vars(self.spelling).items():
+            if given and name not in self._heeded and (self.used or not self.files):
+                option = name.replace("_", "-")
+                raise ValueError(f"--{option} applies to nothing in these files; leave it out")
 
 
-def _complete_rows(
-    values: list[pa.Array], labels: pa.DictionaryArray | None, kept: list[pa.Array]
-) -> Batch:
-    size = len(values[0])
-    gappy = [column for column in (*values, labels) if column is not None and column.null_count]
-    if not gappy:
-        return Batch(values, labels, None, kept, size)
-    complete = reduce(pc.and_, (column.is_valid() for column in gappy))
-    values = [column.filter(complete) for column in values]
-    return Batch(values, None if labels is None else labels.filter(complete), complete, kept, size)
+def _kind(x: pa.DataType) -> dict[str, str]:
+    if pa.types.is_duration(x):
+        return {"x_holds": "durations"}
+    if not pa.types.is_temporal(x):
+        return {"x_holds": "numbers"}
+    zone = "with" if getattr(x, "tz", None) else "without"
+    return {"x_holds": "dates", "x_zone": f"times {zone} a time zone"}
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    name = "standard input" if path == STANDARD_INPUT else path
+def _blaming(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
         raise ValueError(
-            f"{name}: cannot be decoded ({error}); give its encoding, such as"
+            f"{name}: cannot be decoded ({error}); if it is text, give its encoding, such as"
             " --encoding cp1252 or --encoding utf-16"
         ) from None
     except (ValueError, TypeError, OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:

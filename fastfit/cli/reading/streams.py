@@ -6,27 +6,29 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
-from fastfit.cli.reading.table import Spelling, Table
+from fastfit.cli.reading.spelling import Spelling
+from fastfit.cli.reading.table import Table
 
 STANDARD_INPUT = Path("-")
 
 # Formats are told by their first bytes, since standard input has no name.
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_FEATHER = b"ARROW1\0"
 _PARQUET = re.compile(rb"PAR1[^\t\n\r -~]")
-_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    rb"\x1f\x8b": lambda file: pa.CompressedInputStream(file, "gzip"),
-    rb"BZh\d1AY": lambda file: pa.CompressedInputStream(file, "bz2"),
-    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
-    rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
-    rb"\xfd7zXZ": lzma.open,
+_XZ = b"\xfd7zXZ"
+_CODECS = {
+    "gzip": rb"\x1f\x8b",
+    "bz2": rb"BZh\d1AY",
+    "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",  # a frame, or one to be skipped
+    "lz4": rb"\x04\x22\x4d\x18",
 }
 
 
@@ -44,15 +46,11 @@ def is_state(path: Path) -> bool:
     return start.startswith(_ZIP) and b".npy" in start
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[io.BufferedReader]:
+def opened(path: Path) -> io.BufferedReader:
     """The bytes of a file, or of standard input for `-`."""
-    if path != STANDARD_INPUT:
-        with path.open("rb") as file:
-            yield file
-    else:
-        with open(sys.stdin.fileno(), "rb", closefd=False) as file:
-            yield file
+    if path == STANDARD_INPUT:
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return path.open("rb")
 
 
 @contextmanager
@@ -72,20 +70,25 @@ def open_table(
     """The table in `path`; `wanted` are names that its header is known to have."""
     with ExitStack() as stack:
         stream = file = stack.enter_context(opened(path))
-        for magic, unpack in _UNPACKERS.items():
+        for codec, magic in _CODECS.items():
             if re.match(magic, file.peek(8)):
-                stream = io.BufferedReader(unpack(file))
+                stream = io.BufferedReader(pa.CompressedInputStream(file, codec))
+        if stream.peek(8).startswith(_XZ):
+            stream = io.BufferedReader(stack.enter_context(lzma.open(stream)))
         start = stream.peek(8)
         if start.startswith((_ZIP, _OLD_EXCEL)):
-            raise ValueError("this is a spreadsheet or an archive; save or unpack it as CSV")
-        if _PARQUET.match(start):
-            from fastfit.cli.reading.parquet import ParquetTable
+            from fastfit.cli.reading.sheets import find_sheet
 
-            if stream is not file or not is_regular(path):  # Parquet is read from its end
+            yield find_sheet(io.BytesIO(stream.read()), wanted, spelling)
+        elif start.startswith(_FEATHER) or _PARQUET.match(start):
+            from fastfit.cli.reading.columnar import FeatherTable, ParquetTable
+
+            if stream is not file or not is_regular(path):  # these are read from their end
                 path = stack.enter_context(spooled(stream))
-            yield ParquetTable(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
+            reader = FeatherTable if start.startswith(_FEATHER) else ParquetTable
+            yield reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
         else:
             from fastfit.cli.reading.delimited import DelimitedTable
 
-            size = path.stat().st_size if is_regular(path) else 0
-            yield DelimitedTable(stream, wanted, spelling, lambda: size and file.tell() / size)
+            text = io.TextIOWrapper(stream, spelling.encoding or "utf-8-sig")
+            yield DelimitedTable(text, wanted, spelling)

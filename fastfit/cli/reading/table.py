@@ -7,36 +7,20 @@ from typing import Protocol
 
 import pyarrow as pa
 
-
-@dataclass(frozen=True)
-class Spelling:
-    """What the user said about the files; None leaves a question to the file itself."""
-
-    encoding: str = "utf-8-sig"
-    separator: str | None = None
-    header_line: int | None = None
-    decimal: str | None = None
-    date_format: str | None = None
+from fastfit.cli.reading.spelling import Mark
 
 
 @dataclass
 class Memory:
     """What a file's rows so far mean for reading the next ones; None is not yet known."""
 
-    mark: str | None = None  # the decimal mark
+    mark: Mark | None = None  # the decimal mark
+    semicolons: bool = False  # whether they separate the cells, as where 1.234 is a thousand
     day_layouts: list[str] | None = None  # that fit every date; empty for a column of numbers
     zoned: bool | None = None  # whether times have a zone
     unfinished: str = ""  # a row whose quoted cell goes on
-    totals: str = ""  # the complaint, if the last row seems to hold totals
+    bad_end: str = ""  # the complaint, should the file end here
     rows_done: int = field(default=0, compare=False)
-
-    def check_end(self) -> None:
-        """Refuse a file that ends here, if it must not."""
-        if self.unfinished:
-            start = self.unfinished[:80]
-            raise ValueError(f"a quote is never closed in the row that starts {start!r}")
-        if self.totals:
-            raise ValueError(self.totals)
 
 
 Cells = list[pa.Array]  # a bounded number of rows, by column
@@ -47,8 +31,10 @@ class Table(Protocol):
     """One open file."""
 
     names: list[str]
-    separator: str | None  # None where cells are typed
+    memory: Memory  # at the start
+    heeds: frozenset[str]  # the fields of a Spelling that bear on this format
     has_small_parts: bool  # whether whole parts may be held in memory
+    parts_in_turn: int  # how many of the first parts gain nothing from an early start
 
     def measured(self) -> list[int]:
         """The positions of the columns that hold numbers."""
@@ -56,13 +42,10 @@ class Table(Protocol):
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """The cells at these positions, in parts that depend on the file alone."""
 
-    def share_read(self) -> float:
-        """How far through the file the reader is, from 0 to 1."""
-
 
 def folded(name: str) -> str:
-    """A name without the differences that people do not mean: case, spaces, accents' form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """A name without the differences that people do not mean: case, spaces, accents' form, #."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#").split()) or name
 
 
 def position(names: Sequence[str], wanted: str) -> int:

@@ -1,0 +1,92 @@
+"""One label in several spellings, such as 1 and 1.0, is one group.
+
+Labels are read and summed as they are written. Groups are joined at the end, when all spellings
+are known, so tables and saved states of any age are treated alike.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import numpy as np
+
+import fastfit
+from fastfit.cli.reading.cells import GAPS
+
+State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
+
+_NUMBER = re.compile(r"-?(\d+)(\.\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
+_TIME = re.compile(r"((?:\d{4}-\d\d-\d\d[T ]?)?(?:\d\d:\d\d(?::\d\d)?)?)(\.\d+)?(Z|[+-][\d:]+)?")
+_BY_GROUP = ("table", "exponents", "counts", "weights", "means", "matrices")  # in their axis 1
+
+
+def joined(state: State) -> tuple[State, dict[str, str]]:
+    """`state` with one group for each meaning, and the label that each dropped spelling now has."""
+    groups = state.groups
+    labels = [] if groups is None else groups.tolist()
+    if not labels or not isinstance(labels[0], str):
+        return state, {}
+    is_numeric = all(label in GAPS or _NUMBER.fullmatch(label) for label in labels)
+    spellings: defaultdict[Hashable, list[str]] = defaultdict(list)
+    for label in labels:
+        spellings[_number(label) if is_numeric else _meaning(label)].append(label)
+    respelled = {
+        label: min(same, key=len) for same in spellings.values() if len(same) > 1 for label in same
+    }
+    if respelled:
+        state = _regrouped(state, respell(labels, respelled))
+    return state, respelled
+
+
+def respell(labels: Sequence[str] | np.ndarray, respelled: Mapping[str, str]) -> np.ndarray:
+    """`labels` as `joined` spells them."""
+    return np.array([respelled.get(label, label) for label in labels], object)
+
+
+def _number(label: str) -> Hashable:
+    """Its value, unless zeros may be part of a name: 007 is not 7, nor version 3.10 3.1."""
+    if not (parts := _NUMBER.fullmatch(label)) or re.match(r"-?0\d|.*\.\d*[1-9]0+$", label):
+        return label
+    return Decimal(parts[0])
+
+
+def _meaning(label: str) -> Hashable:
+    """The truth value or the time in ISO 8601 that a label spells, or else the label."""
+    if label in ("true", "True", "TRUE", "false", "False", "FALSE"):
+        return label.lower()
+    if (parts := _TIME.fullmatch(label)) and parts[1]:
+        has_day, fraction = "-" in parts[1], (parts[2] or "").rstrip("0.")
+        with suppress(ValueError):
+            time = datetime.fromisoformat(
+                "2000-01-01T" * (not has_day) + parts[1] + (parts[3] or "")
+            )
+            return has_day, time.replace(tzinfo=time.tzinfo or UTC), fraction
+    return label
+
+
+def _regrouped(state: State, labels: np.ndarray) -> State:
+    """`state` with these `labels` for its groups, by way of the documented format of its file.
+
+    A state's labels are distinct, so it is taken apart into several that have each label once.
+    """
+    parts: list[State] = []
+    left = np.arange(len(labels))
+    with TemporaryDirectory(prefix="fastfit-") as folder:
+        state.save(path := Path(folder, "state.npz"))
+        with np.load(path) as file:
+            saved = {name: file[name] for name in file if not name.startswith("groups")}
+        while len(left):
+            groups, first = np.unique(labels[left], return_index=True)
+            arrays = saved | {"groups": groups.astype(str)}
+            arrays |= {name: saved[name][:, left[first]] for name in _BY_GROUP if name in saved}
+            arrays["contents"] = sorted({*arrays} - {"fastfit_state", "version", "contents"})
+            np.savez(path, **arrays)
+            parts.append(fastfit.load(path))
+            left = np.delete(left, first)
+    return sum(parts[1:], parts[0])

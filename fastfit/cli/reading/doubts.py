@@ -1,0 +1,108 @@
+"""What reads as numbers and yet is no observation: fill values, dates in digits, and totals."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from fastfit.cli.reading.cells import looks_numeric
+from fastfit.cli.reading.spelling import NONE
+
+# Written for "no measurement". The last are those of NetCDF, climate models and rasters.
+_CUSTOMARY = (
+    *(-99, -99.9, -99.99, -999, -999.9, -999.99, -999.25, -9999, -9999.9, -99999, -999999),
+    *(999.9, 9999, 9999.9, 99999, 999999, -32767, -32768),
+    *(9.96921e36, -9.96921e36, 1e20, -1e30, -3.4028234e38),
+)
+# As they are written, and as they come out of a float32.
+_FILLS = frozenset([*_CUSTOMARY, *np.array(_CUSTOMARY, np.float32).tolist(), -3.4028235e38])
+
+# "Sum" and "Average" can start a list of operations, so they count only at the end.
+TOTAL_ABOVE = re.compile(r"(?i)(grand |sub-?)?totals?:?")
+TOTAL_BELOW = re.compile(TOTAL_ABOVE.pattern + "|(sum|average):?")
+_MOST_FOOTNOTES = 50
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The range of a column without its fill values. Extents add up, so all rows have a say."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    fills: dict[float, str] = field(default_factory=dict)  # each with a file that holds it
+    like_dates: bool = True
+
+    @classmethod
+    def of(cls, values: np.ndarray, file: str) -> Self:
+        if not len(values):
+            return cls()
+        low, high = float(values.min()), float(values.max())
+        if low not in _FILLS and high not in _FILLS:  # one between other values is not far
+            return cls(low, high, {}, _like_dates(values, low, high))
+        filled = np.isin(values, list(_FILLS))
+        rest, fills = cls.of(values[~filled], file), np.unique(values[filled]).tolist()
+        return cls(rest.low, rest.high, dict.fromkeys(fills, file), rest.like_dates)
+
+    def __add__(self, other: "Extent") -> "Extent":
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Extent(low, high, other.fills | self.fills, self.like_dates and other.like_dates)
+
+    def refuse_fills(self, column: str) -> None:
+        """Far is beyond the others by their spread (thrice, upward, where tails are long), and by
+        half its own size."""
+        spread = self.high - self.low
+        for fill, file in self.fills.items():
+            distance = max(self.low - fill, fill - self.high)
+            if distance > max(spread * (3 if fill > 0 else 1), abs(fill) / 2):
+                value = str(fill).removesuffix(".0")
+                others = f"{self.low:g} to {self.high:g}" if spread >= 0 else "there are none"
+                raise ValueError(
+                    f"{file}: column {column!r} holds {value}, a customary mark for a gap, far from"
+                    f" its other values ({others}); skip such rows with --na={value}, or keep them"
+                    f" with --na {NONE}"
+                )
+
+    def refuse_dates(self, column: str) -> None:
+        """As a number, 20240201 is 70 after 20240131."""
+        if self.like_dates and self.low <= self.high:
+            layout = "%Y%m%d" if self.low > 1e6 else "%Y%m"
+            raise ValueError(
+                f"column {column!r} seems to hold dates, such as {self.low:.0f}; read them so with"
+                f" --date-format {layout}, or as numbers with --date-format {NONE}"
+            )
+
+
+def _like_dates(values: np.ndarray, low: float, high: float) -> bool:
+    """Whether all are YYYYMMDD or all YYYYMM, from 1800 to 2099."""
+    if 1800_00 < low <= high < 2100_00:
+        values = values * 100.0 + 1
+    elif not 1800_00_00 < low <= high < 2100_00_00:
+        return False
+    days = 100 * np.arange(1, 13)[:, None] + np.arange(1, 32)
+    return all(np.isin(part % 10_000, days).all() for part in (values[:64], values[64:]))
+
+
+def totals(
+    batch: pa.RecordBatch | pa.Table, names: Sequence[str], rows: range, words: re.Pattern[str]
+) -> str:
+    """A complaint if the first of `rows` to hold a number is marked as a row of totals.
+
+    A plain "Total" that recurs in its column is a category like the others.
+    """
+    for row in rows[:_MOST_FOOTNOTES]:
+        cells = [column[row].as_py() for column in batch.columns]
+        for name, cell, column in zip(names, cells, batch.columns, strict=True):
+            marked = isinstance(cell, str) and words.fullmatch(cell.strip())
+            if marked and (marked[1] or column.to_pylist().count(cell) == 1):
+                return (
+                    f"a row has {cell!r} in column {name!r} and seems to hold totals;"
+                    " remove it, or move it among the others if it is an observation"
+                )
+        filled = [text for cell in cells if cell is not None and (text := str(cell).strip())]
+        if len(filled) > 1 and any(map(looks_numeric, filled)):  # so it is no footnote
+            break
+    return ""
