@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import fastfit
 from fastfit.cli.reading.cells import GAPS
@@ -83,10 +84,10 @@ def _regrouped(state: State, labels: np.ndarray) -> State:
             saved = {name: file[name] for name in file if not name.startswith("groups")}
         while len(left):
             groups, first = np.unique(labels[left], return_index=True)
-            arrays = saved | {"groups": groups.astype(str)}
-            arrays |= {name: saved[name][:, left[first]] for name in _BY_GROUP if name in saved}
+            arrays: dict[str, ArrayLike] = dict(saved, groups=groups.astype(str))
+            arrays.update({key: saved[key][:, left[first]] for key in _BY_GROUP if key in saved})
             arrays["contents"] = sorted({*arrays} - {"fastfit_state", "version", "contents"})
-            np.savez(path, **arrays)
+            np.savez(path, allow_pickle=False, **arrays)
             parts.append(fastfit.load(path))
             left = np.delete(left, first)
     return sum(parts[1:], parts[0])
