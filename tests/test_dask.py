@@ -88,7 +88,7 @@ def test_arguments_in_memory_beside_a_dask_array(hold):
 
 def test_blocks_of_single_steps_are_joined():
     y, weights = da.from_array(CUBE, (2, 1, 4)), CUBE[:, :1]
-    blocks = pair_blocks({"x": np.arange(12), "y": y, "weights": weights}, axis=1)
+    blocks = pair_blocks({"x": np.arange(12), "y": y, "weights": weights}, 1, "raise")
     assert blocks.chunks == ((2, 2, 1), (4, 4, 4), (4,))
     expected = ff.Moments(axis=1).update(np.arange(12), CUBE, weights=weights)
     assert_same(moments(np.arange(12), y, weights=weights, axis=1), expected)
@@ -167,6 +167,12 @@ def test_classes_of_a_frame_give_the_same_lda(backend, partitions, labels):
     assert_allclose(ff.lda(found).scalings, ff.lda(expected).scalings, rtol=1e-8)
 
 
+def test_arrays_of_one_size_pair_up_flat():
+    x, y = FRAME.a.to_numpy()[:, None], FRAME.b.to_numpy()[None]
+    found = moments(da.from_array(x, 150), da.from_array(y, 150), axis=None)
+    assert_same(found, ff.Moments().update(FRAME.a, FRAME.b))
+
+
 def test_options_are_part_of_a_tasks_name():
     x, y = da.from_array(CUBE, 3), da.from_array(CUBE[::-1], 3)
     frame = dd.from_pandas(FRAME, 2)
@@ -193,12 +199,12 @@ def test_mistakes_are_reported_before_anything_runs():
     array, frame = da.ones(300, chunks=100), dd.from_pandas(FRAME, 3)
     mistakes = {
         "same length along axis": lambda: moments(array, array[1:]),
-        "one label for each row": lambda: moments(array, array, by=[1, 2]),
+        "one label for each of 300 rows": lambda: moments(array, array, by=[1, 2]),
         "y must hold real numbers": lambda: moments(array, array.astype(complex)),
         "compute_chunk_sizes": lambda: moments(array, array[array > 0]),
         "nan_policy must be": lambda: moments(array, array, nan_policy="skip"),
-        "X must have rows and columns": lambda: scatter(array),
-        "one value for each row of X": lambda: scatter(array[:, None], weights=[1, 2]),
+        "X must have rows and at least one column": lambda: scatter(array),
+        "one value per row": lambda: scatter(array[:, None], weights=[1, 2]),
         "beside a Dask frame": lambda: moments(frame.a, array),
         "the partitions differ": lambda: moments(frame.a, frame.b.repartition(npartitions=1)),
         "column against column": lambda: moments(frame.a, frame[["a", "b"]]),

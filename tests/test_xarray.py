@@ -124,7 +124,7 @@ def test_nothing_is_computed_until_asked(method):
 def test_x_in_every_form(chunks):
     cube, age = chunked(CUBE, chunks), CUBE.age.values
     expected = ff.linregress(age, CUBE.values, nan_policy="omit")
-    forms = [age, list(age), pd.Series(age), CUBE.age.variable, CUBE.age.chunk(time=5)]
+    forms = [age, list(age), CUBE.age.to_series(), CUBE.age.variable, CUBE.age.chunk(time=5)]
     for x in [*forms, CUBE.age.chunk(time=5).data, CUBE.age.broadcast_like(CUBE).T]:
         assert_fields(fit(cube, "time", x).compute(), expected)
     unlabelled = fit(cube.drop_vars("time"), "time")
@@ -204,3 +204,26 @@ def test_a_masked_x_of_long_integers_and_one_weight_for_all():
     x = np.ma.array(1_700_000_000_000_000_000 + 100 * np.arange(5), mask=[0, 0, 0, 0, 1])
     found = fit(xr.DataArray([1.0, 3, 2, 5, 4], dims="t"), "t", x, weights=2.0)
     assert found.slope == pytest.approx(0.011)
+
+
+K, Y = np.arange(5), xr.DataArray([1.0, 3, 2, 5, 4], dims="t")
+short_lazy_or_not = pytest.mark.parametrize("chunks", [None, {"t": 2}])
+
+
+@short_lazy_or_not
+def test_zoned_times_count_in_the_unit(chunks):
+    days = pd.date_range("2024-06-01", periods=5, tz="Europe/Oslo")
+    for y, x in (Y.assign_coords(t=days), None), (Y, days), (Y, pd.Series(days)), (Y, list(days)):
+        found = fit(chunked(y, chunks), "t", x, time_unit="D")
+        assert_allclose(found.slope, 0.8)
+        assert_allclose(found.intercept, 1.4 - 0.8 * days[0].timestamp() / 86_400, rtol=1e-12)
+        assert found.attrs["time_unit"] == "D"
+
+
+@short_lazy_or_not
+def test_a_series_whose_labels_disagree_is_refused(chunks):
+    y, x = chunked(Y.assign_coords(t=K), chunks), pd.Series(K)
+    assert_allclose(fit(y, "t", x, weights=x * 0 + 1).slope, 0.8)
+    for arguments in {"x": x[::-1]}, {"weights": x[::-1]}:
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            fit(y, "t", **arguments)

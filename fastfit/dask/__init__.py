@@ -4,31 +4,32 @@ state = fastfit.dask.moments(frame.x, frame.y, by=frame.city).compute()
 fastfit.linregress(state)
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 from dask.delayed import Delayed
 
 from fastfit.dask.blocks import partition_states
-from fastfit.dask.layouts import is_frame, pair_blocks, row_blocks
+from fastfit.dask.layouts import Arguments, pair_blocks, row_blocks
 from fastfit.dask.merging import delayed_state
-from fastfit.inputs.pairs import Axis
+from fastfit.inputs.frames import is_a
 from fastfit.states.moments import Moments
 from fastfit.states.scatter import Scatter
+from fastfit.typing import Axis, Data, NanPolicy, Nonpositive, TimeUnit
 
 __all__ = ["moments", "scatter"]
 
 
 def moments(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     *,
-    weights: Any = None,
-    by: Any = None,
+    weights: Data | None = None,
+    by: Data | None = None,
     log: Literal["y", "xy"] | None = None,
     axis: Axis = 0,
-    nan_policy: str = "raise",
-    nonpositive: str = "raise",
-    time_unit: str = "s",
+    nan_policy: NanPolicy = "raise",
+    nonpositive: Nonpositive = "raise",
+    time_unit: TimeUnit = "s",
 ) -> Delayed:
     """`Moments(...).update(x, y, weights=weights, by=by)`, delayed.
 
@@ -39,24 +40,24 @@ def moments(
         log=log, axis=axis, nan_policy=nan_policy, nonpositive=nonpositive, time_unit=time_unit
     )
     data = {"x": x, "y": y, "weights": weights, "by": by}
-    if any(map(is_frame, data.values())):
+    if _has_frames(data):
         if axis not in (0, -1, None) or any(getattr(v, "ndim", 1) != 1 for v in data.values()):
             raise ValueError(
                 "Dask frames are fitted column against column, along axis=0: pass single "
                 "columns, or arrays from .to_dask_array(lengths=True)"
             )
         return delayed_state(partition_states(empty, data))
-    blocks = pair_blocks(data, axis)
+    blocks = pair_blocks(data, axis, nan_policy)
     return delayed_state(blocks.states(empty), blocks.axes)
 
 
 def scatter(
-    X: Any,
+    X: Data,
     *,
-    weights: Any = None,
-    frequencies: Any = None,
-    by: Any = None,
-    nan_policy: str = "raise",
+    weights: Data | None = None,
+    frequencies: Data | None = None,
+    by: Data | None = None,
+    nan_policy: NanPolicy = "raise",
 ) -> Delayed:
     """`Scatter(...).update(X, weights=weights, frequencies=frequencies, by=by)`, delayed.
 
@@ -65,7 +66,11 @@ def scatter(
     """
     empty = Scatter(nan_policy=nan_policy)
     data = {"X": X, "weights": weights, "frequencies": frequencies, "by": by}
-    if any(map(is_frame, data.values())):
+    if _has_frames(data):
         return delayed_state(partition_states(empty, data))
-    blocks = row_blocks(data)
+    blocks = row_blocks(data, nan_policy)
     return delayed_state(blocks.states(empty), blocks.axes)
+
+
+def _has_frames(data: Arguments) -> bool:
+    return any(is_a(v, "dask.dataframe", "DataFrame", "Series", "Index") for v in data.values())

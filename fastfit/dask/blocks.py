@@ -14,6 +14,12 @@ import dask.array as da
 import numpy as np
 
 from fastfit.backends import settings, use
+from fastfit.inputs.columns import Column
+from fastfit.states.moments import Moments
+from fastfit.states.scatter import Scatter
+from fastfit.typing import Data
+
+Indices = dict[str, tuple[int, ...]]  # the axes of the whole that each array spans
 
 _DEPTH = 48  # values of each series that a block should have
 _LARGEST = 1 << 24  # values that joining may put in a block
@@ -22,14 +28,14 @@ _LARGEST = 1 << 24  # values that joining may put in a block
 class Blocks(NamedTuple):
     """Dask arrays by argument name, cut at the same places."""
 
-    arrays: dict[str, Any]
-    indices: dict[str, tuple[int, ...]]  # the axes of the whole that each array spans
+    arrays: dict[str, da.Array]
+    indices: Indices
     chunks: tuple[tuple[int, ...], ...]  # of the whole
     axes: tuple[int, ...]  # the axes that are summed; the others are a batch
 
     @classmethod
     def aligned(
-        cls, arrays: dict[str, Any], indices: dict[str, tuple[int, ...]], axes: tuple[int, ...]
+        cls, arrays: dict[str, da.Array], indices: Indices, axes: tuple[int, ...]
     ) -> "Blocks":
         chunks, cut = da.unify_chunks(*_interleaved(arrays, indices), warn=False)
         whole = tuple(chunks[k] for k in range(len(chunks)))
@@ -71,7 +77,7 @@ class Blocks(NamedTuple):
         }
         return self.aligned(arrays, self.indices, self.axes)
 
-    def outcomes(self, work: Callable[..., Any]) -> Any:
+    def outcomes(self, work: Callable[..., object]) -> Any:
         """work(**arrays) for each block."""
         whole = tuple(range(len(self.chunks)))
         return da.blockwise(
@@ -84,12 +90,12 @@ class Blocks(NamedTuple):
             token="fastfit",
         )
 
-    def states(self, empty: Any) -> Any:
+    def states(self, empty: Moments | Scatter) -> Any:
         """The state of each block."""
         return self.outcomes(partial(_updated, empty))
 
 
-def partition_states(empty: Any, data: dict[str, Any]) -> Any:
+def partition_states(empty: Moments | Scatter, data: dict[str, Any]) -> Any:
     """The state of each partition of Dask frames and columns."""
     import dask.dataframe as dd
 
@@ -110,7 +116,24 @@ def partition_states(empty: Any, data: dict[str, Any]) -> Any:
         return dd.map_partitions(task, *data.values(), meta=meta, enforce_metadata=False)
 
 
-def boxed(value: Any, ndim: int) -> np.ndarray:
+def packed(column: Column) -> np.ndarray:
+    """As one array that Dask can cut: of records, if the values alone do not tell all."""
+    parts = {
+        k: part for k, part in column._asdict().items() if part is not None and part is not False
+    }
+    if len(parts) == 1:
+        return column.values
+    fields = [(name, np.result_type(part)) for name, part in parts.items()]
+    return np.asarray(np.rec.fromarrays(np.broadcast_arrays(*parts.values()), fields))
+
+
+def unpacked(block: Data) -> Data:
+    if type(block) is not np.ndarray or "values" not in (names := block.dtype.names or ()):
+        return block
+    return Column(**{name: name == "zoned" or block[name] for name in names})
+
+
+def boxed(value: object, ndim: int) -> np.ndarray:
     """An array whose only element is `value`."""
     box = np.empty((1,) * ndim, object)
     box[(0,) * ndim] = value
@@ -120,22 +143,23 @@ def boxed(value: Any, ndim: int) -> np.ndarray:
 class _Task:
     """The work on one block: on one thread, as Dask runs a task on each core already."""
 
-    def __init__(self, work: Callable[..., Any], names: list[str], ndim: int) -> None:
+    def __init__(self, work: Callable[..., object], names: list[str], ndim: int) -> None:
         self.work, self.names, self.ndim = work, names, ndim
         backend = settings.backend_name()  # a worker does not see the caller's `use`
         self.backend = None if backend == "auto" else backend
 
-    def __call__(self, *blocks: Any) -> np.ndarray:
+    def __call__(self, *blocks: Data) -> np.ndarray:
         try:
             with use(self.backend, threads=1):
-                return boxed(self.work(**dict(zip(self.names, blocks, strict=True))), self.ndim)
+                data = dict(zip(self.names, map(unpacked, blocks), strict=True))
+                return boxed(self.work(**data), self.ndim)
         except ValueError as error:
             raise ValueError(f"within one Dask block, {error}") from error
 
 
-def _updated(empty: Any, **data: Any) -> Any:
+def _updated(empty: Moments | Scatter, **data: Any) -> Any:
     return copy(empty).update(**data)
 
 
-def _interleaved(arrays: dict[str, Any], indices: dict[str, tuple[int, ...]]) -> list[Any]:
+def _interleaved(arrays: dict[str, da.Array], indices: Indices) -> list[Any]:
     return [item for name, array in arrays.items() for item in (array, indices[name])]

@@ -20,7 +20,7 @@ def lazy_fields(
     sample: dict[str, Any],
 ) -> dict[str, Any]:
     """The fields that `sample` has. Without an `empty` state, each series goes to one block."""
-    blocks = pair_blocks(data, axes)
+    blocks = pair_blocks(data, axes, "omit")  # there are no labels to miss
     if empty is None:
         blocks = blocks.unsplit(axes)
         fits = blocks.outcomes(fit_data)
