@@ -5,12 +5,14 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastfit.typing import Field
+
 T = TypeVar("T")
 
 
 class ConfidenceInterval(NamedTuple):
-    low: Any
-    high: Any
+    low: Field
+    high: Field
 
 
 def _frozen(value: Any) -> Any:

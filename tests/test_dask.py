@@ -218,7 +218,7 @@ def test_mistakes_are_reported_before_anything_runs():
 
 def test_an_error_says_that_its_index_is_a_blocks():
     y = da.from_array(np.array([1, 2, 3, np.nan]), 2)
-    with pytest.raises(ValueError, match=r"within one Dask block, y has 1 missing .* index 1"):
+    with pytest.raises(ValueError, match=r"within one Dask block, y contains NaN .row 1"):
         moments(np.arange(4), y).compute()
 
 

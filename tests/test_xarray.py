@@ -180,12 +180,12 @@ def test_a_climate_models_calendar(chunks):
         ({"x": CUBE.age[::-1]}, "differ in their indexes"),
         ({"x": np.arange(5)}, r"x has shape \(5,\)"),
         ({"x": ["a"] * 24}, "x must hold"),
-        ({"weights": -CUBE.age}, "weights has .* negative"),
+        ({"weights": -CUBE.age}, "weights contains .* negative"),
         ({"model": "cubic"}, "model must be one of"),
         ({"base": 2}, "no base="),
         ({"time_unit": "year"}, "time_unit must be one of"),
-        ({"nan_policy": "raise"}, "y has .* missing"),
-        ({"model": "power", "x": CUBE.age - 3}, "x has . zero or negative"),
+        ({"nan_policy": "raise"}, "y contains NaN"),
+        ({"model": "power", "x": CUBE.age - 3}, "x contains .* no logarithm"),
     ],
 )
 def test_bad_arguments(arguments, message, chunks):

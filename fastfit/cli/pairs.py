@@ -14,6 +14,7 @@ from fastfit.cli.saving import drawing
 
 if TYPE_CHECKING:
     from fastfit.cli.reading.columns import Batch
+    from fastfit.typing import TimeUnit
 
 Model = Literal["linear", "exponential", "power"]
 
@@ -45,7 +46,7 @@ def fit(
     files: options.Files,
     model: Model | None,
     nonpositive: Literal["raise", "omit"] | None,
-    time_unit: str | None,
+    time_unit: "TimeUnit | None",
     json: bool,
     **named: str | None,
 ) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastfit.inputs.labels import join_labels
-from fastfit.states.lines import Lines, Summary
 from fastfit.states.moments import Moments
+from fastfit.states.pairs import PairState
 from fastfit.states.scatter import Contents
 from fastfit.states.scatter_sums import Sums
 
@@ -18,17 +18,19 @@ def assembled(tiles: np.ndarray, summed: tuple[int, ...]) -> Any:
     tiles = tiles.squeeze(summed)
     state = copy(tiles.flat[0])
     if tiles.size > 1 and isinstance(state, Moments):
-        state._summary = Summary(_joined_lines([t._lines for t in tiles.flat], tiles.shape))
+        state._state = _joined_lines([t._state for t in tiles.flat], tiles.shape)
     elif tiles.size > 1:
         state._contents = _joined_contents([t._contents for t in tiles.flat], tiles.shape)
     return state
 
 
-def _joined_lines(tiles: list[Lines], grid: tuple[int, ...]) -> Lines:
+def _joined_lines(tiles: list[PairState], grid: tuple[int, ...]) -> PairState:
     table = _block([tile.table for tile in tiles], grid)
     if all(tile.exponents is None for tile in tiles):
-        return Lines(table)
-    return Lines(table, _block([tile.all_exponents() for tile in tiles], grid))
+        return PairState(table, kinds=tiles[0].kinds)
+    return PairState(
+        table, _block([tile.all_exponents() for tile in tiles], grid), kinds=tiles[0].kinds
+    )
 
 
 def _joined_contents(tiles: list[Contents], grid: tuple[int, ...]) -> Contents:

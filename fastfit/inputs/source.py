@@ -145,27 +145,31 @@ class Source(NamedTuple):
         remedy: str,
         titles: Collection[str] | None = None,
     ) -> None:
-        """Raise an error for a value that `is_bad` in a row that counts, if there is one.
+        """Raise an error if rows that count have values that are bad, with the first of them.
 
         Passes over the data look for faults only cheaply, and leave finding the place to this.
         `titles` limits the search to some arguments.
         """
-        rows = max(4 * CHUNK // self.p, 256)
+        rows, count, first = max(4 * CHUNK // self.p, 256), 0, ""
         for place in self.places(max(rows // max(self.n, 1), 1), rows):
             chunk, kept = self.chunk(place), None
-            for title, first, column in chunk.titled():
+            for title, start, column in chunk.titled():
                 if titles is not None and title not in titles:
                     continue
                 values = column.reals()
                 values = values if values.ndim > len(self.shape) else values[..., None]
                 if not (bad := is_bad(values)).any():
                     continue
-                kept = chunk.kept() & chunk.labelled() if kept is None else kept
-                for *at, j in np.argwhere(bad & kept[..., None])[:1].tolist():
+                kept = chunk.counted() if kept is None else kept
+                count += int(np.count_nonzero(bad := bad & kept[..., None]))
+                if count and not first:
+                    *at, j = map(int, np.unravel_index(bad.argmax(), bad.shape))
                     is_table = title == self.titles[0] and self.axes is None
-                    where = self.where(place, at, first + j if is_table else None)
                     found = str(values[*at, j]).replace("nan", "NaN").replace("inf", "infinity")
-                    raise ValueError(f"{title} contains {found} ({where}): {remedy}")
+                    where = self.where(place, at, start + j if is_table else None)
+                    first, titles = f"{title} contains {found} ({where})", [title]
+        if count:
+            raise ValueError(f"{first}{f', and {count - 1} more' * (count > 1)}: {remedy}")
 
     def refuse_nonfinite(self, infinity: bool = True) -> None:
         """Raise an error for NaN if the policy says so, and for infinity unless it propagates."""
@@ -226,11 +230,11 @@ class Chunk(NamedTuple):
             kept &= ~self._by_row(np.isnan(column.reals()))
         return kept
 
-    def labelled(self) -> Flags:
-        """The rows (rows,) that have a label, or all where there are no groups."""
+    def counted(self) -> Flags:
+        """The rows that are kept and, where there are groups, have a label."""
         if (labels := self.source.labels) is None:
-            return np.ones(self.shape[-1], bool)
-        return labels.encode(self.rows, select(0)).places() >= 0
+            return self.kept()
+        return self.kept() & (labels.encode(self.rows, select(0)).places() >= 0)
 
     def factors(self, skipped: Flags | None) -> tuple[Floats | None, Floats | None]:
         """Each row's weight times frequency, and its count; both 0 if `skipped`. None is all 1."""

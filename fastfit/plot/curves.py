@@ -64,9 +64,14 @@ def fit(
     entries = points.draw(ax, positions, members)
     for place, k in drawn.items():
         colour, along = "C1" if by is None else f"C{place}", across.positions(grid[:, k])
-        (line,) = ax.plot(along, curve[:, k], color=colour)
+        (line,) = ax.plot(along, np.asarray(curve)[:, k], color=colour)
         area = ax.fill_between(
-            along, *(side[:, k] for side in band), color=colour, alpha=0.22, lw=0
+            along,
+            np.asarray(band[0])[:, k],
+            np.asarray(band[1])[:, k],
+            color=colour,
+            alpha=0.22,
+            lw=0,
         )
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
@@ -97,9 +102,9 @@ def _checked(result: object, x: Data, y: Data, by: Data | None) -> Source:
 
 def _lowered(line: Any, anchor: float) -> Any:
     """The line of y - anchor. Taken off its predictions, the anchor would leave their rounding."""
-    lines, lowered = line._lines.copy(), copy(line)
+    lines, lowered = line._state.copy(), copy(line)
     lines.table[Y] -= lines.unscaled(anchor, y=-1)
-    vars(lowered)["_lines"] = lines
+    vars(lowered)["_state"] = lines
     return lowered
 
 

@@ -1,41 +1,40 @@
 """Values as distances from the centre of a fit, where its formulas lose no digits."""
 
-from typing import Any
-
 import numpy as np
 
 from fastfit import doubled
 from fastfit.inputs.columns import Column
 from fastfit.kernels.constants import SXX, WEIGHT, X
-from fastfit.states.coordinates import is_narrow, log_ratios
-from fastfit.states.lines import Lines
+from fastfit.states.pairs import PairState
+from fastfit.states.pairs.coordinates import LOG_BITS, is_narrow, log_ratios
+from fastfit.typing import Floats
 
 
-def has_narrow_x(lines: Lines) -> bool:
+def has_narrow_x(state: PairState) -> bool:
     """Whether some series' x, being logarithms, differ by too little to be rounded first."""
-    squares = lines.table[SXX]
-    narrow = is_narrow(lines.table[X], squares, lines.table[WEIGHT]) & (squares > 0)
-    return bool(narrow.any() if lines.shape else narrow)
+    squares = state.table[SXX]
+    narrow = is_narrow(state.table[X], squares, state.table[WEIGHT], LOG_BITS) & (squares > 0)
+    return bool(narrow.any())
 
 
-def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled) -> Any:
+def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled) -> Floats:
     """The values, each counting ticks, minus a centre; long integers are not rounded first."""
     if tick[0] == 1:
-        return column.reals(centre[0]) - centre[1]
-    anchor = centre[0] / tick[0]
-    rest = doubled.add(centre, doubled.multiply((-anchor, 0.0), tick))[0]
-    return column.reals(anchor) * tick[0] - rest
+        return np.asarray(column.reals(centre[0]) - centre[1])
+    shift = centre[0] / tick[0]
+    rest = doubled.add(centre, doubled.multiply((-shift, 0.0), tick))[0]
+    return np.asarray(column.reals(shift) * tick[0] - rest)
 
 
 def log_deviations(
     column: Column, centre: doubled.Doubled, tick: doubled.Doubled, narrow: bool
-) -> Any:
+) -> Floats:
     """The same for the values' logarithms."""
     if tick[0] != 1:
         centre = doubled.add(centre, (-np.log(tick[0]), 0.0))
     logs = np.log(column.reals(), dtype=np.float64)
     if not narrow:
-        return logs - centre[0] - centre[1]
-    anchor = np.exp(centre[0])
-    rest = doubled.add(doubled.log(anchor), (-centre[0], -centre[1]))[0]
-    return log_ratios(column, logs, anchor) + rest
+        return np.asarray(logs - centre[0] - centre[1])
+    shift = np.exp(centre[0])
+    rest = doubled.add(doubled.log(shift), (-centre[0], -centre[1]))[0]
+    return np.asarray(log_ratios(column, logs, shift) + rest)

@@ -1,17 +1,23 @@
 """Pearson's correlation coefficient."""
 
-import math
-from typing import Any
-
 import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
-from fastfit.inputs.pairs import Axis
 from fastfit.kernels.constants import COUNT, RSS, RVALUE, SLOPE, SXX
 from fastfit.regression.inference import one_or_two_sided, t_pvalue, tail_share
-from fastfit.regression.paired import PairResult, Unpackable
+from fastfit.regression.paired import PairResult, Pairs, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
-from fastfit.states.summing import recipe_for
+from fastfit.states.moments import Moments
+from fastfit.states.pairs import FitOptions
+from fastfit.typing import (
+    Alternative,
+    Axis,
+    Data,
+    Field,
+    Floats,
+    NanPolicy,
+    TimeUnit,
+)
 
 
 class Correlation(PairResult, Unpackable):
@@ -22,32 +28,25 @@ class Correlation(PairResult, Unpackable):
     _fewest_pairs = 2
 
     @stored
-    def statistic(self) -> Any:
+    def statistic(self) -> Field:
         """r; NaN where x or y is constant."""
-        return self._lines.table[RVALUE]
+        return self._row(RVALUE)
 
     @property
-    def correlation(self) -> Any:
+    def correlation(self) -> Field:
         """SciPy's other name for the statistic."""
         return self.statistic
 
     @lazy
-    def _odds(self) -> Any:
+    def _odds(self) -> Floats:
         """r / sqrt(1 - r**2), from the residuals, so that it keeps its digits as r nears 1."""
         return self._row(SLOPE) * np.sqrt(self._row(SXX)) / np.sqrt(self._row(RSS))
 
-    @stored
-    def pvalue(self) -> Any:
+    @lazy
+    def pvalue(self) -> Field:
         """Of the t test that r is 0; 1 for two points, whose r is always 1 or -1."""
-        table = self._lines.table
-        if table.ndim == 1:  # Python's floats take a third of the time of NumPy's
-            row = table.tolist()
-            if (dof := row[COUNT] - 2) > 0 and row[RSS] > 0:
-                t = row[SLOPE] * math.sqrt(row[SXX] * dof) / math.sqrt(row[RSS])
-                return t_pvalue(t, dof, self._alternative)
-        with np.errstate(all="ignore"):
-            dof = table[COUNT] - 2
-            pvalue = t_pvalue(self._odds * np.sqrt(dof), dof, self._alternative)
+        dof = self._row(COUNT) - 2
+        pvalue = t_pvalue(self._odds * np.sqrt(dof), dof, self._alternative)
         return np.where(dof == 0, np.abs(np.sign(self.statistic)), pvalue)
 
     def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
@@ -62,21 +61,21 @@ class Correlation(PairResult, Unpackable):
 
 
 def pearsonr(
-    x: Any,
-    y: Any = None,
+    x: Data | Moments,
+    y: Data | None = None,
     *,
-    alternative: str = "two-sided",
+    alternative: Alternative = "two-sided",
     axis: Axis = 0,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    weights: Any = None,
-    by: Any = None,
-    time_unit: str = "s",
+    nan_policy: NanPolicy = "propagate",
+    weights: Data | None = None,
+    by: Data | None = None,
+    time_unit: TimeUnit = "s",
 ) -> Correlation:
     """Pearson's r of each series along `axis`, of each group in `by`, or of a `Moments` state.
 
     The options are those of `linregress`.
     """
     check_choice(alternative, "alternative", ALTERNATIVES)
-    recipe = recipe_for("", nan_policy, "raise", time_unit)
-    return Correlation._fitted(x, y, weights, by, axis, keepdims, recipe, alternative)
+    options = FitOptions("", nan_policy, "raise", time_unit).checked()
+    return Correlation._fitted(Pairs(x, y, weights, by, axis, keepdims), options, alternative)

@@ -1,53 +1,53 @@
 """Exponential and power laws: lines through logarithms, refined on y itself on request."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Literal, Self, get_args
 
 import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number
-from fastfit.inputs.pairs import Axis
+from fastfit.regression.gauss_newton import gauss_newton
 from fastfit.regression.inference import t_interval
 from fastfit.regression.lines import LineFit
-from fastfit.regression.refinement import refined
+from fastfit.regression.paired import Pairs
 from fastfit.results import ConfidenceInterval, Result, lazy
-from fastfit.states.coordinates import Recipe
 from fastfit.states.moments import Moments
-from fastfit.states.summing import plan, recipe_for
+from fastfit.states.pairs import FitOptions
+from fastfit.typing import (
+    Axis,
+    Count,
+    Data,
+    Field,
+    Flags,
+    NanPolicy,
+    Nonpositive,
+    TimeUnit,
+)
+
+Method = Literal["log", "nls"]
 
 
 class CurveFit(Result):
     """A law y = a * exp(rate * u), with u = x or log x."""
 
-    converged: Any = None  # for method="nls": whether the iteration reached a minimum
+    converged: np.bool_ | Flags | None = None  # for method="nls": whether a minimum was reached
     _logs: LineFit  # the line through the logarithms
     _line: LineFit  # the same, or the refined one
     _unit = 1.0  # rate / exponent
     _log: ClassVar[str]
 
     @classmethod
-    def _fitted(
-        cls,
-        data: tuple[Any, Any, Any, Any, Axis],
-        keepdims: bool,
-        method: str,
-        recipe: Recipe,
-        **fields: Any,
-    ) -> Self:
-        """`data` is x, y, weights, by and axis."""
-        check_choice(method, "method", ("log", "nls"))
-        x, y, weights, by, axis = data
-        if method == "nls" and isinstance(x, Moments):
+    def _fitted(cls, pairs: Pairs, options: FitOptions, method: Method, **fields: float) -> Self:
+        check_choice(method, "method", get_args(Method))
+        if method == "nls" and isinstance(pairs.x, Moments):
             raise ValueError("method='nls' needs the data themselves: a state holds only sums")
-        line = logs = LineFit._fitted(x, y, weights, by, axis, keepdims, recipe)
-        result = cls.__new__(cls)
-        if method == "nls":
-            lines, converged = refined(plan(*data, recipe), logs._lines, logs.groups)
-            line = LineFit.__new__(LineFit)
-            vars(line).update(vars(logs), _lines=lines)
-            Result.__init__(result, converged=converged)
-        vars(result).update(fields, _logs=logs, _line=line)
-        return result
+        logs = LineFit._fitted(pairs, options, "two-sided")
+        if method == "log":
+            return cls(_logs=logs, _line=logs, **fields)
+        source, axes = pairs.source(options)
+        state, converged = gauss_newton(source, len(axes), options, logs._state)
+        line = LineFit(**vars(logs) | {"_state": state})
+        return cls(_logs=logs, _line=line, converged=converged, **fields)
 
     @property
     def groups(self) -> np.ndarray | None:
@@ -55,32 +55,32 @@ class CurveFit(Result):
         return self._logs.groups
 
     @property
-    def n(self) -> Any:
+    def n(self) -> Count:
         """The number of pairs that were used."""
         return self._logs.n
 
     @property
-    def rvalue(self) -> Any:
+    def rvalue(self) -> Field:
         """Pearson's r of the logarithms."""
         return self._logs.rvalue
 
     @property
-    def log_a(self) -> Any:
+    def log_a(self) -> Field:
         """The natural logarithm of `a`."""
         return self._line.intercept
 
     @lazy
-    def a(self) -> Any:
+    def a(self) -> Field:
         """The factor; NaN where float64 cannot hold it, as with x in years."""
         a = np.exp(self.log_a)
         return np.where((a >= np.finfo(float).tiny) & (a < np.inf), a, np.nan)
 
     @lazy
-    def _exponent(self) -> Any:
+    def _exponent(self) -> Field:
         return self._line.slope / self._unit
 
     @lazy
-    def stderr(self) -> Any:
+    def stderr(self) -> Field:
         """The standard error of the exponent."""
         return self._line.stderr / abs(self._unit)
 
@@ -88,11 +88,11 @@ class CurveFit(Result):
         """Of the exponent."""
         return t_interval(self._exponent, self.stderr, self._line._dof, confidence_level)
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Data) -> Field:
         """The law at x, worked out from the centre of the data, so that `a` need not exist."""
         return self._line._curve(x, None, self._log)[0]
 
-    def predict_interval(self, x: Any, confidence_level: float = 0.95) -> ConfidenceInterval:
+    def predict_interval(self, x: Data, confidence_level: float = 0.95) -> ConfidenceInterval:
         """The confidence band of the law at x, symmetric in log y."""
         return ConfidenceInterval(*self._line._curve(x, confidence_level, self._log))
 
@@ -105,7 +105,7 @@ class ExponentialFit(CurveFit):
     base: float
 
     @property
-    def b(self) -> Any:
+    def b(self) -> Field:
         """The exponent per unit of x."""
         return self._exponent
 
@@ -117,24 +117,24 @@ class PowerFit(CurveFit):
     _log = "xy"
 
     @property
-    def k(self) -> Any:
+    def k(self) -> Field:
         """The exponent."""
         return self._line.slope
 
 
 def expfit(
-    x: Any,
-    y: Any = None,
+    x: Data | Moments,
+    y: Data | None = None,
     *,
     base: float = 2,
-    method: str = "log",
-    nonpositive: str = "raise",
+    method: Method = "log",
+    nonpositive: Nonpositive = "raise",
     axis: Axis = 0,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    weights: Any = None,
-    by: Any = None,
-    time_unit: str = "s",
+    nan_policy: NanPolicy = "propagate",
+    weights: Data | None = None,
+    by: Data | None = None,
+    time_unit: TimeUnit = "s",
 ) -> ExponentialFit:
     """Fit y = a * base**(b * x) to data, or to a `Moments(log="y")` state.
 
@@ -144,24 +144,24 @@ def expfit(
     """
     if (base := real_number(base, "base", above=0)) == 1:
         raise ValueError("base must not be 1, whose powers are all 1")
-    recipe = recipe_for("y", nan_policy, nonpositive, time_unit)
-    data = x, y, weights, by, axis
-    return ExponentialFit._fitted(data, keepdims, method, recipe, _unit=math.log(base), base=base)
+    options = FitOptions("y", nan_policy, nonpositive, time_unit).checked()
+    pairs = Pairs(x, y, weights, by, axis, keepdims)
+    return ExponentialFit._fitted(pairs, options, method, _unit=math.log(base), base=base)
 
 
 def powerfit(
-    x: Any,
-    y: Any = None,
+    x: Data | Moments,
+    y: Data | None = None,
     *,
-    method: str = "log",
-    nonpositive: str = "raise",
+    method: Method = "log",
+    nonpositive: Nonpositive = "raise",
     axis: Axis = 0,
     keepdims: bool = False,
-    nan_policy: str = "propagate",
-    weights: Any = None,
-    by: Any = None,
-    time_unit: str = "s",
+    nan_policy: NanPolicy = "propagate",
+    weights: Data | None = None,
+    by: Data | None = None,
+    time_unit: TimeUnit = "s",
 ) -> PowerFit:
     """Fit y = a * x**k to data, or to a `Moments(log="xy")` state. The options are `expfit`'s."""
-    recipe = recipe_for("xy", nan_policy, nonpositive, time_unit)
-    return PowerFit._fitted((x, y, weights, by, axis), keepdims, method, recipe)
+    options = FitOptions("xy", nan_policy, nonpositive, time_unit).checked()
+    return PowerFit._fitted(Pairs(x, y, weights, by, axis, keepdims), options, method)

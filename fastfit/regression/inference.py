@@ -1,24 +1,20 @@
 """Tests and intervals from Student's t."""
 
-from typing import Any
-
 import numpy as np
 
 from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.checks import real_number
 from fastfit.results import ConfidenceInterval
+from fastfit.typing import Alternative, Field
 
 _SIDES = {"two-sided": 0, "less": -1, "greater": 1}
 _SHARE = 1 << 14  # p-values that are worth a thread's while
 
 
-def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
+def t_pvalue(t: Field, dof: Field, alternative: Alternative = "two-sided") -> Field:
     """The probability of a statistic at least as extreme as t."""
     side, kernel = _SIDES[alternative], select(0).student_tails
-    if isinstance(t, float) and isinstance(dof, float):
-        kernel(one := np.array((t,)), np.array((dof,)), side, one)
-        return one[0]
-    shape: Any = np.broadcast(t, dof).shape
+    shape: tuple[int, ...] = np.broadcast(t, dof).shape
     found, dofs = np.empty(shape), np.empty(shape)
     found[...], dofs[...] = t, dof
     tails, dofs = found.reshape(-1), dofs.reshape(-1)
@@ -26,13 +22,15 @@ def t_pvalue(t: Any, dof: Any, alternative: str = "two-sided") -> Any:
     return found[()]
 
 
-def tail_share(confidence_level: float, alternative: str) -> float:
+def tail_share(confidence_level: float, alternative: Alternative) -> float:
     """The probability beyond each finite end of an interval."""
     outside = 1 - real_number(confidence_level, "confidence_level", 0, 1)
     return outside / 2 if alternative == "two-sided" else outside
 
 
-def one_or_two_sided(low: Any, high: Any, alternative: str, limit: float) -> ConfidenceInterval:
+def one_or_two_sided(
+    low: Field, high: Field, alternative: Alternative, limit: float
+) -> ConfidenceInterval:
     """With the end that the alternative leaves open at -limit or limit."""
     if alternative == "less":
         low = np.where(np.isnan(low), np.nan, -limit)[()]
@@ -42,7 +40,11 @@ def one_or_two_sided(low: Any, high: Any, alternative: str, limit: float) -> Con
 
 
 def t_interval(
-    estimate: Any, stderr: Any, dof: Any, confidence_level: float, alternative: str = "two-sided"
+    estimate: float | Field,
+    stderr: Field,
+    dof: Field,
+    confidence_level: float,
+    alternative: Alternative = "two-sided",
 ) -> ConfidenceInterval:
     """estimate +- t * stderr."""
     from scipy.special import stdtrit

@@ -27,7 +27,6 @@ from fastfit.kernels.constants import (
 from fastfit.regression.multiple.designs import EPSILON, Design, lowered
 from fastfit.regression.multiple.products import Rows
 from fastfit.regression.multiple.solving import Solution
-from fastfit.states.coordinates import has_long_integers
 from fastfit.states.scatter_reading import read_block
 from fastfit.states.scatter_sums import Sums, merged
 
@@ -86,7 +85,7 @@ class PolynomialDesign(Design):
         self.boosts: np.ndarray | None = None  # the exponents by which x is raised
         least, most = self._ends()
         sizes = np.maximum(-least, most)
-        if has_long_integers(table.parts[0]) and (sizes >= EXACT_INTEGERS / 2).any():
+        if table.parts[0].is_wide and (sizes >= EXACT_INTEGERS / 2).any():
             self.origins = spanning(least, most)[0]
             least, most = self._ends()
         elif (tiny := (sizes < _TINY) & (least < most)).any():
@@ -175,7 +174,7 @@ class PolynomialDesign(Design):
 
     def residual_sums(self, solution: Solution, models: np.ndarray) -> Doubled:
         b, exponents = len(self.numbers), solution.all_exponents()
-        anchors = solution.means[:, :, 0, -1:] if has_long_integers(self.table.parts[1]) else None
+        anchors = solution.means[:, :, 0, -1:] if self.table.parts[1].is_wide else None
         of_columns, of_y = -exponents[:, 0, :-1], -exponents[..., -1:]
         models = _unscaled_series(models, exponents)
         if anchors is not None:

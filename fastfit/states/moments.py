@@ -1,22 +1,17 @@
 """Moments: the state of a stream of pairs."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 
-from fastfit.backends import select
+from fastfit.inputs.arguments import check_axis, pair_source, reduced_axes
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.labels import pack_labels, unpack_labels
-from fastfit.inputs.pairs import Axis, check_axis
-from fastfit.kernels import constants as field
+from fastfit.inputs.times import Kind
+from fastfit.kernels import constants as row
 from fastfit.states.archive import FilePath, write_state
-from fastfit.states.coordinates import Recipe
-from fastfit.states.lines import Lines, Summary
-from fastfit.states.series import add_series
-from fastfit.states.shortcut import if_short, plain_summary, short_length
-from fastfit.states.summing import plan, recipe_for, summarise, summarise_slabs
-
-_SETTINGS = ("log", "nan_policy", "nonpositive", "time_unit")
+from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
+from fastfit.typing import Axis, Count, Data, Field, Floats, NanPolicy, Nonpositive, TimeUnit
 
 
 class Moments:
@@ -35,46 +30,37 @@ class Moments:
         *,
         log: Literal["y", "xy"] | None = None,
         axis: Axis = 0,
-        nan_policy: str = "raise",
-        nonpositive: str = "raise",
-        time_unit: str = "s",
+        nan_policy: NanPolicy = "raise",
+        nonpositive: Nonpositive = "raise",
+        time_unit: TimeUnit = "s",
     ) -> None:
         check_choice(log, "log", (None, "y", "xy"))
-        self._recipe = recipe_for(log or "", nan_policy, nonpositive, time_unit)._replace(
-            finite=True
-        )
         check_axis(axis)
+        self._options = FitOptions(log or "", nan_policy, nonpositive, time_unit).checked()
         self._axis = axis
-        self._summary: Summary | None = None
+        self._state = PairState.empty()  # its table is written in place, and never shared
         self.columns: dict[str, str] | None = None
 
-    def update(self, x: Any, y: Any, *, weights: Any = None, by: Any = None) -> Self:
+    def update(
+        self, x: Data, y: Data, *, weights: Data | None = None, by: Data | None = None
+    ) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
-        if not type(x) is type(y) is np.ndarray:
-            x, y = if_short(x, "x"), if_short(y, "y")
-        if by is None and (length := short_length(y, self._axis)):
-            summary = self._summary or Summary(Lines.empty())
-            table, exponents = summary.lines
-            fits = table.ndim == 1 and exponents is None
-            if fits and add_series(table, x, y, weights, self._recipe, select(length)):
-                self._summary = summary
-                return self
-        given = x, y, weights, by, self._axis, self._recipe
-        summary = plain_summary(*given) or summarise_slabs(*given) or summarise(plan(*given))
-        if self._summary is None and summary.lines.exponents is None:  # nobody else holds it
-            self._summary = Summary(
-                Lines(np.ascontiguousarray(summary.lines.table)), summary.groups
-            )
-        else:
-            self._absorb(summary)
+        options, axis = self._options, self._axis
+        state = plain_pair(x, y, weights, by, axis, options)
+        if state is None:
+            policy = options.nan_policy
+            source = pair_source(x, y, weights=weights, by=by, axis=axis, nan_policy=policy)
+            summed = len(reduced_axes(axis, len(source.shape)))
+            state = accumulate(source, summed, options, finite=True)
+        self._merge(state, is_shared=False)
         return self
 
-    def _absorb(self, other: Summary) -> None:
-        mine = self._summary
-        if mine is not None and _layout(mine) == _layout(other):
-            self._summary = mine.absorb(other)
-        elif mine is None or _is_void(mine):
-            self._summary = Summary(other.lines.copy(), other.groups)
+    def _merge(self, other: PairState, is_shared: bool = True) -> None:
+        mine = self._state
+        if _layout(mine) == _layout(other):
+            self._state = mine.merge(other)
+        elif _is_void(mine):
+            self._state = other.copy() if is_shared else other.map(np.ascontiguousarray)
         elif not _is_void(other):
             raise ValueError(
                 f"cannot merge {_describe(other)} into a state of {_describe(mine)}: "
@@ -90,162 +76,143 @@ class Moments:
                 raise ValueError(f"cannot merge states with {name}={ours!r} and {name}={theirs!r}")
         if self.columns and other.columns and self.columns != other.columns:
             raise ValueError(f"cannot merge states of columns {self.columns} and {other.columns}")
-        merged = (other if self._summary is None else self).__copy__()
+        first, second = (other, self) if self._is_new else (self, other)
+        merged = first.__copy__()
         merged.columns = self.columns or other.columns
-        if self._summary is not None and other._summary is not None:
-            merged._absorb(other._summary)
+        if not second._is_new:
+            merged._merge(second._state)
         return merged
 
     def __radd__(self, zero: int) -> "Moments":
         """So that sum(states) works."""
         return self.__copy__() if isinstance(zero, int) and zero == 0 else NotImplemented
 
-    def __copy__(self) -> "Moments":
-        return _restored(self._recipe, self._axis, self._summary, self.columns)
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _state=self._state.copy())
+        return twin
 
-    def _snapshot(self) -> Summary:
-        """A copy that later updates leave alone."""
-        return Summary(self._lines.copy(), self.groups)
-
-    @property
-    def _lines(self) -> Lines:
-        return Lines.empty() if self._summary is None else self._summary.lines
+    def __setstate__(self, fields: dict[str, object]) -> None:
+        vars(self).update(fields)
+        self._state = self._state.copy()  # a pickle's table may be shared or read-only
 
     @property
-    def log(self) -> str | None:
+    def _is_new(self) -> bool:
+        return self._state.kinds is None and _is_void(self._state)
+
+    @property
+    def log(self) -> Literal["y", "xy"] | None:
         """Which variables enter as logarithms: None, "y" or "xy"."""
-        return self._recipe.log or None
+        return self._options.log or None
 
     @property
-    def time_unit(self) -> str:
+    def time_unit(self) -> TimeUnit:
         """The unit in which dates and durations are measured."""
-        return self._recipe.time_unit
+        return self._options.time_unit
 
     @property
     def groups(self) -> np.ndarray | None:
         """The sorted labels, if the state was updated with `by`."""
-        groups = None if self._summary is None else self._summary.groups
-        return None if groups is None else groups.copy()
+        return None if self._state.groups is None else self._state.groups.copy()
 
     @property
-    def n(self) -> Any:
+    def n(self) -> Count:
         """The number of pairs."""
-        return self._lines.table[field.COUNT].astype(np.int64)
+        counts: Count = self._state.table[row.COUNT].astype(np.int64)
+        return counts
 
     @property
-    def weight(self) -> Any:
+    def weight(self) -> Field:
         """The sum of the weights."""
-        return self._lines.unscaled(self._lines.table[field.WEIGHT].copy(), w=1)
+        weight: Field = self._state.table[row.WEIGHT].copy()
+        return self._state.unscaled(weight, w=1)
 
     @property
-    def mean(self) -> np.ndarray:
+    def mean(self) -> Floats:
         """The weighted means of x and y, in the last axis."""
-        lines = self._lines
-        x, y = lines.unscaled(lines.table[field.X], x=1), lines.unscaled(lines.table[field.Y], y=1)
-        return np.where(self.n[..., None] > 0, np.stack([x, y], axis=-1), np.nan)
+        state = self._state
+        x, y = state.unscaled(state.table[row.X], x=1), state.unscaled(state.table[row.Y], y=1)
+        return np.where(np.expand_dims(self.n, -1) > 0, np.stack([x, y], axis=-1), np.nan)
 
     @property
-    def matrix(self) -> np.ndarray:
+    def matrix(self) -> Floats:
         """The weighted, centred sums of products, in the last two axes."""
         return self._products(1.0, w=1)
 
-    def cov(self, ddof: float = 1) -> np.ndarray:
+    @np.errstate(all="ignore")
+    def cov(self, ddof: float = 1) -> Floats:
         """The covariance matrix: `matrix` / (n - ddof), with the weights scaled to a mean of 1."""
-        n, weight = self.n, self._lines.table[field.WEIGHT]
-        with np.errstate(all="ignore"):
-            return self._products(np.where(n > ddof, weight * (n - ddof) / n, np.nan), w=0)
+        n, weight = self.n, self._state.table[row.WEIGHT]
+        return self._products(np.where(n > ddof, weight * (n - ddof) / n, np.nan), w=0)
 
-    def _products(self, divisor: Any, w: int) -> np.ndarray:
-        lines = self._lines
-        xx = lines.unscaled(lines.squares(0) / divisor, x=2, w=w)
-        xy = lines.unscaled(lines.squares(0) * lines.table[field.TILT] / divisor, x=1, y=1, w=w)
-        return _symmetric(xx, xy, lines.unscaled(lines.squares(1) / divisor, y=2, w=w))
+    def _products(self, divisor: float | Floats, w: int) -> Floats:
+        state = self._state
+        xx = state.unscaled(state.squares(0) / divisor, x=2, w=w)
+        xy = state.unscaled(state.squares(0) * state.table[row.TILT] / divisor, x=1, y=1, w=w)
+        return _symmetric(xx, xy, state.unscaled(state.squares(1) / divisor, y=2, w=w))
 
-    def corr(self) -> np.ndarray:
+    def corr(self) -> Floats:
         """The correlation matrix; NaN for a variable that is constant."""
-        xx, yy = (np.where(self._lines.squares(axis) > 0, 1.0, np.nan) for axis in (0, 1))
-        return _symmetric(xx, self._lines.table[field.RVALUE], yy)
+        xx, yy = (np.where(self._state.squares(axis) > 0, 1.0, np.nan) for axis in (0, 1))
+        return _symmetric(xx, self._state.table[row.RVALUE], yy)
 
     def __repr__(self) -> str:
-        held = (
-            "empty"
-            if self._summary is None
-            else f"{self.n.sum()} pairs in {_describe(self._summary)}"
-        )
+        held = "empty" if self._is_new else f"{self.n.sum()} pairs in {_describe(self._state)}"
         return f"<Moments: {held}{f', log={self.log!r}' if self.log else ''}>"
 
     def save(self, path: FilePath) -> None:
         """Write the state to `path`, whole or not at all. `fastfit.load` reads it."""
-        arrays: dict[str, Any] = {name: getattr(self._recipe, name) for name in _SETTINGS}
-        arrays["axis"] = self._axis
+        table, exponents, groups, kinds = self._state
+        arrays: dict[str, object] = {**self._options._asdict(), "axis": self._axis}
         arrays["columns"] = list(self.columns.items()) if self.columns else None
-        if self._summary is not None:
-            (table, exponents), groups = self._summary
-            arrays |= {"table": table, "exponents": exponents}
+        if not self._is_new:
+            arrays |= {"table": table, "exponents": exponents, "kinds": kinds}
             arrays |= {} if groups is None else pack_labels(groups, "groups")
         write_state(path, "Moments", arrays)
 
     @classmethod
     def _from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Moments":
-        settings: dict[str, Any] = {name: str(arrays[name]) for name in _SETTINGS}
+        log, *others = (arrays[name].item() for name in FitOptions._fields)
         axis = arrays["axis"].tolist() if "axis" in arrays else None
-        settings |= {
-            "log": settings["log"] or None,
-            "axis": tuple(axis) if isinstance(axis, list) else axis,
-        }
-        state = cls(**settings)
+        moments = cls(
+            log=log or None,
+            axis=tuple(axis) if isinstance(axis, list) else axis,
+            **dict(zip(FitOptions._fields[1:], others, strict=True)),
+        )
         if "columns" in arrays:
-            state.columns = dict(arrays["columns"].astype(str).tolist())
+            moments.columns = dict(arrays["columns"].astype(str).tolist())
         if "table" in arrays:
-            table, exponents, groups = (
-                arrays["table"],
-                arrays.get("exponents"),
-                unpack_labels(arrays, "groups"),
-            )
-            lines = Lines(
-                table.astype(np.float64, casting="equiv", order="C"),
+            exponents, groups = arrays.get("exponents"), unpack_labels(arrays, "groups")
+            moments._state = state = PairState(
+                arrays["table"].astype(np.float64, casting="equiv", order="C"),
                 None if exponents is None else exponents.astype(np.int32, casting="equiv"),
+                groups,
+                tuple(arrays["kinds"].tolist()) if "kinds" in arrays else None,
             )
             if (
-                table.shape[:1] != (field.LINE_FIELDS,)
-                or lines.all_exponents().shape != (3, *lines.shape)
-                or (groups is not None and (groups.ndim != 1 or groups.shape != lines.shape))
+                state.table.shape[:1] != (row.LINE_FIELDS,)
+                or state.all_exponents().shape != (3, *state.shape)
+                or (groups is not None and (groups.ndim != 1 or groups.shape != state.shape))
+                or (state.kinds and [k in get_args(Kind) for k in state.kinds] != [True, True])
             ):
                 raise ValueError("its arrays do not fit together")
-            state._summary = Summary(lines, groups)
-        return state
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (self._recipe, self._axis, self._summary, self.columns)
+        return moments
 
 
-def _restored(
-    recipe: Recipe, axis: Axis, summary: Summary | None, columns: dict[str, str] | None
-) -> Moments:
-    """A state with a table of its own: it is written in place, and a pickle's may be shared."""
-    state = Moments.__new__(Moments)
-    state._recipe, state._axis, state._summary = recipe, axis, None
-    state.columns = columns
-    if summary is not None:
-        state._absorb(summary)
-    return state
+def _layout(state: PairState) -> tuple[int, ...] | None:
+    return state.shape if state.groups is None else None
 
 
-def _layout(summary: Summary) -> tuple[int, ...] | None:
-    return summary.lines.shape if summary.groups is None else None
-
-
-def _is_void(summary: Summary) -> bool:
+def _is_void(state: PairState) -> bool:
     """Whether it has seen nothing that would tell its layout."""
-    single = summary.groups is None and not summary.lines.shape
-    return not summary.lines.table[field.COUNT].any() and (single or summary.lines.shape == (0,))
+    return state.shape in ((), (0,)) and not state.table[row.COUNT].any()
 
 
-def _describe(summary: Summary) -> str:
-    if summary.groups is not None:
-        return f"{len(summary.groups)} groups"
-    return f"a batch of shape {summary.lines.shape}" if summary.lines.shape else "one series"
+def _describe(state: PairState) -> str:
+    if state.groups is not None:
+        return f"{len(state.groups)} groups"
+    return f"a batch of shape {state.shape}" if state.shape else "one series"
 
 
-def _symmetric(xx: Any, xy: Any, yy: Any) -> np.ndarray:
+def _symmetric(xx: Floats, xy: Floats, yy: Floats) -> Floats:
     return np.stack([np.stack([xx, xy], axis=-1), np.stack([xy, yy], axis=-1)], axis=-2)

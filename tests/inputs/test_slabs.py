@@ -37,7 +37,7 @@ def test_lines_of_columns_in_pieces(backend, hold):
         expected = ff.linregress(X, Y, nan_policy="omit", **options)
         assert_allclose([found.slope, found.n], [expected.slope, expected.n], rtol=1e-11)
     assert np.isnan(ff.linregress(x, y).slope)
-    with pytest.raises(ValueError, match=f"y has {np.isnan(Y).sum()} missing"):
+    with pytest.raises(ValueError, match=f"y contains NaN .*, and {np.isnan(Y).sum() - 1} more"):
         ff.Moments().update(x, y)
     with pytest.raises(ValueError, match="same length"):
         ff.linregress(X[1:], y)

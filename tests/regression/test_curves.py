@@ -45,9 +45,9 @@ def test_a_factor_out_of_range_is_nan_and_predictions_stay_right(method):
 def test_values_without_a_logarithm(method):
     y = Y[0].copy()
     y[[3, 7]] = 0, -1
-    with pytest.raises(ValueError, match=r"y has 2 zero or negative values.* 0.0 at index 3"):
+    with pytest.raises(ValueError, match=r"y contains 0.0 .row 3., and 1 more"):
         ff.expfit(X, y, method=method)
-    with pytest.raises(ValueError, match=r"x has 1 zero or negative value, .* at index 0:"):
+    with pytest.raises(ValueError, match=r"x contains 0.0 .index 0, 0."):
         ff.powerfit(X - 1, Y, axis=1, method=method)
     right = ff.powerfit(X[y > 0], y[y > 0], method=method).k
     assert_allclose(ff.powerfit(X, y, nonpositive="omit", method=method).k, right)

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -125,10 +126,13 @@ def test_without_an_axis_arrays_pair_up_flat():
         ff.linregress(x[:, None], y[:5], axis=None)
 
 
-def test_rows_without_a_label_raise_nothing():
+def test_rows_without_a_label_are_skipped_unless_the_policy_is_to_raise():
     labels = ["a", "a", "a", None]
     assert_allclose(ff.powerfit([1, 2, 3, 0], [1, 4, 9, 0], by=labels).k, [2])
-    assert ff.linregress([1, 2, 3, np.nan], [0] * 4, by=labels, nan_policy="raise").n == [3]
+    assert ff.linregress([1, 2, 3, np.nan], [0] * 4, by=labels).n == [3]
+    for refusing in (partial(ff.linregress, nan_policy="raise"), ff.Moments().update):
+        with pytest.raises(ValueError, match=r"missing label \(row 3\)"):
+            refusing([1, 2, 3, 4], [0] * 4, by=labels)
 
 
 def test_predictions_over_many_chunks():
@@ -145,7 +149,7 @@ def test_nan_is_skipped_per_series_or_spreads_or_is_refused():
     fit = ff.linregress(x, y, nan_policy="omit")
     assert_array_equal(fit.n, [20, 19, 20])
     assert_allclose(fit.stderr[1], exact_line(np.delete(x[:, 1], 4), np.delete(y[:, 1], 4)).stderr)
-    with pytest.raises(ValueError, match=r"y has 1 missing .* at index 4, 1: nan_policy='omit'"):
+    with pytest.raises(ValueError, match=r"y contains NaN .index 4, 1.: .*nan_policy='omit'"):
         ff.linregress(x, y, nan_policy="raise")
     assert ff.linregress(x, np.ma.masked_invalid(y), nan_policy="raise").n[1] == 19
     assert ff.linregress([1, 2, None, 4], [2, 4, 0, 8], nan_policy="omit").slope == 2
@@ -238,7 +242,7 @@ def test_results_are_immutable_and_hold_no_input():
         ({"y": [[1, 2], [3], [4]]}, ValueError, "rectangular"),
         ({"axis": 1}, ValueError, "axis 1 is out of bounds"),
         ({"axis": "rows"}, TypeError, "axis must be"),
-        ({"weights": [1, -2, -1]}, ValueError, "2 negative values, the first being -2 at index 1"),
+        ({"weights": [1, -2, -1]}, ValueError, "weights contains -2.0 .row 1., and 1 more"),
         ({"weights": np.ones(2)}, ValueError, "weights has shape"),
         ({"by": [1, 2]}, ValueError, "by"),
         ({"y": np.ones((3, 2)), "by": [1, 2, 3]}, ValueError, "1-D"),

@@ -40,9 +40,9 @@ def test_slabs_that_need_care_join_those_that_do_not():
     law = ff.powerfit(x, y, nonpositive="omit")
     assert law.n == ROWS - 2
     assert_allclose(law.k, two_passes(np.log(x[y > 0]), np.log(y[y > 0]))[0], 1e-12)
-    with pytest.raises(ValueError, match=r"2 zero or negative values.*index 400000"):
+    with pytest.raises(ValueError, match=r"row 400000., and 1 more: it has no logarithm"):
         ff.powerfit(x, y)
-    with pytest.raises(ValueError, match=r"1 negative value.*index 599999"):
+    with pytest.raises(ValueError, match=r"weights contains -1.0 .row 599999.:"):
         ff.linregress(x, x, weights=y)
 
 

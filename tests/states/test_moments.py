@@ -74,9 +74,9 @@ def test_sums_copies_and_results_do_not_follow_later_updates():
 @pytest.mark.parametrize(
     ("chunk", "message"),
     [
-        ({"y": np.where(X > 4, np.nan, Y)}, "missing"),
-        ({"x": np.where(X > 4, np.inf, X)}, "infinite"),
-        ({"y": -Y}, "40 zero or negative"),
+        ({"y": np.where(X > 4, np.nan, Y)}, "NaN"),
+        ({"x": np.where(X > 4, np.inf, X)}, "infinity"),
+        ({"y": -Y}, "39 more: it has no logarithm"),
         ({"weights": -W}, "negative"),
         ({"y": np.c_[Y, Y]}, r"batch of shape \(2,\) into a state of one series"),
         ({"by": X > 3}, "2 groups"),
@@ -116,7 +116,11 @@ def test_save_and_load(tmp_path, make):
     make().save(tmp_path / "state")
     assert [path.name for path in tmp_path.iterdir()] == ["state"]
     loaded, state = ff.load(tmp_path / "state"), make()
-    assert (loaded._recipe, loaded._axis, repr(loaded)) == (state._recipe, state._axis, repr(state))
+    assert (loaded._options, loaded._axis, repr(loaded)) == (
+        state._options,
+        state._axis,
+        repr(state),
+    )
     assert_array_equal(loaded.groups, state.groups)
     assert_array_equal((loaded + state).corr(), (state + state).corr())
 

@@ -98,7 +98,9 @@ class LinearModel(Result):
     def pvalue(self) -> Any:
         """Of the two-sided t tests that each of `coef` is 0."""
         coef = self._records[:, TERMS + self._first : TERMS + self._q]
-        return self._shaped(t_pvalue(coef / self._errors(self._first, self._q), self._dof))
+        return self._shaped(
+            np.asarray(t_pvalue(coef / self._errors(self._first, self._q), self._dof))
+        )
 
     @lazy
     def r2(self) -> Any:
