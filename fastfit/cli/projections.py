@@ -225,7 +225,7 @@ def _print_json(result: "PCAResult | LDAResult", rows: "Rows") -> None:
     from fastfit.cli.sources import counts
 
     fields = result.to_dict() | {"columns_left_out": rows.left_out} | counts(rows)
-    print_json(fields | {"n": round(result.n)})
+    print_json(fields | {"n": round(float(result.n))})
 
 
 def _print_footer(rows: "Rows") -> None:

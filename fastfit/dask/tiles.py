@@ -34,8 +34,8 @@ def _joined_lines(tiles: list[PairState], grid: tuple[int, ...]) -> PairState:
 
 
 def _joined_contents(tiles: list[Contents], grid: tuple[int, ...]) -> Contents:
-    factored = any(tile.sums.factored for tile in tiles)
-    parts = [tile.sums.as_factors() if factored else tile.sums for tile in tiles]
+    factored = any(tile.state.factored for tile in tiles)
+    parts = [tile.state.as_factors() if factored else tile.state for tile in tiles]
     labels = [part.groups for part in parts if part.groups is not None]
     groups = reduce(lambda a, b: join_labels(a, b)[0], labels) if labels else None
     owners = _block([np.full(tile.batch, k) for k, tile in enumerate(tiles)], grid)

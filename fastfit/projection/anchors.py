@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.states.applying import Map, Piece
+from fastfit.states.applying import Map, MapChunk
+from fastfit.states.scale import scaled
+from fastfit.typing import Floats
 
 _REACH = 2.0**23  # deviations within which scores keep nine digits
 
@@ -13,19 +15,19 @@ class Anchor(NamedTuple):
     """One class of each member."""
 
     model: Map  # rows -> their scores around its mean
-    score: np.ndarray  # (*batch, k): its own score
-    classes: np.ndarray  # (*batch, K, k): those of all classes around it
+    score: Floats  # (*batch, k): its own score
+    classes: Floats  # (*batch, K, k): those of all classes around it
 
 
-def anchors(model: Map, means: np.ndarray, priors: np.ndarray, scores: np.ndarray) -> list[Anchor]:
+def anchors(model: Map, means: Floats, priors: Floats, scores: Floats) -> list[Anchor]:
     """So many that each class with a prior is in reach of one. Means are (*batch, K, 2, p)."""
-    powers = 0 if model.exponents is None else model.exponents[..., None, None, :]
+    powers = None if model.exponents is None else model.exponents[..., None, None, :]
     found: list[Anchor] = []
-    waiting, scaled = priors > 0, np.ldexp(means, -powers)
+    waiting, tame = priors > 0, scaled(means, powers)
     while not found or waiting.any():
         chosen = np.where(waiting, priors, 0).argmax(axis=-1)[..., None, None, None]
         centres = np.take_along_axis(means, chosen, axis=-3)
-        classes = (scaled - np.ldexp(centres, -powers)).sum(axis=-2) @ model.axes
+        classes = (tame - scaled(centres, powers)).sum(axis=-2) @ model.axes
         classes[priors == 0] = 0
         own = np.take_along_axis(scores, chosen[..., 0], axis=-2)[..., 0, :]
         around = model._replace(centres=centres[..., 0, :, :], bounded=False)
@@ -34,33 +36,33 @@ def anchors(model: Map, means: np.ndarray, priors: np.ndarray, scores: np.ndarra
     return found
 
 
-def from_nearest(piece: Piece, anchors: list[Anchor]) -> tuple[np.ndarray, np.ndarray]:
+def from_nearest(chunk: MapChunk, anchors: list[Anchor]) -> tuple[Floats, np.ndarray]:
     """The scores (b, rows, k) around the nearest anchor of each row, and its number (b, rows)."""
-    scores = piece.scores(model=anchors[0].model)
+    scores = chunk.scores(model=anchors[0].model)
     nearest, least = np.zeros(scores.shape[:2], np.intp), np.abs(scores).max(axis=-1)
     for number, anchor in enumerate(anchors[1:], 1):
-        others = piece.scores(model=anchor.model)
+        others = chunk.scores(model=anchor.model)
         closer = (distances := np.abs(others).max(axis=-1)) < least
         scores[closer], nearest[closer], least[closer] = others[closer], number, distances[closer]
-    piece.refuse(np.isinf(least))
+    chunk.refuse(np.isinf(least))
     return scores, nearest
 
 
 def distant_logits(
-    piece: Piece, anchors: list[Anchor], priors: np.ndarray, out: np.ndarray | None
-) -> np.ndarray:
+    chunk: MapChunk, anchors: list[Anchor], priors: Floats, out: Floats | None
+) -> Floats:
     """The log posteriors (b, rows, K), up to a constant per row."""
-    (scores, nearest), logs = from_nearest(piece, anchors), np.log(piece.own(priors))
+    (scores, nearest), logs = from_nearest(chunk, anchors), np.log(chunk.own(priors))
     out = np.empty((*nearest.shape, logs.shape[-1])) if out is None else out
     for number in np.unique(nearest):
         rows = np.flatnonzero((nearest == number).any(axis=0))
-        logits = _logits(scores[:, rows], piece.own(anchors[number].classes), logs)
+        logits = _logits(scores[:, rows], chunk.own(anchors[number].classes), logs)
         out[:, rows] = np.where(nearest[:, rows, None] == number, logits, out[:, rows])
-    piece.refuse(~np.isfinite(out.max(axis=-1)) & ~np.isnan(scores[..., 0]))
+    chunk.refuse(~np.isfinite(out.max(axis=-1)) & ~np.isnan(scores[..., 0]))
     return out
 
 
-def _logits(scores: np.ndarray, classes: np.ndarray, logs: np.ndarray) -> np.ndarray:
+def _logits(scores: Floats, classes: Floats, logs: Floats) -> Floats:
     """Measured from the class nearest to each row, no large terms cancel among its neighbours."""
     logits = scores @ classes.mT + (logs - np.vecdot(classes, classes) / 2)[:, None]
     near = classes[np.arange(len(classes))[:, None], logits.argmax(axis=-1)]

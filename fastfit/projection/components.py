@@ -1,13 +1,12 @@
 """The result of a principal component analysis: its fields and scores."""
 
-from typing import Any
-
 import numpy as np
 
-from fastfit.inputs.rows import Names
+from fastfit.inputs.source import Names
 from fastfit.results import Result, lazy, stored
 from fastfit.states.applying import Map
-from fastfit.states.scatter_sums import as_counts, quietly
+from fastfit.states.scatter_state import as_counts, quietly
+from fastfit.typing import Count, Data, Field, Floats, NanPolicy
 
 
 class PCAResult(Result):
@@ -20,39 +19,39 @@ class PCAResult(Result):
 
     groups: np.ndarray | None = None
     columns: Names = None
-    scale: np.ndarray | None = None  # what `standardize` divided each column by
-    components: np.ndarray  # (k, p), orthonormal rows
+    scale: Floats | None = None  # what `standardize` divided each column by
+    components: Floats  # (k, p), orthonormal rows
     whiten: bool
-    _n: Any
-    _centres: np.ndarray
-    _lengths: np.ndarray  # times _unit: the standard deviation along each component
-    _total: Any  # times _unit: the root of the total variance
-    _unit: Any
-    _nan_policy: str
+    _n: Field
+    _centres: Floats
+    _lengths: Floats  # times _unit: the standard deviation along each component
+    _total: Field  # times _unit: the root of the total variance
+    _unit: Field
+    _nan_policy: NanPolicy
 
     @stored
-    def n(self) -> Any:
+    def n(self) -> Count | Field:
         """The number of rows."""
         return as_counts(self._n)
 
     @stored
-    def mean(self) -> np.ndarray:
+    def mean(self) -> Floats:
         """(p,)"""
         return self._centres[..., 0, :]
 
     @lazy
-    def _deviations(self) -> Any:
-        return self._lengths * self._unit[..., None]
+    def _deviations(self) -> Floats:
+        return self._lengths * np.expand_dims(self._unit, -1)
 
     @lazy
-    def explained_variance(self) -> np.ndarray:
+    def explained_variance(self) -> Floats:
         """(k,): the variance along each component, with divisor n - 1."""
-        return np.square(self._lengths * self._unit[..., None])  # type: ignore[no-any-return]
+        return np.square(self._deviations)
 
     @lazy
-    def explained_variance_ratio(self) -> np.ndarray:
+    def explained_variance_ratio(self) -> Floats:
         """(k,): the share of the total variance; NaN for constant data."""
-        return np.square(self._lengths / self._total[..., None])  # type: ignore[no-any-return]
+        return np.square(self._lengths / np.expand_dims(self._total, -1))
 
     @lazy
     def _forward(self) -> Map:
@@ -61,7 +60,7 @@ class PCAResult(Result):
         divisors = [] if self.scale is None else [self.scale[..., None]]
         if self.whiten:  # a component without variance scores 0
             lengths = np.where(self._lengths == 0, np.inf, self._lengths)
-            divisors += [lengths[..., None, :], self._unit[..., None, None]]
+            divisors += [lengths[..., None, :], np.expand_dims(self._unit, (-2, -1))]
         for fractions, exponents in map(np.frexp, divisors):
             axes, powers = axes / fractions, powers - exponents
         largest = powers.max(axis=-1, where=axes != 0, initial=-2000)
@@ -69,12 +68,12 @@ class PCAResult(Result):
         axes, scales = np.ldexp(axes, powers - shifts[..., None]), -shifts if shifts.any() else None
         return Map(self._centres, axes, self.columns, self._nan_policy, "X", None, scales, True)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Data) -> Floats:
         """The scores (..., n, k) of the rows of X."""
         return self._forward(X)
 
     @quietly
-    def inverse_transform(self, scores: Any) -> np.ndarray:
+    def inverse_transform(self, scores: Data) -> Floats:
         """The rows (..., n, p) that scores stand for."""
         axes = self.components * self._deviations[..., None] if self.whiten else self.components
         if self.scale is not None:

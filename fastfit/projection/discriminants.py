@@ -1,38 +1,37 @@
 """Linear discriminant analysis."""
 
-import math
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from fastfit.backends import parallel_map, select, split
-from fastfit.inputs.checks import NAN_POLICIES, real_number, whole_number
+from fastfit.inputs.arguments import table_source
+from fastfit.inputs.checks import real_number, whole_number
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.rows import Table
-from fastfit.inputs.tables import as_table, frame_slabs
-from fastfit.kernels.constants import RANGE
+from fastfit.inputs.source import Source
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.principal import refuse_frequencies
-from fastfit.projection.separation import Fields, careful_solution, plain_solution
-from fastfit.projection.shortcut import small_lda
-from fastfit.projection.wide import Centring, column_lengths, is_wide, row_weights
-from fastfit.states.scatter import Scatter
-from fastfit.states.scatter_reading import kernels_for, summarise
-from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, quietly
+from fastfit.projection.separation import SMALL_MATRIX, Fields, Shrinkage, solve
+from fastfit.states.scatter import Contents, Scatter
+from fastfit.states.scatter_matrices import FIT_RESOLUTION
+from fastfit.states.scatter_pass import gaps, refuse_gaps, summarise
+from fastfit.states.scatter_state import quietly
+from fastfit.typing import Data, Floats, NanPolicy
 
 _BLOCK = 1 << 18  # entries of the matrices that one task solves
 
 
+@quietly
 def lda(
-    X: Any,
-    y: Any = None,
+    X: Data | Scatter,
+    y: Data | None = None,
     n_components: int | None = None,
     *,
-    priors: Any = None,
-    shrinkage: float | str | None = None,
+    priors: Data | None = None,
+    shrinkage: float | Literal["oas"] | None = None,
     ddof: float = 1,
-    frequencies: Any = None,
-    nan_policy: str = "raise",
+    frequencies: Data | None = None,
+    nan_policy: NanPolicy = "raise",
 ) -> LDAResult:
     """Fisher's discriminants of the rows of X (..., n, p) with the class labels y (n,).
 
@@ -41,43 +40,13 @@ def lda(
     n - ddof * K. `shrinkage`, a number from 0 to 1 or "oas", pulls it toward its diagonal.
     """
     count = None if n_components is None else whole_number(n_components, "n_components")
-    shrinkage, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")
-    plain = priors is None and frequencies is None and nan_policy in NAN_POLICIES
-    if plain and (small := small_lda(X, y, count, shrinkage, ddof, nan_policy)):
-        return small
-    return _planned(X, y, count, priors, shrinkage, ddof, frequencies, nan_policy)
-
-
-@quietly
-def _planned(
-    X: Any, y: Any, count: int | None, priors: Any, shrinkage: float | str, ddof: float,
-    frequencies: Any, nan_policy: str,
-) -> LDAResult:  # fmt: skip
-    if y is not None and (slabs := frame_slabs(X, y, frequencies)):
-        per_row = {"by": y, "frequencies": frequencies}
-        X = Scatter(nan_policy=nan_policy)._update_by_slabs(X, slabs, per_row, pooled=True)
-        y = frequencies = None
-    if isinstance(X, Scatter):
-        refuse_frequencies(frequencies)
-        (sums, batch, names), nan_policy = X._contents, X.nan_policy
-        if y is not None:
-            raise TypeError("y cannot go with a state: pass the classes to its update() as by=")
-        if sums.groups is None:
-            raise ValueError("lda needs a state with classes: pass them to its update() as by=")
-    else:
-        table = as_table(X, frequencies=frequencies, by=y, nan_policy=nan_policy, by_title="y")
-        if table.labels is None:
-            raise TypeError("lda needs y, the class of each row")
-        batch, names = table.batch, table.names
-        if not all(batch):
-            raise ValueError(f"lda needs rows, but X is an empty batch of shape {batch}")
-        wide = is_wide(table)
-        sums = (
-            _wide_sums(table) if wide else summarise(table, pooled=True, resolution=FIT_RESOLUTION)
-        )
-    (members, classes), p = sums.counts.shape, sums.means.shape[-1]
-    assert sums.groups is not None
-    if len(seen := sums.groups[sums.counts.any(axis=0)]) < 2:
+    pull, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")
+    state, batch, names, blamed = _contents(X, y, frequencies, nan_policy)
+    refuse_gaps(blamed)
+    if state.groups is None:
+        raise ValueError("lda needs a state with classes: pass them to its update() as by=")
+    (members, classes), p = state.counts.shape, state.p
+    if len(seen := state.groups[state.counts.any(axis=0)]) < 2:
         found = f"only one class, {seen.tolist()[0]!r}" if len(seen) else "no class"
         raise ValueError(f"lda needs at least two classes, but y has {found}")
     most = min(classes - 1, p)
@@ -86,35 +55,59 @@ def _planned(
             f"n_components must be at most {most} for {classes} classes and {p} columns, "
             f"not {count}"
         )
-    given, sums = _checked_priors(priors, sums.groups), sums.as_pooled()
-    kernels = select(sums.means.size * p)
+    given, pooled = _checked_priors(priors, state.groups), state.as_pooled()
+    kernels = select(state.means.size * p)
 
     def task(block: slice) -> Fields:
-        own = sums if len(blocks) == 1 else sums.picked(block)
-        fields = plain_solution(own, given, shrinkage, ddof, kernels)
-        return fields or careful_solution(own, given, shrinkage, ddof, alone=not batch)
+        return solve(pooled.picked(block), given, pull, ddof, kernels, alone=not batch)
 
     blocks = split(members, max(1, _BLOCK // (p * (p + classes))))
-    parts = parallel_map(task, blocks) if p <= 64 else list(map(task, blocks))
+    parts = parallel_map(task, blocks) if p <= SMALL_MATRIX else list(map(task, blocks))
     return LDAResult(
-        classes=sums.groups, columns=names, _count=count or most, _sums=sums, _batch=batch,
-        _nan_policy=nan_policy, _fields=Fields(*map(np.concatenate, zip(*parts, strict=True))),
+        classes=state.groups, columns=names, _count=count or most, _state=pooled, _batch=batch,
+        _nan_policy=X.nan_policy if isinstance(X, Scatter | Source) else nan_policy,
+        _fields=Fields(*map(np.concatenate, zip(*parts, strict=True))),
     )  # fmt: skip
 
 
-def _checked_shrinkage(shrinkage: Any) -> float | str:
-    if shrinkage is None or (isinstance(shrinkage, str) and shrinkage == "oas"):
-        return shrinkage or 0.0
-    if isinstance(shrinkage, str) or not 0 <= real_number(shrinkage, "shrinkage") <= 1:
+def _contents(
+    X: Data | Scatter, y: Data | None, frequencies: Data | None, nan_policy: NanPolicy
+) -> Contents:
+    """Those of a state, or of one pass over the rows."""
+    if isinstance(X, Scatter):
+        refuse_frequencies(frequencies)
+        if y is not None:
+            raise TypeError("y cannot go with a state: pass the classes to its update() as by=")
+        return X._contents
+    source = (
+        X
+        if isinstance(X, Source)
+        else table_source(X, frequencies=frequencies, by=y, nan_policy=nan_policy, by_title="y")
+    )
+    if source.labels is None:
+        raise TypeError("lda needs y, the class of each row")
+    if not all(source.batch):
+        raise ValueError(f"lda needs rows, but X is an empty batch of shape {source.batch}")
+    state = summarise(source, pooled=True, resolution=FIT_RESOLUTION)
+    blamed = frozenset[str]() if state.counts.any() else gaps(source)
+    return Contents(state, source.batch, source.names, blamed)
+
+
+def _checked_shrinkage(shrinkage: object) -> Shrinkage:
+    if isinstance(shrinkage, str) and shrinkage == "oas":
+        return "oas"
+    if shrinkage is None:
+        return 0.0
+    if isinstance(shrinkage, str) or not 0 <= (pull := real_number(shrinkage, "shrinkage")) <= 1:
         raise ValueError(f"shrinkage must be a number from 0 to 1 or 'oas', not {shrinkage!r}")
-    return float(shrinkage)
+    return pull
 
 
-def _checked_priors(priors: Any, labels: np.ndarray) -> np.ndarray | None:
+def _checked_priors(priors: object, labels: np.ndarray) -> Floats | None:
     if priors is None:
         return None
     classes = len(labels)
-    if hasattr(priors, "keys"):  # a dict, or a Series such as value_counts(), in any order
+    if hasattr(priors, "items"):  # a dict, or a Series such as value_counts(), in any order
         named = dict(priors.items())
         if named.keys() == set(labels.tolist()):
             priors = [named[label] for label in labels.tolist()]
@@ -135,29 +128,3 @@ def _checked_priors(priors: Any, labels: np.ndarray) -> np.ndarray | None:
             f"not {shares.tolist()}"
         )
     return shares
-
-
-def _wide_sums(table: Table) -> Sums:
-    """Pooled sums whose factor is not triangular: it is the n rows minus their class means."""
-    assert table.labels is not None
-    codes = table.labels.encode(slice(0, table.n), kernels_for(table))
-    places, weights, b = codes.places(), row_weights(table), math.prod(table.batch)
-    present = np.unique(places[(places >= 0) & weights.any(axis=0)])
-    present = present[np.argsort(codes.labels[present])]
-    counts, means = np.empty((b, len(present))), np.empty((b, len(present), 2, table.p))
-    factor = np.zeros((b, table.n, table.p))
-    powers = Centring(table, weights).tamed().powers
-    for group, place in enumerate(present):
-        rows = np.flatnonzero(places == place)
-        centring = Centring(table, weights[:, rows], rows, powers)
-        counts[:, group] = centring.weights.sum(axis=1)
-        for band in centring.bands():
-            factor[:, rows, band], means[:, group, :, band] = centring.read(band)
-        means[counts[:, group] == 0, group] = 0
-    factor[weights == 0] = 0
-    exponents = np.frexp(column_lengths(factor))[1][:, None]
-    scales = exponents if np.abs(exponents).max() >= RANGE or powers is not None else None
-    if scales is not None:
-        np.ldexp(factor, -scales, out=factor)
-        scales += 0 if powers is None else powers[:, None]
-    return Sums(counts, counts, means, factor[:, None], scales, True, codes.labels[present], True)

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastfit.kernels.constants import FAR
 from fastfit.projection.spectra import graded_svd
-from fastfit.states.scatter_sums import triangular
+from fastfit.states.scatter_matrices import triangular
+from fastfit.typing import Floats
 
 
 class Contrasts(NamedTuple):
@@ -15,11 +16,11 @@ class Contrasts(NamedTuple):
     The K - 1 rows run from the longest to the shortest, and each is accurate in itself.
     """
 
-    mixes: np.ndarray
-    rows: np.ndarray
+    mixes: Floats
+    rows: Floats
 
 
-def contrasts(means: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Contrasts:
+def contrasts(means: Floats, weights: Floats, units: Floats) -> Contrasts:
     """From the steps of a minimum spanning tree over the means (K, 2, p), after Prim.
 
     Distances count in `units` (p,), and classes of weight 0 stay outside the tree.
@@ -40,14 +41,12 @@ def contrasts(means: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Cont
     return Contrasts(mixes, upper @ steps[order])
 
 
-def shortened(rows: np.ndarray, units: np.ndarray) -> np.ndarray:
+def shortened(rows: Floats, units: Floats) -> Floats:
     """Rows with the same span, none of which is more than FAR units long in any column."""
     return rows / np.maximum(np.abs(rows / units).max(axis=1, keepdims=True) / FAR, 1)  # type: ignore[no-any-return]
 
 
-def directions(
-    found: Contrasts, white: np.ndarray, units: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def directions(found: Contrasts, white: Floats, units: Floats) -> tuple[Floats, Floats, Floats]:
     """U, s and white @ V, for the decomposition mixes @ rows @ white = U diag(s) V'."""
     # Turned to a triangle, the whitening keeps the distant columns out of the other coordinates.
     order = np.argsort(-np.abs(found.rows / units).max(axis=0), kind="stable")

@@ -1,97 +1,72 @@
-"""Principal components of wide data, through their small side."""
+"""Principal components of wide data through their small side, without a copy of the data."""
 
-from typing import Any, NamedTuple
+import math
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit.backends import Kernels, parallel_fold, parallel_map, split
+from fastfit.inputs.source import Place, Source
 from fastfit.kernels.constants import wide_scratch
-from fastfit.projection.spectra import (
-    Spectrum,
-    completed,
-    graded_svd,
-    of_products,
-    without_noise,
-)
-from fastfit.projection.wide import BAND, Centring, column_lengths
-from fastfit.states.scatter_sums import triangular
+from fastfit.projection.spectra import Spectrum, choose_solver, completed
+from fastfit.states.scatter_chunks import may_round, reals
+from fastfit.typing import Floats
+
+_BAND = 1 << 19  # values that a task converts and multiplies
 
 
-class WideFit(NamedTuple):
+class GramFit(NamedTuple):
     spectrum: Spectrum
-    means: np.ndarray  # (b, 2, p)
-    total: np.ndarray  # (b,): the length of all deviations
-    columns: np.ndarray | None  # (b, p): the columns' lengths, if they were standardised
-    powers: np.ndarray | None = None  # as in Centring: for those, or else for all lengths
+    n: Floats  # (b,)
+    means: Floats  # (b, 2, p)
+    total: Floats  # (b,): the length of all deviations
+    columns: Floats | None  # (b, p): the columns' lengths, if they were divided out
 
 
-def wide_fit(centring: Centring, k: int, standardize: bool, kernels: Kernels) -> WideFit:
-    (b, _), p = centring.weights.shape, centring.table.p
-    spectrum, columns = Spectrum(np.zeros((b, k)), np.zeros((b, k, p))), np.empty((b, p))
-    fit = WideFit(spectrum, np.empty((b, 2, p)), np.empty(b), columns if standardize else None)
-    ranks = np.minimum(np.count_nonzero(centring.weights, axis=1) - 1, k)
-    if not _from_gram(centring, max(1, ranks.max()), fit, kernels):
-        centring = centring.tamed(alike=not standardize)
-        fit = fit._replace(powers=centring.powers)
-        for member, index in enumerate(np.ndindex(centring.table.batch)):
-            _fit_with_care(centring.member(member, index), ranks[member], fit, member)
-    completed(spectrum)
-    return fit
+def gram_fit(
+    source: Source, place: Place, k: int, standardize: bool, kernels: Kernels
+) -> GramFit | None:
+    """For the centred rows C, C C' = U diag(length**2) U', and the axes are U'C / length.
+
+    Two passes, a band of columns at a time. None if some value needs care, or if the products do
+    not resolve k axes.
+    """
+    weights, p = _frequencies(source, place), source.p
+    (b, n), bands = weights.shape, split(p, max(_BAND // weights.size, source.n), 8)
+    means, columns = np.empty((b, 2, p)), np.empty((b, p)) if standardize else None
+
+    def multiply(band: slice, mixes: Floats | None, out: Floats) -> Floats:
+        chunk, lengths = (
+            source.picked(band).chunk(place),
+            None if columns is None else columns[:, band],
+        )
+        own = means[..., band]
+        sound = kernels.wide_products(
+            reals(chunk), weights, mixes, own, lengths, out, wide_scratch(n)
+        )
+        return out if sound and not may_round(chunk, own[:, 0]) else np.full(out.shape, np.nan)
+
+    grams = parallel_fold(lambda band: multiply(band, None, np.empty((b, n, n))), bands, add)
+    rank = max(1, min(int(np.count_nonzero(weights, axis=1).max()) - 1, k))
+    if np.isnan(grams).any():
+        return None
+    small = choose_solver(grams.shape, factored=False)(grams, rank, kernels)
+    if small is None or not small.lengths.all():
+        return None
+    lengths, axes = np.zeros((b, k)), np.zeros((b, k, p))
+    lengths[:, :rank], mixes = small.lengths, small.axes / small.lengths[..., None]
+    parallel_map(lambda band: multiply(band, mixes, axes[:, :rank, band]), bands)
+    total = np.sqrt(np.einsum("bii->b", grams))
+    return GramFit(completed(Spectrum(lengths, axes)), weights.sum(axis=1), means, total, columns)
 
 
-def _from_gram(centring: Centring, k: int, fit: WideFit, kernels: Kernels) -> bool:
-    """Fill the fit, if C C' = U diag(length**2) U' resolves k axes: they are U'C / length."""
-    table, weights, (b, n) = centring.table, centring.weights, centring.weights.shape
-    most = max(table.p // 4, BAND // weights.size) if table.is_direct else 0
-    bands = split(table.p, max(min(most, 8 * BAND // weights.size), BAND // weights.size, n), 8)
-
-    def run(band: slice, mixes: np.ndarray | None, out: np.ndarray) -> Any:
-        x, means = table.columns(band).values(slice(None)).joined(), fit.means[..., band]
-        lengths = None if fit.columns is None else fit.columns[:, band]
-        sound = kernels.wide_products(x, weights, mixes, means, lengths, out, wide_scratch(n))
-        return out if sound else np.nan
-
-    grams = parallel_fold(lambda band: run(band, None, np.empty((b, n, n))), bands, np.add)
-    if np.isnan(grams).any() or table.needs_anchor(fit.means[:, 0]) is not None:
-        return False
-    fit.total[:] = np.sqrt(np.einsum("bii->b", grams))
-    if (small := of_products(grams, k, kernels)) is None or not small.lengths.all():
-        return False
-    fit.spectrum.lengths[:, :k], mixes = small.lengths, small.axes / small.lengths[..., None]
-    parallel_map(lambda band: run(band, mixes, fit.spectrum.axes[:, :k, band]), bands)
-    return True
-
-
-def _fit_with_care(centring: Centring, rank: int, fit: WideFit, member: int) -> None:
-    sizes, standardize = np.empty(centring.table.p), fit.columns is not None
-    for band in centring.bands():
-        deviations, fit.means[member, None, :, band] = centring.read(band)
-        sizes[band] = column_lengths(deviations)[0]
-    if fit.columns is not None:
-        fit.columns[member] = sizes
-    fit.total[member] = np.hypot.reduce(np.sign(sizes) if standardize else sizes)
-    if rank > 0 and 0 < fit.total[member] < np.inf:
-        longest, (lengths, axes) = 1 if standardize else sizes.max(), fit.spectrum
-        found = _unsquared(centring, rank, _nonzero(sizes) if standardize else longest, sizes)
-        lengths[member, :rank], axes[member, :rank] = found.lengths * longest, found.axes
-
-
-def _nonzero(lengths: np.ndarray) -> np.ndarray:
-    return np.where(lengths == 0, 1, lengths)
-
-
-def _unsquared(centring: Centring, k: int, units: Any, columns: np.ndarray) -> Spectrum:
-    """One member's spectrum without squaring: a QR of C', with the longest columns first."""
-    units = np.broadcast_to(units, columns.shape)
-    order = np.argsort(-columns / units, kind="stable")
-    factor = np.zeros((0, centring.table.n))
-    for band in centring.bands(order):
-        rows = (centring.read(band)[0][0] / units[band]).T
-        factor = triangular(np.concatenate([factor, rows]))
-    _, lengths, mixes = graded_svd(factor)
-    axes = np.empty((k, centring.table.p))
-    for band in centring.bands():
-        axes[:, band] = mixes[:k] @ (centring.read(band)[0][0] / units[band])
-    # A short axis has picked up the rounding of the long ones.
-    axes[:, order] = np.linalg.qr(axes[:, order].T)[0].T
-    return without_noise(Spectrum(lengths[None, :k], axes[None]), (columns / units)[None])
+def _frequencies(source: Source, place: Place) -> Floats:
+    """(b, n): 0 for a row that is skipped."""
+    b = place.flat.stop - place.flat.start
+    found, chunk = np.ones((b, source.n)), source.chunk(place)
+    if chunk.masked() is not None or source.frequencies or source.nan_policy == "omit":
+        for rows in split(source.n, math.ceil(2 * _BAND / (b * source.p))):
+            chunk = source.chunk(place._replace(rows=rows))
+            found[:, rows] = np.asarray(chunk.factors(~chunk.kept())[0]).reshape(b, -1)
+    return found

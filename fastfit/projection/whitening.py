@@ -1,16 +1,15 @@
 """The map that turns the scatter within classes into the identity, also where it is singular."""
 
-from typing import Any
-
 import numpy as np
 
-from fastfit.states.scatter_sums import cholesky, diagonals, squared_lengths, triangular
+from fastfit.states.scatter_matrices import cholesky, diagonals, squared_lengths, triangular
+from fastfit.typing import Floats
 
 _SINGULAR = 1e-12  # a length below this share of the total is taken for 0
 _FLOOR = 1e-6  # the share of its total length that a separating direction is then given
 
 
-def oas(within: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+def oas(within: Floats, freedom: Floats) -> Floats:
     """The oracle approximating shrinkage of the correlation matrix of a factor (b, r, p).
 
     Chen, Wiesel, Eldar and Hero (2010), equation 23, without its 2 / p terms as in scikit-learn.
@@ -23,7 +22,7 @@ def oas(within: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     return np.where(spread > squares + p * p, (squares + p * p) / spread, 1.0)
 
 
-def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved: bool) -> Any:
+def whitening(within: Floats, between: Floats, shrinkage: Floats, resolved: bool) -> Floats:
     """A (b, p, r) with A'WA = I, for W = within' within pulled toward its diagonal.
 
     `within` (b, rows, p) and `between` (b, classes, p) are factors of the two scatter matrices.
@@ -43,7 +42,7 @@ def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved:
             diagonals(shrunk)[...] += pull
             within = cholesky(shrunk)
         diagonals(within)[total == 0] = 1
-        return units[..., None] * np.linalg.inv(within)
+        return np.asarray(units[..., None] * np.linalg.inv(within))
     basis, lengths, _ = np.linalg.svd(np.concatenate([within, between], 1).mT, full_matrices=False)
     kept = lengths > _SINGULAR * lengths[:, :1]  # the others are constant over all rows
     stretch = np.where(pull > 0, 1, np.where(kept, 1 / lengths, 0))
@@ -59,4 +58,4 @@ def whitening(within: np.ndarray, between: np.ndarray, shrinkage: Any, resolved:
     sizes /= np.maximum(np.linalg.norm(sizes, axis=(1, 2), keepdims=True), 1e-300)
     floored = np.where(singular, _FLOOR, shares)[:, None] * np.eye(shares.shape[1])
     inverse = np.linalg.inv(triangular(np.concatenate([floored, _FLOOR * sizes], axis=1)))
-    return units[..., None] * (basis @ (turn.mT @ inverse))
+    return np.asarray(units[..., None] * (basis @ (turn.mT @ inverse)))

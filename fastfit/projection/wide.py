@@ -40,7 +40,7 @@ def column_lengths(values: np.ndarray) -> np.ndarray:
         exponents = np.frexp(np.abs(columns).max(axis=1))[1]
         columns = np.ldexp(columns, -exponents[:, None])
         lengths[odd] = np.ldexp(np.sqrt(np.vecdot(columns, columns)), exponents)
-    return lengths  # type: ignore[no-any-return]
+    return lengths
 
 
 class Centring(NamedTuple):

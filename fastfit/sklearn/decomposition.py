@@ -10,7 +10,8 @@ from fastfit.projection import pca
 from fastfit.projection.wide import is_wide
 from fastfit.sklearn.streaming import Fitted, Projection, field
 from fastfit.states.scatter import Contents, Scatter
-from fastfit.states.scatter_reading import read_sums
+from fastfit.states.scatter_pass import accumulate
+from fastfit.states.scatter_reading import source_of
 from fastfit.states.scatter_sums import FIT_RESOLUTION
 
 
@@ -51,17 +52,14 @@ class PCA(Projection):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit these rows alone. y is ignored."""
-        if state := self._by_slabs(X, None, sample_weight, reset=True):
-            self._solved(Fitted(state, self._solver(state)))
-            return self
         table = self._table(X, None, sample_weight, reset=True)
         if is_wide(table):
-            self._solved(Fitted(None, self._solver(table)), table)
+            self._solved(Fitted(None, self._solver(source_of(table))), table)
             return self
         if self.n_components is not None:
             # Collinear columns need no second pass if plain sums resolve the wanted components.
             state = Scatter()
-            state._contents = Contents(read_sums(table))
+            state._contents = Contents(accumulate(source_of(table)))
             self._solved(Fitted(state, self._solver(state)), table)
             if self.explained_variance_ratio_[-1] > FIT_RESOLUTION:
                 return self
@@ -73,9 +71,7 @@ class PCA(Projection):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows, however few. The model is that of one `fit` of all rows so far."""
         first = not self.__sklearn_is_fitted__()
-        state = None if first or sample_weight is not None else self._extended(X)
-        state = state or self._by_slabs(X, None, sample_weight, first)
-        state = state or self._updated(self._table(X, None, sample_weight, first))
+        state = self._updated(self._table(X, None, sample_weight, first))
         self._fitted = Fitted(state, self._solver(state))
         return self
 

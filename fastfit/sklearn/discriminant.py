@@ -14,7 +14,8 @@ from fastfit.projection.wide import is_wide
 from fastfit.sklearn.streaming import Fitted, Projection, field
 from fastfit.states.applying import Map
 from fastfit.states.scatter import Scatter
-from fastfit.states.scatter_sums import diagonals, widened
+from fastfit.states.scatter_reading import source_of
+from fastfit.states.scatter_sums import diagonals
 
 
 def _per_decision(terms: np.ndarray) -> np.ndarray:
@@ -76,11 +77,9 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit these rows alone."""
-        y, table = _checked_labels(y), None
-        if not (state := self._by_slabs(X, y, sample_weight, reset=True)):
-            table = self._table(X, y, sample_weight, reset=True)
-            state = None if is_wide(table) else self._updated(table)
-        self._solved(Fitted(state, self._solver(state or table)), table)
+        table = self._table(X, _checked_labels(y), sample_weight, reset=True)
+        state = None if is_wide(table) else self._updated(table)
+        self._solved(Fitted(state, self._solver(state or source_of(table))), table)
         self.classes_, self._declared = self._result.classes.copy(), None
         return self
 
@@ -91,8 +90,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
         without rows has the probability 0.
         """
         first, y = not self.__sklearn_is_fitted__(), _checked_labels(y)
-        state = self._by_slabs(X, y, sample_weight, first)
-        state = state or self._updated(self._table(X, y, sample_weight, first))
+        state = self._updated(self._table(X, y, sample_weight, first))
         declared = None if first else self._declared
         if classes is not None:
             if declared is not None and not np.array_equal(declared, np.unique(classes)):
@@ -130,10 +128,10 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
 
 def _declare(state: Scatter, classes: np.ndarray) -> None:
     """Give the state a group for each class."""
-    sums = state._contents.sums
+    sums = state._contents.state
     assert sums.groups is not None
     groups, seen, named = join_labels(sums.groups, classes)
     if len(groups) > len(classes):
         extra = np.delete(groups, named).tolist()
         raise ValueError(f"y has the labels {extra[:10]}, which are not among the given classes")
-    state._contents = state._contents._replace(sums=widened(sums, groups, seen))
+    state._contents = state._contents._replace(state=sums.with_groups(groups, seen))

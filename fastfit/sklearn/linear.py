@@ -93,7 +93,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ig
         self._precisions = np.maximum(self._precisions, precisions_of(table))
         intercept, rows = bool(self.fit_intercept), both if keep and targets.p == 1 else None
         return Fitted(
-            state, partial(_solved, state._contents.sums, intercept, self._precisions, rows)
+            state, partial(_solved, state._contents.state, intercept, self._precisions, rows)
         )
 
 

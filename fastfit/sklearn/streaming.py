@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from fastfit.inputs.rows import Table
-from fastfit.inputs.tables import as_table, frame_slabs
+from fastfit.inputs.tables import as_table
 from fastfit.states.scatter import Scatter
+from fastfit.states.scatter_reading import source_of
 
 
 class Fitted:
@@ -67,24 +68,9 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X must have rows and columns only, but has shape {X.shape}")
         return table
 
-    def _extended(self, X: Any) -> Scatter | None:
-        """A new state of the rows so far and a small array, if nothing about them needs care."""
-        if self._fitted.state is None or hasattr(self, "feature_names_in_"):
-            return None
-        state = self._fitted.state.__copy__()
-        return state if state._extend(X) else None
-
-    def _by_slabs(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> Scatter | None:
-        """A new state of the rows so far and a long frame, if that would be copied whole."""
-        if not (slabs := frame_slabs(X, y, sample_weight)):
-            return None
-        self._table(X[:1], None, None, reset)  # scikit-learn's checks
-        per_row = {"by": y, "frequencies": sample_weight}
-        return self._state()._update_by_slabs(X, slabs, per_row, pooled=y is not None)
-
     def _updated(self, table: Table) -> Scatter:
         """A new state of the rows so far and these."""
-        return self._state()._update(table, pooled=table.labels is not None)
+        return self._state()._update(source_of(table), pooled=table.labels is not None)
 
     def _state(self) -> Scatter:
         """A copy of the state of the rows so far."""

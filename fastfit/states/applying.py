@@ -2,147 +2,140 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastfit.backends import Kernels, parallel_map, select
-from fastfit.inputs.rows import Names, Table
-from fastfit.inputs.tables import as_table, frame_slabs
-from fastfit.inputs.tiling import Tile, expanded, tiles
+from fastfit.inputs.arguments import table_source
+from fastfit.inputs.source import Names, Place, Source
+from fastfit.inputs.tiling import expanded
 from fastfit.kernels.constants import padded, project_scratch
-from fastfit.states.scatter_sums import quietly
+from fastfit.states.scale import scaled, unscaled
+from fastfit.states.scatter_chunks import may_round, reals
+from fastfit.states.scatter_state import quietly
+from fastfit.typing import Data, Exponents, Flags, Floats, NanPolicy
 
-_SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 20  # values read and written
+# The values that a task reads and writes: enough to outweigh it, and few enough for the cache.
+_SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 20
 _LARGEST_FOR_KERNEL = 1 << 18  # entries of a map; BLAS is faster for more
-_HEADROOM = 512  # bits by which a row is scaled down when its sums overflow
+_HEADROOM = np.full((1, 1, 1), 512, np.int32)  # bits that come off a row whose sums overflow
 
 
 class Map(NamedTuple):
     """rows -> (rows - centre) / 2**exponents @ axes + offsets, for one model or a batch of them."""
 
-    centres: np.ndarray  # (*batch, 2, p): high and low parts
-    axes: np.ndarray  # (*batch, p, k)
+    centres: Floats  # (*batch, 2, p): high and low parts
+    axes: Floats  # (*batch, p, k)
     names: Names = None
-    nan_policy: str = "raise"
+    nan_policy: NanPolicy = "raise"
     title: str = "X"
-    offsets: np.ndarray | None = None  # (*batch, k)
-    exponents: np.ndarray | None = None  # (*batch, p)
+    offsets: Floats | None = None  # (*batch, k)
+    exponents: Exponents | None = None  # (*batch, p)
     bounded: bool = False  # a score that float64 cannot hold is an error, not infinity
 
-    def __call__(self, X: Any) -> np.ndarray:
+    def __call__(self, X: Data) -> Floats:
         """The scores (..., n, k). A 1-D X is one row."""
-        return self.fill(X, Piece.scores, self.axes.shape[-1], [np.float64])[0]
+        return self.fill(X, MapChunk.scores, self.axes.shape[-1], [np.float64])[0]
 
+    @quietly
     def fill(
-        self, X: Any, task: Callable[..., object], width: int, dtypes: Sequence[Any]
+        self, X: Data, task: Callable[..., object], width: int, dtypes: Sequence[DTypeLike]
     ) -> list[np.ndarray]:
-        """An array (..., n, width) of each type, which task(piece, *parts) writes part by part."""
-        options: dict[str, Any] = {"nan_policy": self.nan_policy, "title": self.title}
-        if slabs := frame_slabs(X):
-            from fastfit.inputs.slabs import rows_of
+        """An array (..., n, width) of each type, which task(chunk, *parts) writes part by part."""
+        source, single = self._rows(X)
+        members, (p, k) = math.prod(source.batch), self.axes.shape[-2:]
+        outs = [np.empty((members, source.n, width), dtype) for dtype in dtypes]
+        kernels, row = select(members * source.n * p), padded(p) + k
 
-            outs = [np.empty((*self.axes.shape[:-2], len(X), width), dtype) for dtype in dtypes]
-            for rows in slabs:
-                table = as_table(rows_of(X, rows), **options)._replace(first_row=rows.start)
-                self._run(self._fitted(table), task, [out[..., rows, :] for out in outs])
-            return outs
-        if isinstance(X, list | tuple) and X and np.ndim(X[0]) == 0:
-            X = np.asarray(X)
-        single = len(getattr(X, "shape", ())) == 1
-        if single and not isinstance(X, np.ndarray):
-            raise ValueError(
-                f"{self.title} is a {type(X).__name__}, which may be a row or a column: pass a "
-                f"frame, such as frame.iloc[[i]] for one row, or np.asarray({self.title}) as a row"
-            )
-        table = self._fitted(as_table(X[None] if single else X, **options))
-        outs = [np.empty((*table.batch, table.n, width), dtype) for dtype in dtypes]
-        self._run(table, task, outs)
-        return [out[..., 0, :] for out in outs] if single else outs
+        def run(place: Place) -> None:
+            parts = (out[place.flat, place.rows] for out in outs)
+            task(MapChunk(self, source, place, kernels), *parts)
 
-    def _fitted(self, table: Table) -> Table:
-        """With the model's columns, and a batch that covers the model's."""
-        table, batch = table.matched(self.names, self.axes.shape[-2]), self.axes.shape[:-2]
-        try:
-            common = np.broadcast_shapes(table.batch, batch) if batch else table.batch
-        except ValueError:
-            raise ValueError(
-                f"{table.title} has the batch shape {table.batch}, which does not broadcast with "
-                f"the fit's {batch}: pass rows for each member, or one table for all"
-            ) from None
-        return table.broadcast(common)
+        if outs[0].size:
+            values = min(max(members * source.n * row // 4, _SHORT_TASK), _LONG_TASK)
+            rows = max((_LONG_TASK if self.needs_blas else values) // row, 1)
+            places = source.places(max(rows // source.n, 1), rows)
+            list(map(run, places)) if self.needs_blas else parallel_map(run, places)
+        return [out.reshape(*(source.batch if single else source.shape), width) for out in outs]
 
     @property
     def needs_blas(self) -> bool:
+        """Whether BLAS multiplies, on threads of its own."""
         return bool(self.axes.shape[-2] * padded(self.axes.shape[-1]) > _LARGEST_FOR_KERNEL)
 
-    @quietly
-    def _run(self, table: Table, task: Callable[..., object], outs: list[np.ndarray]) -> None:
-        (p, k), shape = self.axes.shape[-2:], outs[0].shape[:-1]
-        kernels, rows = select(math.prod(shape) * p), math.prod(shape)
+    def _rows(self, X: Data) -> tuple[Source, bool]:
+        """With the model's columns and a batch that covers its own; and whether X is one row."""
+        if single := isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 0:
+            X = [X]
+        elif single := len(getattr(X, "shape", ())) == 1:
+            if not isinstance(X, np.ndarray):
+                raise ValueError(
+                    f"{self.title} is a {type(X).__name__}, which may be a row or a column: pass "
+                    f"a frame, such as frame.iloc[[i]] for one row, or np.asarray({self.title}) "
+                    "as a row"
+                )
+            X = X[None]
+        source = table_source(X, nan_policy=self.nan_policy, title=self.title)
+        source, batch = source.matched(self.names, self.axes.shape[-2]), self.axes.shape[:-2]
+        try:
+            common = np.broadcast_shapes(source.batch, batch) if batch else source.batch
+        except ValueError:
+            raise ValueError(
+                f"{self.title} has the batch shape {source.batch}, which does not broadcast with "
+                f"the fit's {batch}: pass rows for each member, or one table for all"
+            ) from None
+        return source.broadcast(common), single
 
-        def run(tile: Tile) -> None:
-            parts = (out[tile.part] for out in outs)
-            piece = Piece(self, table, tile.part, kernels)
-            task(piece, *(part.reshape(-1, *part.shape[-2:]) for part in parts))
 
-        if outs[0].size:
-            most = min(max(rows * (padded(p) + k) // 4, _SHORT_TASK), _LONG_TASK)
-            most = _LONG_TASK if self.needs_blas else most
-            parts = list(tiles(shape, max(1, most // (padded(p) + k))))
-            list(map(run, parts)) if self.needs_blas else parallel_map(run, parts)
-
-
-class Piece:
+class MapChunk:
     """Some rows of b members, to be mapped."""
 
-    def __init__(self, model: Map, table: Table, part: tuple[Any, ...], kernels: Kernels) -> None:
-        self.kernels, self._model, self._batch = kernels, model, table.batch
-        self._members, self._rows = part[:-1], part[-1]
-        self._table = table.members(self._members)
+    def __init__(self, model: Map, source: Source, place: Place, kernels: Kernels) -> None:
+        self.kernels, self._model, self._source, self._place = kernels, model, source, place
+        self._chunk = source.chunk(place)
 
     def own(self, array: np.ndarray) -> np.ndarray:
         """Its part (b, ...) of an array over the model's batch."""
         inner = array.shape[self._model.axes.ndim - 2 :]
-        whole: np.ndarray = expanded(
-            np.asarray(array), self._batch + inner
-        )  # it may be a memory map
-        return whole[self._members].reshape(-1, *inner)  # type: ignore[no-any-return]
+        whole = expanded(np.asarray(array), self._source.batch + inner)  # it may be a memory map
+        return whole[self._place.members].reshape(-1, *inner)
 
-    def scores(self, out: np.ndarray | None = None, model: Map | None = None) -> np.ndarray:
+    def scores(self, out: Floats | None = None, model: Map | None = None) -> Floats:
         """(b, rows, k), by its own model or one of the same shape. NaN for missing rows."""
-        model, table = model or self._model, self._table
+        model, chunk = model or self._model, self._chunk
         centres, axes = self.own(model.centres), self.own(model.axes)
-        if table.needs_anchor(centres) is None:
-            x = table.values(self._rows).joined()
-        else:  # the high part comes off integers before they are rounded
-            x, centres = table.values(self._rows, centres[:, :1]).joined(), centres * [[0], [1]]
+        if may_round(chunk, centres):  # the high part comes off before the values are rounded
+            x, centres = reals(chunk, centres[:, :1]), centres * [[0], [1]]
+        else:
+            x = reals(chunk)
         out = np.empty((*x.shape[:2], axes.shape[-1])) if out is None else out
-        powers: Any = None if model.exponents is None else self.own(model.exponents)[:, None]
+        powers = None if model.exponents is None else self.own(model.exponents)[:, None]
         offsets = np.zeros(out.shape[::2]) if model.offsets is None else self.own(model.offsets)
-        masked = table.masked(self._rows)
+        masked = chunk.masked()
+        missing = None if masked is None else expanded(masked, chunk.shape).reshape(x.shape[:2])
         if not self._project(x, centres, powers, axes, offsets, out):
-            missing = self._missing(x, masked)
+            missing = self._missing(x, missing)
             lost = ~np.isfinite(out) & ~missing[..., None] & np.isfinite(axes).all(axis=1)[:, None]
-            if lost.any():
-                small, powers = np.empty(out.shape), _HEADROOM + (0 if powers is None else powers)
+            if lost.any():  # terms that overflow may yet cancel
+                small = np.empty(out.shape)
+                powers = _HEADROOM if powers is None else _HEADROOM + powers
                 self._project(x, centres, powers, axes, np.zeros(offsets.shape), small)
-                again = np.ldexp(small, _HEADROOM)
+                again = unscaled(small, _HEADROOM)
                 if model.bounded:
                     self.refuse((lost & ~np.isfinite(again)).any(axis=-1))
                 np.add(again, offsets[:, None], out=out, where=lost)
-            masked = missing
-        if masked is not None:
-            out[masked] = np.nan
+        if missing is not None:
+            out[missing] = np.nan
         return out
 
     def _project(
-        self, x: np.ndarray, centres: np.ndarray, powers: Any, axes: np.ndarray,
-        offsets: np.ndarray, out: np.ndarray,
+        self, x: np.ndarray, centres: Floats, powers: Exponents | None, axes: Floats,
+        offsets: Floats, out: Floats,
     ) -> bool:  # fmt: skip
         """Returns whether the product is finite."""
-        if powers is not None:
-            x, centres = np.ldexp(x, -powers, dtype=np.float64), np.ldexp(centres, -powers)
+        x, centres = scaled(x, powers), scaled(centres, powers)
         if not self._model.needs_blas:
             scratch = project_scratch(*axes.shape[1:])
             return bool(self.kernels.project(x, centres, axes, offsets, out, scratch))
@@ -152,25 +145,18 @@ class Piece:
         out += offsets[:, None]
         return bool(finite)
 
-    def _missing(self, x: np.ndarray, masked: np.ndarray | None) -> np.ndarray:
+    def _missing(self, x: np.ndarray, masked: Flags | None) -> Flags:
         """The rows (b, rows) that are masked, or not finite if the policy allows that."""
-        bad = ~np.isfinite(x)
-        if masked is not None:
-            bad[masked] = False
-        if self._table.nan_policy == "raise" and bad.any():
-            member, row, column = map(int, np.unravel_index(bad.argmax(), bad.shape))
-            self._table.refuse(x[member, row, column], member, row + self._first, column)
-        return np.asarray(bad.any(axis=-1) if masked is None else bad.any(axis=-1) | masked)
+        bad = np.asarray(~np.isfinite(x).all(axis=-1))
+        if self._source.nan_policy == "raise" and (bad if masked is None else bad & ~masked).any():
+            self._source.refuse_nonfinite()
+        return bad if masked is None else bad | masked
 
-    @property
-    def _first(self) -> int:
-        return self._rows.start or 0
-
-    def refuse(self, distant: np.ndarray) -> None:
+    def refuse(self, distant: Flags) -> None:
         """Raise an error if any rows (b, rows) are flagged for an overflow."""
-        for member, row in np.argwhere(distant):
+        for at in np.argwhere(distant.reshape(self._chunk.shape)):
             raise ValueError(
-                f"{self._table.title} lies so far from the fitted data "
-                f"({self._table.place(member, row + self._first)}) that float64 cannot hold its "
+                f"{self._model.title} lies so far from the fitted data "
+                f"({self._source.where(self._place, at.tolist())}) that float64 cannot hold its "
                 "result: remove that row, or mask it if it holds a fill value"
             )

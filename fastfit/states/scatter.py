@@ -3,55 +3,47 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, real_number
 from fastfit.inputs.labels import pack_labels, unpack_labels
-from fastfit.inputs.rows import Names, Table, positions
-from fastfit.inputs.tables import as_table, frame_slabs
+from fastfit.inputs.source import Names, Source, positions
 from fastfit.states.archive import FilePath, write_state
-from fastfit.states.scatter_reading import read_sums
-from fastfit.states.scatter_shortcut import extended
-from fastfit.states.scatter_sums import (
-    STREAM_RESOLUTION,
-    Sums,
-    as_counts,
-    diagonals,
-    merged,
-    quietly,
-    resolves,
-    scaled,
-    triangular,
-)
+from fastfit.states.scatter_matrices import STREAM_RESOLUTION, check_size, resolves
+from fastfit.states.scatter_pass import accumulate, centred_rows, gaps, is_wide, refuse_gaps
+from fastfit.states.scatter_state import ScatterState, as_counts, merge, quietly
+from fastfit.typing import Count, Data, Field, Floats, NanPolicy
 
-_NOTHING = Sums(np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1, 2, 0)), np.zeros((1, 1, 0, 0)))
+_NOTHING = ScatterState(
+    np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1, 2, 0)), np.zeros((1, 1, 0, 0))
+)
 
 
 class Contents(NamedTuple):
-    """Sums that resolve their data, with the shape of their batch and their columns' names."""
+    """A state that resolves its data, with the shape of its batch and the names of its columns."""
 
-    sums: Sums
+    state: ScatterState
     batch: tuple[int, ...] = ()
     names: Names = None
+    gaps: frozenset[str] = frozenset()  # while every row has been omitted: the columns to blame
 
     @property
     def p(self) -> int:
-        return int(self.sums.means.shape[-1])
+        return self.state.p
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The batch axes, and then the groups if there are any."""
-        return self.batch if self.sums.groups is None else (*self.batch, len(self.sums.groups))
+        return self.batch if self.state.groups is None else (*self.batch, len(self.state.groups))
 
-    def by_member(self) -> Sums:
-        """Each group as a member of its own, in the flat order of `shape`."""
-        arrays: list[Any] = [
-            None if a is None else a.reshape(math.prod(self.shape), 1, *a.shape[2:])
-            for a in self.sums[:5]
-        ]
-        return Sums(*arrays)._replace(factored=self.sums.factored)
+    def by_member(self) -> ScatterState:
+        """Each group as a member of its own, in the flat order of `shape`, to be finalized."""
+        refuse_gaps(self.gaps)
+        flat = self.state.map(lambda a: a.reshape(math.prod(self.shape), 1, *a.shape[2:]))
+        return flat._replace(groups=None)
 
 
 class Scatter:
@@ -66,77 +58,78 @@ class Scatter:
 
     label: str | None = None
 
-    def __init__(self, *, nan_policy: str = "raise") -> None:
+    def __init__(self, *, nan_policy: NanPolicy = "raise") -> None:
         check_choice(nan_policy, "nan_policy", NAN_POLICIES)
         self.nan_policy = nan_policy
         self._contents = Contents(_NOTHING)
 
     def update(
-        self, X: Any, *, weights: Any = None, frequencies: Any = None, by: Any = None
+        self,
+        X: Data,
+        *,
+        weights: Data | None = None,
+        frequencies: Data | None = None,
+        by: Data | None = None,
     ) -> Self:
         """Add rows (..., n, p), and return this state. After an error the state is as it was.
 
         `weights` are precisions, `frequencies` count rows, and `by` labels them.
         """
-        if weights is None and frequencies is None and by is None and self._extend(X):
-            return self
-        given = {"weights": weights, "frequencies": frequencies, "by": by}
-        if slabs := frame_slabs(X, *given.values()):
-            return self._update_by_slabs(X, slabs, given)
-        return self._update(as_table(X, nan_policy=self.nan_policy, **given))
+        return self._update(
+            table_source(
+                X, weights=weights, frequencies=frequencies, by=by, nan_policy=self.nan_policy
+            )
+        )
 
-    def _extend(self, X: Any) -> bool:
-        """Add the rows of a small array, if nothing about them needs care."""
-        sums, batch, names = self._contents
-        if batch or (more := extended(sums, X)) is None:
-            return False
-        self._contents = Contents(more, batch, names)
-        return True
+    def _update(self, source: Source, pooled: bool = False) -> Self:
+        """If `pooled`, the groups share one matrix, which is all that `lda` needs."""
+        held = self._contents
+        source = source.matched(held.names, held.p) if held.p else source
+        check_size(math.prod(source.batch), 1, source.p)
+        wide = is_wide(source, held.state.matrices.shape[-2])
+
+        def read(factored: bool) -> ScatterState:
+            if wide:
+                state = centred_rows(source, pooled)
+            else:
+                state = accumulate(source, factored=factored, pooled=pooled)
+            if source.nan_policy == "omit" and np.isnan(state.means).any():
+                source.refuse_nonfinite()  # infinity would spoil the stream for good
+            return state
+
+        state = self._merged(read, wide, source.batch, source.labels is not None)
+        blamed = frozenset[str]() if state.counts.any() else held.gaps | gaps(source)
+        self._contents = Contents(state, source.batch, held.names or source.names, blamed)
+        return self
+
+    def _merged(
+        self,
+        more: Callable[[bool], ScatterState],
+        wide: bool,
+        batch: tuple[int, ...],
+        grouped: bool,
+    ) -> ScatterState:
+        """Its state with more(factored): as products if those resolve the total, else as factors.
+
+        The products of `wide` data never do.
+        """
+        held, own = self._contents, self._contents.state
+        if held.p and (held.batch, own.groups is not None) != (batch, grouped):
+            raise ValueError(
+                f"cannot merge {_describe(batch, grouped)} into a state of "
+                f"{_describe(held.batch, own.groups is not None)}: "
+                "every chunk needs the same batch shape, and by= in all or in none"
+            )
+        if not wide:
+            state = merge(own.as_products(), more(False)) if held.p else more(False)
+            if resolves(state.matrices, STREAM_RESOLUTION):
+                return state
+        return merge(own.as_factors(short=True), more(True)) if held.p else more(True)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         return twin
-
-    def _update_by_slabs(
-        self, X: Any, slabs: list[slice], given: dict[str, Any], pooled: bool = False
-    ) -> Self:
-        from fastfit.inputs.slabs import rows_of
-
-        trial = copy.copy(self)
-        for rows in slabs:
-            own = {name: rows_of(column, rows) for name, column in given.items()}
-            table = as_table(rows_of(X, rows), nan_policy=self.nan_policy, **own)
-            trial._update(table._replace(first_row=rows.start), pooled)
-        self._contents = trial._contents
-        return self
-
-    def _update(self, table: Table, pooled: bool = False) -> Self:
-        if self._contents.p:
-            table = table.matched(self._contents.names, self._contents.p)
-
-        def read(factored: bool) -> Sums:
-            return read_sums(table, factored=factored, pooled=pooled)
-
-        self._absorb(read, table.batch, table.names, table.labels is not None)
-        return self
-
-    @quietly
-    def _absorb(
-        self, read: Callable[[bool], Sums], batch: tuple[int, ...], names: Names, grouped: bool
-    ) -> None:
-        """Add what read(factored) gives: as products if the total resolves, else as factors."""
-        held = self._contents
-        if held.p and (held.batch, held.sums.groups is not None) != (batch, grouped):
-            raise ValueError(
-                f"cannot merge {_describe(batch, grouped)} into a state of "
-                f"{_describe(held.batch, held.sums.groups is not None)}: "
-                "every chunk needs the same batch shape, and by= in all or in none"
-            )
-        sums = merged(held.sums.as_products(), read(False)) if held.p else read(False)
-        if not resolves(sums.matrices, STREAM_RESOLUTION):
-            sums = merged(held.sums.as_factors(), read(True)) if held.p else read(True)
-        self._contents = Contents(sums, batch, held.names or names)
 
     def __add__(self, other: "Scatter") -> "Scatter":
         if not isinstance(other, Scatter):
@@ -148,16 +141,19 @@ class Scatter:
         both.label = self.label or other.label
         if not ours.p or not theirs.p:
             return both
-        sums = theirs.sums
+        added = theirs.state
         if ours.names and theirs.names and ours.names != theirs.names:
-            sums = _reordered(sums, positions(theirs.names, ours.names, "the second state"))
+            added = added.with_columns(positions(theirs.names, ours.names, "the second state"))
         if ours.p != theirs.p:
             raise ValueError(f"cannot merge states of {ours.p} and {theirs.p} columns")
 
-        def read(factored: bool) -> Sums:
-            return sums.as_factors() if factored else sums.as_products()
+        def more(factored: bool) -> ScatterState:
+            return added.as_factors(short=True) if factored else added.as_products()
 
-        both._absorb(read, theirs.batch, theirs.names, sums.groups is not None)
+        wide = ours.state.matrices.shape[-2] + added.matrices.shape[-2] < ours.p
+        state = self._merged(more, wide, theirs.batch, added.groups is not None)
+        blamed = frozenset[str]() if state.counts.any() else ours.gaps | theirs.gaps
+        both._contents = Contents(state, ours.batch, ours.names or theirs.names, blamed)
         return both
 
     def __radd__(self, zero: int) -> "Scatter":
@@ -166,11 +162,13 @@ class Scatter:
 
     def ungrouped(self) -> "Scatter":
         """A new state of the same rows, without their labels."""
-        whole, (sums, batch, names) = Scatter(nan_policy=self.nan_policy), self._contents
-        if sums.groups is None or len(sums.groups):
-            whole._contents = Contents(
-                sums.ungrouped() if self.groups is not None else sums, batch, names
-            )
+        whole, held = Scatter(nan_policy=self.nan_policy), self._contents
+        if held.state.groups is None:
+            whole._contents = held
+        elif len(held.state.groups):
+            whole._contents = held._replace(state=held.state.ungrouped())
+        else:
+            whole._contents = Contents(_NOTHING, gaps=held.gaps)
         return whole
 
     @property
@@ -181,74 +179,62 @@ class Scatter:
     @property
     def groups(self) -> np.ndarray | None:
         """The sorted labels, if the state was updated with `by`."""
-        groups = self._contents.sums.groups
+        groups = self._contents.state.groups
         return None if groups is None else groups.copy()
 
-    def _shaped(self, array: np.ndarray) -> Any:
-        return array.reshape(self._contents.shape + array.shape[2:]).copy()[()]
+    def _shaped(self, array: np.ndarray) -> np.ndarray:
+        return array.reshape(self._contents.shape + array.shape[2:])
 
     @property
-    def n(self) -> Any:
+    def n(self) -> Count | Field:
         """The number of rows, each as often as its frequency says; whole unless those are not."""
-        return as_counts(self._shaped(self._contents.sums.counts))
+        return as_counts(self._shaped(self._contents.state.counts.copy()))[()]
 
     @property
-    def weight(self) -> Any:
+    def weight(self) -> Field:
         """The sum of weight times frequency."""
-        return self._shaped(self._contents.sums.weights)
+        return self._shaped(self._contents.state.weights.copy())[()]
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> Floats:
         """The weighted means, in the last axis."""
-        sums = self._contents.sums
-        return self._shaped(np.where(sums.weights[..., None] > 0, sums.means.sum(axis=2), np.nan))
+        state = self._contents.state
+        return self._shaped(np.where(state.weights[..., None] > 0, state.means.sum(axis=2), np.nan))
 
     @property
-    def matrix(self) -> Any:
+    @quietly
+    def matrix(self) -> Floats:
         """The weighted, centred sums of products, in the last two axes."""
-        return self._divided(1.0)
+        return self._shaped(self._contents.state.covariances(np.ones((1, 1))))
 
-    def cov(self, ddof: float = 1) -> Any:
+    @quietly
+    def cov(self, ddof: float = 1) -> Floats:
         """The covariance matrix: `matrix` / (n - ddof), with the weights scaled to a mean of 1."""
-        with np.errstate(all="ignore"):
-            divisors = self._contents.by_member().divisors(real_number(ddof, "ddof"))
-        return self._divided(divisors.reshape(*self._contents.sums.counts.shape, 1, 1))
+        state = self._contents.by_member()
+        return self._shaped(state.covariances(state.divisors(real_number(ddof, "ddof"))[:, None]))
 
     @quietly
-    def _divided(self, divisors: Any) -> Any:
-        sums = self._contents.sums.as_products()
-        if sums.exponents is None:
-            return self._shaped(sums.matrices / divisors)
-        fractions, powers = np.frexp(divisors)
-        halves = np.reshape(powers // 2, np.shape(powers)[:-1] or 1)
-        divided = sums.matrices / np.ldexp(fractions, powers % 2)
-        return self._shaped(scaled(divided, sums.exponents - halves))
-
-    @quietly
-    def corr(self) -> Any:
+    def corr(self) -> Floats:
         """The correlation matrix; NaN for a column that is constant."""
-        matrices = self._contents.sums.as_products().matrices
-        lengths = np.sqrt(diagonals(matrices))
-        shares = np.clip(matrices / (lengths[..., None] * lengths[..., None, :]), -1, 1)
-        diagonals(shares)[lengths > 0] = 1
-        return self._shaped(shares)
+        return self._shaped(self._contents.by_member().correlations())
 
     def __repr__(self) -> str:
         held = self._contents
         if not held.p:
             return "<Scatter: empty>"
         batch = f", a batch of shape {held.batch}" if held.batch else ""
-        groups = "" if held.sums.groups is None else f", {len(held.sums.groups)} groups"
+        groups = "" if held.state.groups is None else f", {len(held.state.groups)} groups"
         return f"<Scatter: {self.n.sum()} rows of {held.p} columns{batch}{groups}>"
 
     def save(self, path: FilePath) -> None:
         """Write the state to `path`, whole or not at all. `fastfit.load` reads it."""
-        sums, batch, names = self._contents
-        arrays = {name: getattr(sums, name) for name in Sums._fields[:6]}
+        state, batch, names, _ = self._contents
+        state = state.as_factors() if state.factored else state
+        arrays = {name: getattr(state, name) for name in ScatterState._fields[:6]}
         arrays |= {"nan_policy": self.nan_policy, "batch": np.array(batch, np.int64)}
         arrays["label"] = self.label
-        if sums.groups is not None:
-            arrays |= pack_labels(sums.groups, "groups")
+        if state.groups is not None:
+            arrays |= pack_labels(state.groups, "groups")
         if names is not None:
             arrays |= pack_labels(np.array(names, object), "columns")
         write_state(path, "Scatter", arrays)
@@ -256,38 +242,27 @@ class Scatter:
     @classmethod
     def _from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Scatter":
         counts, weights, means, matrices = (
-            arrays[name].astype(np.float64, casting="equiv") for name in Sums._fields[:4]
+            arrays[name].astype(np.float64, casting="equiv") for name in ScatterState._fields[:4]
         )
-        exponents = arrays.get("exponents")
+        exponents, factored = arrays.get("exponents"), bool(arrays["factored"])
         if exponents is not None:
             exponents = exponents.astype(np.int32, casting="equiv")
         groups, columns = unpack_labels(arrays, "groups"), unpack_labels(arrays, "columns")
         batch = tuple(arrays["batch"].astype(np.int64, casting="equiv").tolist())
-        sums = Sums(counts, weights, means, matrices, exponents, bool(arrays["factored"]), groups)
+        state = ScatterState(counts, weights, means, matrices, exponents, factored, groups)
         b, g, p = math.prod(batch), 1 if groups is None else len(groups), sum(means.shape[-1:])
-        shapes = [
-            *zip(sums[:5], [(b, g), (b, g), (b, g, 2, p), (b, g, p, p), (b, g, p)], strict=True),
-            (groups, (g,)),
-            (columns, (p,)),
-        ]
-        if min(batch, default=0) < 0 or any(a is not None and a.shape != s for a, s in shapes):
+        shapes = [(b, g), (b, g), (b, g, 2, p), (b, g, p, p), (b, g, p), (g,), (p,)]
+        found = zip((*state[:5], groups, columns), shapes, strict=True)
+        if min(batch, default=0) < 0 or any(a is not None and a.shape != s for a, s in found):
             raise ValueError("its arrays do not fit together")
-        if not (sums.factored or resolves(matrices, 0.0)):
+        if not (factored or resolves(matrices, 0.0)):
             raise ValueError("its matrices are not sums of products")
-        state = cls(nan_policy=str(arrays["nan_policy"]))
-        state.label = str(arrays["label"]) if "label" in arrays else None
-        state._contents = Contents(
-            sums, batch, None if columns is None else tuple(columns.tolist())
+        loaded = cls(nan_policy=arrays["nan_policy"].item())
+        loaded.label = str(arrays["label"]) if "label" in arrays else None
+        loaded._contents = Contents(
+            state, batch, None if columns is None else tuple(columns.tolist())
         )
-        return state
-
-
-def _reordered(sums: Sums, places: np.ndarray) -> Sums:
-    """With the columns at `places`."""
-    matrices = sums.matrices[..., places]
-    matrices = triangular(matrices) if sums.factored else matrices[..., places, :]
-    exponents = None if sums.exponents is None else sums.exponents[..., places]
-    return sums._replace(means=sums.means[..., places], matrices=matrices, exponents=exponents)
+        return loaded
 
 
 def _describe(batch: tuple[int, ...], grouped: bool) -> str:

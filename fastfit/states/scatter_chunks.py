@@ -1,14 +1,17 @@
-"""The sums of one chunk of rows, by the kernel that suits it."""
+"""The state of one chunk of rows: from the values as they lie or, with care, from a tamed copy."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit.backends import Kernels
+from fastfit.doubled import two_sum
+from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes
-from fastfit.inputs.rows import Chunk, Table
-from fastfit.kernels import constants
+from fastfit.inputs.source import Chunk
 from fastfit.kernels.constants import (
     FACTORED,
     OMIT,
@@ -17,192 +20,279 @@ from fastfit.kernels.constants import (
     scatter_scratch,
     short_scratch,
 )
-from fastfit.states.scatter_sums import (
-    Sums,
-    check_size,
-    check_weights,
-    merged,
-    quietly,
-)
+from fastfit.states.scale import choose_scale, scaled, unscaled
+from fastfit.states.scatter_matrices import check_size
+from fastfit.states.scatter_state import ScatterState, check_weights, quietly
+from fastfit.typing import Exponents, Flags, Floats, Integers
 
 _MOST_MEANS = 1 << 19  # values, for all the labels of a chunk, of which few may have rows
-NO_WEIGHTS, IN_SEQUENCE = np.empty((0, 0)), np.empty(0, np.int64)
+_LANES = 8  # members that fill the widest vectors
+_LONG_COLUMN = 4096  # rows: with fewer, copying a frame's column costs less than locating it
+_TAME = RANGE // 2  # so that a value times the root of a weight is in range too
+_NO_COLUMNS, _NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
+_IN_SEQUENCE = np.empty(0, np.int64)
+
+
+class Rows(NamedTuple):
+    """Some rows of b members, as the kernels read them. The columns are those of x, then of y."""
+
+    x: np.ndarray  # (b, n, p - q), float32 or float64
+    y: Floats = _NO_COLUMNS  # (b, n, q)
+    offsets: Integers | None = None  # for columns that lie apart: the bytes from x to each
+    weights: Floats | None = None  # (b, n): weight times frequency, 0 for a skipped row
+    counts: Floats | None = None  # (b, n): the frequency, 0 for a skipped row
 
 
 class Grouping(NamedTuple):
     """Group j has the rows order[starts[j] : starts[j + 1]] of a chunk."""
 
-    order: np.ndarray
-    starts: np.ndarray
+    order: Integers
+    starts: Integers
     labels: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, codes: Codes | None, n: int) -> "Grouping":
+        if codes is None:
+            return cls(_IN_SEQUENCE, np.array([0, n], np.int64))
+        places = codes.places()
+        places += 1
+        sizes = np.bincount(places, minlength=1)
+        present = np.flatnonzero(sizes[1:])
+        keys = np.full(len(sizes), len(present), np.min_scalar_type(len(present)))
+        keys[present + 1] = np.arange(len(present))  # rows without a label come last
+        starts = np.concatenate([[0], np.cumsum(sizes[present + 1])])
+        order = np.argsort(keys.take(places), kind="stable")  # a radix sort for short keys
+        return cls(order[: starts[-1]].astype(np.int64, copy=False), starts, codes.labels[present])
+
     def arranged(self, array: np.ndarray) -> np.ndarray:
+        """The rows (b, n, ...) group by group."""
         return array if self.labels is None else array[:, self.order]
+
+    def reduce(self, ufunc: np.ufunc, arranged: np.ndarray) -> Floats:
+        """(b, g, ...), over the rows of each group."""
+        if len(self.starts) == 2:
+            return np.asarray(ufunc.reduce(arranged, axis=1, keepdims=True))
+        return ufunc.reduceat(arranged, self.starts[:-1], axis=1)
 
     def each_row(self, array: np.ndarray) -> np.ndarray:
         """Values per group (b, g or 1, ...) so that they broadcast against the arranged rows."""
         return array if array.shape[1] == 1 else np.repeat(array, np.diff(self.starts), axis=1)
 
 
-class Source(NamedTuple):
-    """Values, and how the kernel is to read them."""
-
-    chunk: Chunk
-    mode: int = 0
-    offsets: np.ndarray | None = None
-
-
-def grouping_of(codes: Codes | None, chunk: Chunk) -> Grouping:
-    if codes is None:
-        starts = np.array([0, chunk.x.shape[1]], np.int64)
-        return Grouping(IN_SEQUENCE, starts)
-    places = codes.places()
-    places += 1
-    sizes = np.bincount(places, minlength=1)
-    present = np.flatnonzero(sizes[1:])
-    keys = np.full(len(sizes), len(present), np.min_scalar_type(len(present)))  # unlabelled last
-    keys[present + 1] = np.arange(len(present))
-    starts = np.concatenate([[0], np.cumsum(sizes[present + 1])])
-    order = np.argsort(keys.take(places), kind="stable")  # a radix sort for short keys
-    return Grouping(order[: starts[-1]].astype(np.int64, copy=False), starts, codes.labels[present])
-
-
-def pair_sums(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> Sums | None:
-    """Two columns are a line, whose kernel is faster. None if they need more care."""
-    line = np.zeros((constants.LINE_FIELDS, 1))
-    if kernels.fold_along(chunk.x[..., 0], chunk.y[..., 0], None, False, line):
-        return None
-    n, _, x, x_low, y, y_low, sxx, tilt, rss, *_ = line.ravel().tolist()
-    syy, root = sxx * tilt * tilt + rss, math.sqrt(sxx)
-    if not all(square == 0 or abs(math.log2(square)) < 2 * RANGE for square in (sxx, syy)):
-        return None
-    factor = [[root, root * tilt], [0, math.sqrt(rss)]]
-    matrix = factor if factored else [[sxx, sxx * tilt], [sxx * tilt, syy]]
-    counts, means = np.array([[n]]), np.array([[[[x, y], [x_low, y_low]]]])
-    return Sums(counts, counts, means, np.array([[matrix]]), None, factored, None, pooled)
-
-
-def reduced(
-    source: Source, codes: Codes | None, kernels: Kernels, factored: bool, pooled: bool
-) -> tuple[Sums, bool]:
-    """The kernels' sums, and whether all values were finite and in range."""
-    x, y, weights, counts = source.chunk
-    (b, n, p), plain = x.shape, not factored and not y.size and counts is weights
-    if plain and codes is not None and pooled and 0 < b * len(codes.labels) * p <= _MOST_MEANS:
-        return _within(source, codes, kernels)
-    if plain and codes is None and weights is None and p <= 4 and not source.mode & OMIT:
-        in_one_piece = x.strides[1] == x.itemsize or x.strides[1:] == (p * x.itemsize, x.itemsize)
-        if b == 1 and n >= 1 << 14 and in_one_piece:
-            return _folded(source, 8 // p, kernels, pooled)
-        if b >= 8 and 0 < n <= PANEL_ROWS and not source.mode:
-            return _short(x, kernels, pooled)
-    return summed(source, grouping_of(codes, source.chunk), kernels, factored, pooled)
-
-
-def _within(source: Source, codes: Codes, kernels: Kernels) -> tuple[Sums, bool]:
-    """Pooled products, without sorting the rows."""
-    x, _, weights, _ = source.chunk
-    (b, _, p), g = x.shape, len(codes.labels)
-    totals, means, matrices = np.empty((b, g)), np.empty((b, g, 2, p)), np.empty((b, 1, p, p))
-    sound = kernels.scatter_within(
-        x, NO_WEIGHTS if weights is None else weights, codes.codes, codes.offset, totals, means,
-        matrices, scatter_scratch(p, g), source.offsets,
-    )  # fmt: skip
-    sums = Sums(totals, totals, means, matrices, None, False, codes.labels, True)
-    return sums if totals.all() else sums.picked(groups=totals.any(axis=0)), bool(sound)
-
-
-def _short(x: np.ndarray, kernels: Kernels, pooled: bool) -> tuple[Sums, bool]:
-    b, n, p = x.shape
-    totals, means, matrices = (
-        np.full((b, 1), float(n)),
-        np.empty((b, 1, 2, p)),
-        np.empty((b, 1, p, p)),
+def fast_state(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> ScatterState | None:
+    """None if some value is not finite, is out of range, or has been rounded to float64."""
+    source, codes = chunk.source, _codes(chunk, kernels)
+    skipped, omit = chunk.masked(), source.nan_policy == "omit"
+    plain = skipped is None and chunk.weights is chunk.frequencies is None and codes is None
+    rows = Rows(*_in_place(chunk), *_factors(chunk, chunk.kept() if omit and not plain else None))
+    state, sound = _sum_rows(
+        rows, codes, kernels, FACTORED * factored | OMIT * (omit and plain), pooled
     )
-    sound = kernels.scatter_short(x, means, matrices, short_scratch(n, p))
-    return Sums(totals, totals, means, matrices, pooled=pooled), bool(sound)
+    return state if sound and not may_round(chunk, state.means[:, :, 0]) else None
 
 
-def _folded(source: Source, folds: int, kernels: Kernels, pooled: bool) -> tuple[Sums, bool]:
-    """Narrow rows side by side, to fill the vectors. Each share has a block on the diagonal."""
-    (_, n, p), x, offsets = source.chunk.x.shape, source.chunk.x, source.offsets
-    rows, rest = n // folds, source._replace(chunk=Chunk(x[:, n - n % folds :]))
-    if x.strides[1] == x.itemsize:
-        starts = np.arange(p) * x.strides[2] if offsets is None else offsets
-        offsets = (np.arange(folds)[:, None] * (rows * x.itemsize) + starts).ravel()
-        x = np.broadcast_to(x[:, :rows, :1], (1, rows, folds * p))
-    else:
-        x = x[:, : rows * folds].reshape(1, rows, folds * p)
-    wide, sound = reduced(Source(Chunk(x), source.mode, offsets), None, kernels, False, pooled)
-    sums, sound_too = reduced(rest, None, kernels, False, pooled)
-    for start in range(0, folds * p if sound and sound_too else 0, p):
-        own = slice(start, start + p)
-        share = wide._replace(means=wide.means[..., own], matrices=wide.matrices[..., own, own])
-        sums = merged(sums, share)
-    return sums, sound and sound_too
+def _sum_rows(
+    rows: Rows, codes: Codes | None, kernels: Kernels, mode: int, pooled: bool
+) -> tuple[ScatterState, bool]:
+    """By the kernel that suits the shape; and whether all values were finite and in range."""
+    (b, n, p), products = rows.x.shape, not (mode or rows.y.size) and rows.counts is rows.weights
+    if products and pooled and codes is not None and 0 < b * len(codes.labels) * p <= _MOST_MEANS:
+        # One matrix for all groups: the rows need no sorting.
+        g, weights = len(codes.labels), _NO_WEIGHTS if rows.weights is None else rows.weights
+        totals, means, matrices = _room(b, g, p, pooled)
+        sound = kernels.scatter_within(
+            rows.x, weights, codes.codes, codes.offset, totals, means, matrices,
+            scatter_scratch(p, g), rows.offsets,
+        )  # fmt: skip
+        return ScatterState(totals, totals, means, matrices, None, False, codes.labels, True), bool(
+            sound
+        )
+    many_small = b >= _LANES and 0 < n <= PANEL_ROWS and 2 * p <= _LANES
+    if products and many_small and codes is None and rows.weights is None:
+        # A member in each lane: a row alone would leave most lanes empty.
+        totals, means, matrices = _room(b, 1, p, pooled)
+        totals[...], sound = n, kernels.scatter_short(rows.x, means, matrices, short_scratch(n, p))
+        return ScatterState(totals, totals, means, matrices, pooled=pooled), bool(sound)
+    return _sum_groups(rows, Grouping.of(codes, n), kernels, mode, pooled)
 
 
-def summed(
-    source: Source, grouping: Grouping, kernels: Kernels, factored: bool, pooled: bool
-) -> tuple[Sums, bool]:
-    """As `reduced`, for any chunk: one group after the other."""
-    (x, y, weights, counts), mode = source.chunk, source.mode | FACTORED * factored
+def _sum_groups(
+    rows: Rows, grouping: Grouping, kernels: Kernels, mode: int, pooled: bool
+) -> tuple[ScatterState, bool]:
+    """Any rows, one group after the other."""
+    x, y, offsets, weights, counts = rows
     order, starts, labels = grouping
-    b, g, p = len(x), len(starts) - 1, x.shape[2] + y.shape[2]
-    if labels is not None and not pooled:
-        check_size(b, g, p)
-    totals, means = np.empty((b, g)), np.empty((b, g, 2, p))
-    matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
-    given = NO_WEIGHTS if weights is None else weights
+    p = x.shape[2] + y.shape[2]
+    totals, means, matrices = _room(len(x), len(starts) - 1, p, pooled)
     sound = kernels.scatter(
-        x, y, given, order, starts, mode, totals, means, matrices, scatter_scratch(p),
-        source.offsets,
+        x, y, _NO_WEIGHTS if weights is None else weights, order, starts, mode, totals, means,
+        matrices, scatter_scratch(p), offsets,
     )  # fmt: skip
-    if counts is None or counts is weights or not (g and counts.size):
-        counted = totals
-    else:
-        counted = np.add.reduceat(grouping.arranged(counts), starts[:-1], axis=1)
-    return Sums(counted, totals, means, matrices, None, factored, labels, pooled), bool(sound)
+    same = counts is None or counts is weights or not (totals.size and counts.size)
+    counted = (
+        totals if same or counts is None else grouping.reduce(np.add, grouping.arranged(counts))
+    )
+    factored = bool(mode & FACTORED)
+    return ScatterState(counted, totals, means, matrices, None, factored, labels, pooled), bool(
+        sound
+    )
+
+
+def _room(b: int, g: int, p: int, pooled: bool) -> tuple[Floats, Floats, Floats]:
+    """For the weights, means and matrices of a state."""
+    check_size(b, 1 if pooled else g, p)
+    matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
+    return np.empty((b, g)), np.empty((b, g, 2, p)), matrices
 
 
 @quietly
-def rescaled(
-    table: Table, rows: slice, chunk: Chunk, grouping: Grouping, kernels: Kernels,
-    factored: bool, pooled: bool,
-) -> Sums:  # fmt: skip
-    """The sums of a chunk in which some value is not finite, or too large or small to square."""
-    values = grouping.arranged(chunk.joined()).astype(np.float64)
-    weights = None if chunk.weights is None else grouping.arranged(chunk.weights)
-    if weights is not None:
-        values[weights == 0] = 0
-    finite = np.isfinite(values)
-    if not finite.all():
-        if table.nan_policy == "raise":
-            member, row, column = np.unravel_index(finite.argmin(), finite.shape)
-            number = row if grouping.labels is None else grouping.order[row]
-            table.refuse(values[member, row, column], int(member), rows.start + number, int(column))
-        values[~finite] = np.nan
-    first = summed(Source(chunk), grouping, kernels, factored, pooled)[0]
-    check_weights(first.weights)
-    starts = grouping.starts[:-1]
+def careful_state(
+    chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool, short: bool = False
+) -> ScatterState:
+    """The state of any values; if `short`, with the centred rows themselves for a factor.
 
-    def exponents_of(sizes: np.ndarray) -> Any:
-        return np.frexp(np.fmax.reduce(sizes, axis=1, keepdims=True) if pooled else sizes)[1]
+    Each group's columns are shifted by their value nearest to 0, which is exact where the spread is
+    narrow, and then scaled. So a group that is constant, a fill value say, scales no other down.
+    """
+    grouping = Grouping.of(_codes(chunk, kernels), chunk.shape[-1])
+    ones = np.ones((math.prod(chunk.shape[:-1]), chunk.shape[-1]))
+    weights, counts = (
+        grouping.arranged(ones if factor is None else factor)
+        for factor in _factors(chunk, chunk.kept())
+    )
+    totals = grouping.reduce(np.add, weights)
+    check_weights(totals)
+    values, shifts, sizes = _shifted(chunk, grouping, weights == 0)
+    exponents = _scale(sizes, pooled)
+    heaviest = _scale(np.sqrt(grouping.reduce(np.maximum, weights))[..., None], pooled)
+    if exponents.any():
+        values = scaled(values, grouping.each_row(exponents))
+    weights = scaled(weights, grouping.each_row(2 * heaviest[..., 0]))
+    if short:
+        means, matrices = _centred(values, weights, grouping, pooled)
+    else:
+        tame, in_order = Rows(values, weights=weights), grouping._replace(order=_IN_SEQUENCE)
+        means, matrices = _sum_groups(tame, in_order, kernels, FACTORED * factored, pooled)[0][2:4]
+    if chunk.source.nan_policy == "raise" and np.isnan(means).any():
+        chunk.source.refuse_nonfinite()
+    means = unscaled(means, exponents[:, :, None])
+    means[:, :, 0], rest = two_sum(shifts, means[:, :, 0])
+    means[:, :, 1] += rest
+    exponents = exponents + heaviest
+    return ScatterState(
+        grouping.reduce(np.add, counts), totals, means, matrices,
+        exponents if exponents.any() else None, factored, grouping.labels, pooled,
+    )  # fmt: skip
 
-    # A group that is constant in a column, a fill value say, must not scale the others down.
-    counted = values if weights is None else np.where(weights[..., None] > 0, values, np.nan)
-    most, least = (ends.reduceat(counted, starts, axis=1) for ends in (np.fmax, np.fmin))
-    constants = np.where(most == least, most, 0)
-    values -= grouping.each_row(constants)
-    exponents = exponents_of(np.fmax(np.fmax(most, -least), 0) - np.abs(constants))
-    np.ldexp(values, grouping.each_row(-exponents), out=values)
-    halves: Any = 0
-    if weights is not None:
-        halves = exponents_of(np.maximum.reduceat(weights, starts, axis=1)[..., None]) // 2
-        weights = np.ldexp(weights, grouping.each_row(-2 * halves[..., 0]))
-    tame = Chunk(values, weights=weights, counts=weights)
-    in_order = grouping._replace(order=IN_SEQUENCE)
-    sums = summed(Source(tame), in_order, kernels, factored, pooled)[0]
-    means = np.ldexp(sums.means, exponents[:, :, None])
-    means[:, :, 0] += constants
-    return first._replace(means=means, matrices=sums.matrices, exponents=exponents + halves)
+
+def _shifted(chunk: Chunk, grouping: Grouping, skipped: Flags) -> tuple[Floats, Floats, Floats]:
+    """A copy of the arranged rows minus shifts (b, g, p); those; and the largest that is left."""
+    columns = [column.map(lambda a: grouping.arranged(_flat(a, chunk))) for column in chunk.columns]
+    values = _side_by_side([column.reals() for column in columns])
+    values[skipped] = np.nan
+    values[np.isinf(values)] = np.nan
+    least, most = (np.nan_to_num(grouping.reduce(end, values)) for end in (np.fmin, np.fmax))
+    shifts = np.clip(0, least, most)
+    if may_round(chunk, np.maximum(most, -least)):
+        each = grouping.each_row(shifts)
+        exact = [c.reals(each[..., own]) for c, own in zip(columns, _slices(chunk), strict=True)]
+        np.copyto(values, _side_by_side(exact), where=~np.isnan(values))
+    else:
+        values -= grouping.each_row(shifts)
+    values[skipped] = 0
+    return values, shifts, np.maximum(most - shifts, shifts - least)
+
+
+def _scale(sizes: Floats, pooled: bool) -> Exponents:
+    """For sizes (b, g, ...): that of each group, or one for all."""
+    sizes = sizes.max(axis=1, keepdims=True, initial=0) if pooled else sizes
+    exponents = choose_scale(sizes, limit=_TAME)
+    return np.zeros(sizes.shape, np.int32) if exponents is None else exponents
+
+
+def _centred(
+    values: Floats, weights: Floats, grouping: Grouping, pooled: bool
+) -> tuple[Floats, Floats]:
+    """The means, and sqrt(weight) * (value - mean) for each group or all. Overwrites the values."""
+    b, _, p = values.shape
+    groups = [slice(*ends) for ends in pairwise(grouping.starts.tolist())]
+    means = np.zeros((b, len(groups), 2, p))
+    for mean, rows in zip(means.swapaxes(0, 1), groups, strict=True):
+        shares = np.fmax(weights[:, rows] / weights[:, rows].sum(axis=1, keepdims=True), 0)
+        for part in mean[:, :1], mean[:, 1:]:  # the second pass finds the rounding of the first
+            values[:, rows] -= np.matmul(shares[:, None], values[:, rows], out=part)
+    values *= np.sqrt(weights)[..., None]
+    if pooled or len(groups) == 1:
+        return means, values[:, None]
+    factors = np.zeros((b, len(groups), np.diff(grouping.starts).max(initial=0), p))
+    for group, rows in enumerate(groups):
+        factors[:, group, : rows.stop - rows.start] = values[:, rows]
+    return means, factors
+
+
+def may_round(chunk: Chunk, near: Floats) -> bool:
+    """Whether float64 may round values of about these sizes (..., p)."""
+    return any(column.is_wide for column in chunk.columns) and any(
+        column.may_round(near[..., own]).any()
+        for column, own in zip(chunk.columns, _slices(chunk), strict=True)
+    )
+
+
+def reals(chunk: Chunk, shifts: Floats | None = None) -> np.ndarray:
+    """The values (b, n, p) minus `shifts` (b, 1, p); a view if that can be. Masks do not apply."""
+    columns = [column.map(lambda array: _flat(array, chunk)) for column in chunk.columns]
+    if shifts is None:
+        parts = [column.reals() for column in columns]
+    else:
+        parts = [c.reals(shifts[..., own]) for c, own in zip(columns, _slices(chunk), strict=True)]
+    return parts[0] if len(parts) == 1 else _side_by_side(parts)
+
+
+def _in_place(chunk: Chunk) -> tuple[np.ndarray, Floats, Integers | None]:
+    """The x, y and offsets of `Rows`: without a copy for two arrays, or for long columns."""
+    columns, n = chunk.columns, chunk.shape[-1]
+    if len(columns) == 2:
+        x, y = (_flat(column.reals(), chunk) for column in columns)
+        return x, y.astype(np.float64, copy=False), None
+    if len(columns) > 2 and n >= _LONG_COLUMN and _are_alike(columns):
+        starts = np.array([column.values.ctypes.data for column in columns], np.int64)
+        first = np.broadcast_to(columns[0].values[:, None], (1, n, len(columns)))
+        return first, _NO_COLUMNS, starts - starts[0]
+    return reals(chunk), _NO_COLUMNS, None
+
+
+def _are_alike(columns: Sequence[Column]) -> bool:
+    """Whether they are contiguous columns of one float type."""
+    dtype = columns[0].values.dtype
+    layout = dtype, (dtype.itemsize,)
+    return all(c.is_real and (c.values.dtype, c.values.strides) == layout for c in columns)
+
+
+def _factors(chunk: Chunk, kept: Flags | None) -> tuple[Floats | None, Floats | None]:
+    """The weights and counts (b, n). Unless told which rows are `kept`, only masks skip any."""
+    weights, counts = chunk.factors(chunk.masked() if kept is None else ~kept)
+    if weights is None or counts is None:
+        return None, None
+    flat = _flat(weights, chunk)[..., 0]
+    return flat, flat if counts is weights else _flat(counts, chunk)[..., 0]
+
+
+def _codes(chunk: Chunk, kernels: Kernels) -> Codes | None:
+    labels = chunk.source.labels
+    return None if labels is None else labels.encode(chunk.rows, kernels)
+
+
+def _flat(array: np.ndarray, chunk: Chunk) -> np.ndarray:
+    """A column or a block of them as (b, n, k)."""
+    *batch, n = chunk.shape
+    return array.reshape(math.prod(batch), n, math.prod(array.shape[len(chunk.shape) :]))
+
+
+def _side_by_side(parts: Sequence[np.ndarray]) -> Floats:
+    """A float64 copy (b, n, p), in the order that is quick to write."""
+    return np.concatenate([part.mT for part in parts], axis=1, dtype=np.float64).mT
+
+
+def _slices(chunk: Chunk) -> list[slice]:
+    """Where each of its arrays lies among the columns."""
+    return [slice(*ends) for ends in pairwise(accumulate(chunk.source.widths, initial=0))]

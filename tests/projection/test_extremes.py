@@ -9,7 +9,7 @@ from scipy import special
 
 import fastfit as ff
 from fastfit.sklearn import LinearDiscriminantAnalysis
-from fastfit.states import scatter_sums
+from fastfit.states import scatter_matrices
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -53,7 +53,7 @@ def test_chunks_of_the_largest_fill_value_merge(second, grouped):
 
 
 def test_the_size_of_a_state_is_judged_by_the_available_memory(monkeypatch):
-    monkeypatch.setattr(scatter_sums, "available_bytes", lambda: 5e7)
+    monkeypatch.setattr(scatter_matrices, "available_bytes", lambda: 5e7)
     with pytest.raises(ValueError, match="1,000 x 1,000"):
         ff.Scatter().update(np.ones((2, 1000)))
 

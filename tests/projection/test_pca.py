@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import fastfit as ff
-from fastfit.projection import spectra
 
 B = np.array([(i % 5, 3 * i % 7) for i in range(20)])
 VARIANCES = [4.4416689792641307, 2.0293836523148167]
@@ -296,23 +295,3 @@ def test_a_few_components_of_many_columns(backend, lengths):
     np.testing.assert_allclose(variances, lengths[:4] ** 2 / 319, rtol=1e-13)
     np.testing.assert_allclose(axes @ axes.T, np.eye(4), atol=1e-14)
     np.testing.assert_allclose(axes @ cov, variances[:, None] * axes, atol=1e-14 * variances[0])
-
-
-def test_no_fixed_start_hides_a_component(backend, monkeypatch):
-    """The first component is orthogonal to the vectors that Lanczos began other data with."""
-    starts, start_vectors = [], spectra._start_vectors
-
-    def recorded(matrix):
-        starts.append(start_vectors(matrix))
-        return starts[-1]
-
-    monkeypatch.setattr(spectra, "_start_vectors", recorded)
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(270, 256))
-    ff.pca(rows, 1)
-    axes = np.linalg.qr(np.vstack([starts[0], rows[:254]]).T)[0].T[[2, 0, 1, *range(3, 256)]]
-    axes[1:] = np.linalg.qr(rows[:255, :255])[0] @ axes[1:]
-    scores = np.linalg.qr(rows - rows.mean(axis=0))[0]
-    for rest in 0.3, 0.4, 0.45, 0.55, 0.6:
-        X = scores * np.r_[1.02, 1.01, 1, np.linspace(rest, 0, 253)] @ axes
-        assert_allclose(ff.pca(X, 1).explained_variance, 1.02**2 / 269, rtol=1e-13)

@@ -12,7 +12,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from fastfit import Scatter
 from fastfit.sklearn import PCA, LinearDiscriminantAnalysis
 
 
@@ -123,18 +122,11 @@ def test_pipeline_and_grid_search():
 
 
 @pytest.mark.parametrize("kind", [PCA, LinearDiscriminantAnalysis])
-def test_a_long_frame_in_pieces_is_not_copied_whole(kind, monkeypatch):
+def test_a_long_frame_in_pieces(kind):
     y = np.arange(150_000) % 3
     X = np.random.default_rng(0).normal(size=(150_000, 30)) + np.eye(3, 30)[y]
     frame, weights = pl.concat(map(pl.DataFrame, np.split(X, 2)), rechunk=False), 1 + y % 2
-    lengths, update = [], Scatter._update
-    monkeypatch.setattr(
-        Scatter,
-        "_update",
-        lambda own, table, pooled: lengths.append(table.n) or update(own, table, pooled),
-    )
     models = kind(1).fit(frame, y, weights), kind(1).partial_fit(frame, y, sample_weight=weights)
-    assert lengths == [75_000] * 4
     expected = kind(1).fit(X, y, weights).transform(X[:9])
     for model in models:
         assert list(model.feature_names_in_) == frame.columns

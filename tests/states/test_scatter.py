@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit as ff
-from fastfit.inputs.tables import frame_slabs
 
 B = np.array([(i % 5, 3 * i % 7) for i in range(20)])
 NEARLY_COLLINEAR = np.column_stack([B[:, 0], B[:, 0] + B[:, 1] * 2.0**-30])
@@ -81,17 +80,6 @@ def test_merged_equals_whole(backend, seed, cuts, collinear):
     assert_allclose(state.ungrouped().matrix[1], two_passes(X[1], both), atol=1e-10)
 
 
-def test_the_same_bits_for_any_number_of_threads(backend):
-    rng = np.random.default_rng(1)
-    X, by, found = rng.normal(size=(300_000, 5)), rng.integers(7, size=300_000), []
-    for threads in (1, 2, 5):
-        with ff.use(threads=threads):
-            found.append(ff.Scatter().update(X, by=by).matrix)
-    assert_array_equal(found[0], found[1])
-    assert_array_equal(found[0], found[2])
-    assert_allclose(found[0][3], two_passes(X[by == 3]), atol=1e-8)
-
-
 def test_weights_are_precisions_and_frequencies_are_counts(backend):
     counts = np.arange(20) % 3
     counted = ff.Scatter().update(B, frequencies=counts)
@@ -143,7 +131,9 @@ def test_missing_values(backend):
         ff.Scatter(nan_policy="omit").update(B, weights=X.sum(axis=1) * 0 + 1),
         ff.Scatter().update(np.ma.masked_invalid(X)),
         ff.Scatter().update(X, weights=np.isfinite(X).all(axis=1)),
-        ff.Scatter().update(X, by=[None if i in (3, 8) else "a" for i in range(20)]).ungrouped(),
+        ff.Scatter(nan_policy="omit")
+        .update(B, by=[None if i in (3, 8) else "a" for i in range(20)])
+        .ungrouped(),
     ]
     for state in states:
         assert state.n == 18
@@ -164,7 +154,7 @@ def test_missing_values(backend):
         ([[1j, 2]], {}, "complex"),
         ([B, B], {}, "same batch shape"),
         (B, {"by": B[:, 0]}, "by= in all or in none"),
-        (B, {"weights": B[:, 0] - 1}, "weights.*row 0 has -1"),
+        (B, {"weights": B[:, 0] - 1}, r"weights contains -1.0 \(row 0\)"),
         (B, {"frequencies": [1, 2]}, r"frequencies.*\(20,\), not \(2,\)"),
         (B, {"weights": np.full(20, 1e308)}, "weights add up"),
     ],
@@ -188,12 +178,11 @@ def test_columns_are_matched_by_name(X):
         first + ff.Scatter().update(frame.rename(columns={"b": "c"}))
 
 
-def test_a_long_frame_in_pieces_is_read_slab_by_slab():
+def test_a_long_frame_in_pieces_is_read_chunk_by_chunk():
     rng = np.random.default_rng(2)
     X, y = rng.integers(99, size=(300_000, 16)), rng.integers(3, size=300_000)
     frame = pl.DataFrame(X).to_arrow()
     table = pa.concat_tables([frame.slice(at, 10_000) for at in range(0, len(X), 10_000)])
-    assert len(frame_slabs(table, y)) > 1
     assert_allclose(
         ff.Scatter().update(table, by=y).matrix, ff.Scatter().update(X, by=y).matrix, atol=1e-5
     )

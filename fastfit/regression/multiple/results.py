@@ -142,4 +142,4 @@ def predicted(
         np.ascontiguousarray(means[..., :p]),
         np.ascontiguousarray(means[..., p:].sum(axis=-2)),
     )
-    return Map(centres, coef, names, nan_policy, offsets=levels)(X)
+    return Map(centres, coef, names, nan_policy, offsets=levels)(X)  # type: ignore[arg-type]
