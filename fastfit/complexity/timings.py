@@ -1,4 +1,4 @@
-"""Run times by size and instance."""
+"""Run times, or peaks of memory, by size and instance."""
 
 import os
 from collections.abc import Iterable, Mapping, Set
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastfit.atomic import replacing
+from fastfit.complexity.metrics import WORDS, Metric, Words, checked
 from fastfit.results import Result
 
 Floats = NDArray[np.float64]
@@ -22,9 +23,10 @@ class Timings(Result):
     sorted, and the rows of a repeated size are joined. `best`, `average` and `worst` are each
     row's minimum, mean and maximum. A time of 0 is a run below the clock's resolution. `dropped`
     holds the sizes at which runs failed or were not made, and `parameter` is what sizes are called.
+    With `metric="memory"`, the "times" are peak bytes.
     """
 
-    _shown = ("sizes", "instances", "best", "average", "worst", "dropped")
+    _shown = ("sizes", "instances", "best", "average", "worst", "dropped", "metric")
 
     sizes: NDArray[np.int64 | np.float64]
     times: Floats
@@ -34,6 +36,7 @@ class Timings(Result):
     worst: Floats
     dropped: tuple[float, ...]
     parameter: str
+    metric: Metric = "time"
 
     def __init__(
         self,
@@ -42,6 +45,7 @@ class Timings(Result):
         *,
         dropped: Iterable[float] = (),
         parameter: str = "n",
+        metric: Metric = "time",
     ) -> None:
         distinct, table = _tabulate(_sizes(sizes), times)
         lost = np.unique(_sizes(list(dropped)))
@@ -56,13 +60,21 @@ class Timings(Result):
             worst=np.nanmax(table, axis=1),
             dropped=tuple(_whole(lost).tolist()),
             parameter=parameter,
+            metric=checked(metric),
         )
+
+    @property
+    def words(self) -> Words:
+        """The metric's noun, unit and adjectives, for messages and labels."""
+        return WORDS[self.metric]
 
     def gaps(self) -> list[str]:
         """What the times leave untold, in words."""
+        # No bytes at all is a true reading, unlike no time at all.
+        unresolved = self.sizes[self.best == 0].tolist() if self.metric == "time" else []
         kinds = {
-            "runs failed, have no time or were not made": self.dropped,
-            "runs were below the clock's resolution": self.sizes[self.best == 0].tolist(),
+            f"runs failed, have no {self.words.noun} or were not made": self.dropped,
+            "runs were below the clock's resolution": unresolved,
         }
         return [
             f"{kind} at {self.parameter} = {', '.join(map(str, sizes))}"
@@ -76,14 +88,15 @@ class Timings(Result):
             scratch.write_text(self.to_csv(), encoding="utf-8")
 
     def to_csv(self) -> str:
-        """Under the header `n,instance,seconds`, a line per run and one per dropped size."""
+        """Under the header `n,instance,seconds` (or `bytes`), a line per run and dropped size."""
         lines = [
             f"{n},{instance},{seconds}\n"
             for n, row in zip(self.sizes, self.times, strict=True)
             for instance, seconds in enumerate(row)
             if not np.isnan(seconds)
         ]
-        return "".join(["n,instance,seconds\n", *lines, *(f"{n},,\n" for n in self.dropped)])
+        header = f"n,instance,{self.words.unit}\n"
+        return "".join([header, *lines, *(f"{n},,\n" for n in self.dropped)])
 
 
 def _whole(sizes: Floats) -> NDArray[np.int64 | np.float64]:

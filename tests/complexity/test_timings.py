@@ -102,3 +102,13 @@ def test_durations_count_in_seconds(unit):
 def test_times_that_would_be_misread_are_refused(times):
     with pytest.raises(TypeError, match="times must"):
         Timings([1, 2], times)
+
+
+def test_memory_is_saved_in_bytes():
+    peaks = Timings([1, 2], [0, 64], metric="memory")
+    assert peaks.to_csv() == "n,instance,bytes\n1,0,0.0\n2,0,64.0\n"
+    assert peaks.to_dict()["metric"] == "memory"
+    assert not peaks.gaps()
+    assert Timings([1], [1]).metric == "time"
+    with pytest.raises(ValueError, match="metric must be 'time' or 'memory', not 'bytes'"):
+        Timings([1], [1], metric="bytes")

@@ -1,0 +1,25 @@
+"""What a benchmark measures, and the words for it."""
+
+from typing import Literal, NamedTuple
+
+Metric = Literal["time", "memory"]
+
+
+class Words(NamedTuple):
+    noun: str  # "the time grew 3-fold"
+    unit: str  # the column in a CSV file, and the label of an axis
+    symbol: str  # after a number, or in a table's header
+    better: str  # "b is faster"
+    worse: str
+
+
+WORDS: dict[Metric, Words] = {
+    "time": Words("time", "seconds", "s", "faster", "slower"),
+    "memory": Words("peak memory", "bytes", "B", "smaller", "larger"),
+}
+
+
+def checked(metric: Metric) -> Metric:
+    if not isinstance(metric, str) or metric not in WORDS:
+        raise ValueError(f"metric must be {' or '.join(map(repr, WORDS))}, not {metric!r}")
+    return metric
