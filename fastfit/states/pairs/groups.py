@@ -162,20 +162,27 @@ def fold_groups(source: Source, work: Callable[[GroupTask], PairState]) -> PairS
         task = GroupTask(source, rows, codes, kernels, threads, table)
         if not len(codes.labels):
             return PairState(table, None, codes.labels)
-        return _with_rows(work(task)._replace(groups=codes.labels), task.skipped)
+        return _with_rows(work(task), codes.labels, task.skipped)
 
     tasks = split(source.n, size)
-    if size > MOST_TASK_ROWS:
-        return reduce(PairState.merge, map(accumulate, tasks))
-    return parallel_fold(accumulate, tasks, PairState.merge)
+    if size <= MOST_TASK_ROWS:
+        return parallel_fold(accumulate, tasks, PairState.merge)
+    total = accumulate(tasks[0])
+    for rows in tasks[1:]:
+        total = total.merge(accumulate(rows))
+    return total
 
 
-def _with_rows(state: PairState, skipped: Flags) -> PairState:
+def _with_rows(state: PairState, labels: np.ndarray, skipped: Flags) -> PairState:
     """The groups that have rows, be they all skipped. Codes may stand for labels that have none."""
-    present = state.table[COUNT] != 0
+    present = (state.table[COUNT] != 0) | skipped
     if present.all():
-        return state
-    chosen = np.flatnonzero(present | skipped)
-    if len(chosen) and chosen[-1] - chosen[0] < len(chosen):  # only the ends go: no copy
-        return state.members(slice(chosen[0], chosen[-1] + 1))
-    return state.members(chosen)
+        return state._replace(groups=labels)
+    chosen = np.flatnonzero(present)
+
+    def packed(array: np.ndarray) -> np.ndarray:  # in place: the table may be large
+        for values in array:
+            values[: len(chosen)] = values[chosen]
+        return array[:, : len(chosen)]
+
+    return state.map(packed)._replace(groups=labels[chosen])

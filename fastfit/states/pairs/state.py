@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar, cast
 import numpy as np
 
 from fastfit import doubled
-from fastfit.backends import select
+from fastfit.backends import select, split
 from fastfit.inputs.labels import join_labels
 from fastfit.inputs.times import Kind
 from fastfit.kernels import constants as row
@@ -19,6 +19,8 @@ from fastfit.typing import Exponents, Floats
 
 Values = TypeVar("Values", bound=float | Floats)
 Members = int | slice | np.ndarray
+
+MERGED_GROUPS = 1 << 14  # at a time, so that their copies stay in cache
 
 # The powers of x, y and the weights in each row of a table.
 _DIMENSIONS = {
@@ -58,13 +60,13 @@ class PairState(NamedTuple):
             both = self._merge_members(other)
         else:
             groups, mine, theirs = join_labels(groups, other.groups)
-            both = self
+            both = PairState(self.table, self.exponents)
             if len(groups) > len(mine):
                 both = PairState.empty(len(groups)).with_members(mine, self)
-            if len(groups) == len(theirs):
-                both = both._merge_members(other)
-            else:
-                both = both.with_members(theirs, both.members(theirs)._merge_members(other))
+            for some in split(len(theirs), MERGED_GROUPS):
+                places = theirs[some] if len(theirs) < len(groups) else some
+                merged = both.members(places)._merge_members(other.members(some))
+                both = both.with_members(places, merged)
         return PairState(both.table, both.exponents, groups, kinds)
 
     def _common_kinds(self, other: "PairState") -> tuple[Kind, ...] | None:
