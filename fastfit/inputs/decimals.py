@@ -7,14 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.doubled import Doubled, add, divide
 from fastfit.inputs.arrow import Piece, pieces_of
 from fastfit.typing import Flags, Floats
 
-# Up to so many digits, a decimal is read as the float that prints like it. That errs by 1e-4 of
-# its last digit at most, and keeps prices and measurements on the fastest path.
-ORDINARY_DIGITS = 12
 _WORD_DIGITS = 19  # 10**19 < 2**64
+_BLOCK = 1 << 12  # rows, whose many temporaries stay in cache
+
+
+def _ordinary_digits(values: Floats) -> tuple[int, float]:
+    """With how many digits such decimals count as the floats that print alike, and the largest.
+
+    float64 keeps 15. Values that differ only in their last digits must leave it three to spare.
+    """
+    least, most = values.min(), values.max()
+    largest = float(max(most, -least))
+    return 15 if most > least + largest / 1000 else 12, largest
 
 
 def from_exact_objects(items: Sequence[Any], name: str) -> tuple[Floats, Floats | None]:
@@ -24,13 +33,14 @@ def from_exact_objects(items: Sequence[Any], name: str) -> tuple[Floats, Floats 
         values = np.array(items, np.float64)
     except OverflowError:
         raise ValueError(remedy) from None
-    largest = np.abs(values).max(initial=0)
+    with np.errstate(all="ignore"):
+        digits, largest = _ordinary_digits(values)
     infinite = np.flatnonzero(np.isinf(values)).tolist()
     is_lost = largest < np.finfo(float).tiny and any(items)
     if is_lost or any(items[k] != values.item(k) for k in infinite):
         raise ValueError(remedy)
-    rounded = Context(prec=ORDINARY_DIGITS).plus
-    if largest < 10.0**ORDINARY_DIGITS and all(
+    rounded = Context(prec=digits).plus
+    if largest < 10.0**digits and all(
         rounded(item) == item if type(item) is Decimal else isinstance(item, int | float)
         for item in items
     ):
@@ -60,7 +70,7 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
     if any(piece.null_count for piece in pieces):
         masks = [(piece.nulls(), piece.length) for piece in pieces]
         nulls = np.concatenate([np.zeros(n, bool) if mask is None else mask for mask, n in masks])
-        words = words * ~nulls[:, None]  # a null may hold anything
+        words = np.where(nulls[:, None], words[nulls.argmin()], words)  # a null may hold anything
     scale, is_signed = _scale(pieces[0].format), pieces[0].format != b"_plu128"
     while words.shape[1] > 1 and np.array_equal(words[:, -1], words[:, -2] >> 63):
         if not is_signed and words[:, -1].any():
@@ -74,9 +84,10 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
     if power > 1e220:  # 2**256 times that is within the range of double-double products
         raise ValueError(f"decimals with a scale of {scale} are not read: rescale them first")
     factor = float(power), float(power - int(float(power)))
-    values, low = divide(
-        _integers(words, is_signed), divide((1.0, 0.0), factor) if scale < 0 else factor
-    )
+    factor = divide((1.0, 0.0), factor) if scale < 0 else factor
+    values, low = np.empty((2, len(words)))
+    for rows in split(len(words), _BLOCK):
+        values[rows], low[rows] = divide(_integers(words[rows], is_signed), factor)
     return values, nulls, low if low.any() else None
 
 
@@ -99,7 +110,8 @@ def _ordinary(words: np.ndarray, scale: int) -> Floats | None:
     rough = words[:, 0].astype(np.float64)
     for k in range(1, words.shape[1]):  # a word that is read as negative has borrowed from the next
         rough += (words[:, k].astype(np.float64) + (words[:, k - 1] < 0)) * 2.0 ** (64 * k)
-    zeros = max(len(str(int(max(rough.max(), -rough.min())))) - ORDINARY_DIGITS, 0)
+    digits, largest = _ordinary_digits(rough)
+    zeros = max(len(str(int(largest))) - digits, 0)
     if zeros > _WORD_DIGITS or not 0 <= scale - zeros <= 22:  # 10**22 is exact in float64
         return None
     if zeros:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _POLARS_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
 
 
-def is_a(value: Any, library: str, *classes: str) -> bool:
+def is_a(value: object, library: str, *classes: str) -> bool:
     """isinstance, without importing a library that the caller has not."""
     module = sys.modules.get(library)
     return isinstance(value, tuple([getattr(module, name, ()) for name in classes]))
@@ -29,10 +29,12 @@ def frame_column(value: Any, name: str) -> Column | None:
     """A frame library's column, or its table as rows by columns. None for anything else."""
     if is_a(value, "xarray", "DataArray", "Variable") and not _is_plain(value.dtype):
         value = value.to_index() if value.ndim == 1 else value  # NumPy would drop a time zone
-    if view := array_viewer(value):
-        return Column(view(value), zoned=_is_zoned(value))
-    if (series := as_series(value)) is not None:
-        return _column(series, name)
+    series = None if array_viewer(value) else as_series(value)
+    native = value if series is None else series.to_native()
+    if view := array_viewer(native):
+        return Column(view(native), zoned=_is_zoned(native))
+    if series is not None:
+        return _converted(series, name)
     if is_a(value, "pandas", "DataFrame") and _is_one_plain_type(value):
         return Column(value.to_numpy())
     columns = frame_columns(value, name, dates=True)
@@ -57,7 +59,7 @@ def named_columns(value: Any, name: str) -> dict[str, Any] | None:
     return dict(named)
 
 
-def is_table(value: Any) -> bool:
+def is_table(value: object) -> bool:
     """Whether it is a table of pandas, Polars or Arrow."""
     if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
         return True
@@ -182,12 +184,11 @@ def _named_columns(value: Any, name: str) -> list[tuple[str, Any]] | None:
     return [(str(column.name), column.to_native()) for column in frame.iter_columns()]
 
 
-def _column(series: "nw.Series[Any]", name: str) -> Column:
+def _converted(series: "nw.Series[Any]", name: str) -> Column:
+    """A column that NumPy cannot simply view."""
     import narwhals.stable.v2 as nw
 
     native = series.to_native()
-    if view := array_viewer(native):
-        return Column(view(native), zoned=_is_zoned(native))
     if is_decimal(native):
         from fastfit.inputs.decimals import from_decimal_column
 

@@ -2,8 +2,10 @@
 
 import datetime
 import sys
+from collections.abc import Callable
 from functools import cache
 from numbers import Number
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags | None]:
     return values, masked
 
 
-def _holds(items: Any, kind: Any) -> bool:
+def _holds(items: Any, kind: type | UnionType) -> bool:
     types = set(map(type, items))
     if any(issubclass(one, kind) for one in types):
         return True
@@ -37,7 +39,7 @@ def _holds(items: Any, kind: Any) -> bool:
     return not types.isdisjoint((list, tuple)) and any(_holds(one, kind) for one in nested)
 
 
-def _mapped(items: Any, change: Any) -> Any:
+def _mapped(items: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(items, list | tuple):
         return [_mapped(one, change) for one in items]
     return changed if (changed := change(items)) is None else changed[()]

@@ -35,10 +35,6 @@ def decoded(by, longest=10**9):
         assert codes.flags.c_contiguous
         assert type(offset) is int
         assert np.unique(names).tolist() == names.tolist()
-        loose = labels.encode(rows, select(0), ordered=False)
-        places = labels.encode(rows, select(0)).places()
-        assert_array_equal(loose.places() < 0, places < 0)
-        assert_array_equal(loose.labels[loose.places()[places >= 0]], names[places[places >= 0]])
         names = dict(enumerate(names.tolist(), offset))
         return [names.get(code) for code in codes.tolist()]
 
@@ -94,6 +90,7 @@ def test_many_sparse_labels(backend, dtype, count):
         ([1, 2.5, Decimal("0.1")], [1, 2.5, 0.1]),
         ([True, None, np.False_], [True, None, False]),
         ([None, None], [None, None]),
+        (list(np.ma.array([4, 5], mask=[0, 1])), [4, None]),
         (list(enum.Enum("Colour", {"RED": "r"}, type=str)), ["r"]),
         (
             [datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 1), np.datetime64("NaT", "D")],
@@ -274,17 +271,6 @@ def test_the_estimate_is_roughly_right(count, order):
     by = rows * count // len(rows) if order == "sorted" else rows % count
     by = np.random.default_rng(3).permutation(by) if order == "random" else by
     assert count / 1.5 <= Labels(by * 1001, "by", len(by)).estimate() <= count * 1.5
-
-
-@pytest.mark.parametrize("count", [3, 100, 5000])
-def test_the_range_of_even_integers_is_guessed(count):
-    by = np.random.default_rng(6).integers(-2, count - 2, 1_000_000)
-    found = Labels(by, "by", len(by)).guess(slice(10, None))
-    assert_array_equal(found.labels[found.places()], by[10:])
-    assert len(found.labels) <= 1.05 * count
-    thinning = np.random.default_rng(7).geometric(0.1, len(by))
-    for other in by * 1000 + by[::-1] % 2 * 500, thinning, by[::2], by / 2, by[:0]:
-        assert Labels(other, "by", len(other)).guess(slice(None)) is None
 
 
 @given(st.one_of(*(st.tuples(st.sets(s), st.sets(s)) for s in (st.integers(-9, 9), st.text()))))

@@ -16,22 +16,21 @@ from fastfit.kernels.constants import WIDEST_KEY
 # How many labels the whole input has, roughly. A function, as most slices need not know.
 Estimate = Callable[[], int]
 
-_PIECE = 1 << 17  # rows that are converted at a time
-_FEW = 2048  # labels
+_BLOCK = 1 << 17  # rows that are converted at a time, which stay in cache
 _CODE_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 
 
 class Codes(NamedTuple):
-    """Row i has the label labels[codes[i] - offset], and none where that index is out of range."""
+    """Row i has the label labels[codes[i] - offset], and none where that index is negative."""
 
     codes: np.ndarray  # contiguous, int32 or int64; may be the user's own array
     offset: int
-    labels: np.ndarray  # distinct, and sorted unless the type is Unsorted; some may have no row
+    labels: np.ndarray  # distinct and sorted; some may have no row
 
     def places(self) -> np.ndarray:
         """Each row's index into the labels, or -1."""
         places: np.ndarray = np.subtract(self.codes, self.offset, dtype=np.int64)
-        places[places.view(np.uint64) >= len(self.labels)] = -1
+        places[places < 0] = -1
         return places
 
     def without(self, missing: np.ndarray, given: np.ndarray) -> "Codes":
@@ -42,38 +41,24 @@ class Codes(NamedTuple):
         codes |= -missing.view(np.int8)
         return self._replace(codes=codes, offset=0)
 
-    def sorted(self, kernels: Kernels) -> "Codes":
-        """The same, with sorted labels."""
-        return self
-
-    def renamed(self, places: np.ndarray, labels: np.ndarray, kernels: Kernels) -> "Codes":
-        """The same, with labels[places[k]] for label k. Places may repeat; -1 is no label."""
+    def looked_up(self, categories: "Codes", kernels: Kernels) -> "Codes":
+        """The codes of a categorical, from these of its indices and those of its categories."""
+        places = np.append(categories.places(), -1)[self.labels]  # the index -1 is no label
         skipped = int(len(places) > 0 and places[0] < 0)  # a new offset drops the first for free
         kept = places[skipped:]
         if not len(kept) or (kept[0] >= 0 and (kept[1:] > kept[:-1]).all()):
-            return Codes(self.codes, self.offset + skipped, labels[kept])
+            return Codes(self.codes, self.offset + skipped, categories.labels[kept])
         used, table = np.unique(np.append(places, -1), return_inverse=True)
         codes = np.empty(len(self.codes), np.int32)
         kernels.renumber(self.codes, self.offset, (table - 1).astype(np.int32), codes)
-        return Codes(codes, 0, labels[used[1:]])
-
-
-class Unsorted(Codes):
-    """Int32 codes of a few labels in any order. Sorting their sums costs less than a pass."""
-
-    def sorted(self, kernels: Kernels) -> Codes:
-        ranks, labels = ranked(self.labels)
-        kernels.renumber(self.codes, 0, ranks, self.codes)
-        return Codes(self.codes, 0, labels)
+        return Codes(codes, 0, categories.labels[used[1:]])
 
 
 def relabelled(codes: np.ndarray, ranks: np.ndarray, labels: np.ndarray, kernels: Kernels) -> Codes:
     """Codes for rows with the sorted labels[ranks[codes]], in the memory of these int32 codes.
 
-    Each label has a rank. -1 is no label, and the last of the ranks.
+    -1 is no label, and the last of the ranks.
     """
-    if len(ranks) - 1 == len(labels) <= min(_FEW, len(codes) // 256):
-        return Unsorted(codes, 0, labels[ranks[:-1]])
     kernels.renumber(codes, 0, ranks, codes)
     return Codes(codes, 0, labels)
 
@@ -81,6 +66,11 @@ def relabelled(codes: np.ndarray, ranks: np.ndarray, labels: np.ndarray, kernels
 def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
     """The codes of a 1-D array of integers, booleans, floats, dates, text, bytes or objects."""
     kind, native = values.dtype.kind, values.dtype
+    if kind in "cV" or (kind == "f" and values.itemsize > 8):
+        raise TypeError(
+            f"{name} must hold integers, floats, text, booleans or dates, not {values.dtype}: "
+            "convert the labels first"
+        )
     if kind == "O":
         return _from_objects(values, name, kernels)
     if kind == "T":
@@ -109,12 +99,6 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     return relabelled(codes, ranks, labels[~np.isnan(labels)], kernels)
 
 
-def can_be_codes(values: np.ndarray) -> bool:
-    """Whether the type and layout are those of Codes.codes."""
-    flags = values.flags
-    return values.dtype in _CODE_TYPES and flags.c_contiguous and flags.aligned
-
-
 def _dense(
     values: np.ndarray, dtype: np.dtype, kernels: Kernels, estimate: Estimate
 ) -> Codes | None:
@@ -125,13 +109,15 @@ def _dense(
         values = values.astype(np.int32)
     elif values.dtype.kind == "u":  # they wrap around here, and back in the labels
         values = values.view(values.dtype.str.replace("u", "i"))
-    in_place, ends = can_be_codes(values), np.empty(2, np.int64)
+    in_place = values.dtype in _CODE_TYPES and values.flags.c_contiguous and values.flags.aligned
+    ends = np.empty(2, np.int64)
     for part in [values] if count <= 4096 else [values[:256], values]:  # sparse ones show early
         if in_place:
             kernels.integer_range(part, ends)
         low, high = ends.tolist() if in_place else (int(part.min()), int(part.max()))
         span = high - low + 1
-        if span > 256 and span > count // 128 and (span > 2 * count or span > 3 * estimate()):
+        is_cheap = span <= max(256, count // 128)  # even if most of the table stays empty
+        if not is_cheap and (span > 2 * count or span > 3 * estimate()):
             return None
     if low == NOT_A_TIME or high == -NOT_A_TIME - 1:  # leave room to step off either end
         return None
@@ -146,7 +132,7 @@ def _dense(
 def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
     """Indices into the distinct values, which are told apart by the bytes they have as `dtype`."""
     codes, table = np.empty(len(values), np.int32), KeyTable(dtype.itemsize, len(values), kernels)
-    longest = len(values) if values.dtype == dtype else max(1, 8 * _PIECE // dtype.itemsize)
+    longest = len(values) if values.dtype == dtype else max(1, 8 * _BLOCK // dtype.itemsize)
     for rows in split(len(values), longest):
         keys = values[rows].astype(dtype, copy=False)[:, None].view(np.uint8)
         table.number(keys, codes[rows])
@@ -175,16 +161,16 @@ def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
         return _through_dict(objects, name, kernels)
     objects = np.ascontiguousarray(objects)
     addresses = np.frombuffer(objects.data, np.uint8).reshape(count, 8)
-    codes, table, first = np.empty(count, np.int32), KeyTable(8, count, kernels), min(count, _PIECE)
+    codes, table, first = np.empty(count, np.int32), KeyTable(8, count, kernels), min(count, _BLOCK)
     table.number(addresses[:first], codes[:first])
     if len(table.keys) > 0.9 * first:
         return _through_dict(objects, name, kernels)
     table.number(addresses[first:], codes[first:])
     a_row, start = np.full(len(table.keys), -1), 0
     while a_row[-1] < 0:  # the last object to appear has the last code
-        stop = min(start + min(start + 4096, _PIECE), count)
+        stop = min(start + min(start + 4096, _BLOCK), count)
         a_row[codes[start:stop]], start = np.arange(start, stop), stop
-    by_value = _through_dict(objects[a_row], name, kernels).sorted(kernels)
+    by_value = _through_dict(objects[a_row], name, kernels)
     ranks = np.append(by_value.places(), -1).astype(np.int32)
     return relabelled(codes, ranks, by_value.labels, kernels)
 
@@ -192,7 +178,7 @@ def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
 def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(values), np.int32)
-    for rows in split(len(values), _PIECE):
+    for rows in split(len(values), _BLOCK):
         items = values[rows].tolist()
         try:
             codes[rows] = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))

@@ -1,26 +1,52 @@
-"""Short text in a frame as codes. Padded to one width, it hashes several times faster than in
+"""Text in a frame as codes. Padded to one width, short text hashes several times faster than in
 the frames' own libraries."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from fastfit.backends import Kernels
+from fastfit.inputs.arrow import Piece, pieces_of
 from fastfit.inputs.labels.codes import Codes, Estimate, relabelled
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import ranked, text_labels
+from fastfit.inputs.pieces import SHORT_PIECE
 
 _WORTH_SHARING = 1 << 15  # rows of a piece
 
 
-def encode_short_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | None:
-    """The codes of a Polars or Arrow column of text, or None if one of its rows is long."""
-    from fastfit.inputs.arrow import pieces_of
+def encode_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes:
+    """The codes of text in Polars, or of text or bytes in Arrow."""
+    is_arrow = hasattr(column, "chunks")
+    if (column.num_chunks if is_arrow else column.n_chunks()) > 1 + len(column) // SHORT_PIECE:
+        column = _joined(column) if is_arrow else column.rechunk()
+    is_bytes = is_arrow and "binary" in str(column.type)
+    if not is_bytes and (found := _encode_short(column, kernels, estimate)):
+        return found
+    if is_arrow:
+        encoded = _joined(column.dictionary_encode()).chunk(0)
+        indices, texts = encoded.indices.fill_null(-1), encoded.dictionary.to_pylist()
+    else:
+        distinct = column.drop_nulls().unique()
+        polars = sys.modules["polars"]
+        indices = column.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32).fill_null(-1)
+        texts = distinct.to_list()
+    return relabelled(np.array(indices), *ranked(text_labels(texts)), kernels)
 
+
+def _joined(column: Any) -> Any:
+    return sys.modules["pyarrow"].chunked_array([column.combine_chunks()])
+
+
+def _encode_short(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | None:
+    """None if one of the rows is longer than the widest key."""
     if not hasattr(column, "__arrow_c_stream__"):
         return None
     codes, table, start = np.empty(len(column), np.int32), KeyTable(8, len(column), kernels), 0
-    parts: list[tuple[np.ndarray, Any]] = []  # each piece's codes, and the table's for those
+    parts: list[
+        tuple[np.ndarray, np.ndarray | None]
+    ] = []  # each piece's codes, and the table's for those
     may_share = True
     for piece in pieces_of(column):
         (records, buffers), nulls = _layout(piece), piece.nulls()
@@ -39,16 +65,12 @@ def encode_short_text(column: Any, kernels: Kernels, estimate: Estimate) -> Code
         parts.append((own, None if numbers is own else np.append(numbers, -1)))
     keys = table.keys + np.uint8(1)  # the padding becomes NUL, and sorts first
     ranks, labels = ranked(keys.view(f"S{keys.shape[1]}")[:, 0])
-    if all(numbers is None for _, numbers in parts):
-        return relabelled(codes, ranks, _decoded(labels), kernels)
-    if len(parts) == 1:
-        return relabelled(codes, ranks[parts[0][1]], _decoded(labels), kernels)
-    for own, numbers in parts:
-        kernels.renumber(own, 0, ranks if numbers is None else ranks[numbers], own)
+    for own, through in parts:
+        kernels.renumber(own, 0, ranks if through is None else ranks[through], own)
     return Codes(codes, 0, _decoded(labels))
 
 
-def _layout(piece: Any) -> tuple[np.ndarray, np.ndarray]:
+def _layout(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
     """The records and the buffers, as number_text takes them."""
     start, stop = piece.offset, piece.offset + piece.length
     if piece.format != b"vu":

@@ -5,10 +5,11 @@ the length of a few very long ones. Then they stay Python objects.
 """
 
 import datetime
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from numbers import Integral, Number
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ _KINDS = {
     **dict.fromkeys("iuf", "numbers"),
     **{"b": "booleans", "U": "text", "S": "bytes", "M": "dates", "m": "durations"},
 }
-_TYPES: dict[str, Any] = {  # in this order: a bool and a timedelta64 are numbers too
+_TYPES: dict[str, type | UnionType] = {  # in this order: a bool and a timedelta64 are numbers too
     "text": str,
     "bytes": bytes,
     "booleans": bool | np.bool_,
@@ -58,25 +59,15 @@ def ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _order(labels: np.ndarray) -> np.ndarray:
-    """np.argsort of distinct labels. Much text is sorted as integers, at a tenth of the cost."""
-    count = len(labels)
-    if labels.dtype.kind not in "US" or count < 2048 or labels.itemsize > 256:
+    """np.argsort of distinct labels. Much text is sorted as integers, several times faster."""
+    if labels.dtype.kind not in "US" or len(labels) < 2048 or labels.itemsize > 256:
         return labels.argsort()
-    letters = labels.astype(labels.dtype.newbyteorder(">"), order="C", copy=False).view(np.uint8)
-    differences = np.zeros((-(-count // 64) * 64, labels.itemsize), np.uint8)  # reduced 64 abreast
-    flat = letters[labels.itemsize :], letters[: -labels.itemsize]
-    np.bitwise_xor(*flat, out=differences[: count - 1].ravel())
-    varies = differences.reshape(-1, 64, labels.itemsize).max(axis=0).any(axis=0)
-    columns, letters = np.flatnonzero(varies).tolist(), letters.reshape(count, -1)
-    bits = count.bit_length()
-    step, order, ranks = (63 - bits) // 8, np.arange(count), np.arange(count)
-    for stop in range(len(columns), 0, -step):  # a radix sort, with the rank so far in the low bits
-        digits = np.zeros(count, np.int64)
-        for column in columns[max(stop - step, 0) : stop]:
-            digits <<= 8
-            digits |= letters[:, column]
-        order = order[np.sort(digits[order] << bits | ranks) & ((1 << bits) - 1)]
-    return order
+    letters = labels.astype(labels.dtype.newbyteorder(">"))[:, None].view(np.uint8)
+    letters = letters[:, (letters != letters[0]).any(axis=0)]
+    padded = np.zeros((len(labels), -(-letters.shape[1] // 8) * 8), np.uint8)
+    padded[:, : letters.shape[1]] = letters
+    words = padded.view(">u8").T.astype(np.uint64)
+    return words[0].argsort() if len(words) == 1 else np.lexsort(words[::-1])
 
 
 def text_labels(items: Sequence[str] | Sequence[bytes]) -> np.ndarray:
@@ -149,7 +140,7 @@ def unpack_labels(arrays: Mapping[str, np.ndarray], key: str) -> np.ndarray | No
     return np.array([i.decode(errors="surrogatepass") for i in items] if is_text else items, object)
 
 
-def _pads_little(count: int, longest: int, total: Any) -> bool:
+def _pads_little(count: int, longest: int, total: Callable[[], np.integer]) -> bool:
     return count * longest <= max(1 << 20, 64 * count) or count * longest <= 4 * total()
 
 
