@@ -1,6 +1,7 @@
 """`fastfit bias-variance`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click import option
@@ -8,6 +9,9 @@ from click import option
 from fastfit.cli import options
 from fastfit.cli.output import print_json, print_table, progress
 from fastfit.cli.saving import check_outputs, drawing, force
+
+if TYPE_CHECKING:
+    from fastfit.montecarlo.scores import Metric
 
 
 @click.command("bias-variance")
@@ -26,7 +30,7 @@ def bias_variance(
     mu: float,
     sigma: float,
     sigma_guess: float,
-    metric: str,
+    metric: "Metric",
     seed: int | None,
     json: bool,
     plot: Path | None,

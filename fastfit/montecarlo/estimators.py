@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fastfit.backends import select
 from fastfit.inputs.checks import real_number, whole_number
-from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
-from fastfit.montecarlo.seeds import chunk_generator, draw_key
+from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
+from fastfit.montecarlo.seeds import Seed, chunk_generator, draw_key
 from fastfit.montecarlo.tally import MEAN, SCALE, SECOND, stderr_of
 from fastfit.results import Result, lazy, stored
+from fastfit.typing import Floats, Integers
 
-Sampler = Callable[[np.random.Generator, tuple[int, int]], Any]
+Sampler = Callable[[np.random.Generator, tuple[int, int]], ArrayLike]
 
 _BUDGET = Budget(1 << 16, 1 << 17)  # in values: a chunk and its temporaries stay in cache
 _FEW = 1 << 14  # values of one size, for which threads would only wait for the GIL
@@ -22,42 +23,40 @@ class Performance(Result):
     """One estimator's errors per sample size: mse = bias^2 + variance."""
 
     _shown = ("bias", "bias_stderr", "variance", "variance_stderr", "mse", "mse_stderr")
-    _errors: np.ndarray  # their tally
+    _errors: Floats  # their tally
 
     @stored
-    def bias(self) -> Any:
-        return self._errors[MEAN]
+    def bias(self) -> Floats:
+        return np.asarray(self._errors[MEAN])
 
     @lazy
-    def bias_stderr(self) -> Any:
+    def bias_stderr(self) -> Floats:
         return stderr_of(self._errors)
 
     @lazy
-    def variance(self) -> Any:
-        scale = self._errors[SCALE]
-        return self._errors[SECOND] * scale * scale
+    def variance(self) -> Floats:
+        return np.asarray(self._errors[SECOND] * self._errors[SCALE] * self._errors[SCALE])
 
     @lazy
-    def variance_stderr(self) -> Any:
+    def variance_stderr(self) -> Floats:
         return self._stderr_of_squares(0.0)
 
     @lazy
-    def mse(self) -> Any:
-        bias, scale = self._errors[MEAN], self._errors[SCALE]
-        return bias * bias + self._errors[SECOND] * scale * scale
+    def mse(self) -> Floats:
+        return self.bias * self.bias + self.variance
 
     @lazy
-    def mse_stderr(self) -> Any:
+    def mse_stderr(self) -> Floats:
         return self._stderr_of_squares(self.bias)
 
-    def _stderr_of_squares(self, offset: Any) -> Any:
+    def _stderr_of_squares(self, offset: Floats | float) -> Floats:
         """Of the mean of (offset + d)^2, for the centred errors d."""
         size, _, scale, second, third, fourth = self._errors
         # Var (b + d)^2 = Var d^2 + 4 b E d^3 + 4 b^2 E d^2, in a unit that holds both b and d
         unit = np.maximum(scale, np.abs(offset))
         b, d = 2 * offset / unit, scale / unit
         spread = d * d * np.maximum(fourth - second * second, 0) + b * (2 * d * third + b * second)
-        return np.sqrt(np.maximum(spread, 0) / (size - 1)) * scale * unit
+        return np.asarray(np.sqrt(np.maximum(spread, 0) / (size - 1)) * scale * unit)
 
 
 class SimulationResult(Result, Mapping[Any, Performance]):
@@ -69,7 +68,7 @@ class SimulationResult(Result, Mapping[Any, Performance]):
     _estimators: dict[Any, Performance]
 
     @stored
-    def sizes(self) -> np.ndarray:
+    def sizes(self) -> Integers:
         return np.array(self._sizes, np.int64)
 
     def __getitem__(self, name: Any) -> Performance:
@@ -87,13 +86,13 @@ class SimulationResult(Result, Mapping[Any, Performance]):
 
 
 def simulate(
-    estimators: Mapping[Any, Callable[..., Any]],
+    estimators: Mapping[Any, Callable[..., ArrayLike]],
     sampler: Sampler,
-    sizes: Any,
+    sizes: Sizes,
     repeats: int,
     *,
     truth: float | Mapping[Any, float],
-    rng: Any = None,
+    rng: Seed = None,
 ) -> SimulationResult:
     """Apply each estimator to `repeats` samples of each size, and compare it with `truth`.
 
@@ -105,10 +104,9 @@ def simulate(
     named = [(name, estimators[name], _truth_of(name, truth)) for name in estimators]
     listed = checked_sizes(sizes, least=1)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
-    kernels = select(0)
-    key = draw_key(kernels, rng)
+    key = draw_key(rng)
 
-    def evaluate(rows: slice, span: slice) -> np.ndarray:
+    def evaluate(rows: slice, span: slice) -> Floats:
         count = span.stop - span.start
         errors = np.empty((len(named), rows.stop - rows.start, count))
         for row, n in enumerate(listed[rows]):
@@ -119,14 +117,12 @@ def simulate(
                     errors[place, row] -= true_value
         return errors
 
-    found = tally_repeats(
-        kernels, evaluate, listed, repeats, _BUDGET, alone=lambda n: n * repeats < _FEW
-    )
+    found = tally_repeats(evaluate, listed, repeats, _BUDGET, alone=lambda n: n * repeats < _FEW)
     by_name = {name: Performance(_errors=found[:, k]) for k, name in enumerate(estimators)}
     return SimulationResult(repeats=repeats, _sizes=listed, _estimators=by_name)
 
 
-def _check_functions(estimators: Any, sampler: Any) -> None:
+def _check_functions(estimators: object, sampler: object) -> None:
     if not (isinstance(estimators, Mapping) and all(map(callable, estimators.values()))):
         raise TypeError(
             f"estimators must be a dict of functions, like {{'mean': np.mean}}, not {estimators!r}"
@@ -137,7 +133,7 @@ def _check_functions(estimators: Any, sampler: Any) -> None:
         raise TypeError(f"sampler must be a function of (generator, shape), not {sampler!r}")
 
 
-def _truth_of(name: Any, truth: Any) -> float:
+def _truth_of(name: object, truth: float | Mapping[Any, float]) -> float:
     if not isinstance(truth, Mapping):
         return real_number(truth, "truth")
     if name not in truth:
@@ -145,18 +141,20 @@ def _truth_of(name: Any, truth: Any) -> float:
     return real_number(truth[name], f"truth[{name!r}]")
 
 
-def _samples(sampler: Sampler, generator: np.random.Generator, shape: tuple[int, int]) -> Any:
+def _samples(
+    sampler: Sampler, generator: np.random.Generator, shape: tuple[int, int]
+) -> np.ndarray:
     samples = np.asanyarray(sampler(generator, shape)).view()
     if samples.shape[-2:] != shape:
         raise ValueError(
             f"sampler returned the shape {samples.shape}, which does not end in {shape}: "
             "pass its second argument on as size="
         )
-    samples.setflags(False)  # write: no estimator may change what the next one sees
+    samples.setflags(write=False)  # no estimator may change what the next one sees
     return samples
 
 
-def _checked(estimates: Any, name: Any, count: int) -> Any:
+def _checked(estimates: ArrayLike, name: object, count: int) -> np.ndarray:
     values = np.asanyarray(estimates)
     if values.shape != (count,):
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from fastfit.montecarlo.jackknife import acceleration
 from fastfit.montecarlo.resamples import fill_distribution
 from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import MOST_REPEATS
-from fastfit.montecarlo.seeds import draw_key
-from fastfit.montecarlo.tally import SCALE, SECOND, tally_series
+from fastfit.montecarlo.seeds import Seed, draw_key
+from fastfit.montecarlo.sums import Statistic
+from fastfit.montecarlo.tally import stderr_of, tally
+from fastfit.montecarlo.ties import ROUNDINGS, tie_slack
 from fastfit.results import ConfidenceInterval, Result
+from fastfit.typing import Data, Floats, TimeUnit
 
-_METHODS = {"percentile": "percentile", "basic": "basic", "bca": "BCa"}
-_TIE = 1e-14  # relative differences below this are rounding
+Method = Literal["percentile", "basic", "BCa", "bca"]
+_METHODS: dict[str, Method] = {"percentile": "percentile", "basic": "basic", "bca": "BCa"}
 _normal_quantile = NormalDist().inv_cdf
 
 
@@ -33,74 +36,77 @@ class BootstrapResult(Result):
     standard_error: np.float64
     n: np.int64
     n_degenerate: np.int64  # these are NaN in the distribution, and have no say in the rest
-    bootstrap_distribution: np.ndarray
+    bootstrap_distribution: Floats
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "confidence_interval": self.confidence_interval._asdict()}
 
 
 def bootstrap(
-    x: Any,
-    y: Any,
-    statistic: str = "slope",
+    x: Data,
+    y: Data,
+    statistic: Statistic = "slope",
     *,
     n_resamples: int = 9999,
     confidence_level: float = 0.95,
-    method: str = "BCa",
-    rng: Any = None,
-    time_unit: str = "s",
+    method: Method = "BCa",
+    rng: Seed = None,
+    time_unit: TimeUnit = "s",
 ) -> BootstrapResult:
     """A confidence interval for the "slope", "intercept" or "rvalue", by resampling the pairs.
 
     `method` is "percentile", "basic" or "BCa". Masked rows are skipped.
     """
-    check_choice(statistic, "statistic", ("slope", "intercept", "rvalue"))
+    check_choice(statistic, "statistic", get_args(Statistic))
     method = _METHODS.get(method.lower(), method) if isinstance(method, str) else method
     check_choice(method, "method", _METHODS.values())
     tail = (1 - real_number(confidence_level, "confidence_level", above=0, below=1)) / 2
     count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
-    # The last four places take the summary, so that all is converted to the user's units at once.
-    values = reserve((count + 4,), f"n_resamples={count:,}", "ask for fewer", copies=2)
-    distribution, sample = values[:count], Sample(x, y, time_unit)
-    fill_distribution(sample, statistic, draw_key(sample.kernels, rng), distribution)
+    distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=3)
+    sample = Sample(x, y, time_unit)
+    fill_distribution(sample, statistic, draw_key(rng), distribution)
 
-    observed, ordered = sample.statistic(statistic, sample.sums).item(), distribution.copy()
-    ordered.sort()
-    if math.isnan(ordered.item(-1)):
-        ordered = ordered[: ordered.searchsorted(np.nan)]
+    observed, ordered = sample.statistic(statistic, sample.sums).item(), np.sort(distribution)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
     low = high = deviation = math.nan
-    if kept := len(ordered):
+    if (kept := len(ordered)) > 1:
+        deviation = float(stderr_of(tally(ordered))) * math.sqrt(kept)
+    if kept:
         levels = [tail, 1 - tail]
         if method == "BCa":
-            levels = _corrected(tail, _rank(ordered, observed), acceleration(sample, statistic))
+            slack = tie_slack(observed, _blur(sample, statistic), deviation)
+            rank = _rank(ordered, observed, slack)
+            levels = _corrected(tail, rank, acceleration(sample, statistic))
         low, high = _quantile(ordered, levels[0]), _quantile(ordered, levels[1])
         if method == "basic":
             low, high = 2 * observed - high, 2 * observed - low
-        if kept > 1:
-            found = tally_series(sample.kernels, ordered)
-            deviation = found.item(SCALE) * math.sqrt(found.item(SECOND) * kept / (kept - 1))
 
-    values[count:] = observed, low, high, deviation
-    sample.to_units(statistic, values)
+    estimate, *ends = sample.in_units(statistic, np.array([observed, low, high]))
     return BootstrapResult(
-        statistic=values[-4],
-        confidence_interval=ConfidenceInterval(values[-3], values[-2]),
-        standard_error=values[-1],
+        statistic=estimate,
+        confidence_interval=ConfidenceInterval(*ends),
+        standard_error=sample.in_units(statistic, np.array([deviation]), is_spread=True)[0],
         n=np.int64(sample.n),
         n_degenerate=np.int64(count - kept),
-        bootstrap_distribution=distribution,
+        bootstrap_distribution=sample.in_units(statistic, distribution),
     )
 
 
-def _quantile(ordered: np.ndarray, level: float) -> float:
+def _blur(sample: Sample, statistic: Statistic) -> float:
+    """How far rounding may move the statistic: as far as r, times what a change of r is worth."""
+    (mean_x, sx), (_, sy) = sample.moments()
+    worth = {"rvalue": 1, "slope": sy / sx, "intercept": sy * (1 + abs(mean_x) / sx)}
+    return (sample.blur() + ROUNDINGS) * worth[statistic]
+
+
+def _quantile(ordered: Floats, level: float) -> float:
     place = level * (len(ordered) - 1)
     below, above = ordered.item(math.floor(place)), ordered.item(math.ceil(place))
     return float(below + (above - below) * (place % 1))
 
 
-def _rank(ordered: np.ndarray, observed: float) -> float:
+def _rank(ordered: Floats, observed: float, slack: float) -> float:
     """The share of the values below `observed`, ties counting half; never quite 0 or 1."""
-    slack = _TIE * (abs(observed) + _quantile(ordered, 0.6) - _quantile(ordered, 0.4))
     twice = ordered.searchsorted(observed - slack) + ordered.searchsorted(observed + slack, "right")
     return min(max(int(twice), 1), 2 * len(ordered) - 1) / (2 * len(ordered))
 

@@ -5,56 +5,56 @@ blocks, which gives the same law as drawing them from the whole.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from functools import reduce
 
 import numpy as np
 
-from fastfit.backends import select
+from fastfit.backends import parallel_fold, select
 from fastfit.montecarlo.sample import Sample
-from fastfit.montecarlo.schedule import Budget, feed
-from fastfit.montecarlo.sums import COUNT, FIELDS, merged
+from fastfit.montecarlo.schedule import Budget, in_parallel
+from fastfit.montecarlo.sums import COUNT, FIELDS, Statistic, merged
+from fastfit.typing import Floats, Integers
 
 BUDGET = Budget(1 << 18, 1 << 22)  # in draws
 OVERHEAD = 40  # the draws that take as long as starting and finishing a resample
+_MANY_BLOCKS = 16  # from here on, threads share out the blocks, and not the resamples
+
+Share = int | Integers  # how many rows each of some resamples draws from a block
 
 
-def fill_distribution(sample: Sample, statistic: str, key: int, out: np.ndarray) -> None:
+def fill_distribution(sample: Sample, statistic: Statistic, key: int, out: Floats) -> None:
     """Fill `out` with the statistic of one resample each."""
-    kernels, last = select(sample.n * len(out)), len(sample.counts) - 1
+    kernels, blocks = select(sample.n * len(out)), range(len(sample.counts))
+    is_long = len(blocks) >= _MANY_BLOCKS
 
-    def resample(span: slice, block: int, draws: Any) -> np.ndarray:
-        sums = np.empty((FIELDS, span.stop - span.start))
-        sums[COUNT] = draws
-        counts = np.empty(sample.counts[block], np.float32)
-        kernels.resample_pairs(key, block, span.start, sample.block(block), counts, sums)
-        return sums
+    def fill(task: tuple[slice, list[Share]]) -> None:
+        span, shares = task
 
-    def resample_whole(span: slice) -> None:
-        out[span] = sample.statistic(statistic, resample(span, 0, sample.n))
+        def resample(block: int) -> Floats:
+            sums = np.empty((FIELDS, span.stop - span.start))
+            sums[COUNT] = shares[block]
+            counts = np.empty(sample.counts[block], np.float32)
+            kernels.resample_pairs(key, block, span.start, sample.block(block), counts, sums)
+            return sums
 
-    if not last:
-        BUDGET.run(resample_whole, sample.n + OVERHEAD, len(out))
-        return
-    running: list[np.ndarray] = []
+        if is_long:
+            sums = parallel_fold(resample, blocks, merged)
+        else:
+            sums = reduce(merged, map(resample, blocks))
+        out[span] = sample.statistic(statistic, sums)
 
-    def absorb(done: tuple[slice, int, np.ndarray]) -> None:
-        span, block, sums = done
-        running.append(merged(running.pop(), sums) if block else sums)
-        if block == last:
-            out[span] = sample.statistic(statistic, running.pop())
-
-    feed(lambda task: (*task[:2], resample(*task)), _shares(sample, key, len(out)), absorb)
+    for _ in (map if is_long else in_parallel)(fill, _shares(sample, key, len(out))):
+        pass
 
 
-def _shares(sample: Sample, key: int, count: int) -> Iterator[tuple[slice, int, Any]]:
-    """Some resamples, a block, and how many rows each of them draws from it."""
+def _shares(sample: Sample, key: int, count: int) -> Iterator[tuple[slice, list[Share]]]:
+    """Some resamples, and their share of each block."""
     generator = np.random.default_rng(key % 2**64)
     for span in BUDGET.spans(max(sample.counts) + OVERHEAD, count):
-        draws_left: Any = sample.n
+        shares: list[Share] = []
+        draws_left: Share = sample.n
         rows_left = sample.n
-        for block, rows in enumerate(sample.counts):
-            draws = draws_left
-            if rows < rows_left:
-                draws = generator.binomial(draws_left, rows / rows_left, span.stop - span.start)
-            yield span, block, draws
-            draws_left, rows_left = draws_left - draws, rows_left - rows
+        for rows in sample.counts[:-1]:
+            shares.append(generator.binomial(draws_left, rows / rows_left, span.stop - span.start))
+            draws_left, rows_left = draws_left - shares[-1], rows_left - rows
+        yield span, [*shares, draws_left]

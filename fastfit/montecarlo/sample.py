@@ -1,126 +1,163 @@
 """The pairs to resample: checked once, and converted block by block."""
 
 import math
+from functools import cached_property, reduce
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
-from fastfit.backends import select, split
+from fastfit.backends import split
+from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.checks import check_choice
-from fastfit.inputs.columns import EXACT_INTEGERS, as_column
-from fastfit.inputs.pairs import Pairs, as_pairs, refuse
+from fastfit.inputs.columns import Column
 from fastfit.inputs.times import TIME_UNITS, tick_length
-from fastfit.montecarlo.sums import joined, statistic_of, sums_of
+from fastfit.montecarlo.sums import (
+    MEANS,
+    ORIGINS,
+    SQUARES,
+    Statistic,
+    joined,
+    statistic_of,
+    sums_of,
+)
+from fastfit.states.scale import choose_scale, unscaled
+from fastfit.typing import Data, Flags, Floats, TimeUnit
 
 _BLOCK = 1 << 14  # rows, which stay in cache while they are resampled
 # The largest magnitude is scaled to 2^470. No sum of squares overflows then, and a resample that
-# misses a wild outlier still has 290 orders of magnitude before its own squares underflow.
-_TOP_EXPONENT = 470
+# misses a wild outlier may have a spread of _FINEST times that before its own squares underflow.
+_TOP_EXPONENT, _FINEST = 470, 1e-290
+_LEAST_SPREAD = _FINEST * 2.0**_TOP_EXPONENT
+_LARGEST_FACTOR = 1000  # as an exponent: enough for the least float64, and itself in range
+
+
+class Series:
+    """x or y in blocks without the masked rows, less a shift and times a power of two."""
+
+    def __init__(self, column: Column, cuts: list[tuple[slice, Flags | None]]) -> None:
+        self._blocks = [(column.map(itemgetter(rows)), kept) for rows, kept in cuts]
+        self._dtype, self._is_exact = column.values.dtype, column.low is not None
+        self.shift: float | None = None
+        self.exponent = 0
+        if column.is_wide:  # a typical value is the shift; an outlier would not do
+            first = self.unscaled(0)
+            middle = np.partition(first, len(first) // 2)[len(first) // 2]
+            self.shift = float(middle) if column.may_round(middle) and np.isfinite(middle) else None
+        if column.values.dtype.kind in "iub" and column.nulls is None:
+            self.largest = 2.0**64  # at most, so that they need neither a check nor a scale
+            return
+        peaks = (np.abs(self.unscaled(k)).max() for k in range(len(cuts)))
+        self.largest = float(reduce(np.maximum, peaks))  # NaN if there is one
+        if (exponent := choose_scale(np.array(self.largest), limit=0)) is not None:
+            self.exponent = max(int(exponent) - _TOP_EXPONENT, -_LARGEST_FACTOR)
+
+    def unscaled(self, block: int) -> np.ndarray:
+        column, kept = self._blocks[block]
+        return column.reals(self.shift) if kept is None else column.reals(self.shift)[kept]
+
+    def fill(self, block: int, out: Floats) -> Floats:
+        """Write one block to `out`."""
+        np.multiply(self.unscaled(block), 2.0**-self.exponent, out=out, dtype=np.float64)
+        return out
+
+    def rounding(self) -> float:
+        """A bound on the relative error of its values as given: 1013.1 is not a binary fraction."""
+        if self._dtype.kind != "f" or self._is_exact:
+            return 0.0
+        epsilon = float(np.finfo(self._dtype).eps)
+        parts = (column.values[... if kept is None else kept] for column, kept in self._blocks)
+        is_small = self.largest + abs(self.shift or 0) <= 2 / epsilon
+        return 0.0 if is_small and all((part == np.rint(part)).all() for part in parts) else epsilon
+
+    @cached_property
+    def is_too_fine(self) -> bool:
+        """Whether two of its values are so close, beside the largest, that no scale suits both."""
+        finest, blocks = _FINEST * self.largest, map(self.unscaled, range(len(self._blocks)))
+        small = np.unique(np.hstack([v[np.abs(v) < np.float64(finest * 2.0**53)] for v in blocks]))
+        return bool((np.diff(small) < np.float64(finest)).any())
 
 
 class Sample:
-    """x and y without their masked rows, each less an anchor and times a power of two."""
+    """Pairs in blocks, with the sums of them all."""
 
-    def __init__(self, x: Any, y: Any, time_unit: str = "s") -> None:
+    def __init__(self, x: Data, y: Data, time_unit: TimeUnit = "s") -> None:
         check_choice(time_unit, "time_unit", TIME_UNITS)
-        self._columns = first, second = as_column(x, "x", dates=True), as_column(y, "y", dates=True)
-        shape = first.values.shape
-        if len(shape) != 1 or second.values.shape != shape:
-            shape = as_pairs(x, y)[0].shape  # which refuses what does not pair up at all
+        source = pair_source(x, y)
+        if source.batch:
+            shape = tuple(np.take(source.shape, np.argsort(source.axes or ())).tolist())
             raise ValueError(f"x and y must be 1-D, not {shape}: pass one series")
-        self.kernels, self._time_unit = select(0), time_unit
-        self._has_mask = first.masked is not None or second.masked is not None
-        self._spans, self._is_cut = split(shape[0], _BLOCK), shape[0] > _BLOCK
-        self.counts = [span.stop - span.start for span in self._spans]  # of the rows in each block
-        if self._has_mask:
-            counts = [int(np.count_nonzero(self._kept(span))) for span in self._spans]
-            self._spans = [span for span, count in zip(self._spans, counts, strict=True) if count]
-            self.counts = list(filter(None, counts))
+        whole = source.chunk()
+        cuts = _blocks(source.n, whole.masked())
+        # The rows of each block.
+        self.counts = [r.stop - r.start if kept is None else int(kept.sum()) for r, kept in cuts]
         self.n = sum(self.counts)
         if self.n < 2:
             raise ValueError(f"x and y must hold at least 2 unmasked pairs, not {self.n}")
-        self._anchors: list[float | None] = [None, None]
-        self._exponents = self._anchored_exponent(0), self._anchored_exponent(1)
-        self._only_block: np.ndarray | None = None
-        if len(self.counts) == 1:
-            self._only_block = self.block(0)
-            self.sums = sums_of(self.kernels, self._only_block)
-        else:
-            blocks = map(self.block, range(len(self.counts)))
-            self.sums = joined(sums_of(self.kernels, block) for block in blocks)
+        self.x, self.y = (Series(column, cuts) for column in whole.columns)
+        if not (math.isfinite(self.x.largest) and math.isfinite(self.y.largest)):
+            remedy = "drop such rows, or mask them as np.ma.masked_invalid does"
+            source.refuse(lambda values: ~np.isfinite(values), remedy)
+        self._ticks = [tick_length(column.values.dtype, time_unit)[0] for column in whole.columns]
+        self.sums = joined([sums_of(self.block(k)) for k in range(len(cuts))])
 
-    def fill(
-        self, out: np.ndarray, axis: int, block: int, shift: tuple[float, ...] = (0.0, 0.0, 1.0)
-    ) -> None:
-        """Write one block of x (axis 0) or y (axis 1), less shift[0] and [1], times shift[2]."""
-        origin, mean, factor = shift
-        values = self._reals(axis, self._spans[block])
-        self.kernels.rescale_values(values, self._exponents[axis], origin, mean, factor, out)
-
-    def block(self, block: int) -> np.ndarray:
-        """One block of pairs, (2, rows), which must not be changed."""
-        if self._only_block is not None:
-            return self._only_block
+    def block(self, block: int) -> Floats:
+        """One block of pairs, (2, rows)."""
         pairs = np.empty((2, self.counts[block]))
-        self.fill(pairs[0], 0, block)
-        self.fill(pairs[1], 1, block)
+        self.x.fill(block, pairs[0])
+        self.y.fill(block, pairs[1])
         return pairs
 
-    def statistic(self, name: str, sums: np.ndarray) -> Any:
-        """The statistic of sums of the scaled values."""
-        anchor = self._anchors[0]
-        return statistic_of(sums, name, np.ldexp(anchor, self._exponents[0]) if anchor else 0.0)
+    def statistic(self, name: Statistic, sums: Floats) -> Floats:
+        """The statistic of each of the sums, which like it are in the sample's scale."""
+        if sums[SQUARES].min() < _LEAST_SPREAD**2:
+            self._refuse_underflow(sums)
+        return statistic_of(sums, name, self._scaled_shifts()[0])
 
-    @np.errstate(over="ignore")
-    def to_units(self, name: str, values: np.ndarray) -> None:
-        """Turn values of a statistic, and lastly one of its spread, into the user's units."""
-        x_exponent, y_exponent = self._exponents
+    def in_units(self, name: Statistic, values: Floats, is_spread: bool = False) -> Floats:
+        """Values of a statistic, or of its spread, in the user's units."""
+        x_tick, y_tick = self._ticks
         if name == "slope":
-            if (ticks := self._tick(1) / self._tick(0)) != 1:
-                values *= ticks
-            _times_power_of_two(values, x_exponent - y_exponent)
-        elif name == "intercept":
-            _times_power_of_two(values, -y_exponent)
-            values[:-1] += self._anchors[1] or 0.0
-            values *= self._tick(1)
+            return unscaled(values * (y_tick / x_tick), np.array(self.y.exponent - self.x.exponent))
+        if name == "intercept":
+            shift = 0 if is_spread else self.y.shift or 0
+            return np.asarray((unscaled(values, np.array(self.y.exponent)) + shift) * y_tick)
+        return values
 
-    def _tick(self, axis: int) -> float:
-        return float(tick_length(self._columns[axis].values.dtype, self._time_unit)[0])
+    def moments(self) -> list[tuple[float, float]]:
+        """The mean and the standard deviation of x, and of y, in the sample's scale."""
+        sums = self.sums.ravel().tolist()
+        fields = zip(sums[ORIGINS], sums[MEANS], self._scaled_shifts(), sums[SQUARES], strict=True)
+        return [(a + b + shift, math.sqrt(max(ss, 0) / self.n)) for a, b, shift, ss in fields]
 
-    def _kept(self, span: slice) -> np.ndarray:
-        return Pairs(*self._columns, None).part(span).kept(skip_nan=False)
+    def blur(self) -> float:
+        """How far the rounding of the inputs may have turned x and y, as centred vectors.
 
-    def _reals(self, axis: int, span: slice) -> np.ndarray:
-        column = self._columns[axis]
-        values = (column.map(itemgetter(span)) if self._is_cut else column).reals(
-            self._anchors[axis]
+        For each that is |error| / |x - mean| <= rounding * |x| / |x - mean|.
+        """
+        return sum(
+            series.rounding() * math.hypot(1, mean / deviation)
+            for series, (mean, deviation) in zip((self.x, self.y), self.moments(), strict=True)
+            if deviation
         )
-        return np.ascontiguousarray(values[self._kept(span)] if self._has_mask else values, float)
 
-    def _anchored_exponent(self, axis: int) -> int:
-        """Values that float64 would round get a typical one as anchor; an outlier would not do."""
-        dtype, largest = self._columns[axis].values.dtype, self._largest(axis)
-        if dtype.itemsize > 8 or (largest >= EXACT_INTEGERS and dtype.kind != "f"):
-            values = self._reals(axis, self._spans[0])
-            self._anchors[axis] = float(np.partition(values, len(values) // 2)[len(values) // 2])
-            largest = self._largest(axis)
-        return _TOP_EXPONENT - math.frexp(largest)[1] if largest else 0
+    def _scaled_shifts(self) -> list[float]:
+        return [(one.shift or 0.0) * 2.0**-one.exponent for one in (self.x, self.y)]
 
-    def _largest(self, axis: int) -> float:
-        largest = 0.0
-        for span in self._spans:
-            peak = self.kernels.largest_magnitude(self._reals(axis, span))
-            if math.isnan(peak):
-                remedy = "drop such rows, or mask them as np.ma.masked_invalid does"
-                pairs = Pairs(*self._columns, None)
-                refuse(pairs, "xy", lambda v: ~np.isfinite(v), "missing or infinite", remedy)
-            largest = max(largest, peak)
-        return largest
+    def _refuse_underflow(self, sums: Floats) -> None:
+        """Sums without any spread are of equal values, unless those are tiny."""
+        is_tiny = np.abs(sums[ORIGINS]) < _LEAST_SPREAD * 2.0**53
+        doubts = is_tiny & (sums[SQUARES] < _LEAST_SPREAD**2)
+        for title, series, doubt in zip("xy", (self.x, self.y), doubts, strict=True):
+            if doubt.any() and series.is_too_fine:
+                raise ValueError(
+                    f"{title} reaches {series.largest:.3g}, but some resamples spread over less "
+                    f"than {_FINEST:g} of that: drop or mask such outliers, or take logarithms"
+                )
 
 
-def _times_power_of_two(values: np.ndarray, exponent: int) -> None:
-    if abs(exponent) < 1000:  # np.ldexp is slow without AVX-512
-        values *= 2.0**exponent
-    else:
-        np.ldexp(values, exponent, out=values)
+def _blocks(length: int, masked: Flags | None) -> list[tuple[slice, Flags | None]]:
+    """The rows of each block, and which of them are kept. No block is all masked."""
+    if masked is None:
+        return [(rows, None) for rows in split(length, _BLOCK)]
+    kept = ~np.broadcast_to(masked, length)
+    return [(rows, kept[rows]) for rows in split(length, _BLOCK) if kept[rows].any()]

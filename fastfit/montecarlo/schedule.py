@@ -1,22 +1,25 @@
 """Cut repeats into tasks for the threads. Tasks are made as they are needed, so that memory does
 not grow with their number."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from typing import Any, NamedTuple, TypeVar
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fastfit.backends import Kernels, parallel_feed, split
+from fastfit.backends import parallel_map, split
 from fastfit.inputs.checks import whole_number
 from fastfit.montecarlo.tally import pooled, tally
+from fastfit.typing import Floats
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+Sizes = int | Iterable[int]
 
 MOST_REPEATS = 10**15
 LARGEST_SAMPLE = 2**32 - 1  # a size is one word of the generator's counter
-_BATCH = 128  # tasks or tallies in hand at a time
+_BATCH = 128  # tasks in hand at a time
 
 
 class Budget(NamedTuple):
@@ -33,73 +36,53 @@ class Budget(NamedTuple):
                 if span.stop > span.start:
                     yield slice(start + span.start, start + span.stop)
 
-    def run(self, task: Callable[[slice], object], cost: int, repeats: int) -> None:
-        """Call `task` on each of those slices."""
-        if cost * repeats <= self.least:
-            task(slice(0, repeats))
-        else:
-            feed(task, self.spans(cost, repeats), lambda _: None)
 
-
-def checked_sizes(sizes: Any, least: int) -> list[int]:
+def checked_sizes(sizes: Sizes, least: int) -> list[int]:
     """One sample size or several, as a list."""
     if isinstance(sizes, np.ndarray):
         sizes = sizes.tolist()
-    given = sizes if hasattr(sizes, "__iter__") and not isinstance(sizes, str) else [sizes]
+    given = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
     checked = [whole_number(n, "each of sizes", least, LARGEST_SAMPLE) for n in given]
     if not checked:
         raise ValueError(f"sizes must hold at least one sample size, not {sizes!r}")
     return checked
 
 
-def feed(
-    task: Callable[[Item], Value], items: Iterator[Item], consume: Callable[[Value], object]
-) -> None:
-    """`parallel_feed` for items that are made on the way."""
+def in_parallel(task: Callable[[Item], Value], items: Iterator[Item]) -> Iterator[Value]:
+    """`map` on all threads, for items that are made on the way."""
     while batch := list(islice(items, _BATCH)):
-        parallel_feed(task, batch, consume)
+        yield from parallel_map(task, batch)
 
 
 def tally_repeats(
-    kernels: Kernels,
-    evaluate: Callable[[slice, slice], np.ndarray],
+    evaluate: Callable[[slice, slice], Floats],
     costs: Sequence[int],
     repeats: int,
     budget: Budget,
     *,
     alone: Callable[[int], bool],
     progress: Callable[[float], object] | None = None,
-) -> np.ndarray:
+) -> Floats:
     """Tally `evaluate(rows, span)`, of shape (quantities, rows, repeats), over all repeats.
 
     One repeat of row k takes `costs[k]`. Rows for which `alone(cost)` holds are evaluated on the
     calling thread, which hears Ctrl-C, and may use the others itself.
     """
     work = sum(costs) * repeats
-    if work <= budget.least and not progress:
-        return tally(kernels, evaluate(slice(0, len(costs)), slice(0, repeats)))
-    parts: dict[int, list[np.ndarray]] = {}
 
-    def task(block: tuple[slice, slice]) -> tuple[slice, slice, np.ndarray]:
-        return *block, tally(kernels, evaluate(*block))
+    def task(block: tuple[slice, slice]) -> tuple[slice, slice, Floats]:
+        return *block, tally(evaluate(*block))
 
-    def absorb(done: tuple[slice, slice, np.ndarray]) -> None:
-        rows, span, found = done
-        waiting = parts.setdefault(rows.start, [])
-        waiting.append(found)
-        if span.stop == repeats or len(waiting) == _BATCH:
-            waiting[:] = [pooled(waiting)]
-        if progress:
-            progress(sum(costs[rows]) * (span.stop - span.start) / work)
+    def tallies() -> Iterator[tuple[int, Floats]]:
+        blocks = _blocks(costs, repeats, budget)
+        for is_alone, run in groupby(blocks, lambda block: alone(costs[block[0].start])):
+            for rows, span, found in map(task, run) if is_alone else in_parallel(task, run):
+                if progress:
+                    progress(sum(costs[rows]) * (span.stop - span.start) / work)
+                yield rows.start, found
 
-    blocks = _blocks(costs, repeats, budget)
-    for is_alone, run in groupby(blocks, lambda block: alone(costs[block[0].start])):
-        if is_alone:
-            for block in run:
-                absorb(task(block))
-        else:
-            feed(task, run, absorb)
-    return np.concatenate([found for (found,) in parts.values()], axis=-1)
+    by_rows = groupby(tallies(), itemgetter(0))
+    return np.concatenate([pooled(found for _, found in run) for _, run in by_rows], axis=-1)
 
 
 def _blocks(costs: Sequence[int], repeats: int, budget: Budget) -> Iterator[tuple[slice, slice]]:

@@ -1,23 +1,20 @@
 """From the user's `rng` to the key that all of a call's randomness follows from, and from a key to
 the generators that `simulate` hands out."""
 
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.random.bit_generator import ISpawnableSeedSequence
+from numpy.random import SFC64, BitGenerator, Generator, SeedSequence
 
-from fastfit.backends import Kernels, select
+from fastfit.backends import select
 
-_PCG_FACTOR = 0x2360ED051FC65DA44385DF649FCCF645
-_WORD = 2**64 - 1
+Seed = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None
 _FEW_NORMALS = 256  # below this, a kernel call costs more than it saves
 
 
-def draw_key(kernels: Kernels, rng: Any) -> int:
+def draw_key(rng: Seed) -> int:
     """A signed 64-bit key. A Generator advances; a seed acts as `default_rng(seed)`."""
-    if type(rng) is int and 0 <= rng <= _WORD:
-        return _first_output(kernels, rng) - 2**63
     try:
         generator = np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
@@ -27,45 +24,11 @@ def draw_key(kernels: Kernels, rng: Any) -> int:
     return int(generator.integers(-(2**63), 2**63))
 
 
-def _first_output(kernels: Kernels, seed: int) -> int:
-    """PCG64(seed).random_raw(), without the objects that would take a third of a small call."""
-    words = np.array((seed, 0, 0, 0), np.uint64)
-    kernels.mix_seed(2, words)
-    a, b, c, d = words.tolist()
-    step = c << 65 | d << 1 | 1
-    state = ((step + (a << 64 | b)) * _PCG_FACTOR + step) * _PCG_FACTOR + step
-    folded, turn = (state >> 64 ^ state) & _WORD, state >> 122 & 63
-    return int((folded >> turn | folded << 64 - turn) & _WORD)
+class ChunkGenerator(Generator):
+    """A Generator whose arrays of normals come from the kernels, under a key that it draws.
 
-
-class _ChunkSeed(ISpawnableSeedSequence):
-    """NumPy's SeedSequence of three 64-bit words, which is built only if a sampler asks for it."""
-
-    def __init__(self, words: tuple[int, int, int]) -> None:
-        self._words = words
-
-    @cached_property
-    def _sequence(self) -> np.random.SeedSequence:
-        return np.random.SeedSequence(np.array(self._words, np.uint64).view(np.uint32))
-
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        if n_words != 3 or dtype is not np.uint64:  # not what SFC64 asks for
-            return self._sequence.generate_state(n_words, dtype)
-        state = np.array(self._words, np.uint64)
-        select(0).mix_seed(3, state)
-        return state
-
-    def spawn(self, n_children: int) -> Any:
-        return self._sequence.spawn(n_children)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # copy and pickle ask for these before there are words
-            raise AttributeError(name)
-        return getattr(self._sequence, name)
-
-
-class ChunkGenerator(np.random.Generator):
-    """A Generator whose arrays of normals come from the kernels, under a key that it draws."""
+    NumPy takes several times as long over them, which is most of a typical study.
+    """
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
         if size is not None and dtype is np.float64 and out is None:
@@ -89,7 +52,6 @@ class ChunkGenerator(np.random.Generator):
         return ChunkGenerator, (self.bit_generator,)
 
 
-def chunk_generator(key: int, n: int, first: int) -> np.random.Generator:
+def chunk_generator(key: int, n: int, first: int) -> Generator:
     """The generator for the samples of size `n` from repeat `first` on."""
-    seed: Any = _ChunkSeed((key & _WORD, n, first))
-    return ChunkGenerator(np.random.SFC64(seed))
+    return ChunkGenerator(SFC64(np.array([key % 2**64, n, first], np.uint64).view(np.uint32)))

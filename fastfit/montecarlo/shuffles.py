@@ -3,7 +3,6 @@
 import math
 from functools import cache
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
@@ -12,16 +11,15 @@ from fastfit.inputs.checks import ALTERNATIVES, check_choice, whole_number
 from fastfit.memory import reserve
 from fastfit.montecarlo.resamples import BUDGET, OVERHEAD
 from fastfit.montecarlo.sample import Sample
-from fastfit.montecarlo.schedule import LARGEST_SAMPLE, MOST_REPEATS
-from fastfit.montecarlo.seeds import draw_key
+from fastfit.montecarlo.schedule import LARGEST_SAMPLE, MOST_REPEATS, in_parallel
+from fastfit.montecarlo.seeds import Seed, draw_key
+from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES
+from fastfit.montecarlo.ties import tie_slack
 from fastfit.results import Result
+from fastfit.typing import Alternative, Data, Floats, Integers
 
-# SciPy's 100 roundings, but of r's range and not of r itself: ties at r = 0 are ties too.
-_TIE = 100 * math.ulp(1.0)
 _COPIED_ROWS = 1 << 19  # up to here, each thread shuffles a copy of y
-_TABLED_ROWS = 8
-
-Shifts = tuple[tuple[float, ...], ...]  # for x and y: an origin, a mean and a factor
+_TABLED_ROWS = 8  # whose orders come from one matrix product
 
 
 class PermutationTestResult(Result):
@@ -32,11 +30,16 @@ class PermutationTestResult(Result):
     pvalue: np.float64
     n: np.int64
     exact: bool
-    null_distribution: np.ndarray
+    null_distribution: Floats
 
 
 def permutation_test(
-    x: Any, y: Any, *, n_resamples: int = 9999, alternative: str = "two-sided", rng: Any = None
+    x: Data,
+    y: Data,
+    *,
+    n_resamples: int = 9999,
+    alternative: Alternative = "two-sided",
+    rng: Seed = None,
 ) -> PermutationTestResult:
     """Test whether x and y are independent, by how r compares with that of shuffled pairings.
 
@@ -50,27 +53,21 @@ def permutation_test(
         n_resamples = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
     exact = n_resamples >= orders
     null = reserve((min(n_resamples, orders),), f"n_resamples={n_resamples:,}", "ask for fewer")
-    key = draw_key(sample.kernels, rng)
+    key = draw_key(rng)
 
-    _, x0, y0, mx, my, xx, yy, xy = sample.sums.ravel().tolist()
-    observed = pvalue = math.nan
-    if xx > 0 and yy > 0:
-        # Centred and of length 1, so that r is the product of x and y.
-        shifts = (x0, mx, 1 / math.sqrt(xx)), (y0, my, 1 / math.sqrt(yy))
-        observed = min(max(xy / (math.sqrt(xx) * math.sqrt(yy)), -1.0), 1.0)
-        if exact:
-            _enumerate(_standardised(sample, 0, shifts), _standardised(sample, 1, shifts), null)
-        else:
-            (_shuffle if sample.n <= _COPIED_ROWS else _shuffle_long)(sample, shifts, key, null)
-        tails = np.empty(2)
-        sample.kernels.count_tails(null, observed - _TIE, observed + _TIE, tails)
-        less, greater = tails.tolist()
-        # Among random orders the observed one counts as one more, so that p is never 0.
-        extreme = {"less": less, "greater": greater}.get(alternative, min(less, greater))
-        pvalue = (extreme + (not exact)) / (len(null) + (not exact))
-        pvalue = min(2 * pvalue, 1) if alternative == "two-sided" else pvalue
-    else:
+    observed, pvalue = sample.statistic("rvalue", sample.sums).item(), math.nan
+    if math.isnan(observed):
         null.fill(np.nan)
+    else:
+        if exact:
+            _enumerate(_centred(sample, 0), _centred(sample, 1), null)
+        else:
+            (_shuffle if sample.n <= _COPIED_ROWS else _shuffle_long)(sample, key, null)
+        null /= np.sqrt(sample.sums[SQUARES]).prod()
+        null.clip(-1.0, 1.0, out=null)
+        # By r's range and not by r itself: ties at r = 0 are ties too.
+        slack = tie_slack(1.0, sample.blur(), 1 / math.sqrt(sample.n - 1))
+        pvalue = _pvalue(null, observed, slack, alternative, exact)
     return PermutationTestResult(
         statistic=np.float64(observed),
         pvalue=np.float64(pvalue),
@@ -80,37 +77,53 @@ def permutation_test(
     )
 
 
-def _standardised(sample: Sample, axis: int, shifts: Shifts) -> np.ndarray:
+def _pvalue(
+    null: Floats, observed: float, slack: float, alternative: Alternative, exact: bool
+) -> float:
+    """Among random orders the observed one counts as one more, so that p is never 0."""
+    less, greater = (
+        (int(np.count_nonzero(tail)) + (not exact)) / (len(null) + (not exact))
+        for tail in (null <= observed + slack, null >= observed - slack)
+    )
+    return {"less": less, "greater": greater}.get(alternative, min(2 * min(less, greater), 1))
+
+
+def _centred(sample: Sample, axis: int) -> Floats:
+    """All of x (axis 0) or y (axis 1), less its mean."""
     whole, start = reserve((sample.n,), "shuffling all the pairs", "test a part of them"), 0
     for block, rows in enumerate(sample.counts):
-        sample.fill(whole[start : start + rows], axis, block, shifts[axis])
+        part = (sample.x, sample.y)[axis].fill(block, whole[start : start + rows])
+        part -= sample.sums[ORIGINS].item(axis)
+        part -= sample.sums[MEANS].item(axis)
         start += rows
     return whole
 
 
-def _shuffle(sample: Sample, shifts: Shifts, key: int, out: np.ndarray) -> None:
-    kernels = select(sample.n * len(out))
-    x, y = _standardised(sample, 0, shifts), _standardised(sample, 1, shifts)
-    BUDGET.run(
-        lambda span: kernels.shuffle_products(key, 0, span.start, x, y.copy(), out[span]),
-        sample.n + OVERHEAD,
-        len(out),
-    )
+def _shuffle(sample: Sample, key: int, out: Floats) -> None:
+    """Add the product of x and a random order of y to each of `out`."""
+    kernels, x, y = select(sample.n * len(out)), _centred(sample, 0), _centred(sample, 1)
+
+    def shuffle(span: slice) -> None:
+        kernels.shuffle_products(key, 0, span.start, x, y.copy(), out[span])
+
+    for _ in in_parallel(shuffle, BUDGET.spans(sample.n + OVERHEAD, len(out))):
+        pass
 
 
-def _shuffle_long(sample: Sample, shifts: Shifts, key: int, out: np.ndarray) -> None:
+def _shuffle_long(sample: Sample, key: int, out: Floats) -> None:
     """One copy of y, shuffled a block of x at a time: no more memory than an order takes."""
-    kernels, pool = select(sample.n * len(out)), _standardised(sample, 1, shifts)
+    kernels, pool = select(sample.n * len(out)), _centred(sample, 1)
     space = np.empty(max(sample.counts))
     for repeat in range(len(out)):
         rest, product = pool, out[repeat : repeat + 1]
         for block, rows in enumerate(sample.counts):
-            sample.fill(space[:rows], 0, block, shifts[0])
-            kernels.shuffle_products(key, block, repeat, space[:rows], rest, product)
+            x = sample.x.fill(block, space[:rows])
+            x -= sample.sums[ORIGINS].item(0)  # as y sums to 0, the rest of the mean adds nothing
+            kernels.shuffle_products(key, block, repeat, x, rest, product)
             rest = rest[rows:]
 
 
-def _enumerate(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+def _enumerate(x: Floats, y: Floats, out: Floats) -> None:
     """Every order: the first rows' partners one choice at a time, the last rows' from tables."""
     looped = max(len(x) - _TABLED_ROWS, 0)
     of_y, of_x = _order_tables(len(x) - looped)
@@ -123,7 +136,7 @@ def _enumerate(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
 
 
 @cache
-def _order_tables(count: int) -> tuple[np.ndarray, np.ndarray]:
+def _order_tables(count: int) -> tuple[Integers, Integers]:
     """Rows of y and columns of x that make every pairing once: y chooses the first rows' partners,
     and the last five rows of x take every order."""
     rows, first = range(count), max(count - 5, 0)

@@ -1,7 +1,7 @@
 """The bias-variance study: a model with a guessed deviation against one that estimates it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,25 +9,26 @@ from fastfit.backends import Kernels, parallel_map, select, split
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.kernels.constants import METRICS
 from fastfit.memory import reserve
-from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, checked_sizes, tally_repeats
-from fastfit.montecarlo.scores import checked_models
-from fastfit.montecarlo.seeds import draw_key
+from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
+from fastfit.montecarlo.scores import Metric, checked_models
+from fastfit.montecarlo.seeds import Seed, draw_key
 from fastfit.montecarlo.tally import MEAN, stderr_of
 from fastfit.results import Result, lazy
+from fastfit.typing import Floats, Integers
 
 DEFAULT_SIZES = (3, 5, 10, 20, 50, 100, 200, 500, 1000)
 _BUDGET = Budget(1 << 18, 1 << 20)  # in draws
 _SCORING = 30  # the draws that take as long as scoring a repeat
-_LONGEST_PIECE = 1 << 23
+_LONGEST_PIECE = 1 << 23  # draws of one sample that are a task
 
 
 class _Study(NamedTuple):
-    sizes: np.ndarray
+    sizes: Integers
     repeats: int
     mu: float
     sigma: float
     sigma_guess: float
-    metric: str
+    metric: Metric
     key: int
 
 
@@ -35,12 +36,12 @@ class Scores(Result):
     """One model's score per sample size."""
 
     _shown = ("mean", "stderr", "distances")
-    mean: np.ndarray
-    distances: np.ndarray | None  # sizes by repeats, if kept
-    _tally: np.ndarray
+    mean: Floats
+    distances: Floats | None  # sizes by repeats, if kept
+    _tally: Floats
 
     @lazy
-    def stderr(self) -> Any:
+    def stderr(self) -> Floats:
         """The Monte Carlo error of `mean`."""
         return stderr_of(self._tally)
 
@@ -52,12 +53,12 @@ class BiasVarianceResult(Result):
         *("sizes", "repeats", "mu", "sigma", "sigma_guess", "metric"),
         *("restricted", "flexible", "difference"),
     )
-    sizes: np.ndarray
+    sizes: Integers
     repeats: int
     mu: float
     sigma: float
     sigma_guess: float
-    metric: str
+    metric: Metric
     restricted: Scores
     flexible: Scores
     difference: Scores
@@ -65,15 +66,15 @@ class BiasVarianceResult(Result):
 
 
 def bias_variance(
-    sizes: Any = DEFAULT_SIZES,
+    sizes: Sizes = DEFAULT_SIZES,
     repeats: int = 1000,
     *,
     mu: float = 0,
     sigma: float = 1,
     sigma_guess: float = 0.9,
-    metric: str = "grid",
+    metric: Metric = "grid",
     keep: bool = True,
-    rng: Any = None,
+    rng: Seed = None,
     progress: Callable[[float], object] | None = None,
 ) -> BiasVarianceResult:
     """Fit two normal models to samples from N(mu, sigma), and score each against the truth.
@@ -82,11 +83,11 @@ def bias_variance(
     estimates the deviation. `metric` is "grid", "l1" or "ks". With `keep=False` only means and
     their errors are held. `progress` is called with the share of the work that each step finished.
     """
-    sizes = np.array(checked_sizes(sizes, least=2), np.int64)
+    listed = np.array(checked_sizes(sizes, least=2), np.int64)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
     mu = real_number(mu, "mu")  # no score depends on it, so the draws are measured from it
     sigma_guess, sigma = checked_models(sigma_guess, sigma, metric)
-    study = _Study(sizes, repeats, mu, sigma, sigma_guess, metric, draw_key(select(0), rng))
+    study = _Study(listed, repeats, mu, sigma, sigma_guess, metric, draw_key(rng))
     return _run(study, keep, progress)
 
 
@@ -106,7 +107,7 @@ def _run(
     kernels = select(0)  # were the backend to depend on the amount of work, a repeat's bits would
     unit = sigma if metric == "grid" else 1.0  # a density is per unit of x
 
-    def evaluate(rows: slice, span: slice) -> np.ndarray:
+    def evaluate(rows: slice, span: slice) -> Floats:
         some, count = sizes[rows], span.stop - span.start
         scores = np.empty((3, len(some), count)) if kept is None else kept[:, rows, span]
         _draw(kernels, key, some, span.start, scores[:2])
@@ -115,7 +116,6 @@ def _run(
 
     costs = [n + _SCORING for n in sizes.tolist()]
     found = tally_repeats(
-        kernels,
         evaluate,
         costs,
         repeats,
@@ -141,7 +141,7 @@ def _run(
     )
 
 
-def _draw(kernels: Kernels, key: int, sizes: np.ndarray, first: int, out: np.ndarray) -> None:
+def _draw(kernels: Kernels, key: int, sizes: Integers, first: int, out: Floats) -> None:
     """Fill `out` with the samples' means and centred sums of squares."""
     n = sizes.item(0)
     if n <= _LONGEST_PIECE:

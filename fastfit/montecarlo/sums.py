@@ -1,11 +1,12 @@
 """The centred sums of pairs, as the resampling kernel writes them, and what is read off them."""
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from fastfit.backends import Kernels
+from fastfit.typing import Floats
+
+Statistic = Literal["slope", "intercept", "rvalue"]
 
 # Along the first axis: the count; then for x and y, an origin, the mean less that origin and the
 # sum of squares; and the sum of products.
@@ -13,14 +14,33 @@ FIELDS = 8
 COUNT, ORIGINS, MEANS, SQUARES, PRODUCTS = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 
 
-def sums_of(kernels: Kernels, pairs: np.ndarray) -> np.ndarray:
-    """The sums (FIELDS, 1) of pairs (2, n)."""
-    sums = np.empty((FIELDS, 1))
-    kernels.centre_pairs(pairs, sums)
-    return sums
+def sums_of(pairs: Floats) -> Floats:
+    """The sums (FIELDS, 1) of pairs (2, n), which it centres in place.
+
+    The origin is the mean, rounded; as a step from the first value, it is exact for a constant.
+    """
+    count, first = pairs.shape[1], pairs[:, :1]
+    origins = first + (pairs - first).sum(axis=1, keepdims=True) / count
+    pairs -= origins
+    u, v = pairs.sum(axis=1).tolist()
+    uu, vv = np.einsum("ij,ij->i", pairs, pairs).tolist()
+    mx, my, uv = u / count, v / count, np.einsum("i,i", *pairs)
+    return np.array([[count, *origins.flat, mx, my, uu - mx * u, vv - my * v, uv - mx * v]]).T
 
 
-def merged(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def without_each(sums: Floats, pairs: Floats) -> Floats:
+    """The sums (FIELDS, n) that are left when each of the pairs (2, n) is subtracted."""
+    count, left = sums.item(COUNT), sums.repeat(pairs.shape[1], axis=1)
+    gap = pairs - sums[ORIGINS] - sums[MEANS]
+    step = gap / (count - 1)
+    left[COUNT] -= 1
+    left[MEANS] -= step
+    left[SQUARES] -= count * step * gap
+    left[PRODUCTS] -= count * step[0] * gap[1]
+    return left
+
+
+def merged(a: Floats, b: Floats) -> Floats:
     """The sums of both parts, around the origin of the larger; one of them may be empty."""
     swap = a[COUNT] < b[COUNT]
     sums, other = np.where(swap, b, a), np.where(swap, a, b)
@@ -33,22 +53,22 @@ def merged(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return sums
 
 
-def joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+def joined(parts: list[Floats]) -> Floats:
     """The sums (FIELDS, 1) of all the parts, merged in pairs."""
-    sums = np.hstack(list(parts))
+    sums = np.hstack(parts)
     while half := sums.shape[1] // 2:
         sums = np.hstack([merged(sums[:, :half], sums[:, -half:]), sums[:, half:-half]])
     return sums
 
 
 @np.errstate(all="ignore")
-def statistic_of(sums: np.ndarray, statistic: str, x_anchor: float = 0) -> Any:
-    """The slope, the rvalue, or the intercept at x = -`x_anchor`; NaN where there is none."""
+def statistic_of(sums: Floats, statistic: Statistic, x_shift: float = 0) -> Floats:
+    """The slope, the rvalue, or the intercept at x = -`x_shift`; NaN where there is none."""
     if statistic == "rvalue":
         roots = np.sqrt(sums[SQUARES])
-        return np.maximum(np.minimum(sums[PRODUCTS] / (roots[0] * roots[1]), 1.0), -1.0)
-    slope = sums[PRODUCTS] / sums[SQUARES.start]
+        return np.asarray(sums[PRODUCTS] / (roots[0] * roots[1])).clip(-1.0, 1.0)
+    slope: Floats = sums[PRODUCTS] / sums[SQUARES.start]
     if statistic == "slope":
         return slope
     (x0, y0), (mx, my) = sums[ORIGINS], sums[MEANS]
-    return (y0 - slope * (x0 + x_anchor)) + (my - slope * mx)
+    return np.asarray((y0 - slope * (x0 + x_shift)) + (my - slope * mx))

@@ -1,45 +1,56 @@
 """Tallies: the first four moments of values that come in chunks."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
-from fastfit.backends import Kernels
+from fastfit.typing import Floats
 
 # Along a tally's first axis. Central moments have the divisor SIZE and are in units of SCALE, so
 # that no power leaves the range.
 SIZE, MEAN, SCALE, SECOND, THIRD, FOURTH = range(6)
-_CHUNK = 1 << 16
-
-
-def tally(kernels: Kernels, values: np.ndarray) -> np.ndarray:
-    """The tally (6, j, k) of `values` (j, k, m)."""
-    found = np.empty((6, *values.shape[:2]))
-    kernels.tally_values(values, found)
-    return found
-
-
-def tally_series(kernels: Kernels, values: np.ndarray) -> np.ndarray:
-    """The tally (6, 1, 1) of one series of any length."""
-    if len(values) <= _CHUNK:
-        return tally(kernels, values[None, None])
-    starts = range(0, len(values), _CHUNK)
-    return pooled([tally_series(kernels, values[start : start + _CHUNK]) for start in starts])
-
-
-def stderr_of(found: np.ndarray) -> Any:
-    """The standard error of the mean; 0 / 0 for a single value."""
-    return found[SCALE] * np.sqrt(found[SECOND] / (found[SIZE] - 1))
-
-
-def pooled(tallies: Sequence[np.ndarray]) -> np.ndarray:
-    """The tally of all the values."""
-    return tallies[0] if len(tallies) == 1 else _pooled(np.array(tallies).swapaxes(0, 1))
+_CHUNK = 1 << 15  # values, whose temporaries stay in cache
+_BATCH = 128  # tallies in hand at a time
 
 
 @np.errstate(all="ignore")
-def _pooled(stacked: np.ndarray) -> np.ndarray:
+def tally(values: Floats) -> Floats:
+    """The tally (6, ...) of `values` (..., m). One that is not finite makes all but SIZE NaN."""
+    size, first = values.shape[-1], values[..., :1]
+    if size > _CHUNK:
+        return pooled(tally(values[..., k : k + _CHUNK]) for k in range(0, size, _CHUNK))
+    gaps = values - first  # exactly 0 for a constant
+    squares = np.abs(gaps)
+    scale = np.maximum(squares.max(axis=-1, keepdims=True), 2.0**-1022)
+    gaps *= 1 / scale
+    offset = gaps.sum(axis=-1, keepdims=True) / size
+    gaps -= offset
+    np.square(gaps, out=squares)
+    found = np.empty((6, *values.shape[:-1]))
+    found[SIZE], found[MEAN], found[SCALE] = size, (first + offset * scale)[..., 0], scale[..., 0]
+    found[SECOND] = squares.sum(axis=-1)
+    found[THIRD], found[FOURTH] = (np.einsum("...i,...i", squares, f) for f in (gaps, squares))
+    found[SECOND:] /= size
+    return found
+
+
+def stderr_of(found: Floats) -> Floats:
+    """The standard error of the mean; 0 / 0 for a single value."""
+    return np.asarray(found[SCALE] * np.sqrt(found[SECOND] / (found[SIZE] - 1)))
+
+
+def pooled(tallies: Iterable[Floats]) -> Floats:
+    """The tally of all the values, from at least one tally."""
+    rest = iter(tallies)
+    total = next(rest)
+    while batch := list(islice(rest, _BATCH)):
+        total = _pooled(np.stack([total, *batch], axis=1))
+    return total
+
+
+@np.errstate(all="ignore")
+def _pooled(stacked: Floats) -> Floats:
     """By the binomial expansion around the common mean."""
     size, means, scales, second, third, fourth = stacked
     share = size / size.sum(0)

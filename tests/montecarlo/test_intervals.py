@@ -1,5 +1,7 @@
 import itertools
 import tracemalloc
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -229,9 +231,9 @@ def test_inputs_are_neither_changed_nor_copied_whole():
         ({"x": [], "y": []}, ValueError, "at least 2"),
         ({"y": np.ones((8, 2))}, ValueError, "1-D"),
         ({"x": K * 1j}, TypeError, "x must hold real"),
-        ({"y": np.where(K == 2, np.nan, Y)}, ValueError, "y has 1 missing.*index 2"),
-        ({"x": np.where(K == 2, np.inf, K)}, ValueError, "x has 1 missing or infinite"),
-        ({"x": np.array([*range(7), "NaT"], "m8[s]")}, ValueError, "x has 1 missing"),
+        ({"y": np.where(K == 2, np.nan, Y)}, ValueError, r"y contains NaN \(row 2\).*mask"),
+        ({"x": np.where(K == 2, np.inf, K)}, ValueError, "x contains infinity"),
+        ({"x": np.array([*range(7), "NaT"], "m8[s]")}, ValueError, "x contains NaN"),
         ({"statistic": np.mean}, ValueError, "statistic"),
         ({"method": "t"}, ValueError, "method"),
         ({"confidence_level": 95}, ValueError, "confidence_level"),
@@ -243,3 +245,50 @@ def test_inputs_are_neither_changed_nor_copied_whole():
 def test_bad_arguments_are_named(changes, error, message):
     with pytest.raises(error, match=message):
         ff.bootstrap(**{"x": K, "y": Y, **changes})
+
+
+@pytest.mark.parametrize("name", ["slope", "rvalue"])
+@pytest.mark.parametrize("offset", [1013, 1.7e9])
+def test_ties_at_an_offset_count_half_in_the_bias_correction(name, offset):
+    x, y = np.array([[0, 1, 2, 0, 1, 2], [0, 2, 1, 0, 2, 2]])
+    plain = ff.bootstrap(x, y, name, rng=0)
+    assert np.isclose(plain.bootstrap_distribution, plain.statistic).mean() > 0.01
+    moved = ff.bootstrap(offset + x / 10, offset + y / 10, name, rng=0)
+    assert_allclose(moved.confidence_interval, plain.confidence_interval, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [Decimal(17 * 10**17 + 100 * k) for k in range(8)],
+        [10**20 + 100 * k for k in range(8)],
+        [Fraction(10**19, 3) + 100 * k for k in range(8)],
+    ],
+)
+def test_exact_values_resample_like_their_steps(x):
+    found, plain = (ff.bootstrap(one, Y, n_resamples=300, rng=0) for one in (x, 100 * K))
+    assert_allclose(found.bootstrap_distribution, plain.bootstrap_distribution, atol=1e-15)
+    assert_allclose(found.confidence_interval, plain.confidence_interval)
+    assert ff.permutation_test(x, Y, rng=0).pvalue == ff.permutation_test(K, Y, rng=0).pvalue
+
+
+@pytest.mark.parametrize("resample", [ff.bootstrap, ff.permutation_test])
+def test_series_whose_labels_disagree_are_refused(resample):
+    series = pytest.importorskip("pandas").Series(Y)
+    with pytest.raises(ValueError, match="align"):
+        resample(series, series[::-1])
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize("name", STATISTICS)
+@pytest.mark.parametrize(("outlier", "unit"), [(1e300, 1), (1, 1e-300), (1e308, 1e-300)])
+def test_a_spread_past_the_limit_is_refused(name, outlier, unit):
+    with pytest.raises(ValueError, match=r"x reaches 1.*1e-290.*outliers"):
+        ff.bootstrap([outlier, *(unit * K[1:])], Y, name, n_resamples=200, rng=0)
+
+
+def test_tiny_values_that_no_resample_depends_on_are_fine():
+    x = np.linspace(0, 740, 500)
+    result = ff.bootstrap(x, np.exp(-x), n_resamples=200, rng=0)
+    assert result.statistic == pytest.approx(stats.linregress(x, np.exp(-x)).slope)
+    assert result.n_degenerate == 0

@@ -5,13 +5,12 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from fastfit.backends import select
 from fastfit.montecarlo.seeds import chunk_generator, draw_key
 
 
-def test_a_seed_gives_the_key_of_its_generator(backend):
+def test_a_seed_gives_the_key_of_its_generator():
     for seed in [*range(200), 2**32 - 1, 2**32, 2**63, 2**64 - 1, 2**64, np.int64(3)]:
-        assert draw_key(select(0), seed) == np.random.default_rng(seed).integers(-(2**63), 2**63)
+        assert draw_key(seed) == np.random.default_rng(seed).integers(-(2**63), 2**63)
 
 
 def test_a_chunk_is_seeded_and_spawns_as_in_numpy(backend):

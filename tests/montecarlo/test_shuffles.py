@@ -126,9 +126,30 @@ def test_a_constant_has_no_p_value():
         ({"alternative": "both"}, "alternative"),
         ({"n_resamples": 0}, "n_resamples"),
         ({"x": np.arange(30), "y": np.arange(30), "n_resamples": np.inf}, "n_resamples.*GB"),
-        ({"y": [1, 2, None, 4, 5]}, "y has 1 missing"),
+        ({"y": [1, 2, None, 4, 5]}, "y contains NaN"),
     ],
 )
 def test_bad_arguments_are_named(changes, message):
     with pytest.raises(ValueError, match=message):
         ff.permutation_test(**{"x": K, "y": Y, **changes})
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "g"])
+@pytest.mark.parametrize("offset", [0, 101.3, 1013, -2048.6])
+def test_ties_survive_the_rounding_of_decimals_at_an_offset(dtype, offset):
+    steps, y = np.arange(1, 7), np.array([1, 3, 2, 5, 4, 6])
+    products = np.array(list(itertools.permutations(y))) @ steps
+    x = np.array([f"{offset + k / 10:.1f}" for k in steps]).astype(dtype)
+    for side, extreme in (("less", products <= steps @ y), ("greater", products >= steps @ y)):
+        assert ff.permutation_test(x, y, alternative=side).pvalue == extreme.mean()
+        assert ff.permutation_test(y, x, alternative=side).pvalue == extreme.mean()
+
+
+@pytest.mark.usefixtures("layout")
+def test_random_orders_tie_at_an_offset_as_they_do_without(backend):
+    x, y = np.random.default_rng(2).integers(4, size=(2, 40))
+    expected = ff.permutation_test(x, y, n_resamples=500, rng=0).pvalue
+    for moved in 1.7e9 + x / 10, 1e15 + x:
+        assert (
+            ff.permutation_test(moved, y * 0.1 + 273.15, n_resamples=500, rng=0).pvalue == expected
+        )
