@@ -18,7 +18,7 @@ from fastfit.typing import Floats, Integers
 _CHUNK = 5 << 18  # numbers in a sorted chunk: for each of its rows a place, x, y and the fields
 _MOST_CHUNKS = 4  # held at a time
 _GROUPS_PER_PASS = 1 << 19  # more are sorted in several passes, each with a share of the memory
-_MOST_PASSES = 8
+_MOST_PASSES = 4  # each reads all labels
 
 
 def roll_groups(source: Source, options: WindowOptions) -> Floats:
