@@ -1,10 +1,18 @@
 """Least squares in several variables, in rational arithmetic on the stored values."""
 
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 
 rational = np.vectorize(Fraction, otypes=[object])
+
+# Five values 100 apart, with more digits than float64 holds.
+EXACT = {
+    "decimals": [Decimal(17 * 10**17 + 100 * k) for k in range(5)],
+    "long integers": [10**20 + 100 * k for k in range(5)],
+    "long doubles": np.longdouble(2.0 ** np.finfo(np.longdouble).nmant) + 100 * np.arange(5),
+}
 
 
 def exact_fit(X, y, weights=None, intercept=True):

@@ -181,7 +181,9 @@ def _per_row(stored: Stored, title: str, shape: tuple[int, ...]) -> Stored:
     lengths = zip(reversed(own), reversed(shape), strict=False)
     if own[-1:] != shape[-1:] or len(own) > len(shape) or any(a not in (1, b) for a, b in lengths):
         allowed = f"({shape[-1]},)" + (f" or {shape}" if len(shape) > 1 else "")
-        raise ValueError(f"{title} must hold one value per row, with shape {allowed}, not {own}")
+        raise ValueError(
+            f"{title} must hold one value per row in its last axis, with shape {allowed}, not {own}"
+        )
     return column.map(lambda array: expanded(array, shape))
 
 

@@ -101,6 +101,12 @@ class Source(NamedTuple):
             None if frequencies is None else cut(frequencies),
         )
 
+    def sample(self) -> "Chunk":
+        """A chunk that costs next to nothing, and shows the types of the columns."""
+        if LazyColumn not in map(type, (*self.columns, self.weights, self.frequencies)):
+            return self.chunk()
+        return self.chunk(Place((slice(None),) * len(self.batch), slice(None), slice(0, 1)))
+
     def map(self, view: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> "Source":
         """With its batch axes sliced, moved, reshaped or broadcast by `view`, into `shape`."""
 

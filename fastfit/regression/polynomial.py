@@ -1,22 +1,22 @@
 """The least-squares polynomial."""
 
-from typing import Any
+import math
 
 import numpy as np
 
-from fastfit.backends import parallel_map
+from fastfit.backends import parallel_map, select
+from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.rows import Table
 from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
-from fastfit.inputs.times import TIME_UNITS, tick_length
+from fastfit.inputs.times import TIME_UNITS, Kind, check_kind, tick_length
 from fastfit.kernels.constants import INTERVAL, TERMS
 from fastfit.regression.centres import deviations
-from fastfit.regression.multiple import refuse_overflow, with_response
-from fastfit.regression.multiple.batches import Batch, fit_small
+from fastfit.regression.multiple.fitting import fit
 from fastfit.regression.multiple.results import LinearModel
 from fastfit.regression.polynomial_basis import PolynomialDesign
-from fastfit.states.scatter_sums import quietly
+from fastfit.states.scatter_state import quietly
+from fastfit.typing import Data, Field, NanPolicy, TimeUnit
 
 MOST_DEGREE = 100  # beyond it, the coefficients of powers leave float64's range on most intervals
 
@@ -25,13 +25,15 @@ class PolynomialFit(LinearModel):
     """y = coef[0] + coef[1] * x + coef[2] * x**2 + ..."""
 
     _first = 0
-    _time_unit: str
+    _time_unit: TimeUnit
+    _kind: Kind | None = None  # of x
 
     @quietly
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Data) -> Field:
         """The polynomial at x (..., n), which may be dates; computed around the data's centre."""
         column, own = as_column(x, "x", dates=True), self._batch
         given = column.values.shape
+        check_kind(self._kind, column.kind, "x")
         try:
             shape = np.broadcast_shapes(given, (*own, 1))
         except ValueError:
@@ -48,7 +50,7 @@ class PolynomialFit(LinearModel):
             *rest, first, high, low, scale, boost = (values[tile.part[:-1]] for values in fits)
             part = column.map(lambda array: array[tile.part])
             t = deviations(part, (high, low), tick) * boost * scale
-            total, before, twice = 0.0, 0.0, t + t
+            total, before, twice = np.zeros(()), np.zeros(()), t + t
             for coefficient in reversed(rest):  # Clenshaw's recurrence
                 total, before = twice * total + (coefficient - before), total
             out[tile.part] = t * total + (first - before)
@@ -60,56 +62,38 @@ class PolynomialFit(LinearModel):
 
 
 def polyreg(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Data,
     degree: int,
     *,
-    weights: Any = None,
-    nan_policy: str = "raise",
-    time_unit: str = "s",
+    weights: Data | None = None,
+    nan_policy: NanPolicy = "raise",
+    time_unit: TimeUnit = "s",
 ) -> PolynomialFit:
     """Fit a polynomial by least squares. `coef` and `stderr` run from degree 0 upward.
 
     x and y are (..., n); leading axes broadcast and form a batch. x may hold dates, measured in
     `time_unit` from the Unix epoch. Weights are 1 / variance, and a row of weight 0 is skipped.
     """
-    if type(degree) is not int or not 0 <= degree <= MOST_DEGREE:
-        degree = whole_number(degree, "degree", 0, MOST_DEGREE)
+    degree = whole_number(degree, "degree", 0, MOST_DEGREE)
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
-    plain = degree and type(x) is np.ndarray and x.ndim == 1
-    if (
-        plain
-        and (fit := fit_small(PolynomialFit, x[None, :, None], y, weights, degree)) is not None
-    ):
-        fit.__dict__["_time_unit"] = time_unit
-        return fit
-    return _of_rows(x, y, weights, degree, nan_policy, time_unit)
-
-
-@quietly
-def _of_rows(
-    x: Any, y: Any, weights: Any, degree: int, nan_policy: str, time_unit: str
-) -> PolynomialFit:
-    column = as_column(x, "x", dates=True)
-    if not column.values.ndim:
-        raise ValueError("x must be an array of values, not a single one")
-    table = Table(
-        (column.map(lambda array: array[..., None]),), 1, nan_policy=nan_policy, title="x"
+    source = pair_source(x, y, weights=weights, axis=-1, nan_policy=nan_policy)
+    kind, of_y = source.kinds
+    if of_y != "numbers":
+        raise TypeError(f"y must hold real numbers, not {of_y}: convert it first")
+    if source.n <= degree:
+        found, remedy = f"{source.n}", "lower the degree"
+        if source.batch:
+            found += f" along the last axis of the shape {source.shape}"
+            remedy = f"put the rows last, as in x.T or x.ravel(), or {remedy}"
+        raise ValueError(f"degree {degree} needs {degree + 1} points, but x has {found}: {remedy}")
+    tick = tick_length(source.sample().columns[0].values.dtype, time_unit)
+    kernels = select(math.prod(source.shape) * (degree + 1))
+    records = fit(PolynomialDesign(source, degree, tick, kernels))
+    result = PolynomialFit(
+        **records.fields(), _batch=source.batch, _time_unit=time_unit, _kind=kind
     )
-    table = with_response(table, as_column(y, "y"), weights)._replace(names=("x", "y"))
-    if table.n <= degree and not table.batch:
-        raise ValueError(
-            f"degree {degree} needs {degree + 1} points, but x has {table.n}: lower the degree"
-        )
-    tick = tick_length(column.values.dtype, time_unit)
-    batch = Batch(
-        table, degree, lambda rows, kernels: PolynomialDesign(rows, degree, tick, kernels)
-    )
-    records, powers = batch.fitted(True)
-    fit = PolynomialFit._of(
-        _records=records, _powers=powers, _q=degree + 1, _batch=table.batch, _time_unit=time_unit
-    )
-    if not table.batch and records[0, -1] > 1:  # x is too small for its powers to be of any use
-        refuse_overflow(fit, "x")
-    return fit
+    if not source.batch and records.values[0, -1] > 1:  # x is too small for its powers to be of use
+        result._refuse_overflow("x")
+    return result

@@ -1,263 +1,231 @@
 """Polynomials as least squares in Chebyshev's basis, and the way back to powers of x."""
 
-from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
 
 from fastfit import doubled
 from fastfit.backends import Kernels
 from fastfit.doubled import Doubled
-from fastfit.inputs.columns import EXACT_INTEGERS, Column
-from fastfit.inputs.rows import Table
-from fastfit.inputs.tiling import expanded
+from fastfit.inputs.columns import Column
+from fastfit.inputs.source import Source
+from fastfit.inputs.tiling import compact, expanded
 from fastfit.kernels.constants import (
     COEF,
-    EXPLAINED,
     INTERVAL,
     MODELLED,
-    PIVOT,
-    RANGE,
     RESIDUAL,
     TERMS,
     USED,
     VARIANCE,
     residual_scratch,
 )
-from fastfit.regression.multiple.designs import EPSILON, Design, lowered
-from fastfit.regression.multiple.products import Rows
-from fastfit.regression.multiple.solving import Solution
-from fastfit.states.scatter_reading import read_block
-from fastfit.states.scatter_sums import Sums, merged
+from fastfit.regression.multiple.collinearity import EPSILON
+from fastfit.regression.multiple.design import Design, Members, Rows, lowered
+from fastfit.regression.multiple.solving import Records, Solution
+from fastfit.states.scale import scaled, unscaled
+from fastfit.states.scatter_chunks import careful_state, fast_state
+from fastfit.states.scatter_state import ScatterState, merge
+from fastfit.typing import Exponents, Flags, Floats, Integers
 
 _MOST_CANCELLATION = 2.0**10  # in a coefficient of a power, without refinement
-_LONG_SCAN = 1 << 19  # rows
-_TINY, _BOOST = 2.0**-900, 200  # an x below the first is read times 2**the second
+_TINY, _BOOST = 2.0**-900, np.int32(200)  # an x below the first is read times 2**the second
+_HEADROOM = np.int32(512)  # bits that come off a term whose variance overflows
 
 
 class Interval(NamedTuple):
-    """t = (x - centre) * scale runs from -1 to 1. Each part is a number, or one per member."""
+    """t = ((x - shift) * 2**boost - middle) * scale runs from -1 to 1. Each is (b or 1, 1)."""
 
-    centre: Doubled
-    scale: Doubled
+    shift: Floats  # what comes off x before it is rounded to float64
+    boost: Exponents
+    middle: Floats
+    scale: Floats
 
-    def in_powers(self) -> tuple[np.ndarray, Any]:
-        """(maps, e): t is a line in x / 2**e with a slope near 1, as `to_powers` takes it."""
-        high, power = np.frexp(self.scale[0])
-        slope = high, np.ldexp(self.scale[1], -power)
-        centre = np.ldexp(self.centre[0], power), np.ldexp(self.centre[1], power)
-        shift = doubled.multiply(centre, slope)
-        maps = np.concatenate([slope[0], -shift[0], slope[1], -shift[1]], axis=1)
-        return maps.reshape(-1, 2, 2), -power
-
-
-def spanning(least: Any, most: Any) -> tuple[Any, Any]:
-    """The centre and scale of an interval; one of no length gets the scale 1."""
-    half = most / 2 - least / 2
-    return np.nan_to_num(least + half), 1 / (half + (half == 0))
+    def in_units(self, tick: Doubled) -> tuple[Doubled, Doubled]:
+        """The centre and the scale for x * 2**boost, if x counts ticks of this length."""
+        centre, scale = doubled.two_sum(self.shift, self.middle), (self.scale, 0 * self.scale)
+        if tick[0] == 1:
+            return centre, scale
+        return doubled.multiply(centre, tick), doubled.divide(scale, tick)
 
 
-def chebyshev(t: np.ndarray, degree: int) -> np.ndarray:
-    """T[1] to T[degree] at t (..., n), as (..., n, degree)."""
-    basis = np.empty((degree, *t.shape))
-    basis[:1], before, twice = t, 1.0, t + t
-    for k in range(1, degree):
-        after = np.multiply(twice, basis[k - 1], out=basis[k])
-        after -= before
-        before = basis[k - 1]
-    return basis.transpose(*range(1, t.ndim + 1), 0)
-
-
-def _unscaled_series(models: np.ndarray, exponents: np.ndarray) -> Any:
-    """Models (b, 2, q) for the basis as it is; y keeps its scale."""
-    return np.ldexp(models, -exponents * (np.arange(models.shape[2], 0, -1) > 1))
+def chebyshev(t: Floats, degree: int) -> Floats:
+    """T[1] to T[degree] at t (b, n), as (b, n, degree)."""
+    basis = np.empty((degree + 1, *t.shape))
+    basis[0], basis[1:2], twice = 1, t, t + t
+    for k in range(2, degree + 1):
+        np.multiply(twice, basis[k - 1], out=basis[k])
+        basis[k] -= basis[k - 2]
+    return basis[1:].transpose(1, 2, 0)
 
 
 class PolynomialDesign(Design):
-    """Rows of x and y, read as the Chebyshev polynomials of x, and y."""
+    """Rows of x and y. The regressors are Chebyshev polynomials over each member's range of x."""
 
-    def __init__(self, table: Table, degree: int, tick: Doubled, kernels: Kernels) -> None:
-        super().__init__(table, True, kernels)
-        self.degree, self.width = degree, degree + 1
-        self.means = np.empty((len(self.numbers), 1, degree + 1))
-        self.series = np.full((len(self.numbers), degree + 1), np.nan)  # the fits, with T[0] last
-        self.origins = None  # what comes off long integers before they become floats
-        self.boosts: np.ndarray | None = None  # the exponents by which x is raised
-        least, most = self._ends()
-        sizes = np.maximum(-least, most)
-        if table.parts[0].is_wide and (sizes >= EXACT_INTEGERS / 2).any():
-            self.origins = spanning(least, most)[0]
-            least, most = self._ends()
-        elif (tiny := (sizes < _TINY) & (least < most)).any():
-            self.boosts = tiny * np.int32(_BOOST)
-            least, most = np.ldexp(least, self.boosts), np.ldexp(most, self.boosts)
-        self.middles, self.scales = spanning(least, most)
-        if self.boosts is not None:  # a middle that float64 holds in x's own units too
-            self.middles = np.ldexp(np.ldexp(self.middles, -self.boosts), self.boosts)
-        origins = 0.0 if self.origins is None else self.origins
-        centre, scale = doubled.two_sum(origins, self.middles), (self.scales, 0 * self.scales)
-        if tick[0] != 1:
-            centre, scale = doubled.multiply(centre, tick), doubled.divide(scale, tick)
-        self.interval = Interval(centre, scale)
+    degree: int
+    _interval: Interval | None = None
 
-    def _own(self, values: np.ndarray) -> np.ndarray:
-        """These members' part of an array over the block, which may have one row for all."""
-        return values[self.numbers] if len(values) > 1 else values
+    def __init__(self, source: Source, degree: int, tick: Doubled, kernels: Kernels) -> None:
+        super().__init__(source, True, kernels)
+        self.degree, self.width, self.tick = degree, degree + 1, tick
 
-    def read(self, rows: slice) -> Rows:
-        """x may have one member for all."""
-        x, y, weights = super().read(rows)
-        if self.origins is not None:
-            origins = self._own(self.origins)[..., None]
-            x = self.table.values(rows, np.concatenate([origins, 0 * origins], axis=-1)).x
-        elif not x.strides[0]:
-            x = x[:1]
-        if self.boosts is not None:
-            x = np.ldexp(x, self._own(self.boosts)[..., None])
-        return x, y, weights
+    def at(self, members: Members, numbers: Integers, shared: bool = False) -> Self:
+        part = super().at(members, numbers, shared)
+        if len(numbers) > 1 or len(self.numbers) > 1:
+            part._interval = None
+        return part
 
-    def _ends(self) -> Any:
-        """The least and the greatest x that count, each (b or 1, 1)."""
+    @property
+    def is_short(self) -> bool:
+        return super().is_short and self.tick[0] == 1
 
-        def task(rows: slice) -> Any:
-            x, _, weights = self.read(rows)
-            if weights is not None and not weights.all():
-                x = np.where(weights[..., None] == 0, np.nan, x)
-            ends = np.fmin.reduce(x, 1, initial=np.inf), np.fmax.reduce(x, 1, initial=-np.inf)
-            return [end.astype(np.float64) for end in ends]
+    @property
+    def interval(self) -> Interval:
+        if self._interval is None:
+            self._interval = self._find_interval()
+        return self._interval
 
-        most = _LONG_SCAN if self.is_in_place() and self.table.weights is None else 0
-        return self.over_rows(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])), most)
+    def _find_interval(self) -> Interval:
+        least, most = self._ends(None)
+        shift = np.nan_to_num(least / 2 + most / 2)
+        shift *= self.source.sample().columns[0].may_round(np.maximum(-least, most))
+        if shift.any():
+            least, most = self._ends(shift)
+        boost = _BOOST * ((np.maximum(-least, most) < _TINY) & (least < most))
+        half = unscaled(most, boost) / 2 - unscaled(least, boost) / 2
+        middle = np.nan_to_num(least + scaled(half, boost))  # float64 holds it in x's units too
+        return Interval(shift, boost, unscaled(middle, boost), 1 / (half + (half == 0)))
 
-    def span(self) -> np.ndarray:
-        return np.append(self._own(self.middles), self._own(self.scales))
+    def _x(self, rows: Rows, shift: Floats | None) -> np.ndarray:
+        """(b or 1, n)."""
+        x = rows.columns[0].map(lambda array: array[:1] if not array.strides[0] else array)
+        return x.reals(shift[..., None] if shift is not None and shift.any() else None)[..., 0]
 
-    def sample(self, step: int) -> None:
-        return None
+    def _ends(self, shift: Floats | None) -> tuple[Floats, Floats]:
+        """The least and the greatest x that count."""
 
-    def careful_sums(self, factored: bool) -> Sums:
-        if not self.degree:  # y alone
-            both = super().careful_sums(factored)
-            exponents = None if both.exponents is None else both.exponents[..., 1:]
-            return Sums(*both[:2], both.means[..., 1:], both.matrices[..., 1:, 1:], exponents)
+        def task(rows: Rows) -> tuple[Floats, Floats]:
+            x = self._x(rows, shift)
+            if rows.weights is not None and not (weights := compact(rows.weights)).all():
+                x = np.where(weights == 0, np.nan, x)
+            least, most = np.fmin.reduce(x, 1, keepdims=True), np.fmax.reduce(x, 1, keepdims=True)
+            return least.astype(np.float64), most.astype(np.float64)
 
-        def task(rows: slice) -> Sums:
-            x, weights = self.read(rows)[0], self.table.read(rows).weights  # checks the weights
-            y = self.table.parts[1].map(lambda a: a[..., rows, :])
-            batch, n = self.table.batch, y.values.shape[-2]
-            t = (x[..., 0] - self._own(self.middles)) * self._own(self.scales)
-            basis = chebyshev(t, self.degree)
-            basis = expanded(basis, (len(self.numbers), n, self.degree))
-            parts = Column(basis.reshape(*batch, n, self.degree)), y
-            given = None if weights is None else Column(weights.reshape(*batch, n, 1))
-            table = Table(parts, self.width, None, given, nan_policy="propagate")
-            return read_block(table, self.kernels, factored)
+        return self.fold(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
 
-        sums = self.over_rows(task, merged)
-        if np.isnan(sums.means).any():  # raise the error for a value that is not finite, if any
-            super().careful_sums(False)
+    def _boosted(self, rows: Rows) -> np.ndarray:
+        x, boost = self._x(rows, self.interval.shift), self.interval.boost
+        return unscaled(x, boost) if boost.any() else x
+
+    def regressors(self, rows: Rows) -> tuple[np.ndarray, Floats, Floats | None]:
+        y = rows.columns[1].reals()[..., 0].astype(np.float64, copy=False)
+        return self._boosted(rows)[..., None], y, np.append(*self.interval[2:])
+
+    def is_rounded(self, solution: Solution) -> Flags:
+        return self.may_round(solution.centres[:, [-1, -1]])[:, 1]
+
+    def accumulate(self, factored: bool) -> ScatterState:
+        _, _, middle, scale = self.interval
+
+        def task(rows: Rows) -> ScatterState:
+            y, shape = rows.columns[1], rows.columns[1].shape[:2]
+            t = (self._boosted(rows) - middle) * scale
+            basis = Column(expanded(chebyshev(t, self.degree), (*shape, self.degree)))
+            columns = (basis, y) if self.degree else (y,)
+            weights = None if rows.weights is None else Column(rows.weights)
+            titles = ("x", "y")[-len(columns) :]
+            chunk = Source(columns, shape, titles, None, weights, nan_policy="propagate").chunk()
+            options = self.kernels, factored, False
+            return fast_state(chunk, *options) or careful_state(chunk, *options)
+
+        state = self.fold(task, merge)
+        if self.source.nan_policy == "raise" and (not self.degree or np.isnan(state.means).any()):
+            self.source.refuse_nonfinite()
+        return state
+
+    def centres(self, solution: Solution) -> Floats:
+        means = solution.scaled(solution.means)[:, 0, :-1]
+        return np.stack([np.zeros_like(means), means], axis=1)
+
+    def residual_sums(self, solution: Solution, models: Floats) -> Floats:
+        b, shifts = len(models), solution.centres * self.is_rounded(solution)[:, None]
+        models = lowered(_of_basis(models, solution), solution.scaled(shifts)[:, -1])
+        middles, scales = (expanded(values, (b, 1)) for values in self.interval[2:])
+        shift = shifts[:, -1:, None] if shifts.any() else None
+
+        def task(rows: Rows) -> Doubled:
+            y = rows.columns[1].reals(shift)[..., 0].astype(np.float64, copy=False)
+            x = expanded(self._boosted(rows), y.shape)[..., None]
+            own = scales[:, 0].copy()
+            return self._sum_residuals(x, y, rows.weights, middles, own, models, solution)
+
+        sums = np.stack(self.fold(task, doubled.add), axis=1)
+        sums[..., :-2] = scaled(sums[..., :-2], solution.exponents[:, None, :-1])
         return sums
 
-    def precisions(self) -> Any:
-        return EPSILON
+    def records(self, solution: Solution, models: Floats | None = None) -> Records:
+        """With the terms of powers of x, then the series in the basis, and the interval."""
+        steps, boost, (b, q) = solution.steps.copy(), self.interval.boost, solution.exponents.shape
+        if models is None:
+            models = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
+        series, (centre, scale) = _of_basis(models, solution), self.interval.in_units(self.tick)
 
-    def refuse(self, solution: Solution, dependent: np.ndarray) -> NoReturn:
+        # t is a line in u = x * 2**power whose slope is near 1, so powers of u stay in range.
+        high, power = np.frexp(scale[0])
+        slope = high, scaled(scale[1], power)
+        level = doubled.multiply((unscaled(centre[0], power), unscaled(centre[1], power)), slope)
+        maps = np.hstack([slope[0], -level[0], slope[1], -level[1]]).reshape(-1, 2, 2)
+        exponents = solution.exponents.copy()
+        exponents[:, :-1] = -(power + boost) * np.arange(1, q)
+        wide = self._to_powers(series, expanded(maps, (b, 2, 2)), solution, steps)
+
+        fitted = unscaled(series[:, 0], solution.exponents[:, -1:]) + 0 * steps[:, 0, -1:]
+        interval = np.hstack([scaled(centre[0], boost), centre[1], scale[0], 2.0**boost])
+        ending = np.hstack([fitted, expanded(interval, (b, INTERVAL))])
+        records = solution._replace(steps=steps, exponents=exponents).records(ending)
+        if wide.any():
+            records.powers[:, :q] += _HEADROOM * np.roll(wide, 1, axis=1)
+        return records
+
+    def _to_powers(self, series: Floats, maps: Floats, solution: Solution, steps: Floats) -> Flags:
+        """Write COEF and VARIANCE for the powers of u. Flag the terms that are left scaled down."""
+        inverses, totals, exponents = solution.inverses, solution.weights, solution.exponents
+        inverses = scaled(inverses, exponents[:, None]) if exponents.any() else inverses
+        given, scratch = (
+            (series, maps, np.ascontiguousarray(solution.means)),
+            residual_scratch(self.width),
+        )
+        self.kernels.to_powers(*given, totals, inverses, steps, scratch)
+        wide = np.isinf(steps[:, VARIANCE])
+        if wide.any():  # a standard error may be in range where its square is not
+            again, headroom = steps.copy(), np.array(_HEADROOM)
+            self.kernels.to_powers(
+                *given, totals * np.inf, scaled(inverses, headroom), again, scratch
+            )
+            steps[:, VARIANCE][wide] = again[:, VARIANCE][wide]
+            steps[:, COEF][wide] = scaled(steps[:, COEF][wide], headroom)
+        return wide
+
+    def is_rough(self, records: Records) -> Flags:
+        # The sums of y are rounded in proportion to what is explained; the residuals average out.
+        values, q = records.values.T, self.width
+        reach = (values[MODELLED] + values[RESIDUAL] / values[USED]) / _MOST_CANCELLATION**2
+        coef, variances = values[TERMS : TERMS + q], values[TERMS + q : TERMS + 2 * q]
+        return np.asarray((coef * coef < variances * reach).any(axis=0))
+
+    def precisions(self) -> Floats:
+        return np.full(self.degree, EPSILON)
+
+    def refuse(self, solution: Solution, dependent: Flags) -> NoReturn:
         found = dependent.argmax() + bool(solution.counts.any())
         raise ValueError(
             f"degree {self.degree} needs {self.width} distinct values of x, but only "
             f"{found} of them can be told apart: lower the degree"
         )
 
-    def centres(self, solution: Solution) -> Any:
-        means = solution.scaled_means[:, 0, 0, :-1]
-        return np.stack([np.zeros_like(means), means], axis=1)
 
-    def residual_sums(self, solution: Solution, models: np.ndarray) -> Doubled:
-        b, exponents = len(self.numbers), solution.all_exponents()
-        anchors = solution.means[:, :, 0, -1:] if self.table.parts[1].is_wide else None
-        of_columns, of_y = -exponents[:, 0, :-1], -exponents[..., -1:]
-        models = _unscaled_series(models, exponents)
-        if anchors is not None:
-            models = lowered(models, np.ldexp(anchors, of_y)[:, 0, 0])
-            anchors = np.concatenate([0 * anchors, anchors], axis=-1)
-        middles, scales = (expanded(self._own(v), (b, 1)) for v in (self.middles, self.scales))
-
-        def task(rows: slice) -> Doubled:
-            x, y, weights = self.read(rows)
-            y = y if anchors is None else self.table.values(rows, anchors).y[..., 0]
-            y = np.ldexp(y, of_y[:, 0], dtype=np.float64) if of_y.any() else y
-            x, own = expanded(x, (*y.shape, 1)), scales[:, 0].copy()
-            return self.kernel_sums(x, y, weights, middles, own, models, solution.halves)
-
-        sums = self.over_rows(task, doubled.add)
-        for part in sums:
-            part[:, :-2] = np.ldexp(part[:, :-2], of_columns)
-        return sums
-
-    @cached_property
-    def in_powers(self) -> tuple[np.ndarray, Any]:
-        maps, exponents = self.interval.in_powers()
-        return maps, exponents if self.boosts is None else exponents - self.boosts
-
-    def finish(self, solution: Solution, models: np.ndarray | None = None) -> Any:
-        """Turn the COEF and VARIANCE rows into those of powers, which may cancel many digits."""
-        assert solution.inverses is not None
-        steps, series, inverses = solution.steps, models, solution.inverses
-        if series is None:
-            series = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
-        if (exponents := solution.exponents) is None:
-            self.series[self.numbers] = series[:, 0]
-        else:
-            series, inverses = _unscaled_series(series, exponents), np.ldexp(inverses, -exponents)
-            self.series[self.numbers] = np.ldexp(series[:, 0], exponents[:, 0, -1:])
-        self._to_powers(series, solution, inverses, steps)
-        squares = steps[:, EXPLAINED, -1], steps[:, PIVOT, -1]
-        return _is_rough(steps[:, COEF].T, steps[:, VARIANCE].T, *squares, solution.counts[:, 0])
-
-    def _to_powers(self, series: Any, solution: Solution, inverses: Any, steps: Any) -> None:
-        b, q = len(steps), self.width
-        maps = expanded(self._own(self.in_powers[0]), (b, 2, 2))
-        means = expanded(np.ascontiguousarray(solution.means[:, 0]), (b, 2, q))
-        totals, inverses = expanded(solution.weights, (b, 1)), expanded(inverses, (b, q, q))
-        self.kernels.to_powers(series, maps, means, totals, inverses, steps, residual_scratch(q))
-
-    def finish_shared(self, solution: Solution, means: np.ndarray, records: np.ndarray) -> Any:
-        q, exponents = self.width, -self.in_powers[1][0] * np.arange(self.width)
-        if not abs(exponents[-1]) < RANGE:
-            return True
-        # The conversion is linear, so it is found once, from each of the T[j] alone.
-        order, steps = np.arange(-1, q - 1), solution.steps.repeat(q, axis=0)
-        self._to_powers(np.eye(q)[:, None] * [[1], [0]], solution, solution.inverses, steps)
-        coef, variances, series = records[TERMS : TERMS + 3 * q].reshape(3, q, -1)
-        series[:-1], series[-1] = coef[1:], coef[0]
-        coef[...] = np.ldexp(steps[:, COEF, order], exponents).T @ series
-        variances[...] = own = np.ldexp(steps[0, VARIANCE, order], 2 * exponents)[:, None]
-        records[TERMS + 3 * q :] = self._intervals().T
-        return _is_rough(coef, own, records[MODELLED], records[RESIDUAL], records[USED])
-
-    def _intervals(self) -> np.ndarray:
-        """(b or 1, INTERVAL)."""
-        (high, low), (scale, _) = self.interval
-        boosts = np.ones_like(scale) if self.boosts is None else 2.0**self.boosts
-        return np.hstack([high / boosts, low, scale, boosts])
-
-    def records(self, solution: Solution) -> tuple[np.ndarray, np.ndarray | None]:
-        solution.steps[solution.counts[:, 0] == 0] = np.nan
-        exponents = solution.all_exponents()
-        exponents[:, 0, :-1] = self.in_powers[1] * np.arange(1, self.width)
-        series = np.where(np.isnan(solution.steps[:, PIVOT, -1:]), np.nan, self.series)
-        intervals = expanded(self._intervals(), (len(series), INTERVAL))
-        records = np.hstack([solution.terms(), series, intervals])
-        powers = solution._replace(exponents=exponents).powers()
-        if solution.exponents is not None or np.abs(exponents).max(initial=0) >= RANGE:
-            return records, powers
-        terms = records[:, TERMS : TERMS + 2 * self.width]
-        terms[...] = np.ldexp(terms, np.hstack([powers[:, :-1], 2 * powers[:, :-1]]))  # type: ignore[index]
-        return records, None
-
-
-def _is_rough(coef: Any, variances: Any, explained: Any, residual: Any, counts: Any) -> Any:
-    """(b,): whether some coefficient (q, b) of a power has cancelled too many digits."""
-    # The sums of y are rounded in proportion to what is explained; the residuals average out.
-    reach = (explained + residual / counts) / _MOST_CANCELLATION**2
-    return (coef * coef < variances * reach).any(axis=0)
+def _of_basis(models: Floats, solution: Solution) -> Floats:
+    """Models (b, 2, q) for the polynomials as they are; y keeps its scale."""
+    exponents = solution.exponents.copy()
+    exponents[:, -1] = 0
+    return scaled(models, exponents[:, None]) if exponents.any() else models

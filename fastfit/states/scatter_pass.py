@@ -134,7 +134,8 @@ def gaps(source: Source) -> frozenset[str]:
             flags = np.isnan(column.reals())
             for j in np.flatnonzero(flags.any(axis=tuple(range(len(source.shape))))) + first:
                 name = repr(source.names[j]) if source.names and j < len(source.names) else str(j)
-                found.add(f"column {name}" if title == source.titles[0] else title)
+                is_table = title == source.titles[0] and source.axes is None
+                found.add(f"column {name}" if is_table else title)
     return frozenset(found)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from exact_models import assert_exact, exact_fit, rational
+from exact_models import EXACT, assert_exact, exact_fit, rational
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -164,7 +164,7 @@ def test_skipped_rows(noise):
     assert np.isnan(ff.ols(X, y, nan_policy="omit").predict(X[:5])).all()
     with pytest.raises(ValueError, match=r"NaN \(row 0, column 1\).*omit"):
         ff.ols(X, y)
-    with pytest.raises(ValueError, match=r"NaN \(row 0, column 'y'\)"):
+    with pytest.raises(ValueError, match=r"y contains NaN \(row 0\)"):
         ff.ols(X[1:], y[1:])
 
 
@@ -278,7 +278,7 @@ def test_result_is_a_record_without_the_input():
         fit.coef[0] = 1
     assert_array_equal(X, before)
     assert ff.ols(np.empty((0, 9, 2)), np.empty(9)).coef.shape == (0, 2)
-    assert np.isnan(ff.ols(np.empty((3, 0, 2)), np.empty(0)).coef).all()
+    assert np.isnan(ff.ols(np.ones((3, 9, 2)), np.ones(9), weights=np.zeros(9)).coef).all()
 
 
 def test_the_careful_path_copies_no_input():
@@ -324,14 +324,15 @@ def test_the_exact_reference_knows_a_published_value():
     ("X", "y", "options", "error", "message"),
     [
         (K, Y, {}, ValueError, r"X\[:, None\]"),
-        (B, NOISE[1:], {}, ValueError, r"20 rows, but y has shape \(19,\)"),
+        (B, NOISE[1:], {}, ValueError, r"shape \(20,\), not \(19,\)"),
         (B, NOISE[:, None], {}, ValueError, "last axis"),
-        (B, 3, {}, ValueError, "y has shape"),
+        (np.ones((3, 0, 2)), [], {}, ValueError, "0 rows along its axis -2"),
+        (B, 3, {}, ValueError, "y must hold one value per row"),
         (B[:2], NOISE[:2], {}, ValueError, "at least 3"),
         (B, NOISE, {"weights": np.zeros(20)}, ValueError, "0 usable rows"),
         (B, NOISE, {"weights": -np.ones(20)}, ValueError, "not negative"),
         (B, NOISE, {"weights": np.r_[np.inf, np.ones(19)]}, ValueError, "finite"),
-        (B, NOISE, {"weights": np.ones(3)}, ValueError, "weights has shape"),
+        (B, NOISE, {"weights": np.ones(3)}, ValueError, "weights must hold one value"),
         (B, NOISE, {"nan_policy": "skip"}, ValueError, "nan_policy"),
         (B + 1j, NOISE, {}, TypeError, "complex"),
         (B * [1, 0], NOISE, {"intercept": False}, ValueError, "column 1 is all zeros"),
@@ -364,7 +365,7 @@ def test_many_ys_that_share_x_equal_single_fits(backend, kind, intercept):
         expected = [getattr(fit, name) for fit in singles]
         np.testing.assert_allclose(getattr(batch, name), expected, 1e-8, 1e-20, err_msg=name)
     if kind == "nan":
-        with pytest.raises(ValueError, match="row 7, column 'y'"):
+        with pytest.raises(ValueError, match=r"y contains NaN \(member 3, row 7"):
             ff.ols(X, ys)
 
 
@@ -389,7 +390,7 @@ def test_degenerate_members_of_a_batch_with_many_columns(backend):
 
 
 def repeated(X, y, times):
-    """The same fit from many rows, in an order that a sample cannot follow."""
+    """The same fit from many rows, in any order."""
     order = np.random.default_rng(0).permutation(len(y) * times) % len(y)
     return X[order], y[order], order
 
@@ -404,7 +405,7 @@ def repeated(X, y, times):
         (1e-5, 1, 3, {"intercept": False}),
     ],
 )
-def test_long_fits_that_a_sample_guides_are_exact(gap, noise, offset, options):
+def test_long_fits_that_cancel_are_exact(gap, noise, offset, options):
     X, y = noisy(11, 30, 7, noise=noise)
     X[:, 2] = X[:, 0] - X[:, 1] + gap * X[:, 2]
     X, intercept = X + offset, options.get("intercept", True)
@@ -419,17 +420,17 @@ def test_long_fits_that_a_sample_guides_are_exact(gap, noise, offset, options):
     assert_allclose(fit.predict(X), fitted, atol=1e-13 / gap, rtol=0)
 
 
-def test_long_fits_whose_sample_misleads():
+def test_long_fits_with_an_outlier_no_noise_or_a_bad_weight():
     X, y = noisy(12, 270_000, 7, noise=0)
     X[:, 1] = X[:, 0] + 1e-6 * X[:, 1]
-    X[1, 1:3] += 1e9  # no sample starts so early
+    X[1, 1:3] += 1e9
     right = np.linalg.lstsq(np.c_[X, np.ones(len(y))] / np.r_[X.std(axis=0), 1], y)[0][:-1]
     assert_allclose(ff.ols(X, y).coef, right / X.std(axis=0), rtol=1e-6)
     whole = np.random.default_rng(0).integers(99, size=X.shape)
     perfect = ff.ols(whole, whole @ np.arange(7.0) + 2)
     assert (perfect.coef.tolist(), perfect.intercept, perfect.residual_std) == ([*range(7)], 2, 0)
     weights = np.r_[np.ones(200_000), -np.ones(70_000)]
-    with pytest.raises(ValueError, match="row 200000 has -1"):
+    with pytest.raises(ValueError, match=r"-1.0 \(row 200000"):
         ff.ols(X, y, weights=weights)
 
 
@@ -465,7 +466,7 @@ def test_very_many_columns():
 def test_r2_of_a_long_fit_with_large_cancelling_coefficients(leverage):
     X, y = noisy(14, 31, 3)
     X[:, 1] = X[:, 0] + 1e-10 * X[:, 1]
-    X[-1, 1] *= leverage  # ends the collinearity, in a row that the sample lacks
+    X[-1, 1] *= leverage  # ends the collinearity, in one row of many
     order = np.arange(540_000) % 30
     order[1] = 30
     counts = np.bincount(order)
@@ -491,7 +492,7 @@ def test_one_x_for_many_ys_omits_missing_weights():
     assert_same(ff.ols(X, ys, weights=weights, nan_policy="omit"), right)
     curves = ff.polyreg(X[:, 0], ys, 3, weights=weights, nan_policy="omit")
     assert_same(curves, ff.polyreg(np.delete(X[:, 0], 7), np.delete(ys, 7, 1), 3))
-    with pytest.raises(ValueError, match="row 7 has nan"):
+    with pytest.raises(ValueError, match=r"weights contains NaN.*row 7"):
         ff.ols(X, ys, weights=weights)
 
 
@@ -504,3 +505,45 @@ def test_float32_targets_and_weights_are_converted_in_short_pieces():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
+
+
+def test_labels_must_agree():
+    X, y = pd.DataFrame(B, columns=["a", "b"]), pd.Series(NOISE)
+    assert_same(ff.ols(X[::-1], y[::-1]), ff.ols(B, NOISE))
+    for other, weights in (y[::-1], None), (y, y[::-1] ** 2):
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            ff.ols(X, other, weights=weights)
+    with pytest.raises(ValueError, match=r"align.*to_numpy"):
+        ff.ols(X.to_xarray().to_array().T, y.to_xarray()[::-1])
+
+
+@pytest.mark.parametrize("times", [1, 20_000])
+@pytest.mark.parametrize("kind", EXACT)
+def test_values_with_more_digits_than_float64(kind, times):
+    x, y = np.tile(np.asarray(EXACT[kind]), times), np.tile(Y, times)
+    fit = ff.ols(x[:, None], y)
+    assert_allclose((*fit.coef, fit.r2), (0.008, 0.64), rtol=1e-13)
+    assert_allclose(fit.predict(x[:5, None]), 1.4 + 0.8 * K, rtol=1e-13)
+    assert_allclose(ff.ols(y[:, None], [x, x]).coef, 80, rtol=1e-13)
+    tight = ff.ols(x[:, None], np.tile(K + np.array([1, -1, 0, -1, 1]) * 2.0**-30, times))
+    assert_allclose(tight.residual_std**2, 4 * times * 2.0**-60 / (5 * times - 2), rtol=1e-12)
+
+
+def test_gaps_that_leave_no_row_are_named():
+    X = pd.DataFrame({"a": [1, np.nan] * 4, "b": np.arange(8), "c": [np.nan, 2] * 4})
+    with pytest.raises(ValueError, match="gap in column 'a', column 'c'"):
+        ff.ols(X, np.arange(8), nan_policy="omit")
+    with pytest.raises(ValueError, match="gap in y"):
+        ff.ols(B, NOISE * np.nan, nan_policy="omit")
+    with pytest.raises(ValueError, match="gap in column 'a', column 'c'"):
+        ff.ols(ff.Scatter(nan_policy="omit").update(X), "b")
+
+
+def test_a_grid_of_ys_shares_a_frame():
+    X, y = noisy(16, 400, 3)
+    ys = y + np.random.default_rng(0).normal(size=(10, 12, 400))
+    ys[2, 3], ys[4, 5, 6], ys[7, 8] = np.nan, np.nan, X @ [1, 2, 3] + 1e-9 * y
+    fit = ff.ols(pl.DataFrame(X), ys, nan_policy="omit")
+    assert np.isnan(fit.coef[2, 3]).all()
+    for index in (0, 0), (4, 5), (7, 8), (9, 11):
+        assert_same(fit, ff.ols(X, ys[index], nan_policy="omit"), index)

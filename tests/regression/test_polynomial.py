@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
-from exact_models import assert_exact, exact_fit, rational
+from exact_models import EXACT, assert_exact, exact_fit, rational
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import fastfit as ff
 
@@ -112,7 +114,7 @@ def test_batch_equals_loop(shape):
     fit = ff.polyreg(x, y, 2, nan_policy="propagate")
     for index in first, last:
         assert np.isnan([*fit.coef[index], *fit.predict(K)[index], fit.r2[index]]).all()
-    assert np.isnan(ff.polyreg(K, Y * np.nan, 0, nan_policy="omit").coef).all()
+    assert np.isnan(ff.polyreg(K, [Y * np.nan, Y], 0, nan_policy="omit").coef[0]).all()
     assert ff.polyreg(K, np.empty((0, 12)), 2).coef.shape == (0, 3)
 
 
@@ -136,10 +138,10 @@ def test_skipped_rows_do_not_stretch_the_interval():
         (0.1 + 0 * K, Y, 1, ValueError, "needs 2 distinct values of x, but only 1"),
         (K, Y[1:], 1, ValueError, "y has shape"),
         (3, Y, 1, ValueError, "x must be an array"),
-        (np.r_[K[1:], np.nan], Y, 2, ValueError, r"NaN \(row 11, column 'x'\)"),
-        (np.r_[K[1:], np.nan], Y, 0, ValueError, r"NaN \(row 11, column 'x'\)"),
-        (np.r_[K[1:], np.inf], Y, 2, ValueError, r"infinity \(row 11, column 'x'\)"),
-        (K, np.r_[Y[1:], np.inf], 2, ValueError, r"infinity \(row 11, column 'y'\)"),
+        (np.r_[K[1:], np.nan], Y, 2, ValueError, r"x contains NaN \(row 11\)"),
+        (np.r_[K[1:], np.nan], Y, 0, ValueError, r"x contains NaN \(row 11\)"),
+        (np.r_[K[1:], np.inf], Y, 2, ValueError, r"x contains infinity \(row 11\)"),
+        (K, np.r_[Y[1:], np.inf], 2, ValueError, r"y contains infinity \(row 11\)"),
     ],
 )
 def test_bad_input(x, y, degree, error, message):
@@ -179,3 +181,59 @@ def test_a_perfect_fit_keeps_coefficients_whose_variances_overflow():
     highest = -(2**11) / np.prod(np.arange(1.0, 13))  # the 12th difference, over 12!
     fit = ff.polyreg(x, y, 12)
     assert np.allclose(fit.coef[[0, -1]], [highest * 2.0**720, highest], rtol=1e-12, atol=0)
+
+
+def test_errors_whose_squares_overflow():
+    k = np.arange(30)
+    x, y = 2**60 + k, np.cos(k)
+    fit, (coef, variances, _) = ff.polyreg(x, y, 12), exact_fit(powers(x, 12), y)
+    assert fit.stderr[0] > 1e200
+    assert_exact(fit, powers(x, 12), y, errors=1e-11)
+    t = np.sqrt((coef**2 / variances).astype(float))
+    assert_allclose(fit.pvalue, 2 * stats.t.sf(t, 17), rtol=1e-9)
+
+
+def test_labels_must_agree():
+    x, y = pd.Series(K), pd.Series(Y)
+    assert_allclose(ff.polyreg(x[::-1], y[::-1], 2).coef, np.polyfit(K, Y, 2)[::-1])
+    for other, weights in (y[::-1], None), (y, x[::-1]):
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            ff.polyreg(x, other, 2, weights=weights)
+
+
+def test_predict_refuses_another_kind_of_x():
+    naive = pd.date_range("2024-03-01", periods=12)
+    kinds = [K, naive, naive.tz_localize("UTC"), naive - naive[0]]
+    for fitted in kinds:
+        fit = ff.polyreg(fitted, Y, 2, time_unit="D")
+        assert_allclose(fit.predict(fitted), np.polyval(np.polyfit(K, Y, 2), K))
+        for other in kinds[1:]:
+            if other is not fitted:
+                with pytest.raises(TypeError, match="the fit was made with"):
+                    fit.predict(other)
+    fit = ff.polyreg(naive, Y, 2, time_unit="D")
+    assert fit.predict(19783) == pytest.approx(fit.predict(naive)[0])  # days since the epoch
+    with pytest.raises(TypeError, match="y must hold real numbers"):
+        ff.polyreg(K, naive, 1)
+
+
+@pytest.mark.parametrize("times", [1, 20_000])
+@pytest.mark.parametrize("kind", EXACT)
+def test_values_with_more_digits_than_float64(kind, times):
+    k, y = np.arange(5), np.array([1, 3, 2, 5, 4])
+    exact = np.tile(np.asarray(EXACT[kind]), times)
+    fit, right = ff.polyreg(exact, np.tile(y, times), 2), np.polyfit(100 * k, y, 2)
+    assert_allclose(fit.coef[2], right[0], rtol=1e-12)
+    assert_allclose(fit.predict(EXACT[kind]), np.polyval(right, 100 * k), rtol=1e-12)
+    found = ff.polyreg(np.tile(y, times), exact, 2).coef[1:]
+    assert_allclose(found, np.polyfit(y, 100 * k, 2)[1::-1], rtol=1e-12)
+
+
+def test_nothing_left_to_fit():
+    with pytest.raises(ValueError, match=r"1 along the last axis.*ravel"):
+        ff.polyreg(K[:, None], Y[:, None], 2)
+    for degree in 0, 2:
+        with pytest.raises(ValueError, match="gap in y"):
+            ff.polyreg(K, Y * np.nan, degree, nan_policy="omit")
+        with pytest.raises(ValueError, match="gap in x"):
+            ff.polyreg(K * np.nan, Y, degree, nan_policy="omit")

@@ -1,5 +1,4 @@
 import tracemalloc
-from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xarray as xr
+from exact_models import EXACT
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -275,13 +275,6 @@ def forms(x, y, window, name, **options):
 def test_hard_inputs(x, y, window, name, right):
     for found in forms(x, y, window, name):
         assert_allclose(found[-1], right, rtol=1e-14)
-
-
-EXACT = {
-    "decimals": [Decimal(17 * 10**17 + 100 * int(k)) for k in K],
-    "long integers": [10**20 + 100 * int(k) for k in K],
-    "long doubles": np.longdouble(2.0 ** np.finfo(np.longdouble).nmant) + 100 * K,
-}
 
 
 @pytest.mark.parametrize("kind", EXACT)

@@ -128,3 +128,27 @@ def test_a_fit_keeps_no_rows_and_survives_a_bad_chunk():
     with pytest.raises(ValueError, match=r"y must have shape \(442,\)"):
         model.partial_fit(X, X)
     assert_allclose(model.coef_, before, rtol=0)
+
+
+def test_scikit_learns_habits():
+    X, y = load_diabetes(return_X_y=True)
+    theirs = linear_model.LinearRegression(copy_X=False, n_jobs=2).fit(X, y, 2.0)
+    ours = LinearRegression(**theirs.get_params()).fit(X, y, 2.0)
+    assert_allclose((ours.coef_, ours.singular_), (theirs.coef_, theirs.singular_))
+    assert "LinearRegression" in LinearRegression().partial_fit(X[:1], y[:1])._repr_html_()
+    frame, target = pd.DataFrame(X), pd.Series(y, index=np.arange(len(y))[::-1])
+    assert_allclose(LinearRegression().fit(frame, target, target * 0 + 1).coef_, theirs.coef_)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(50, 6), (30, 40)])
+def test_positive(shape, intercept):
+    rng = np.random.default_rng(4)
+    X, y, weights = rng.normal(size=shape) + 1, rng.normal(size=(shape[0], 2)), rng.random(shape[0])
+    ours, theirs = (
+        kind(positive=True, fit_intercept=intercept).fit(X, y, weights)
+        for kind in (LinearRegression, linear_model.LinearRegression)
+    )
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-9)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-9)
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-9)

@@ -1,51 +1,69 @@
-"""Tables of products, as `sum_products` makes them: over many rows, and as the sums of a fit."""
-
-from collections.abc import Callable
+"""Members that share their regressors: those are summed and solved once, for all the y's."""
 
 import numpy as np
 
-from fastfit.backends import Kernels, parallel_fold, split
 from fastfit.doubled import two_sum
+from fastfit.inputs.tiling import expanded
 from fastfit.kernels.constants import (
+    COEF,
+    EXPLAINED,
     LOW,
     MEAN,
+    PIVOT,
     PRODUCT_ROWS,
     RANGE,
+    SIZE,
     SQUARES,
     TOTALS,
     products_length,
 )
-from fastfit.states.scatter_sums import Sums
-
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # x (n, p), ys (k, n) and weights (n,)
-
-_SHORT_TASK, _LONG_TASK = 1 << 18, 1 << 22  # values
-_MOST_ROWS = 1 << 18  # of a task, whose y and weights may be copied as float64
+from fastfit.regression.multiple.design import Design, Rows
+from fastfit.regression.multiple.solving import Solution, solve
+from fastfit.states.scatter_state import ScatterState
+from fastfit.typing import Floats
 
 
-def products_of(
-    read: Callable[[slice], Rows],
-    shape: tuple[int, int, int],
-    kernels: Kernels,
-    converted: bool,
-    interval: np.ndarray | None = None,
-    mixes: np.ndarray | None = None,
-) -> np.ndarray:
-    """The table of n rows, p regressors and k targets; tasks are short if rows are `converted`."""
-    n, p, k = shape
-    mixes = np.empty((0, p + 2)) if mixes is None else mixes  # one kernel for Numba to compile
+def solve_shared(design: Design) -> Solution:
+    """From the table of `sum_products`. A member that needs more care than that gets NaN."""
+    p, k = design.width - 1, len(design.numbers)
 
-    def task(rows: slice) -> np.ndarray:
-        table = np.empty((p + PRODUCT_ROWS, p + k))
-        kernels.sum_products(*read(rows), interval, mixes, table, np.empty(products_length(p, k)))
+    def task(rows: Rows) -> Floats:
+        (x, ys, interval), table = design.regressors(rows), np.empty((p + PRODUCT_ROWS, p + k))
+        weights, scratch = rows.weights, np.empty(products_length(p, k))
+        weights = None if weights is None else weights[0]
+        design.kernels.sum_products(x[0], ys, weights, interval, None, table, scratch)
         return table
 
-    values = _SHORT_TASK if converted else min(max(n * (p + k) // 4, _SHORT_TASK), _LONG_TASK)
-    longest = max(min(values // (p + k) + 1, _MOST_ROWS), min(8 * p, 4096))
-    return parallel_fold(task, split(n, longest, 128), _joined)
+    table = design.fold(task, _merge)
+    sound = (table[SQUARES] > 2.0 ** (-2 * RANGE)) & (table[SQUARES] < 2.0 ** (2 * RANGE))
+    common = solve(_regressors(table, p), design.intercept, design.kernels)
+    crossed, squares, means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
+    if not design.intercept:
+        weight, levels = table[TOTALS, 0], table[MEAN] + table[LOW]
+        crossed = crossed + weight * levels[:p, None] * levels[p:]
+        squares, means = squares + weight * levels[p:] ** 2, 0 * means
+
+    # y's step of the elimination, for all members at once.
+    inverse = common.inverses[0, :p, :p]
+    pulls = inverse @ crossed
+    shares = pulls / common.pivots[0, :p, None]
+    coef, explained = inverse.T @ shares, np.einsum("jk,jk->k", pulls, shares)
+    steps = common.steps.repeat(k, axis=0)
+    steps[:, PIVOT, p], steps[:, EXPLAINED, p] = squares - explained, explained
+    steps[:, SIZE, p] = squares + common.squares[0, :p] @ coef**2
+    steps[:, COEF, :p], steps[:, COEF, p] = coef.T, means[0] - common.means[0, 0, :p] @ coef
+    solution = Solution._make(expanded(array, (k, *array.shape[1:])) for array in common)
+    solution = solution._replace(
+        steps=steps, means=solution.means.copy(), centres=solution.centres.copy()
+    )
+    solution.means[..., p], solution.centres[:, p] = means.T, table[MEAN, p:]
+
+    is_tame = sound[:p].all() and not (common.exponents.any() or common.halves.any())
+    steps[~(sound[p:] & is_tame) | design.is_rounded(solution)] = np.nan
+    return solution
 
 
-def _joined(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _merge(a: Floats, b: Floats) -> Floats:
     """The table of the rows of both, in place of one (Chan, Golub and LeVeque, 1979)."""
     a, b = (b, a) if b[TOTALS, 0] > a[TOTALS, 0] else (a, b)
     if b[TOTALS, 0] == 0:
@@ -61,16 +79,9 @@ def _joined(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a
 
 
-def sound_columns(table: np.ndarray) -> np.ndarray:
-    """Those that are finite and not constant, and need no scaling."""
-    squares, limit = table[SQUARES], 2.0 ** (2 * RANGE)
-    return (1 / limit < squares) & (squares < limit) & (2.0**-RANGE < table[TOTALS, 0] < 2.0**RANGE)  # type: ignore[no-any-return]
-
-
-def as_sums(table: np.ndarray) -> Sums:
-    """Of a table with one target."""
-    matrix = table[:MEAN].copy()
-    np.fill_diagonal(matrix, table[SQUARES])
-    matrix[-1] = matrix[:, -1]
-    totals = table[TOTALS:]
-    return Sums(totals[:, 1:2], totals[:, :1], table[None, None, MEAN:TOTALS], matrix[None, None])
+def _regressors(table: Floats, p: int) -> ScatterState:
+    """Their state, with a y that they do not explain."""
+    matrix, means, totals = np.eye(p + 1), np.zeros((2, p + 1)), table[TOTALS:]
+    matrix[:p, :p], means[:, :p] = table[:p, :p], table[MEAN:TOTALS, :p]
+    np.fill_diagonal(matrix[:p, :p], table[SQUARES, :p])
+    return ScatterState(totals[:, 1:2], totals[:, :1], means[None, None], matrix[None, None])

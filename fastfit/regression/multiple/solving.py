@@ -1,6 +1,6 @@
-"""Solve least squares from the scatter of the regressors and y."""
+"""Finalize a state: explain its last column by the others, through S = L D L'."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,162 +11,140 @@ from fastfit.kernels.constants import (
     LITTLE_CANCELLATION,
     MOST_CANCELLATION,
     PIVOT,
-    RANGE,
     SIZE,
     STEP_ROWS,
+    TERMS,
     VARIANCE,
     eliminate_scratch,
-    padded,
 )
-from fastfit.states.scatter_sums import FIT_RESOLUTION, Sums, in_common_units, triangular
+from fastfit.states.scale import choose_scale, scaled
+from fastfit.states.scatter_matrices import in_common_scale, triangular
+from fastfit.states.scatter_state import ScatterState
+from fastfit.typing import Exponents, Flags, Floats, Integers
 
-MANY_ROWS = 10_000
-LARGEST_FOR_KERNEL = 96  # columns, with a member in each lane
-_LARGEST_WITHOUT_LAPACK = 640  # up to here its idle threads cost the next pass more than it saves
+LARGEST_FOR_KERNEL = 96  # columns, with a member in each lane; LAPACK solves for more
+_HUGE_MEAN = 500  # an exponent; times the root of a weight, a larger mean may overflow
+
+
+class Records(NamedTuple):
+    """Finished fits, laid out as `fit_members` writes them."""
+
+    values: Floats  # (b, record_length)
+    powers: Exponents  # (b, q + 1): the scale of each term, and of a residual
+
+    def fields(self) -> dict[str, object]:
+        """As a result keeps them."""
+        powers = self.powers if np.count_nonzero(self.powers) else None
+        return {"_records": self.values, "_powers": powers, "_q": self.powers.shape[1] - 1}
+
+    def put(self, members: slice | Integers, records: "Records") -> None:
+        self.values[members], self.powers[members] = records
 
 
 class Solution(NamedTuple):
-    """The fits of b members. Column j is in units of 2**exponents[:, j], but for its mean."""
+    """The fits of b members. In `steps` and `inverses`, a column has the scale of its exponent."""
 
-    steps: np.ndarray  # (b, STEP_ROWS, q)
-    counts: np.ndarray  # (b, 1)
-    weights: np.ndarray  # (b, 1); infinite without an intercept, which is then known exactly
-    means: np.ndarray  # (b, 1, 2, q); 0 without an intercept
-    exponents: np.ndarray | None  # (b, 1, q)
-    halves: np.ndarray | None = None  # (b, 1): the weights are in units of 4**halves
-    inverses: np.ndarray | None = None  # (b, q, q), as the kernel gives them
-    settled: bool = False  # whether it is known that no member needs refinement
-
-    @property
-    def scaled_means(self) -> Any:
-        if self.exponents is None:
-            return self.means
-        return np.ldexp(self.means, -self.exponents[:, :, None])
+    steps: Floats  # (b, STEP_ROWS, q)
+    inverses: Floats  # (b, q, q): of L; row j combines the columns into the residual of column j
+    counts: Floats  # (b, 1)
+    weights: Floats  # (b, 1); infinite without an intercept, which is then known exactly
+    means: Floats  # (b, 2, q); 0 without an intercept
+    centres: Floats  # (b, q): the means, also without an intercept
+    exponents: Exponents  # (b, q)
+    halves: Exponents  # (b, 1): the weights are in units of 4**halves
 
     @property
-    def squares(self) -> Any:
-        """(b, q): the diagonal of the scatter."""
+    def pivots(self) -> Floats:
+        """(b, q): D, the squares that the columns before leave of each."""
+        return self.steps[:, PIVOT]
+
+    @property
+    def squares(self) -> Floats:
+        """(b, q): the diagonal of S."""
         return self.steps[:, PIVOT] + self.steps[:, EXPLAINED]
 
-    def is_posed(self) -> Any:
+    def scaled(self, values: Floats) -> Floats:
+        """Values (b, q) or (b, 2, q) of the columns, in their scale."""
+        exponents = self.exponents if values.ndim == 2 else self.exponents[:, None]
+        return scaled(values, exponents) if exponents.any() else values
+
+    def is_posed(self) -> Flags:
         """(b,): whether sums of products resolve the regressors, so that QR is not needed.
 
-        Refinement then gives the coefficients in full. Standard errors keep 12 digits, or 9 for
-        so many rows that QR would cost real time.
+        Refinement then gives the coefficients in full. Standard errors keep 12 digits.
         """
-        sizes, pivots = self.steps[:, SIZE, :-1], self.steps[:, PIVOT, :-1]
-        limits = np.where(self.counts < MANY_ROWS, MOST_CANCELLATION, 1 / FIT_RESOLUTION)
-        return (sizes < limits * pivots).all(axis=1)
+        resolved = self.steps[:, SIZE, :-1] < MOST_CANCELLATION * self.pivots[:, :-1]
+        has_y = np.isfinite(self.pivots[:, -1]) & (self.counts[:, 0] > 0)
+        return np.asarray(resolved.all(axis=1) & has_y)
 
-    def is_settled(self) -> Any:
+    def is_settled(self) -> Flags:
         """(b,): whether a solution from sums of products is good as it is."""
-        sizes, pivots = self.steps[:, SIZE], self.steps[:, PIVOT]
+        sizes, pivots = self.steps[:, SIZE], self.pivots
         regressors = (sizes[:, :-1] < LITTLE_CANCELLATION * pivots[:, :-1]).all(axis=1)
-        return regressors & (sizes[:, -1] <= MOST_CANCELLATION * pivots[:, -1])
+        return np.asarray(regressors & (sizes[:, -1] <= MOST_CANCELLATION * pivots[:, -1]))
 
-    def dependent(self, precisions: Any) -> Any:
-        """(b, p): the regressors of which only rounding is left after taking out those before."""
-        assert self.inverses is not None
-        means = self.scaled_means[:, 0, 0, :-1]
-        rounding = rounding_of(self.squares[:, :-1], self.weights, means, precisions)
-        noise = np.matvec(self.inverses[:, :-1, :-1] ** 2, np.nan_to_num(rounding, posinf=0))
-        return self.steps[:, PIVOT, :-1] <= np.fmax(noise, 0)
+    def picked(self, chosen: np.ndarray) -> "Solution":
+        """A copy of some members."""
+        return Solution._make(array[chosen] for array in self)
 
-    def terms(self) -> np.ndarray:
-        """The start of each member's record, up to the variances."""
-        steps, order = self.steps, np.arange(-1, self.steps.shape[2] - 1)
-        squares = steps[:, PIVOT, -1:], steps[:, EXPLAINED, -1:]
-        return np.hstack([self.counts, *squares, steps[:, COEF, order], steps[:, VARIANCE, order]])
-
-    def powers(self) -> np.ndarray | None:
-        """(b, q + 1): the exponents of the intercept, the coefficients and a residual."""
-        if self.exponents is None:
-            return None
-        of_x, of_y = self.exponents[:, 0, :-1], self.exponents[:, 0, -1:]
-        return np.hstack([of_y, of_y - of_x, of_y if self.halves is None else of_y + self.halves])
-
-    def with_members(self, chosen: Any, part: "Solution") -> "Solution":
-        """Overwrite the steps of some members, in place."""
-        self.steps[chosen] = part.steps
-        if self.exponents is None and part.exponents is None:
-            return self
-        exponents = self.all_exponents()
-        exponents[chosen] = part.all_exponents()
-        return self._replace(exponents=exponents)
-
-    def all_exponents(self) -> np.ndarray:
-        if self.exponents is None:
-            return np.zeros(self.means[:, :, 0].shape, np.int32)
-        return self.exponents.copy()
+    def records(self, ending: Floats | None = None) -> Records:
+        """They end with the means, unless another `ending` (b, k) is given."""
+        steps, (b, q) = self.steps, self.exponents.shape
+        ending = self.means.reshape(b, 2 * q) if ending is None else ending
+        values = np.empty((TERMS + 2 * q + ending.shape[1], b))
+        values[:TERMS] = self.counts[:, 0], steps[:, PIVOT, -1], steps[:, EXPLAINED, -1]
+        for start, row in (TERMS, COEF), (TERMS + q, VARIANCE):  # the intercept comes first
+            values[start], values[start + 1 : start + q] = steps[:, row, -1], steps[:, row, :-1].T
+        values[TERMS + 2 * q :] = ending.T
+        if not (self.exponents.any() or self.halves.any()):
+            return Records(values.T, np.zeros((b, q + 1), np.int32))
+        of_x, of_y = self.exponents[:, :-1], self.exponents[:, -1:]
+        return Records(values.T, np.hstack([of_y, of_y - of_x, of_y + self.halves]))
 
 
-def rounding_of(squares: Any, weights: Any, means: Any, precisions: Any) -> Any:
-    """The squares within which a column is uncertain, given its own around its mean.
-
-    Its stored values are rounded, to relative `precisions`, and so is the factor that holds it.
-    The cap spares columns whose spread is near their spacing, such as timestamps.
-    """
-    stored = (2 * precisions) ** 2 * (squares + np.fmax(weights * means**2, 0))
-    return np.fmin(np.fmax(stored, 2.0**-88 * squares), 2.0**-20 * squares)
-
-
-def with_tame_weights(sums: Sums) -> tuple[Sums, np.ndarray | None]:
-    """The sums for weights divided by 4**halves, where their total is extreme; and those halves."""
-    if 2.0**-RANGE < sums.weights.min(initial=1) <= sums.weights.max(initial=1) < 2.0**RANGE:
-        return sums, None
-    halves = np.frexp(sums.weights)[1] // 2
-    given = (
-        np.zeros(sums.matrices.shape[:-1], np.int32) if sums.exponents is None else sums.exponents
-    )
-    weights = np.ldexp(sums.weights, -2 * halves)
-    return sums._replace(weights=weights, exponents=given - halves[..., None]), halves
-
-
-def through_origin(sums: Sums) -> Sums:
-    """The sums around 0: S + weight * mean mean'."""
-    if (huge := np.abs(sums.means[:, :, 0]) > 2.0**500).any():
-        powers = huge * np.int32(600)
-        return through_origin(sums.times(-powers)).times(powers)
-    heavy = (np.sqrt(sums.weights)[..., None] * sums.means.sum(axis=2))[:, :, None]
-    (matrices,), heavy, exponents = in_common_units([sums[3:5]], heavy, sums.factored)
-    if sums.factored:  # reflections keep the light rows' digits if the heavy row comes first
-        matrices = triangular(np.concatenate([heavy, matrices], axis=-2))
-    else:
-        matrices = matrices + heavy.mT * heavy
-    weights, means = np.full_like(sums.weights, np.inf), np.zeros_like(sums.means)
-    return sums._replace(weights=weights, means=means, matrices=matrices, exponents=exponents)
-
-
-def solve(sums: Sums, intercept: bool, kernels: Kernels) -> Solution:
-    """Explain the last column of each member by the others."""
-    sums, halves = with_tame_weights(sums)
-    sums = sums if intercept else through_origin(sums)
-    b, _, q, _ = sums.matrices.shape
+def solve(state: ScatterState, intercept: bool, kernels: Kernels) -> Solution:
+    """Of a state with one group for each member."""
+    state, centres = state.as_factors() if state.is_short else state, state.means[:, 0, 0]
+    halves = np.zeros(state.weights.shape, np.int32)
+    if (extreme := choose_scale(state.weights)) is not None:
+        halves = extreme // 2
+        exponents = state.all_exponents() - halves[..., None]
+        state = state._replace(weights=scaled(state.weights, 2 * halves), exponents=exponents)
+    state = state if intercept else through_origin(state)
+    (b, q), weights, matrices = centres.shape, state.weights, np.ascontiguousarray(state.matrices)
     steps, inverses = np.empty((b, STEP_ROWS, q)), np.empty((b, q, q))
-    solution = Solution(
-        steps, sums.counts, sums.weights, sums.means, sums.exponents, halves, inverses
-    )
-    matrices, means = np.ascontiguousarray(sums.matrices), solution.scaled_means
+    means, exponents = state.means[:, 0], state.all_exponents()[:, 0]
+    solution = Solution(steps, inverses, state.counts, weights, means, centres, exponents, halves)
+    tame = np.ascontiguousarray(solution.scaled(means))[:, None]
     if q <= LARGEST_FOR_KERNEL:
-        means, scratch = np.ascontiguousarray(means), eliminate_scratch(q)
-        settled = kernels.eliminate(
-            matrices, sums.factored, sums.weights, means, steps, inverses, scratch
-        )
-        return solution._replace(settled=bool(settled))
-    for k in range(b):
-        if sums.factored or q > _LARGEST_WITHOUT_LAPACK:
-            factor = matrices[k, 0] if sums.factored else _factor(matrices[k, 0])
-            inverses[k] = _inverse(factor, steps[k])
-        else:
-            inverse = np.zeros((q, padded(q)))
-            kernels.orthogonalise(matrices[k, 0], inverse, steps[k])
-            inverses[k] = inverse[:, :q]
-        _complete(inverses[k], sums.weights[k, 0], means[k, 0, 0], steps[k])
+        scratch = eliminate_scratch(q)
+        kernels.eliminate(matrices, state.factored, weights, tame, steps, inverses, scratch)
+        return solution
+    for k, (matrix,) in enumerate(matrices):
+        factor = matrix if state.factored else _cholesky(matrix)
+        inverses[k] = _eliminate(factor, weights[k, 0], tame[k, 0, 0], steps[k])
     return solution
 
 
-def _factor(matrix: np.ndarray) -> np.ndarray:
-    """Cholesky's factor, which may end in 0 for a perfect fit; zeros if there is none."""
+def through_origin(state: ScatterState) -> ScatterState:
+    """The state around 0: S + weight * mean mean'."""
+    if (
+        huge := choose_scale(np.fmax(np.abs(state.means[:, :, 0]), 1), limit=_HUGE_MEAN)
+    ) is not None:
+        return through_origin(state.times(-huge)).times(huge)
+    heavy = (np.sqrt(state.weights)[..., None] * state.means.sum(axis=2))[:, :, None]
+    own = state.matrices, state.exponents
+    (matrices,), heavy, exponents = in_common_scale([own], heavy, state.factored)
+    if state.factored:  # reflections keep the light rows' digits if the heavy row comes first
+        matrices = triangular(np.concatenate([heavy, matrices], axis=-2))
+    else:
+        matrices = matrices + heavy.mT * heavy
+    weights, means = np.full_like(state.weights, np.inf), np.zeros_like(state.means)
+    return state._replace(weights=weights, means=means, matrices=matrices, exponents=exponents)
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """The upper factor, which may end in 0 for a perfect fit; zeros if there is none."""
     # NumPy and SciPy may each bring their own BLAS. Used in turn, the idle threads of one stall the
     # other for far longer than the work takes, so all that might use threads here is SciPy's.
     from scipy.linalg.lapack import dpotrf
@@ -176,26 +154,23 @@ def _factor(matrix: np.ndarray) -> np.ndarray:
     lower, failed = dpotrf(eased.T, lower=True, overwrite_a=True)
     if failed:
         return np.zeros_like(matrix)
-    factor: np.ndarray = lower.T
+    factor: Floats = lower.T
     factor[-1, -1] = np.sqrt(np.maximum(factor[-1, -1] ** 2 - matrix[-1, -1] - constant, 0))
     return factor
 
 
-def _inverse(factor: np.ndarray, steps: np.ndarray) -> Any:
-    """What `orthogonalise` does, for a triangular factor."""
+def _eliminate(factor: Floats, weight: float, mean: Floats, steps: Floats) -> Floats:
+    """What the kernel does, for one large factor: fill in its steps, and give the inverse of L."""
     from scipy.linalg.lapack import dtrtri
 
     diagonal = factor.diagonal()
     unit = factor / np.where(diagonal == 0, 1, diagonal)[:, None]
     np.fill_diagonal(unit, 1)
-    steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
-    return dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
-
-
-def _complete(inverse: np.ndarray, weight: float, mean: np.ndarray, steps: np.ndarray) -> None:
-    """The steps after PIVOT and EXPLAINED."""
+    inverse: Floats = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
     squares, levels = inverse**2, np.einsum("ji,i", inverse, mean)
+    steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
     steps[SIZE] = np.einsum("ji,i", squares, steps[PIVOT] + steps[EXPLAINED])
     steps[COEF, :-1], steps[COEF, -1] = 0 - inverse[-1, :-1], levels[-1]
     steps[VARIANCE, :-1] = np.einsum("j,ji", 1 / steps[PIVOT, :-1], squares[:-1, :-1])
     steps[VARIANCE, -1] = 1 / weight + (levels[:-1] ** 2 / steps[PIVOT, :-1]).sum()
+    return inverse

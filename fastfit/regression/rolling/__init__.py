@@ -12,7 +12,6 @@ import numpy as np
 from fastfit.backends import select
 from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.checks import check_choice, whole_number
-from fastfit.inputs.source import Place
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.regression.rolling.batches import roll_batch
 from fastfit.regression.rolling.fields import Statistic, request_for
@@ -46,8 +45,7 @@ def rolling(
         raise TypeError(f"axis must be one integer, not {axis!r}")
     source = pair_source(x, y, by=by, axis=axis, nan_policy="omit")
     kernels = select(math.prod(source.shape))
-    first = source.chunk(Place((slice(1),) * len(source.batch), slice(1), slice(0, 1)))
-    ticks = tuple([tick_length(column.values.dtype, time_unit)[0] for column in first.columns])
+    ticks = tuple([tick_length(c.values.dtype, time_unit)[0] for c in source.sample().columns])
     options = WindowOptions(window, min_count, request, ticks, kernels)
     out = roll_batch(source, options) if by is None else roll_groups(source, options)
     return {name: out[place] for name, place in request.places}

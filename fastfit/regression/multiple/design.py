@@ -1,0 +1,201 @@
+"""Some members of a fit, and the passes over their rows."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, NoReturn, Self, TypeVar
+
+import numpy as np
+
+from fastfit import doubled
+from fastfit.backends import Kernels, parallel_fold, split
+from fastfit.inputs.columns import Column
+from fastfit.inputs.source import Place, Source
+from fastfit.inputs.tiling import compact, expanded
+from fastfit.kernels.constants import residual_scratch
+from fastfit.regression.multiple.collinearity import precisions_of, refuse_collinear
+from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Records, Solution
+from fastfit.states.scale import scaled
+from fastfit.states.scatter_pass import accumulate_at
+from fastfit.states.scatter_state import ScatterState
+from fastfit.typing import Flags, Floats, Integers
+
+Value = TypeVar("Value")
+Members = tuple[slice, ...]
+
+BLOCK = 1 << 18  # values of short members that take all steps together, within the cache
+_LONGEST_CHUNK = 1 << 20  # values of a task, which may have to be converted
+_MOST_ROWS = 1 << 16  # of a task, whose y and weights are copied unless they are float64
+
+
+class Rows(NamedTuple):
+    """A chunk of b members."""
+
+    columns: list[Column]  # each (b, n, k); the last is y
+    weights: Floats | None  # (b, n), and 0 in a skipped row
+
+    def reals(self, shifts: Floats | None = None) -> tuple[np.ndarray, Floats]:
+        """x (b, n, p) and y (b, n) as the kernels read them, minus any `shifts` (b, p + 1)."""
+        arrays, stop = [], 0
+        for column in self.columns:
+            start, stop = stop, stop + column.shape[2]
+            own = shifts[:, None, start:stop] if shifts is not None else None
+            own = own if own is not None and own.any() else None
+            in_place = own is None and column.is_real
+            arrays.append(
+                column.values
+                if in_place
+                else expanded(column.map(compact).reals(own), column.shape)
+            )
+        *x, y = arrays
+        joined = x[0] if len(x) == 1 else np.concatenate([part.mT for part in x], axis=1).mT
+        return joined, y[..., 0].astype(np.float64, copy=False)
+
+
+class Design:
+    """Some members of a source whose last column is y. The regressors are the other columns.
+
+    A subclass may derive other regressors from them. If `shared`, all members have the x, the
+    weights and the skipped rows of the first.
+    """
+
+    degree: int | None = None  # if the regressors are Chebyshev polynomials of x
+    members: Members = ()
+    numbers: Integers = np.zeros(1, np.int64)  # of the members, counted through the batch
+    shared = False
+
+    def __init__(self, source: Source, intercept: bool, kernels: Kernels) -> None:
+        self.source, self.intercept, self.kernels = source, intercept, kernels
+        self.width = source.p  # the regressors and y
+
+    def at(self, members: Members, numbers: Integers, shared: bool = False) -> Self:
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), members=members, numbers=numbers, shared=shared)
+        return part
+
+    @property
+    def block_size(self) -> int:
+        """So many members make a block."""
+        return max(1, BLOCK // ((self.source.n + self.width) * self.width))
+
+    @property
+    def is_short(self) -> bool:
+        """Whether `fit_members` can fit a member, within the cache."""
+        return self.intercept and 1 < self.width <= min(LARGEST_FOR_KERNEL, BLOCK // self.source.n)
+
+    def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
+        """The flagged members in blocks, which are few enough to copy, and their places here."""
+        places, most = flags.nonzero()[0], self.block_size
+        for start in range(0, len(places), most):
+            numbers = self.numbers[chosen := places[start : start + most]]
+            whole = len(numbers) == len(flags)
+            yield chosen, self.at(self.members if whole else self._index(numbers), numbers)
+
+    def _index(self, numbers: Integers) -> Members:
+        """It keeps the axes of the batch, and for a single member gives a view."""
+        batch = self.source.batch
+        if len(numbers) == 1:
+            return tuple([slice(k, k + 1) for k in np.unravel_index(numbers[0], batch)])
+        return np.unravel_index(numbers.reshape(-1, *[1] * (len(batch) - 1)), batch)  # type: ignore[return-value]
+
+    def places(self) -> list[Place]:
+        """The chunks of a pass. A block of short members is one."""
+        source, b = self.source, len(self.numbers)
+        width = self.width + b - 1 if self.shared else self.width
+        values = min(max(source.n * width // 4, BLOCK), _LONGEST_CHUNK)
+        most = max(min(values // width + 1, _MOST_ROWS), min(8 * self.width, 4096))
+        if not source.batch:
+            return source.places(1, most, 128)
+        return [Place(self.members, slice(0, b), rows) for rows in split(source.n, most, 128)]
+
+    def read(self, place: Place | None) -> Rows:
+        """The rows at a place, or all of the source."""
+        chunk, b = self.source.chunk(place), len(self.numbers)
+        n = chunk.shape[-1]
+        columns = [column.map(lambda array: array.reshape(b, n, -1)) for column in chunk.columns]
+        if place and self.shared and b > 1:
+            chunk = self.source.chunk(place._replace(members=self._index(self.numbers[:1])))
+            chunk = chunk._replace(columns=chunk.columns[:-1])  # a gap in y spoils only its member
+        skipped = ~chunk.kept() if self.source.nan_policy == "omit" else chunk.masked()
+        weights, _ = chunk.factors(skipped if skipped is not None and skipped.any() else None)
+        return Rows(columns, None if weights is None else expanded(weights.reshape(-1, n), (b, n)))
+
+    def fold(self, task: Callable[[Rows], Value], merge: Callable[[Value, Value], Value]) -> Value:
+        """One pass over the rows."""
+        return parallel_fold(lambda place: task(self.read(place)), self.places(), merge)
+
+    def may_round(self, means: Floats) -> Flags:
+        """Whether float64 may round the source's columns, if they have these means (b, k)."""
+        columns = self.source.sample().columns
+        if not any(column.is_wide for column in columns):
+            return np.zeros(means.shape, bool)
+        each = np.split(means, np.cumsum(self.source.widths[:-1]), axis=1)
+        return np.hstack(list(map(Column.may_round, columns, each)))
+
+    def is_rounded(self, solution: Solution) -> Flags:
+        """(b,): whether `regressors` has rounded some values."""
+        return np.asarray(self.may_round(solution.centres).any(axis=1))
+
+    def residual_sums(self, solution: Solution, models: Floats) -> Floats:
+        """(b, 2, q + 1): those of `sum_residuals` for models (b, 2, q), in the solution's scale."""
+        shifts = np.where(self.may_round(solution.centres), solution.centres, 0)
+        tame = solution.scaled(shifts)
+        centres, models = self.centres(solution)[:, 0] - tame[:, :-1], lowered(models, tame[:, -1])
+
+        def task(rows: Rows) -> doubled.Doubled:
+            x, y = rows.reals(shifts)
+            if solution.exponents[:, :-1].any():
+                x = scaled(x, solution.exponents[:, None, :-1])
+            return self._sum_residuals(x, y, rows.weights, centres, None, models, solution)
+
+        return np.stack(self.fold(task, doubled.add), axis=1)
+
+    def _sum_residuals(
+        self, x: np.ndarray, y: Floats, weights: Floats | None, centres: Floats,
+        scales: Floats | None, models: Floats, solution: Solution,
+    ) -> doubled.Doubled:  # fmt: skip
+        b, _, q = models.shape
+        if solution.exponents[:, -1].any():
+            y = scaled(y, solution.exponents[:, -1:])
+        if weights is not None and solution.halves.any():
+            weights = scaled(weights, 2 * solution.halves)
+        sums, centres = np.empty((b, 2, q + 1)), np.ascontiguousarray(centres)
+        self.kernels.sum_residuals(
+            x, y, weights, centres, scales, models, sums, residual_scratch(q)
+        )
+        return sums[:, 0], sums[:, 1]
+
+    def accumulate(self, factored: bool) -> ScatterState:
+        """The state of the regressors and y."""
+        return accumulate_at(self.source, self.places(), self.kernels, factored)
+
+    def regressors(self, rows: Rows) -> tuple[np.ndarray, Floats, Floats | None]:
+        """x and y for `sum_products`, and the interval of a polynomial."""
+        return *rows.reals(), None
+
+    def centres(self, solution: Solution) -> Floats:
+        """(b, 2, p): the point that a model counts regressors from, and their means from it."""
+        return np.ascontiguousarray(solution.scaled(solution.means)[..., :-1])
+
+    def records(self, solution: Solution, models: Floats | None = None) -> Records:
+        """The finished fits, from refined `models` if there are any."""
+        return solution.records()
+
+    def is_rough(self, records: Records) -> Flags | bool:
+        """Whether finishing has cancelled so many digits that a member needs refinement."""
+        return False
+
+    def precisions(self) -> Floats:
+        """The relative spacing of the regressors' values."""
+        return precisions_of(self.source)[:-1]
+
+    def refuse(self, solution: Solution, dependent: Flags) -> NoReturn:
+        refuse_collinear(solution, dependent, self.intercept, self.source.names)
+
+
+def lowered(models: Floats, shifts: Floats) -> Floats:
+    """The models (b, 2, q) of y - shifts."""
+    if not shifts.any():
+        return models
+    models = models.copy()
+    high, low = models[..., -1].T
+    high[...], low[...] = doubled.add((high, low), (-shifts, 0.0))
+    return models
