@@ -22,7 +22,8 @@ from fastfit.cli.reading.cells import GAPS
 
 State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
 
-_NUMBER = re.compile(r"-?(\d+)(\.\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
+_PADDED = re.compile(r"-?0\d|.*\.\d*[1-9]0+$")
 _TIME = re.compile(r"((?:\d{4}-\d\d-\d\d[T ]?)?(?:\d\d:\d\d(?::\d\d)?)?)(\.\d+)?(Z|[+-][\d:]+)?")
 _BY_GROUP = ("table", "exponents", "counts", "weights", "means", "matrices")  # in their axis 1
 
@@ -31,7 +32,7 @@ def joined(state: State) -> tuple[State, dict[str, str]]:
     """`state` with one group for each meaning, and the label that each dropped spelling now has."""
     groups = state.groups
     labels = [] if groups is None else groups.tolist()
-    if not labels or not isinstance(labels[0], str):
+    if not labels or not isinstance(labels[0], str) or "".join(labels).isdigit():
         return state, {}
     is_numeric = all(label in GAPS or _NUMBER.fullmatch(label) for label in labels)
     spellings: defaultdict[Hashable, list[str]] = defaultdict(list)
@@ -52,9 +53,7 @@ def respell(labels: Sequence[str] | np.ndarray, respelled: Mapping[str, str]) ->
 
 def _number(label: str) -> Hashable:
     """Its value, unless zeros may be part of a name: 007 is not 7, nor version 3.10 3.1."""
-    if not (parts := _NUMBER.fullmatch(label)) or re.match(r"-?0\d|.*\.\d*[1-9]0+$", label):
-        return label
-    return Decimal(parts[0])
+    return label if label in GAPS or _PADDED.match(label) else Decimal(label)
 
 
 def _meaning(label: str) -> Hashable:

@@ -23,10 +23,8 @@ def plain(value: object) -> Json:
     if hasattr(value, "to_dict"):
         value = value.to_dict()
     value = _unboxed(value)
-    if isinstance(value, list) and set(map(type, value)) == {
-        float
-    }:  # one per group: these are many
-        return [each if math.isfinite(each) else None for each in value]
+    if isinstance(value, list) and {*map(type, value)} <= {float, int, str}:  # may be one per group
+        return [None if type(each) is float and not math.isfinite(each) else each for each in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, int | str):

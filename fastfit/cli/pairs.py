@@ -55,7 +55,7 @@ def fit(
     Each FILE is a table (text, Parquet, Feather, Excel) or a saved state; - is standard input.
     """
     from fastfit.cli import labels, sources
-    from fastfit.cli.reading.columns import LOGARITHM, WEIGHT, Choice
+    from fastfit.cli.reading.columns import Choice
     from fastfit.cli.reading.rows import Rows
     from fastfit.cli.sample import Sample
 
@@ -74,10 +74,9 @@ def fit(
             raise ValueError("--nonpositive applies only to rows of --model exponential or power")
         columns = _columns(named, saved, bool(tables))
         x, y, by, weights = map(columns.get, _ROLES)
-        logged = [columns.get(axis) for axis in state.log or "" if nonpositive != "omit"]
-        floors = [(name, LOGARITHM) for name in logged if name]
-        floors += [(weights, WEIGHT)] if weights else []
-        choice = Choice([*filter(None, (x, y, weights))], label=by, dated=True, floors=floors)
+        logged = ["xy".index(axis) for axis in state.log or "" if nonpositive != "omit"]
+        values = [name for name in (x, y, weights) if name]
+        choice = Choice(values, label=by, dated=True, logged=logged, weighted=bool(weights))
         rows, sample = Rows(tables, files.spelling, choice), Sample()
         rows.x_kind = {key: kind for key, kind in columns.items() if key not in _ROLES}
         state = rows.summed(state, _update, sample.add if files.plot else None)

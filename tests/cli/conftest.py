@@ -48,7 +48,12 @@ def save(cli):
     """Writes columns in the format that a name ends with, and returns the name."""
 
     def save(name, **columns):
-        table = pa.table({key: pa.array(cells) for key, cells in columns.items()})
+        table = pa.table(
+            {
+                key: cells if hasattr(cells, "type") else pa.array(cells)
+                for key, cells in columns.items()
+            }
+        )
         if name.endswith(".parquet"):
             parquet.write_table(table, name)
         elif name.endswith(".feather"):

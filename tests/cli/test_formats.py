@@ -47,6 +47,13 @@ def test_cells_of_a_sheet_that_are_no_numbers(cli):
     assert cli.json("fit", "a.xlsx", *XY, "--decimal", ",")["slope"] == approx(2.5)
 
 
+def test_a_merged_label_holds_for_its_rows(cli):
+    book = openpyxl.load_workbook(workbook(a=[["g", "x", "y"], ["a", 0, 0], [None, 1, 2]]))
+    book.active.merge_cells("A2:A3")
+    book.save("a.xlsx")
+    assert cli.json("fit", "a.xlsx", *XY, "--by", "g")["slope"] == approx([2])
+
+
 def test_the_sheet_is_the_one_that_fits(cli):
     steep = [["x", "y"], [0, 0], [1, 9]]
     workbook(cover=[["About"]], other=[["a", "b"], [1, 2]], hidden=steep, data=LINE, empty=[])

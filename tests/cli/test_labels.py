@@ -24,12 +24,15 @@ def test_na_is_a_label(cli, save):
 
 DAY, ID = datetime(2024, 3, 1), UUID("9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d")
 SPELLINGS = {
-    "2024-03-01": [pa.scalar(DAY, pa.timestamp(unit)) for unit in ("ms", "us")],
-    "2024-03-01T01:00+01": [pa.scalar(DAY, pa.timestamp("ns", "UTC")), "2024-03-01 00:00:00Z"],
-    "True": [True, "true"],
-    "1": [1.0, "1.0"],
-    "0.00001": [1e-5, "1.0e-05"],
-    str(ID): [pa.scalar(ID.bytes, pa.binary(16)), pa.scalar(ID.bytes, pa.uuid())],
+    "2024-03-01": [pa.array([DAY] * 2, pa.timestamp(unit)) for unit in ("ms", "us")],
+    "2024-03-01T01:00+01": [
+        pa.array([DAY] * 2, pa.timestamp("ns", "UTC")),
+        ["2024-03-01 00:00:00Z"] * 2,
+    ],
+    "True": [[True, True], ["true", "true"]],
+    "1": [[1.0, 1.0], ["1.0", "1.00"]],
+    "0.00001": [[1e-5, 1e-5], ["1.0e-05", "0.00001"]],
+    str(ID): [pa.array([ID.bytes] * 2, pa.binary(16)), pa.array([ID.bytes] * 2, pa.uuid())],
 }
 
 
@@ -38,8 +41,8 @@ SPELLINGS = {
 def test_one_label_in_several_spellings(cli, save, label, as_states):
     x, y = np.arange(6), np.array([1, 3, 2, 5, 4, 7])
     files = ["a.csv", "b.parquet", "c.feather"]
-    for k, spelled in enumerate([label, *SPELLINGS[label]]):
-        save(files[k], x=x[k::3], y=y[k::3], g=[spelled] * 2)
+    for k, spelled in enumerate([[label] * 2, *SPELLINGS[label]]):
+        save(files[k], x=x[k::3], y=y[k::3], g=spelled)
         if as_states:
             cli.text("fit", files[k], *BY, "--save-state", f"{k}.npz")
             files[k] = f"{k}.npz"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from threading import Event
 from typing import TypeVar
 
@@ -41,8 +41,11 @@ def outcomes(
         vars(memory).update(vars(after), rows_done=memory.rows_done + after.rows_done)
         return outcome
 
-    for part in parts if threads == 1 else islice(parts, table.parts_in_turn):
-        yield work(part(memory), memory)
+    first = list(islice(parts, 2))
+    parts = chain(first, parts)
+    # The first block of text settles its spelling, so any that started beside it would be wrong.
+    in_turn = None if threads == 1 or len(first) < 2 else int(table.has_small_parts)
+    yield from (work(part(memory), memory) for part in islice(parts, in_turn))
     with ThreadPoolExecutor(threads) as pool:
         try:
             for part in parts:

@@ -15,6 +15,9 @@ GAPS = LABEL_GAPS | {
 }
 PADDING = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"  # fixed-width exports pad with NUL
 
+TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?|(sum|average):?")
+SEEMS_TOTAL = "seems to hold totals; remove it, or move it among the rows if it is an observation"
+
 # Wider than what is read as a number: "12 kg" or "(3)" makes its column an error, not text.
 _NUMERIC = re.compile(
     r"[(+\-\u2212$\u20ac\xa3 ]*[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?"
@@ -31,7 +34,11 @@ def refuse(cells: pa.Array, bad: pa.Array, complaint: str) -> None:
     """Raise BadCell for the first of `cells` that is `bad`, if any."""
     if bad.true_count:
         row = pc.index(bad, True).as_py()
-        raise BadCell(row, f"{str(cells[row])[:80]!r} {complaint}")
+        cell = str(cells[row])[:80]
+        raise BadCell(
+            row,
+            f"{cell!r} {'marks a row that ' + SEEMS_TOTAL if TOTAL.fullmatch(cell) else complaint}",
+        )
 
 
 def looks_numeric(cell: str) -> bool:

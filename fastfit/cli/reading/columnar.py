@@ -1,15 +1,13 @@
 """Parquet and Feather files, through Arrow's readers. Only the columns asked for are read."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 import pyarrow as pa
 from pyarrow import parquet
 
 from fastfit.cli.reading.cells import holds_text
-from fastfit.cli.reading.doubts import TOTAL_ABOVE, TOTAL_BELOW, totals
+from fastfit.cli.reading.doubts import totals
 from fastfit.cli.reading.table import Cells, Memory, Part
 
 _PART_ROWS = 1 << 22
@@ -17,24 +15,20 @@ _PART_ROWS = 1 << 22
 _MANY_COLUMNS = 16
 _REPORT_ROWS = 10_000  # up to here a table may be a report with totals, and its text is read too
 
+# Reads these columns of these groups of rows, so many rows at a time, on Arrow's threads or not.
+Reader = Callable[[list[str], Sequence[int], int, bool], Iterator[pa.RecordBatch]]
 
-class ColumnarTable(ABC):
-    """A file of typed columns, stored in groups of rows."""
+
+class ColumnarTable:
+    """A file of typed columns, stored in groups of rows of these `sizes`."""
 
     heeds = frozenset[str]()
     has_small_parts = False
-    parts_in_turn = 0
 
-    def __init__(self, schema: pa.Schema, group_rows: Sequence[int], batch_cells: int) -> None:
-        self._schema, self._group_rows, self._batch_cells = schema, group_rows, batch_cells
+    def __init__(self, schema: pa.Schema, sizes: list[int], read: Reader, batch_cells: int) -> None:
+        self._schema, self._sizes, self._read, self._batch_cells = schema, sizes, read, batch_cells
         self.names: list[str] = schema.names
         self.memory = Memory()
-
-    @abstractmethod
-    def _batches(
-        self, names: list[str], groups: Sequence[int], rows: int, threaded: bool
-    ) -> Iterator[pa.RecordBatch]:
-        """These columns of these groups, at most `rows` at a time."""
 
     def measured(self) -> list[int]:
         index = (self._schema.pandas_metadata or {}).get("index_columns", [])
@@ -47,84 +41,76 @@ class ColumnarTable(ABC):
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         names = [self.names[i] for i in columns]
-        if 0 < sum(self._group_rows) <= _REPORT_ROWS:
+        if 0 < sum(self._sizes) <= _REPORT_ROWS:
             self._refuse_totals(names)
         runs: list[list[int]] = []
         rows = 0
-        for group, size in enumerate(self._group_rows):
+        for group, size in enumerate(self._sizes):
             if not runs or (rows >= _PART_ROWS and len(names) < _MANY_COLUMNS):
                 runs.append([])
                 rows = 0
             runs[-1].append(group)
             rows += size
-        self.parts_in_turn = int(len(runs) == 1)
-        return (partial(self._decoded, names, run) for run in runs)
+        return (partial(self._decoded, names, run, len(runs) == 1) for run in runs)
 
-    def _decoded(self, names: list[str], groups: list[int], memory: Memory) -> Iterator[Cells]:
-        rows, alone = max(self._batch_cells // len(names), 4096), bool(self.parts_in_turn)
-        for batch in self._batches(list(dict.fromkeys(names)), groups, rows, alone):
+    def _decoded(
+        self, names: list[str], groups: list[int], alone: bool, _: Memory
+    ) -> Iterator[Cells]:
+        rows = max(self._batch_cells // len(names), 4096)
+        for batch in self._read(list(dict.fromkeys(names)), groups, rows, alone):
             yield [batch.column(name) for name in names]
 
     def _refuse_totals(self, names: list[str]) -> None:
         if texts := [field.name for field in self._schema if holds_text(field.type)]:
-            groups, names = range(len(self._group_rows)), list(dict.fromkeys(texts + names))
-            whole = pa.Table.from_batches(self._batches(names, groups, _REPORT_ROWS, False))
-            for step, words in ((1, TOTAL_ABOVE), (-1, TOTAL_BELOW)):
-                if complaint := totals(whole, whole.column_names, range(len(whole))[::step], words):
+            groups, names = range(len(self._sizes)), list(dict.fromkeys(texts + names))
+            whole = pa.Table.from_batches(self._read(names, groups, _REPORT_ROWS, False))
+            for at_end in (False, True):
+                if complaint := totals(whole, whole.column_names, at_end=at_end):
                     raise ValueError(complaint)
 
 
-class ParquetTable(ColumnarTable):
-    """Read a few pages at a time."""
+def parquet_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
+    """A table that is read a few pages at a time."""
 
-    def __init__(self, file: pa.NativeFile, batch_cells: int) -> None:
-        metadata = parquet.read_metadata(file)
-        self._open = partial(
-            parquet.ParquetFile,
+    def opened(unit: str) -> parquet.ParquetFile:
+        return parquet.ParquetFile(
             file,
             metadata=metadata,
             buffer_size=1 << 16,
             pre_buffer=False,
             page_checksum_verification=True,
-        )
-        if not self._needs_nanoseconds():
-            self._open = partial(self._open, coerce_int96_timestamp_unit="us")
-        sizes = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-        super().__init__(self._open().schema_arrow, sizes, batch_cells)
-
-    def _needs_nanoseconds(self) -> bool:
-        """Whether its INT96 times start with any. In nanoseconds, years before 1677 wrap around."""
-        names = [each.path for each in self._open().schema if each.physical_type == "INT96"]
-        if not names:
-            return False
-        fine, coarse = (
-            self._open(coerce_int96_timestamp_unit=unit).iter_batches(columns=names)
-            for unit in ("ns", "us")
-        )
-        return any(
-            a != b.cast(a.schema, safe=False) for a, b in islice(zip(fine, coarse, strict=True), 1)
+            coerce_int96_timestamp_unit=unit,
         )
 
-    def _batches(
-        self, names: list[str], groups: Sequence[int], rows: int, threaded: bool
+    def read(
+        names: list[str], groups: Sequence[int], rows: int, threaded: bool
     ) -> Iterator[pa.RecordBatch]:
-        yield from self._open().iter_batches(rows, groups, names, use_threads=threaded)
+        yield from opened(unit).iter_batches(rows, groups, names, use_threads=threaded)
+
+    metadata, unit = parquet.read_metadata(file), "us"
+    # In nanoseconds, INT96 times wrap around before 1677: that unit is for files that show any.
+    int96 = [column.path for column in metadata.schema if column.physical_type == "INT96"]
+    if int96 and metadata.num_rows:
+        fine, coarse = (next(opened(each).iter_batches(columns=int96)) for each in ("ns", "us"))
+        unit = "us" if fine == coarse.cast(fine.schema, safe=False) else "ns"
+    sizes = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
+    return ColumnarTable(opened(unit).schema_arrow, sizes, read, batch_cells)
 
 
-class FeatherTable(ColumnarTable):
-    """Read one stored batch at a time."""
+def feather_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
+    """A table that is read one stored batch at a time."""
 
-    def __init__(self, file: pa.NativeFile, batch_cells: int) -> None:
-        self._file = file
-        reader = pa.ipc.open_file(file)
-        count = reader.num_record_batches
-        first = len(reader.get_batch(0)) if count else 0  # only reading a batch tells its length
-        super().__init__(reader.schema, [first] * count, batch_cells)
-
-    def _batches(
-        self, names: list[str], groups: Sequence[int], rows: int, threaded: bool
+    def read(
+        names: list[str], groups: Sequence[int], rows: int, threaded: bool
     ) -> Iterator[pa.RecordBatch]:
-        fields = sorted(map(self.names.index, names))
+        fields = sorted(map(whole.schema.names.index, names))
         options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=threaded)
-        for batch in map(pa.ipc.open_file(self._file, options=options).get_batch, groups):
+        for batch in map(pa.ipc.open_file(file, options=options).get_batch, groups):
             yield from (batch.slice(start, rows) for start in range(0, len(batch), rows))
+
+    # Only reading a batch tells its length, so the first column of the first stands for all.
+    whole = pa.ipc.open_file(file)
+    narrow = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=[0]))
+    count = whole.num_record_batches
+    sizes = [len(narrow.get_batch(0))] * count if count else []
+    return ColumnarTable(whole.schema, sizes, read, batch_cells)

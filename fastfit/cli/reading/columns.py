@@ -3,11 +3,11 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +20,7 @@ from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
 from fastfit.cli.reading.spelling import NONE, Spelling
 from fastfit.cli.reading.table import Cells, Memory
 
-
-class Floor(NamedTuple):
-    """A comparison with zero that no value may meet, and what to say of one that does."""
-
-    comparison: Literal["less", "less_equal"]
-    complaint: str
-
-
-LOGARITHM = Floor("less_equal", "has no logarithm; --nonpositive omit leaves such rows out")
-WEIGHT = Floor("less", "is negative, which a weight cannot be")
+_NO_LOGARITHM = "has no logarithm; --nonpositive omit leaves such rows out"
 
 
 @dataclass
@@ -40,7 +31,8 @@ class Choice:
     keep: Sequence[str] = ()
     label: str | None = None
     dated: bool = False  # whether the first of the values may hold dates
-    floors: Sequence[tuple[str, Floor]] = ()
+    logged: Sequence[int] = ()  # which of the values need a logarithm
+    weighted: bool = False  # whether the last of them are weights
 
     @property
     def wanted(self) -> list[str]:
@@ -68,7 +60,7 @@ class Converter:
         self._fills = [fill for mark in self._gaps for fill in _numbers_marked_by(mark)]
         self.used = self.skipped = 0
         self.extents: defaultdict[str, Extent] = defaultdict(Extent)
-        self.first_type: pa.DataType | None = None  # of the values
+        self.x_type: pa.DataType | None = None  # of the first of the values
         self.heeded = {"na"} if self._layout else {"na", "date_format"}
 
     def batch(self, cells: Cells) -> Batch:
@@ -78,13 +70,15 @@ class Converter:
         labels = self._labels(choice.label, cells[-1]) if choice.label else None
         gappy = [each for each in (*values, labels) if each is not None and each.null_count]
         complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
-        for name, floor in choice.floors:
-            self._check(name, values[choice.values.index(name)], floor, complete)
+        for i in choice.logged:
+            self._refuse_low(i, values, pc.less_equal, complete, _NO_LOGARITHM)
+        if choice.weighted:
+            self._refuse_low(-1, values, pc.less, complete, "is negative, which a weight cannot be")
         if complete is not None:
             values = [each.filter(complete) for each in values]
             labels = None if labels is None else labels.filter(complete)
         if used := len(values[0]):
-            self.first_type = values[0].type
+            self.x_type = values[0].type
         self.used += used
         self.skipped += size - used
         self._memory.rows_done += size
@@ -150,12 +144,19 @@ class Converter:
             codes = merged.indices.take(coded.indices)
             return pa.DictionaryArray.from_arrays(codes, merged.dictionary, safe=False)
 
-    def _check(self, name: str, values: pa.Array, floor: Floor, complete: pa.Array | None) -> None:
-        """Refuse a number of a complete row that is too low."""
-        if not pa.types.is_temporal(values.type):
-            low = pc.call_function(floor.comparison, [values, pa.scalar(0, values.type)])
-            with self._blaming(name):
-                refuse(values, low if complete is None else pc.and_(low, complete), floor.complaint)
+    def _refuse_low(
+        self,
+        i: int,
+        values: Cells,
+        below: Callable[..., pa.Array],
+        complete: pa.Array | None,
+        complaint: str,
+    ) -> None:
+        """Refuse a number that is `below` zero, in a complete row."""
+        if not pa.types.is_temporal(values[i].type):
+            low = below(values[i], pa.scalar(0, values[i].type))
+            with self._blaming(self._choice.values[i]):
+                refuse(values[i], low if complete is None else pc.and_(low, complete), complaint)
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:

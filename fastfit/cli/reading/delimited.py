@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fastfit.cli.reading.cells import GAPS, looks_numeric, tidy
-from fastfit.cli.reading.doubts import TOTAL_ABOVE, TOTAL_BELOW, totals
+from fastfit.cli.reading.doubts import totals
 from fastfit.cli.reading.header import COMMENT, find_header, numeric_columns, tabbed
 from fastfit.cli.reading.spelling import ALIGNED, Spelling
 from fastfit.cli.reading.table import Cells, Memory, Part
@@ -27,7 +27,6 @@ class DelimitedTable:
 
     heeds = frozenset(["encoding", "separator", "header_line", "no_header"])
     has_small_parts = True
-    parts_in_turn = 1  # it settles the decimal mark and the dates' layout
 
     def __init__(self, text: TextIO, wanted: Sequence[str], spelling: Spelling) -> None:
         self._text = text
@@ -82,10 +81,9 @@ class DelimitedTable:
         for batch in table.to_batches():
             if not len(batch := self._without_clutter(batch, columns[0])):
                 continue
-            rows = range(len(batch))
-            if is_first and (complaint := totals(batch, self.names, rows, TOTAL_ABOVE)):
+            if is_first and (complaint := totals(batch, self.names, at_end=False)):
                 raise ValueError(complaint)
-            memory.bad_end = totals(batch, self.names, rows[::-1], TOTAL_BELOW)
+            memory.bad_end = totals(batch, self.names, at_end=True)
             yield [batch.column(i) for i in columns]
         if unfinished:
             memory.bad_end = f"a quote is never closed in the row that starts {unfinished[:80]!r}"

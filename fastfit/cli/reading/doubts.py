@@ -1,7 +1,6 @@
 """What reads as numbers and yet is no observation: fill values, dates in digits, and totals."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -9,7 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from fastfit.cli.reading.cells import looks_numeric
+from fastfit.cli.reading.cells import SEEMS_TOTAL, TOTAL, looks_numeric
 from fastfit.cli.reading.spelling import NONE
 
 # Written for "no measurement". The last are those of NetCDF, climate models and rasters.
@@ -21,9 +20,6 @@ _CUSTOMARY = (
 # As they are written, and as they come out of a float32.
 _FILLS = frozenset([*_CUSTOMARY, *np.array(_CUSTOMARY, np.float32).tolist(), -3.4028235e38])
 
-# "Sum" and "Average" can start a list of operations, so they count only at the end.
-TOTAL_ABOVE = re.compile(r"(?i)(grand |sub-?)?totals?:?")
-TOTAL_BELOW = re.compile(TOTAL_ABOVE.pattern + "|(sum|average):?")
 _MOST_FOOTNOTES = 50
 
 
@@ -86,22 +82,22 @@ def _like_dates(values: np.ndarray, low: float, high: float) -> bool:
     return all(np.isin(part % 10_000, days).all() for part in (values[:64], values[64:]))
 
 
-def totals(
-    batch: pa.RecordBatch | pa.Table, names: Sequence[str], rows: range, words: re.Pattern[str]
-) -> str:
-    """A complaint if the first of `rows` to hold a number is marked as a row of totals.
+def totals(batch: pa.RecordBatch | pa.Table, names: Sequence[str], *, at_end: bool) -> str:
+    """A complaint if the first or the last row, footnotes aside, is marked as a row of totals.
 
-    A plain "Total" that recurs in its column is a category like the others.
+    A plain "Total" that recurs in its column is a category like the others, and "sum" can start a
+    list of operations.
     """
-    for row in rows[:_MOST_FOOTNOTES]:
+    for row in range(len(batch))[:: -1 if at_end else 1][:_MOST_FOOTNOTES]:
         cells = [column[row].as_py() for column in batch.columns]
         for name, cell, column in zip(names, cells, batch.columns, strict=True):
-            marked = isinstance(cell, str) and words.fullmatch(cell.strip())
-            if marked and (marked[1] or column.to_pylist().count(cell) == 1):
-                return (
-                    f"a row has {cell!r} in column {name!r} and seems to hold totals;"
-                    " remove it, or move it among the others if it is an observation"
-                )
+            marked = isinstance(cell, str) and TOTAL.fullmatch(cell.strip())
+            if (
+                marked
+                and (at_end or not marked[2])
+                and (marked[1] or column.to_pylist().count(cell) == 1)
+            ):
+                return f"the row with {cell!r} in column {name!r} {SEEMS_TOTAL}"
         filled = [text for cell in cells if cell is not None and (text := str(cell).strip())]
         if len(filled) > 1 and any(map(looks_numeric, filled)):  # so it is no footnote
             break

@@ -31,14 +31,15 @@ class Header(NamedTuple):
 
 def find_header(lines: Sequence[str], wanted: Sequence[str], spelling: Spelling) -> Header:
     """The first row with all the `wanted` names, or else the row that names the numbers below."""
-    if not "".join(lines).strip():
+    if not (text := "".join(lines)).strip():
         raise ValueError("the file is empty")
+    present = [each for each in _SEPARATORS if each in text or each == ALIGNED]
     split = cache(lambda separator: _Split(lines, separator, spelling.na))
     finders = [lambda rows: rows.naming(wanted), _Split.above_numbers]
     if spelling.header_line or spelling.no_header:
         finders = [lambda rows: rows.at(spelling.header_line or 0)]
     for find in finders:
-        for separator in [spelling.separator] if spelling.separator else _SEPARATORS:
+        for separator in [spelling.separator] if spelling.separator else present:
             if split(separator).width > 1 and (line := find(split(separator))) is not None:
                 return split(separator).header(line)
     naming = f" with the columns {', '.join(map(repr, wanted))}" if wanted else " above numbers"
@@ -77,6 +78,7 @@ class _Split:
             for row in reader:
                 if any(cells := [cell.strip(PADDING) for cell in row]):
                     self._rows[reader.line_num] = cells
+        self._comments = {n for n in self._rows if COMMENT.match(self._lines[n - 1])}
         body = self._below(0) or list(self._rows.values())
         body = [row for row in body[len(body) // 2 :][:50] if len(row) > 1]
         self._numeric = numeric_columns(body)
@@ -86,10 +88,7 @@ class _Split:
             self._rows = {n: row for n, row in self._rows.items() if 0 <= self.width - len(row) < 2}
 
     def _below(self, line: int) -> list[Row]:
-        return [row for n, row in self._rows.items() if n > line and not self._is_comment(n)]
-
-    def _is_comment(self, line: int) -> bool:
-        return bool(COMMENT.match(self._lines[line - 1]))
+        return [row for n, row in self._rows.items() if n > line and n not in self._comments]
 
     def _numbers(self, row: Row) -> int:
         return sum(looks_numeric(row[i]) for i in self._numeric if i < len(row))
@@ -101,25 +100,26 @@ class _Split:
     def naming(self, wanted: Sequence[str]) -> int | None:
         """The first row with these names, or else the last such comment."""
         names = set(map(folded, wanted))
-        found = [n for n, row in self._rows.items() if names and names <= set(map(folded, row))]
-        # One name could as well be a title, or a cell of the export's details.
-        if len(names) < 2 and ((line := self.above_numbers()) in found or not names):
-            return line
-        found.sort(key=lambda n: (self._is_comment(n), -n if self._is_comment(n) else n))
-        return found[0] if found and not self._is_data(found[0], names) else None
+        if len(names) < 2:  # one name could as well be a title, or a cell of the export's details
+            line = self.above_numbers()
+            if not names or (line and names <= set(map(folded, self._rows[line]))):
+                return line
+        lines = sorted(self._rows, key=lambda n: (True, -n) if n in self._comments else (False, n))
+        line = next((n for n in lines if names <= set(map(folded, self._rows[n]))), None)
+        return None if not line or self._is_data(line, names) else line
 
     def _is_data(self, line: int, names: set[str]) -> bool:
         """Whether a row has no word above any numbers, and `names` are not plainly names.
 
         Years are, and a word that is not a label below. 1 could be meant as a column's number.
         """
-        row, below = self._rows[line], self._below(line)
+        row = self._rows[line]
         cells = [row[i] for i in self._numeric if i < len(row) and row[i] not in GAPS]
         if not self._numbers(row) or any(c[0].isalpha() or c[0] == "#" for c in cells):
             return False
         if len(row) > 2 and row == [str(i) for i in range(len(row))]:  # as pandas numbers them
             return False
-        labels = {folded(cell) for other in below if other != row for cell in other}
+        labels = {folded(cell) for other in self._below(line) if other != row for cell in other}
         above = [other for n, other in self._rows.items() if n < line]
         return any(self._numbers(other) == len(self._numeric) for other in above) or not all(
             name.isdecimal() and int(name) > len(row) if looks_numeric(name) else name not in labels
@@ -133,7 +133,7 @@ class _Split:
             if (numbers := self._numbers(row)) == len(self._numeric):
                 break
             if not numbers and len(row) > max(1, self._numeric[-1] - 1):
-                fullness[line] = len(set(row) - GAPS), not self._is_comment(line)
+                fullness[line] = len(set(row) - GAPS), line not in self._comments
         # Among equals, the last that starts a block: details stand above a header, units below it.
         return max(
             fullness,

@@ -113,8 +113,8 @@ class Rows:
         self._heeded |= part.heeded
         for name, extent in part.extents.items():
             self._extents[name] += extent
-        if self.choice.dated and part.first_type:
-            for key, found in _kind(part.first_type).items():
+        if self.choice.dated and part.x_type:
+            for key, found in _kind(part.x_type).items():
                 if found != (before := self.x_kind.setdefault(key, found)):
                     name = self.choice.values[0]
                     raise ValueError(f"column {name!r} holds {found} here, but {before} before")

@@ -30,7 +30,7 @@ def find_sheet(file: io.BytesIO, wanted: Sequence[str], spelling: Spelling) -> S
         sheets = [_as_text(book, name, spelling) for name in names]
     except CalamineError as error:
         raise ValueError(
-            f"this is no workbook that can be read ({error}); unpack an archive"
+            f"cannot be read as an Excel workbook ({error}); unpack it, or save it as CSV"
         ) from None
     tables = []
     for text, mark in sheets:
@@ -45,8 +45,11 @@ def find_sheet(file: io.BytesIO, wanted: Sequence[str], spelling: Spelling) -> S
 
 
 def _as_text(book: CalamineWorkbook, name: str, spelling: Spelling) -> tuple[io.StringIO, Mark]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    rows = sheet.to_python(skip_empty_area=not spelling.header_line, preserve_errors=True)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:  # such a cell holds for all its rows
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     # Only numbers that were typed in as text leave the decimal mark open.
     texts = pa.array([cell for row in rows for cell in row if isinstance(cell, str)], pa.string())
     try:

@@ -81,11 +81,11 @@ def open_table(
 
             yield find_sheet(io.BytesIO(stream.read()), wanted, spelling)
         elif start.startswith(_FEATHER) or _PARQUET.match(start):
-            from fastfit.cli.reading.columnar import FeatherTable, ParquetTable
+            from fastfit.cli.reading.columnar import feather_table, parquet_table
 
             if stream is not file or not is_regular(path):  # these are read from their end
                 path = stack.enter_context(spooled(stream))
-            reader = FeatherTable if start.startswith(_FEATHER) else ParquetTable
+            reader = feather_table if start.startswith(_FEATHER) else parquet_table
             yield reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
         else:
             from fastfit.cli.reading.delimited import DelimitedTable

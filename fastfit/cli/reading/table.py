@@ -34,7 +34,6 @@ class Table(Protocol):
     memory: Memory  # at the start
     heeds: frozenset[str]  # the fields of a Spelling that bear on this format
     has_small_parts: bool  # whether whole parts may be held in memory
-    parts_in_turn: int  # how many of the first parts gain nothing from an early start
 
     def measured(self) -> list[int]:
         """The positions of the columns that hold numbers."""
