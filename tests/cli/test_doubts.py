@@ -122,6 +122,7 @@ def test_dates_as_digits(cli, save, kind):
         ("a.parquet", ("--no-header",)),
         ("a.parquet", ("--decimal", ",")),
         ("dated.parquet", ("--date-format", "%d/%m/%Y")),
+        ("dated.csv", ("--date-format", "none")),
         ("a.npz", ("--na", "?")),
         ("a.npz", ("--weights", "w")),
         ("a.npz", ("--by", "g")),
@@ -164,7 +165,7 @@ TOTAL, FOOTNOTE = ("Total", 6, 6), ("Source: our survey of 2020", None, None)
 
 
 @pytest.mark.parametrize(
-    "rows", [[TOTAL, *ROWS], [*ROWS, TOTAL], [*ROWS, TOTAL, FOOTNOTE]], ids=["top", "end", "note"]
+    "rows", [[TOTAL, *ROWS], [*ROWS, TOTAL], [*ROWS, TOTAL, FOOTNOTE], [*ROWS, TOTAL, ("Mean", 2, 2)]], ids=["top", "end", "note", "mean"]
 )
 def test_totals_are_refused(cli, save, kind, rows):
     name = save(f"a.{kind}", **dict(zip("gxy", zip(*rows, strict=True), strict=True)))
@@ -172,7 +173,7 @@ def test_totals_are_refused(cli, save, kind, rows):
         assert "seems to hold totals" in cli.error(*command, name)
 
 
-@pytest.mark.parametrize("g", [["Total", "a", "Total"], ["Esso", "Total", "BP"], ["sum", "a", "b"]])
+@pytest.mark.parametrize("g", [["Total", "a", "Total"], ["Esso", "Total", "BP"], ["sum", "a", "Average"], ["a", "sum", "max"]])
 def test_an_observation_may_be_called_total(cli, save, kind, g):
     name = save(f"a.{kind}", g=g, x=[1, 2, 3], y=[3, 2, 1])
     assert cli.json("fit", name, *XY)["slope"] == approx(-1)

@@ -217,6 +217,10 @@ def test_choosing_the_columns_of_numbers(read):
         read("x,y,z\n" + "1,2,\n" * 20_000 + "1,2,3\n", None)
 
 
+def test_a_single_column(read):
+    assert read("x\n1\n2,5\n", ("x",)).columns == [[1, 2.5]]
+
+
 def test_an_unnamed_column_of_numbers_is_reported(read):
     assert read("a,,b,\n1,2,3,\n", None).left_out == ["(unnamed column 2)"]
 

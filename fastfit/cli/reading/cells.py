@@ -15,7 +15,7 @@ GAPS = LABEL_GAPS | {
 }
 PADDING = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"  # fixed-width exports pad with NUL
 
-TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?|(sum|average):?")
+TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?(?: \(.*\))?[:*]?|sum:?")
 SEEMS_TOTAL = "seems to hold totals; remove it, or move it among the rows if it is an observation"
 
 # Wider than what is read as a number: "12 kg" or "(3)" makes its column an error, not text.

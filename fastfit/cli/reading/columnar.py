@@ -61,11 +61,12 @@ class ColumnarTable:
             yield [batch.column(name) for name in names]
 
     def _refuse_totals(self, names: list[str]) -> None:
-        if texts := [field.name for field in self._schema if holds_text(field.type)]:
-            groups, names = range(len(self._sizes)), list(dict.fromkeys(texts + names))
-            whole = pa.Table.from_batches(self._read(names, groups, _REPORT_ROWS, False))
+        if texts := [field.name for field in self._schema if holds_text(field.type) and self.names.count(field.name) == 1]:
+            read = list(dict.fromkeys(names + texts))
+            batches = self._read(read, range(len(self._sizes)), _REPORT_ROWS, False)
+            whole, used = pa.Table.from_batches(batches).select(read), range(len({*names}))
             for at_end in (False, True):
-                if complaint := totals(whole, whole.column_names, at_end=at_end):
+                if complaint := totals(whole, read, used, at_end=at_end):
                     raise ValueError(complaint)
 
 

@@ -61,7 +61,7 @@ class Converter:
         self.used = self.skipped = 0
         self.extents: defaultdict[str, Extent] = defaultdict(Extent)
         self.x_type: pa.DataType | None = None  # of the first of the values
-        self.heeded = {"na"} if self._layout else {"na", "date_format"}
+        self.heeded = {"na"}
 
     def batch(self, cells: Cells) -> Batch:
         """The next batch."""
@@ -100,7 +100,7 @@ class Converter:
                     memory.day_layouts = layouts_for(cells, self._layout)
                 if dated and memory.day_layouts:
                     done[i] = read_dates(cells, memory)
-                    self.heeded.add("date_format")
+                    self.heeded |= {"date_format"} if self._layout else set()
                 else:
                     texts[i] = cells
                     self.heeded.add("decimal")

@@ -81,9 +81,9 @@ class DelimitedTable:
         for batch in table.to_batches():
             if not len(batch := self._without_clutter(batch, columns[0])):
                 continue
-            if is_first and (complaint := totals(batch, self.names, at_end=False)):
+            if is_first and (complaint := totals(batch, self.names, columns, at_end=False)):
                 raise ValueError(complaint)
-            memory.bad_end = totals(batch, self.names, at_end=True)
+            memory.bad_end = totals(batch, self.names, columns, at_end=True)
             yield [batch.column(i) for i in columns]
         if unfinished:
             memory.bad_end = f"a quote is never closed in the row that starts {unfinished[:80]!r}"
@@ -119,7 +119,7 @@ class DelimitedTable:
         if not (row := odd_rows[0]).text.endswith(end_mark):
             raise ValueError(
                 f"the header has {width} cells, but the row {row.text[:80]!r} has"
-                f" {row.actual_columns}; mend or remove it, and quote cells that hold {separator!r}"
+                f" {row.actual_columns}; mend or remove it, and quote cells that hold a separator"
             )
         return table, row.text.removesuffix(end_mark)
 

@@ -1,6 +1,7 @@
 """What reads as numbers and yet is no observation: fill values, dates in digits, and totals."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -20,6 +21,7 @@ _CUSTOMARY = (
 # As they are written, and as they come out of a float32.
 _FILLS = frozenset([*_CUSTOMARY, *np.array(_CUSTOMARY, np.float32).tolist(), -3.4028235e38])
 
+_STATISTIC = re.compile(r"(?i)(mean|average|median|min|max|count):?")
 _MOST_FOOTNOTES = 50
 
 
@@ -82,23 +84,24 @@ def _like_dates(values: np.ndarray, low: float, high: float) -> bool:
     return all(np.isin(part % 10_000, days).all() for part in (values[:64], values[64:]))
 
 
-def totals(batch: pa.RecordBatch | pa.Table, names: Sequence[str], *, at_end: bool) -> str:
-    """A complaint if the first or the last row, footnotes aside, is marked as a row of totals.
+def totals(
+    batch: pa.RecordBatch | pa.Table, names: Sequence[str], used: Sequence[int], *, at_end: bool
+) -> str:
+    """A complaint if the first or last row is marked as totals, footnotes and statistics aside.
 
-    A plain "Total" that recurs in its column is a category like the others, and "sum" can start a
-    list of operations.
+    A plain "Total" that recurs in its column is a category like the others, and "sum" is an
+    operation anywhere but in the very last row.
     """
+    may_be_sum = at_end
     for row in range(len(batch))[:: -1 if at_end else 1][:_MOST_FOOTNOTES]:
         cells = [column[row].as_py() for column in batch.columns]
-        for name, cell, column in zip(names, cells, batch.columns, strict=True):
-            marked = isinstance(cell, str) and TOTAL.fullmatch(cell.strip())
-            if (
-                marked
-                and (at_end or not marked[2])
-                and (marked[1] or column.to_pylist().count(cell) == 1)
-            ):
+        texts = ["" if cell is None else str(cell).strip() for cell in cells]
+        for name, cell, text, column in zip(names, cells, texts, batch.columns, strict=True):
+            marked = TOTAL.fullmatch(text) if may_be_sum or "sum" not in text.lower() else None
+            if marked and (marked[1] or column.to_pylist().count(cell) == 1):
                 return f"the row with {cell!r} in column {name!r} {SEEMS_TOTAL}"
-        filled = [text for cell in cells if cell is not None and (text := str(cell).strip())]
-        if len(filled) > 1 and any(map(looks_numeric, filled)):  # so it is no footnote
+        if any(map(_STATISTIC.fullmatch, texts)):
+            may_be_sum = False
+        elif sum(map(bool, texts)) > 1 and any(looks_numeric(texts[i]) for i in used):
             break
     return ""

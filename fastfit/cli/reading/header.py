@@ -42,6 +42,8 @@ def find_header(lines: Sequence[str], wanted: Sequence[str], spelling: Spelling)
         for separator in [spelling.separator] if spelling.separator else present:
             if split(separator).width > 1 and (line := find(split(separator))) is not None:
                 return split(separator).header(line)
+    if len(wanted) == 1 and (line := split("\t").naming(wanted)):  # a single column
+        return split("\t").header(line)
     naming = f" with the columns {', '.join(map(repr, wanted))}" if wanted else " above numbers"
     raise ValueError(
         f"found no header{naming}; the file starts with {''.join(lines[:2])[:80]!r}. Give"

@@ -121,15 +121,13 @@ class Rows:
 
     def _judge(self) -> None:
         """Refuse what shows only once all files are read."""
-        for name, extent in self._extents.items():
-            if NONE not in self.spelling.na:
+        if NONE not in self.spelling.na:
+            for name, extent in self._extents.items():
                 extent.refuse_fills(name)
-            if (
-                self.choice.dated
-                and name == self.choice.values[0]
-                and not self.spelling.date_format
-            ):
-                extent.refuse_dates(name)
+        if self.choice.dated and self.used and self.x_kind["x_holds"] == "numbers":
+            if self.spelling.date_format != NONE:
+                self._extents[self.choice.values[0]].refuse_dates(self.choice.values[0])
+            self._heeded.add("date_format")
         for name, given in vars(self.spelling).items():
             if given and name not in self._heeded and (self.used or not self.files):
                 option = name.replace("_", "-")
