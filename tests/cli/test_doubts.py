@@ -165,7 +165,9 @@ TOTAL, FOOTNOTE = ("Total", 6, 6), ("Source: our survey of 2020", None, None)
 
 
 @pytest.mark.parametrize(
-    "rows", [[TOTAL, *ROWS], [*ROWS, TOTAL], [*ROWS, TOTAL, FOOTNOTE], [*ROWS, TOTAL, ("Mean", 2, 2)]], ids=["top", "end", "note", "mean"]
+    "rows",
+    [[TOTAL, *ROWS], [*ROWS, TOTAL], [*ROWS, TOTAL, FOOTNOTE], [*ROWS, TOTAL, ("Mean", 2, 2)]],
+    ids=["top", "end", "note", "mean"],
 )
 def test_totals_are_refused(cli, save, kind, rows):
     name = save(f"a.{kind}", **dict(zip("gxy", zip(*rows, strict=True), strict=True)))
@@ -173,7 +175,15 @@ def test_totals_are_refused(cli, save, kind, rows):
         assert "seems to hold totals" in cli.error(*command, name)
 
 
-@pytest.mark.parametrize("g", [["Total", "a", "Total"], ["Esso", "Total", "BP"], ["sum", "a", "Average"], ["a", "sum", "max"]])
+@pytest.mark.parametrize(
+    "g",
+    [
+        ["Total", "a", "Total"],
+        ["Esso", "Total", "BP"],
+        ["sum", "a", "Average"],
+        ["a", "sum", "max"],
+    ],
+)
 def test_an_observation_may_be_called_total(cli, save, kind, g):
     name = save(f"a.{kind}", g=g, x=[1, 2, 3], y=[3, 2, 1])
     assert cli.json("fit", name, *XY)["slope"] == approx(-1)

@@ -106,6 +106,11 @@ def test_info_and_the_choice_of_backend(run):
     assert f"backend   {forced}" in run("info", env={"FASTFIT_BACKEND": forced}).stdout.decode()
 
 
+def test_a_workbook_names_its_extra(run):
+    code = "import sys; sys.modules['python_calamine'] = None; import fastfit.__main__"
+    assert b"fastfit-stats[excel]" in run(*FIT, python=("-c", code), input=b"PK\3\4").stderr
+
+
 @pytest.mark.parametrize("library", ["click", "pyarrow", "matplotlib"])
 def test_a_missing_library_is_named(run, library):
     code = f"import sys; sys.modules[{library!r}] = None; import fastfit.__main__"

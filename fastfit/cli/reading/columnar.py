@@ -61,7 +61,11 @@ class ColumnarTable:
             yield [batch.column(name) for name in names]
 
     def _refuse_totals(self, names: list[str]) -> None:
-        if texts := [field.name for field in self._schema if holds_text(field.type) and self.names.count(field.name) == 1]:
+        if texts := [
+            field.name
+            for field in self._schema
+            if holds_text(field.type) and self.names.count(field.name) == 1
+        ]:
             read = list(dict.fromkeys(names + texts))
             batches = self._read(read, range(len(self._sizes)), _REPORT_ROWS, False)
             whole, used = pa.Table.from_batches(batches).select(read), range(len({*names}))

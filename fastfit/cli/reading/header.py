@@ -37,11 +37,12 @@ def find_header(lines: Sequence[str], wanted: Sequence[str], spelling: Spelling)
     split = cache(lambda separator: _Split(lines, separator, spelling.na))
     finders = [lambda rows: rows.naming(wanted), _Split.above_numbers]
     if spelling.header_line or spelling.no_header:
-        finders = [lambda rows: rows.at(spelling.header_line or 0)]
+        finders = [lambda rows: spelling.header_line or 0]
     for find in finders:
         for separator in [spelling.separator] if spelling.separator else present:
-            if split(separator).width > 1 and (line := find(split(separator))) is not None:
-                return split(separator).header(line)
+            rows = split(separator)
+            if rows.width > 1 and (line := find(rows)) is not None and rows.can_start_at(line):
+                return rows.header(line)
     if len(wanted) == 1 and (line := split("\t").naming(wanted)):  # a single column
         return split("\t").header(line)
     naming = f" with the columns {', '.join(map(repr, wanted))}" if wanted else " above numbers"
@@ -95,9 +96,9 @@ class _Split:
     def _numbers(self, row: Row) -> int:
         return sum(looks_numeric(row[i]) for i in self._numeric if i < len(row))
 
-    def at(self, line: int) -> int | None:
-        """That line if it could be a header; 0 stands for none."""
-        return line if not line or len(self._rows.get(line, ())) > 1 else None
+    def can_start_at(self, line: int) -> bool:
+        """Whether that line has several cells; 0 stands for no header."""
+        return not line or len(self._rows.get(line, ())) > 1
 
     def naming(self, wanted: Sequence[str]) -> int | None:
         """The first row with these names, or else the last such comment."""

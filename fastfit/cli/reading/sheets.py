@@ -46,7 +46,9 @@ def find_sheet(file: io.BytesIO, wanted: Sequence[str], spelling: Spelling) -> S
 
 def _as_text(book: CalamineWorkbook, name: str, spelling: Spelling) -> tuple[io.StringIO, Mark]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    rows: list[list[object]] = [[*row] for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    rows: list[list[object]] = [
+        [*row] for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:  # such a cell holds for all its rows
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
