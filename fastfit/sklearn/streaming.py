@@ -61,8 +61,6 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
             del self._fitted
         X = self._checked(X, reset)
         if sample_weight is not None:
-            if np.ndim(sample_weight) == 0:
-                sample_weight = np.full(len(X), sample_weight)
             sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
         # scikit-learn has compared the columns' names, and goes by position when they are not text.
         table = as_table(X, frequencies=sample_weight, by=y, by_title="y")._replace(names=None)

@@ -132,7 +132,7 @@ def test_a_fit_keeps_no_rows_and_survives_a_bad_chunk():
 
 def test_scikit_learns_habits():
     X, y = load_diabetes(return_X_y=True)
-    theirs = linear_model.LinearRegression(copy_X=False, n_jobs=2).fit(X, y, 2.0)
+    theirs = linear_model.LinearRegression(copy_X=False, n_jobs=2).fit(X.copy(), y.copy(), 2.0)
     ours = LinearRegression(**theirs.get_params()).fit(X, y, 2.0)
     assert_allclose((ours.coef_, ours.singular_), (theirs.coef_, theirs.singular_))
     assert "LinearRegression" in LinearRegression().partial_fit(X[:1], y[:1])._repr_html_()
