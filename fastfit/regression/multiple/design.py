@@ -21,7 +21,8 @@ from fastfit.typing import Flags, Floats, Integers
 Value = TypeVar("Value")
 Members = tuple[slice, ...]
 
-BLOCK = 1 << 18  # values of short members that take all steps together, within the cache
+BLOCK = 1 << 19  # values of short members that take all steps together, within the cache
+_SHORT = 1 << 18  # values that are not worth sharing out
 _LONGEST_CHUNK = 1 << 20  # values of a task, which may have to be converted
 _MOST_ROWS = 1 << 16  # of a task, whose y and weights are copied unless they are float64
 
@@ -29,7 +30,7 @@ _MOST_ROWS = 1 << 16  # of a task, whose y and weights are copied unless they ar
 class Rows(NamedTuple):
     """A chunk of b members."""
 
-    columns: list[Column]  # each (b, n, k); the last is y
+    columns: list[Column]  # each (b, n, k), or (1, n, k) if shared; the last is y
     weights: Floats | None  # (b, n), and 0 in a skipped row
 
     def reals(self, shifts: Floats | None = None) -> tuple[np.ndarray, Floats]:
@@ -79,7 +80,7 @@ class Design:
     @property
     def is_short(self) -> bool:
         """Whether `fit_members` can fit a member, within the cache."""
-        return self.intercept and 1 < self.width <= min(LARGEST_FOR_KERNEL, BLOCK // self.source.n)
+        return self.intercept and 1 < self.width <= min(LARGEST_FOR_KERNEL, _SHORT // self.source.n)
 
     def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
         """The flagged members in blocks, which are few enough to copy, and their places here."""
@@ -100,7 +101,7 @@ class Design:
         """The chunks of a pass. A block of short members is one."""
         source, b = self.source, len(self.numbers)
         width = self.width + b - 1 if self.shared else self.width
-        values = min(max(source.n * width // 4, BLOCK), _LONGEST_CHUNK)
+        values = min(max(source.n * width // 4, _SHORT), _LONGEST_CHUNK)
         most = max(min(values // width + 1, _MOST_ROWS), min(8 * self.width, 4096))
         if not source.batch:
             return source.places(1, most, 128)
@@ -109,11 +110,12 @@ class Design:
     def read(self, place: Place | None) -> Rows:
         """The rows at a place, or all of the source."""
         chunk, b = self.source.chunk(place), len(self.numbers)
-        n = chunk.shape[-1]
-        columns = [column.map(lambda array: array.reshape(b, n, -1)) for column in chunk.columns]
-        if place and self.shared and b > 1:
+        n, x, y = chunk.shape[-1], chunk.columns[:-1], chunk.columns[-1]
+        if place and self.shared and b > 1:  # a gap in y spoils only its member
             chunk = self.source.chunk(place._replace(members=self._index(self.numbers[:1])))
-            chunk = chunk._replace(columns=chunk.columns[:-1])  # a gap in y spoils only its member
+            chunk = chunk._replace(columns=(x := chunk.columns[:-1]))
+        columns = [column.map(lambda a: a.reshape(1 if self.shared else b, n, -1)) for column in x]
+        columns.append(y.map(lambda array: array.reshape(b, n, 1)))
         skipped = ~chunk.kept() if self.source.nan_policy == "omit" else chunk.masked()
         weights, _ = chunk.factors(skipped if skipped is not None and skipped.any() else None)
         return Rows(columns, None if weights is None else expanded(weights.reshape(-1, n), (b, n)))

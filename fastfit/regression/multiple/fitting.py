@@ -9,12 +9,11 @@ import math
 import numpy as np
 
 from fastfit.backends import parallel_map
-from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Place
 from fastfit.inputs.tiling import Tile, compact, tiles
 from fastfit.kernels.constants import TERMS, USED, fit_length, record_length
 from fastfit.regression.multiple.collinearity import dependent_columns
-from fastfit.regression.multiple.design import Design
+from fastfit.regression.multiple.design import BLOCK, Design
 from fastfit.regression.multiple.iterative_refinement import refine
 from fastfit.regression.multiple.products import solve_shared
 from fastfit.regression.multiple.solving import Records, solve
@@ -25,6 +24,7 @@ from fastfit.typing import Flags, Floats
 _FEWEST_SHARED = 1 << 17  # values of all members; below, sharing x saves nothing
 _WIDEST_ALONE = 128  # columns; for one y beside more, the kernel of states is the faster one
 _SHARED_BLOCK = 1 << 20  # values of y
+_LONG_SHARED = 4096  # rows
 _FEWEST_SHARERS = 128  # in a block, so that summing x costs little beside them
 
 
@@ -32,53 +32,51 @@ def fit(design: Design) -> Records:
     """The fits of all members. Collinear regressors are an error for a single one, else NaN."""
     source, q, shared = design.source, design.width, _shares_x(design)
     members, n = math.prod(source.batch), source.n
-    # Field by field, and off the same cache sets.
-    values = np.empty((record_length(q, design.degree is not None), members | 8)).T[:members]
-    powers = np.zeros((members, q + 1), np.int32)
+    out = _room(design, members)
 
     def task(tile: Tile) -> None:
         block = design.at(tile.part, np.arange(tile.flat.start, tile.flat.stop), shared)
-        _fit_block(block, Records(values[tile.flat], powers[tile.flat]))
+        _fit_block(block, Records(out.values[tile.flat], out.powers[tile.flat]))
 
     size = max(_SHARED_BLOCK // max(n, 8 * q), _FEWEST_SHARERS) if shared else design.block_size
     blocks = list(tiles(source.batch, size)) if members else []
-    is_long = n * (q + size * shared) > _SHARED_BLOCK // 2  # then a block shares out its rows
+    is_long = n > _LONG_SHARED if shared else n * q > BLOCK  # then a block shares out its rows
     list(map(task, blocks)) if is_long else parallel_map(task, blocks)
-    return Records(values, powers)
+    return out
+
+
+def _room(design: Design, b: int) -> Records:
+    """Field by field, and off the same cache sets."""
+    values = np.empty((record_length(design.width, design.degree is not None), b | 8)).T[:b]
+    return Records(values, np.zeros((b, design.width + 1), np.int32))
 
 
 def _shares_x(design: Design) -> bool:
-    """Whether there is one array of regressors for all members, and enough work to gain from it."""
-    source, q = design.source, design.width
-    if (
-        math.prod(source.shape) * q < _FEWEST_SHARED
-        or q < 2
-        or len(source.columns) > 2 + q * bool(source.batch)
-    ):
+    """Whether all members have the same regressors and weights, and enough work to gain by it."""
+    source, q, members = design.source, design.width, math.prod(design.source.batch)
+    if members * source.n * q < _FEWEST_SHARED or q < 2:
         return False
-    if math.prod(source.batch) == 1:
-        return q <= _WIDEST_ALONE
-    *x, y = source.columns
-    if not isinstance(y, Column) or y.masked is not None:
-        return False
-    arrays = [
-        a for column in (*x, source.weights) if isinstance(column, Column) for a in column[:4]
-    ]
-    return all(
-        compact(a).shape[: len(source.batch)] == (1,) * len(source.batch)
-        for a in arrays
-        if a is not None
-    )
+    if members == 1:
+        return q <= _WIDEST_ALONE and len(source.columns) == 2  # a frame would be copied
+    chunk = source.sample()
+    *x, y = chunk.columns
+    arrays = [a for column in (*x, chunk.weights) if column for a in column[:4] if a is not None]
+    repeated = (math.prod(compact(array).shape[: len(source.batch)]) == 1 for array in arrays)
+    return y.masked is None and all(repeated)
 
 
-def _fit_block(design: Design, out: Records) -> None:
+def _fit_block(design: Design, out: Records) -> Records:
     """Fill in the records of a block of members."""
     if design.is_short and not design.shared:
         hard = _fit_in_cache(design, out.values)
     else:
         hard = _fit_from_products(design, out)
     for chosen, part in design.portions(hard):
-        out.put(chosen, _fit_from_factors(part))
+        if design.shared and len(hard) > 1:  # most often, only their y has gaps
+            out.put(chosen, _fit_block(part, _room(part, len(chosen))))
+        else:
+            out.put(chosen, _fit_from_factors(part))
+    return out
 
 
 @quietly
@@ -90,9 +88,8 @@ def _fit_from_products(design: Design, out: Records) -> Flags:
         solution = solve(design.accumulate(False), design.intercept, design.kernels)
     records, posed = design.records(solution), solution.is_posed()
     out.put(slice(None), records)
-    for chosen, part in design.portions(
-        posed & (~solution.is_settled() | design.is_rough(records))
-    ):
+    rough = ~solution.is_settled() | design.is_rough(records)
+    for chosen, part in design.portions(posed & rough):
         out.put(chosen, refine(part, solution.picked(chosen), False))
     return ~posed
 
@@ -100,9 +97,8 @@ def _fit_from_products(design: Design, out: Records) -> Flags:
 def _fit_in_cache(design: Design, values: Floats) -> Flags:
     """The same for short members, in one kernel, which takes each through all those steps."""
     source, q, b = design.source, design.width, len(values)
-    rows = design.read(
-        Place(design.members, slice(0, b), slice(0, source.n)) if source.batch else None
-    )
+    place = Place(design.members, slice(0, b), slice(0, source.n))
+    rows = design.read(place if source.batch else None)
     scratch, degree = np.empty(fit_length(q, min(b, 8))), design.degree or 0
     design.kernels.fit_members(*rows.reals(), rows.weights, degree, values, scratch)
     declined = np.isnan(values[:, USED])
