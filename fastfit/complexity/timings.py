@@ -24,6 +24,10 @@ class Timings(Result):
     row's minimum, mean and maximum. A time of 0 is a run below the clock's resolution. `dropped`
     holds the sizes at which runs failed or were not made, and `parameter` is what sizes are called.
     With `metric="memory"`, the "times" are peak bytes.
+
+    `files` counts the separate runs of a harness that the times were read from; if there are
+    several, each is a column of `times`. `spread` is the relative standard deviation of the rounds
+    behind a time, where a harness kept only their summary. `compare` takes the noise from both.
     """
 
     _shown = ("sizes", "instances", "best", "average", "worst", "dropped", "metric")
@@ -37,6 +41,8 @@ class Timings(Result):
     dropped: tuple[float, ...]
     parameter: str
     metric: Metric = "time"
+    files: int = 0
+    spread: float = 0.0
 
     def __init__(
         self,
@@ -46,6 +52,8 @@ class Timings(Result):
         dropped: Iterable[float] = (),
         parameter: str = "n",
         metric: Metric = "time",
+        files: int = 0,
+        spread: float = 0.0,
     ) -> None:
         distinct, table = _tabulate(_sizes(sizes), times)
         lost = np.unique(_sizes(list(dropped)))
@@ -61,6 +69,8 @@ class Timings(Result):
             dropped=tuple(_whole(lost).tolist()),
             parameter=parameter,
             metric=checked(metric),
+            files=files,
+            spread=spread,
         )
 
     @property
