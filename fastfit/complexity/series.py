@@ -56,7 +56,7 @@ def summarize(timings: Timings, case: Case) -> Series:
     sized = slice(int(timings.sizes[0] == 0), None)
     runs, counts = timings.times[sized], timings.instances[sized]
     means = timings.average[sized]
-    if case == "average" and (odd := _odd_runs(runs, counts)) is not None:
+    if case == "average" and (odd := odd_runs(runs, counts)) is not None:
         runs, counts = np.where(odd, np.nan, runs), counts - odd.sum(1)
         means = np.nanmean(runs, axis=1)
     noise = None
@@ -71,7 +71,7 @@ def summarize(timings: Timings, case: Case) -> Series:
     return Series(timings.sizes[sized].astype(float), times, noise, agreeing >= 3)
 
 
-def _odd_runs(runs: Floats, counts: np.ndarray) -> np.ndarray | None:
+def odd_runs(runs: Floats, counts: np.ndarray) -> np.ndarray | None:
     """The runs that are far slower than their size's others; None if none is, or that is usual."""
     logs = np.log(runs)
     excess = logs - np.sort(logs)[np.arange(len(logs)), (counts - 1) // 2, None]  # lower median
