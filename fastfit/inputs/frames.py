@@ -83,20 +83,6 @@ def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
     return Column(value.to_numpy()), tuple(titles)
 
 
-def numbers_in_numpy(value: Any, name: str) -> np.ndarray:
-    """A list or a frame's column as one array. What floats would round becomes objects."""
-    values, masked, nulls, low, _ = as_column(value, name, dates=True)
-    if low is not None:
-        from fractions import Fraction
-
-        values = np.frompyfunc(lambda a, b: Fraction(a) + Fraction(b) if b else a, 2, 1)(
-            values, low
-        )
-    if masked is not None:
-        nulls = masked if nulls is None else masked | nulls
-    return values if nulls is None else np.where(nulls, np.array(None), values)
-
-
 def as_series(value: Any) -> "nw.Series[Any] | None":
     """Any of a frame library's one-dimensional containers as a series, or None."""
     if is_a(value, "pandas", "Series", "Index") or is_a(

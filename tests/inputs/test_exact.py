@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fastfit as ff
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.frames import numbers_in_numpy
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -50,7 +50,6 @@ def steps_of(value):
 def test_exact_objects_keep_their_steps(hold, first, step):
     items = [first + k * step for k in STEPS]
     assert_allclose(steps_of(hold(items)), [float(k * step) for k in STEPS], rtol=1e-12)
-    assert_array_equal(steps_of(numbers_in_numpy(hold(items), "x")), steps_of(items))
 
 
 def test_long_integers_beside_floats_and_nulls():
@@ -142,3 +141,10 @@ def test_naive_beside_zoned_times_are_refused(other):
 def test_numbers_beside_durations_are_refused():
     with pytest.raises(TypeError, match="x mixes numbers, dates or durations"):
         as_column([datetime.timedelta(1), 5], "x", dates=True)
+
+
+def test_a_long_column_of_decimals_is_fitted_exactly():
+    steps = np.arange(300_000)
+    x = pl.Series(steps).cast(pl.Decimal(30, 3)) + pl.Series([Decimal("1700000000000000000.125")])
+    assert_allclose(ff.linregress(x, 2 * steps).slope, 2, rtol=1e-13)
+    assert_allclose(ff.linregress(x, 2 * steps, by=steps % 2).slope, [2, 2], rtol=1e-13)

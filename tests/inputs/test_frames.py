@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 import fastfit as ff
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.frames import frame_block, frame_column, frame_columns
-from fastfit.inputs.slabs import rows_of, table_slabs, viewed
+from fastfit.inputs.pieces import LazyColumn, column_or_lazy
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -168,24 +168,21 @@ def test_other_things_are_not_frames():
 
 
 @pytest.mark.parametrize("dtype", ["f8", "u2", "M8[us]"])
-def test_slabs_of_a_viewed_column(dtype):
-    values = np.arange(30_000).astype(dtype)
+def test_rows_of_a_column_in_pieces(dtype):
+    values = np.arange(300_000).astype(dtype)
     pieces = pa.chunked_array(np.split(values, [5000, 5000, 20_000]))
-    for column in pieces, pl.from_arrow(pieces, rechunk=False):
-        for start, stop in (0, 5000), (5000, 5001), (4999, 20_001), (0, 30_000), (25_000, 30_000):
-            slab = rows_of(viewed(column), slice(start, stop))
-            np.testing.assert_array_equal(slab, values[start:stop], strict=True)
-    assert viewed(with_null := pl.Series([1, None] * 5000)) is with_null
+    for native in pieces, pl.from_arrow(pieces, rechunk=False):
+        column = column_or_lazy(native, "x", dates=True)
+        for start, stop in (0, 5000), (5000, 5001), (4999, 20_001), (0, 300_000), (25_000, 30_000):
+            found = column.rows(slice(start, stop)).values
+            assert_array_equal(found, values[start:stop], strict=True)
 
 
-def test_only_frames_that_would_be_copied_are_cut_into_slabs():
+def test_only_frames_that_would_be_copied_are_read_lazily():
     values = np.zeros((300_000, 8), np.int8)
-    frame = pl.DataFrame(values)
-    slabs = table_slabs([values[:, 0], frame, None])
-    assert len(slabs) > 1
-    assert [0, *(rows.stop for rows in slabs)] == [*(rows.start for rows in slabs), 300_000]
-    for given in [values], [pd.DataFrame(values)], [frame[:1000]], [values[0], frame]:
-        assert table_slabs(given) is None
+    assert isinstance(column_or_lazy(pl.DataFrame(values), "y"), LazyColumn)
+    for given in values, pd.DataFrame(values), pl.DataFrame(values[:1000]):
+        assert not isinstance(column_or_lazy(given, "y"), LazyColumn)
 
 
 def test_a_long_frame_as_a_batch_equals_its_array():
