@@ -136,6 +136,39 @@ def pca_careful(rng):
     }
 
 
+def ill_conditioned(rng, deviations):
+    """All components of 50,000 rows with these standard deviations along random axes.
+
+    The peer's default squares the data, and so loses the small variances: only those that it keeps
+    are compared.
+    """
+    p, kept = len(deviations), np.count_nonzero(deviations > 1e-3)
+    X = rng.normal(size=(50_000, p)) * deviations @ np.linalg.qr(rng.normal(size=(p, p)))[0]
+    return {
+        "fastfit": lambda: ff.pca(X).explained_variance[:kept],
+        "scikit-learn": lambda: decomposition.PCA().fit(X).explained_variance_[:kept],
+    }
+
+
+@case("PCA, 50,000 x 256, 8 nearly dependent columns", peers=["scikit-learn"], target=1)
+def pca_dependent(rng):
+    return ill_conditioned(rng, np.r_[np.geomspace(3, 0.5, 248), np.geomspace(1e-5, 1e-9, 8)])
+
+
+@case("PCA, 50,000 x 256, variances over 16 orders", peers=["scikit-learn"], target=1)
+def pca_graded(rng):
+    return ill_conditioned(rng, np.geomspace(1, 1e-8, 256))
+
+
+@case("Scatter, correlations of 450 x 3,700", peers=["NumPy"], target=1, atol=1e-12)
+def scatter_wide(rng):
+    X = rng.normal(size=(450, 3700)) + rng.normal(size=(450, 1))
+    return {
+        "fastfit": lambda: ff.Scatter().update(X).corr()[::100],
+        "NumPy": lambda: np.corrcoef(X.T)[::100],
+    }
+
+
 @case("PCA, 40 x 100,000", peers=["scikit-learn", "NumPy"])
 def pca_wide(rng):
     X = correlated(rng, 100_000, 40).T.copy()

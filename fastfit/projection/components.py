@@ -39,9 +39,9 @@ class PCAResult(Result):
         """(p,)"""
         return self._centres[..., 0, :]
 
-    @lazy
+    @property
     def _deviations(self) -> Floats:
-        return self._lengths * np.expand_dims(self._unit, -1)
+        return self._lengths * np.asarray(self._unit)[..., None]
 
     @lazy
     def explained_variance(self) -> Floats:
@@ -51,7 +51,7 @@ class PCAResult(Result):
     @lazy
     def explained_variance_ratio(self) -> Floats:
         """(k,): the share of the total variance; NaN for constant data."""
-        return np.square(self._lengths / np.expand_dims(self._total, -1))
+        return np.square(self._lengths / np.asarray(self._total)[..., None])
 
     @lazy
     def _forward(self) -> Map:
@@ -60,7 +60,7 @@ class PCAResult(Result):
         divisors = [] if self.scale is None else [self.scale[..., None]]
         if self.whiten:  # a component without variance scores 0
             lengths = np.where(self._lengths == 0, np.inf, self._lengths)
-            divisors += [lengths[..., None, :], np.expand_dims(self._unit, (-2, -1))]
+            divisors += [lengths[..., None, :], np.asarray(self._unit)[..., None, None]]
         for fractions, exponents in map(np.frexp, divisors):
             axes, powers = axes / fractions, powers - exponents
         largest = powers.max(axis=-1, where=axes != 0, initial=-2000)

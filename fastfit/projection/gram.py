@@ -10,7 +10,7 @@ from fastfit.backends import Kernels, parallel_fold, parallel_map, split
 from fastfit.inputs.source import Place, Source
 from fastfit.kernels.constants import wide_scratch
 from fastfit.projection.spectra import Spectrum, choose_solver, completed
-from fastfit.states.scatter_chunks import may_round, reals
+from fastfit.states.scatter_chunks import may_round, reals, row_factors
 from fastfit.typing import Floats
 
 _BAND = 1 << 19  # values that a task converts and multiplies
@@ -63,10 +63,9 @@ def gram_fit(
 
 def _frequencies(source: Source, place: Place) -> Floats:
     """(b, n): 0 for a row that is skipped."""
-    b = place.flat.stop - place.flat.start
-    found, chunk = np.ones((b, source.n)), source.chunk(place)
-    if chunk.masked() is not None or source.frequencies or source.nan_policy == "omit":
-        for rows in split(source.n, math.ceil(2 * _BAND / (b * source.p))):
-            chunk = source.chunk(place._replace(rows=rows))
-            found[:, rows] = np.asarray(chunk.factors(~chunk.kept())[0]).reshape(b, -1)
+    found = np.ones((place.flat.stop - place.flat.start, source.n))
+    for rows in split(source.n, math.ceil(8 * _BAND / (len(found) * source.p))):
+        chunk = source.chunk(place._replace(rows=rows))
+        if (given := row_factors(chunk, source.nan_policy == "omit")[0]) is not None:
+            found[:, rows] = given
     return found

@@ -33,6 +33,7 @@ from fastfit.states.scatter_pass import (
     map_members,
     refuse_gaps,
 )
+from fastfit.states.scatter_refining import is_beyond_refining, refined
 from fastfit.states.scatter_state import ScatterState, freedom, quietly
 from fastfit.typing import Data, Floats, NanPolicy
 
@@ -112,12 +113,14 @@ def _of_source(source: Source, count: int | None, standardize: bool) -> _Fit:
     def fitted(places: list[Place]) -> _Fit:
         if wide:
             return _of_wide(source, places[0]._replace(rows=slice(0, n)), k, standardize, kernels)
-        state = accumulate_at(source, places, kernels)
+        hopeless = k == p and is_beyond_refining(source, kernels, FIT_RESOLUTION)
+        state = accumulate_at(source, places, kernels, factored=hopeless)
 
         def factors() -> ScatterState:
             if resolves(state.matrices, FIT_RESOLUTION):
                 return state.as_factors()
-            return accumulate_at(source, places, kernels, factored=True)
+            found = refined(source, state, FIT_RESOLUTION)
+            return found or accumulate_at(source, places, kernels, factored=True)
 
         return _finalize(state, factors, k, standardize, kernels)
 

@@ -20,6 +20,7 @@ from fastfit.typing import Floats
 _NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone
 _GRADED = 2.0**-10  # columns whose lengths differ by more need a method that ignores units
 _TIE = 2.0**-20  # shares that differ by less count as equal
+_WORTH_SCIPY = 1 << 14  # entries: for fewer, its import outweighs all that it saves
 _BAND = 1 << 18  # values of a short factor that LAPACK gets at a time
 
 
@@ -72,11 +73,15 @@ def _eigh(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
     p = matrices.shape[-1]
     if k == p and not resolves(matrices, FIT_RESOLUTION):  # finds out at a tenth of the cost
         return None
-    if p >= max(128, 8 * k):  # a third of the time, which is worth importing SciPy
-        from scipy.linalg import eigh
+    if 8 * k <= p and matrices.size >= _WORTH_SCIPY:  # a few pairs take a third of the time
+        from scipy.linalg.lapack import dsyevr
 
-        pairs = [eigh(m.T, subset_by_index=(p - k, p - 1), check_finite=False) for m in matrices]
-        values, vectors = map(np.stack, zip(*pairs, strict=True))
+        found = [
+            dsyevr(m.T, range="I", il=p - k + 1, iu=p, lower=1, lwork=32 * p) for m in matrices
+        ]
+        if any(status for *_, status in found):
+            return None
+        values, vectors = (np.stack([own[part][..., :k] for own in found]) for part in (0, 1))
     else:
         values, vectors = np.linalg.eigh(matrices)
     values, axes = values[:, : -k - 1 : -1], np.ascontiguousarray(vectors.mT[:, : -k - 1 : -1])

@@ -79,6 +79,11 @@ def difference(old: Exponents | None, new: Exponents | None) -> Exponents | None
 
 def column_lengths(values: np.ndarray) -> Floats:
     """The Euclidean length of each column of (..., n, p), also where its square is out of range."""
-    exponents = choose_scale(peaks(values, axis=-2))
-    tame = values if exponents is None else scaled(values, exponents[..., None, :])
-    return unscaled(np.sqrt(np.einsum("...ij,...ij->...j", tame, tame)), exponents)
+    with np.errstate(over="ignore", under="ignore"):
+        lengths: Floats = np.sqrt(np.einsum("...ij,...ij->...j", values, values))
+    if (extreme := (lengths <= 2.0**-RANGE) | (lengths >= 2.0**RANGE)).any():
+        columns = values.mT[extreme]
+        exponents = np.frexp(peaks(columns))[1]
+        tame = scaled(columns, exponents[:, None])
+        lengths[extreme] = unscaled(np.sqrt(np.vecdot(tame, tame)), exponents)
+    return lengths

@@ -13,7 +13,14 @@ from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.source import Names, Source, positions
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.scatter_matrices import STREAM_RESOLUTION, check_size, resolves
-from fastfit.states.scatter_pass import accumulate, centred_rows, gaps, is_wide, refuse_gaps
+from fastfit.states.scatter_pass import (
+    accumulate,
+    centred_rows,
+    gaps,
+    is_wide,
+    refuse_gaps,
+    second_pass,
+)
 from fastfit.states.scatter_state import ScatterState, as_counts, merge, quietly
 from fastfit.typing import Count, Data, Field, Floats, NanPolicy
 
@@ -85,35 +92,29 @@ class Scatter:
         """If `pooled`, the groups share one matrix, which is all that `lda` needs."""
         held = self._contents
         source = source.matched(held.names, held.p) if held.p else source
-        check_size(math.prod(source.batch), 1, source.p)
-        wide = is_wide(source, held.state.matrices.shape[-2])
+        if wide := is_wide(source, held.state.matrices.shape[-2]):  # it grows to p by p values
+            groups = source.labels.estimate() if source.labels and not pooled else 1
+            check_size(math.prod(source.batch), groups, source.p)
 
-        def read(factored: bool) -> ScatterState:
-            if wide:
-                state = centred_rows(source, pooled)
-            else:
-                state = accumulate(source, factored=factored, pooled=pooled)
-            if source.nan_policy == "omit" and np.isnan(state.means).any():
-                source.refuse_nonfinite()  # infinity would spoil the stream for good
-            return state
-
-        state = self._merged(read, wide, source.batch, source.labels is not None)
+        first = centred_rows(source, pooled) if wide else accumulate(source, pooled=pooled)
+        if source.nan_policy == "omit" and np.isnan(first.means).any():
+            source.refuse_nonfinite()  # infinity would spoil the stream for good
+        state = self._merged(
+            first, lambda: first if wide else second_pass(source, first), wide, source.batch
+        )
         blamed = frozenset[str]() if state.counts.any() else held.gaps | gaps(source)
         self._contents = Contents(state, source.batch, held.names or source.names, blamed)
         return self
 
     def _merged(
-        self,
-        more: Callable[[bool], ScatterState],
-        wide: bool,
+        self, more: ScatterState, factors: Callable[[], ScatterState], wide: bool,
         batch: tuple[int, ...],
-        grouped: bool,
-    ) -> ScatterState:
-        """Its state with more(factored): as products if those resolve the total, else as factors.
+    ) -> ScatterState:  # fmt: skip
+        """Its state with `more`: as products if those resolve the total, else with its factors().
 
         The products of `wide` data never do.
         """
-        held, own = self._contents, self._contents.state
+        held, own, grouped = self._contents, self._contents.state, more.groups is not None
         if held.p and (held.batch, own.groups is not None) != (batch, grouped):
             raise ValueError(
                 f"cannot merge {_describe(batch, grouped)} into a state of "
@@ -121,10 +122,10 @@ class Scatter:
                 "every chunk needs the same batch shape, and by= in all or in none"
             )
         if not wide:
-            state = merge(own.as_products(), more(False)) if held.p else more(False)
+            state = merge(own.as_products(), more.as_products()) if held.p else more
             if resolves(state.matrices, STREAM_RESOLUTION):
                 return state
-        return merge(own.as_factors(short=True), more(True)) if held.p else more(True)
+        return merge(own.as_factors(short=True), factors()) if held.p else factors()
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -146,12 +147,8 @@ class Scatter:
             added = added.with_columns(positions(theirs.names, ours.names, "the second state"))
         if ours.p != theirs.p:
             raise ValueError(f"cannot merge states of {ours.p} and {theirs.p} columns")
-
-        def more(factored: bool) -> ScatterState:
-            return added.as_factors(short=True) if factored else added.as_products()
-
         wide = ours.state.matrices.shape[-2] + added.matrices.shape[-2] < ours.p
-        state = self._merged(more, wide, theirs.batch, added.groups is not None)
+        state = self._merged(added, lambda: added.as_factors(short=True), wide, theirs.batch)
         blamed = frozenset[str]() if state.counts.any() else ours.gaps | theirs.gaps
         both._contents = Contents(state, ours.batch, ours.names or theirs.names, blamed)
         return both

@@ -81,13 +81,12 @@ class Grouping(NamedTuple):
 
 def fast_state(chunk: Chunk, kernels: Kernels, factored: bool, pooled: bool) -> ScatterState | None:
     """None if some value is not finite, is out of range, or has been rounded to float64."""
-    source, codes = chunk.source, _codes(chunk, kernels)
-    skipped, omit = chunk.masked(), source.nan_policy == "omit"
-    plain = skipped is None and chunk.weights is chunk.frequencies is None and codes is None
-    rows = Rows(*_in_place(chunk), *_factors(chunk, chunk.kept() if omit and not plain else None))
-    state, sound = _sum_rows(
-        rows, codes, kernels, FACTORED * factored | OMIT * (omit and plain), pooled
-    )
+    codes, omit = _codes(chunk, kernels), chunk.source.nan_policy == "omit"
+    unweighted = codes is None and chunk.weights is chunk.frequencies is None
+    kernel_omits = omit and unweighted and chunk.masked() is None
+    rows = Rows(*_in_place(chunk), *row_factors(chunk, omit and not kernel_omits))
+    mode = FACTORED * factored | OMIT * kernel_omits
+    state, sound = _sum_rows(rows, codes, kernels, mode, pooled)
     return state if sound and not may_round(chunk, state.means[:, :, 0]) else None
 
 
@@ -140,7 +139,8 @@ def _sum_groups(
 
 def _room(b: int, g: int, p: int, pooled: bool) -> tuple[Floats, Floats, Floats]:
     """For the weights, means and matrices of a state."""
-    check_size(b, 1 if pooled else g, p)
+    if g > 1 and not pooled:
+        check_size(b, g, p)
     matrices = (np.empty if g else np.zeros)((b, 1 if pooled else g, p, p))
     return np.empty((b, g)), np.empty((b, g, 2, p)), matrices
 
@@ -158,7 +158,7 @@ def careful_state(
     ones = np.ones((math.prod(chunk.shape[:-1]), chunk.shape[-1]))
     weights, counts = (
         grouping.arranged(ones if factor is None else factor)
-        for factor in _factors(chunk, chunk.kept())
+        for factor in row_factors(chunk, chunk.source.nan_policy == "omit")
     )
     totals = grouping.reduce(np.add, weights)
     check_weights(totals)
@@ -240,10 +240,10 @@ def may_round(chunk: Chunk, near: Floats) -> bool:
 
 def reals(chunk: Chunk, shifts: Floats | None = None) -> np.ndarray:
     """The values (b, n, p) minus `shifts` (b, 1, p); a view if that can be. Masks do not apply."""
-    columns = [column.map(lambda array: _flat(array, chunk)) for column in chunk.columns]
     if shifts is None:
-        parts = [column.reals() for column in columns]
+        parts = [_flat(column.reals(), chunk) for column in chunk.columns]
     else:
+        columns = (column.map(lambda array: _flat(array, chunk)) for column in chunk.columns)
         parts = [c.reals(shifts[..., own]) for c, own in zip(columns, _slices(chunk), strict=True)]
     return parts[0] if len(parts) == 1 else _side_by_side(parts)
 
@@ -268,9 +268,9 @@ def _are_alike(columns: Sequence[Column]) -> bool:
     return all(c.is_real and (c.values.dtype, c.values.strides) == layout for c in columns)
 
 
-def _factors(chunk: Chunk, kept: Flags | None) -> tuple[Floats | None, Floats | None]:
-    """The weights and counts (b, n). Unless told which rows are `kept`, only masks skip any."""
-    weights, counts = chunk.factors(chunk.masked() if kept is None else ~kept)
+def row_factors(chunk: Chunk, omit: bool) -> tuple[Floats | None, Floats | None]:
+    """The weights and counts (b, n): 0 for masked rows and, if `omit`, for those with NaN."""
+    weights, counts = chunk.factors(~chunk.kept() if omit else chunk.masked())
     if weights is None or counts is None:
         return None, None
     flat = _flat(weights, chunk)[..., 0]
@@ -284,13 +284,15 @@ def _codes(chunk: Chunk, kernels: Kernels) -> Codes | None:
 
 def _flat(array: np.ndarray, chunk: Chunk) -> np.ndarray:
     """A column or a block of them as (b, n, k)."""
-    *batch, n = chunk.shape
-    return array.reshape(math.prod(batch), n, math.prod(array.shape[len(chunk.shape) :]))
+    shape = chunk.shape
+    return array.reshape(math.prod(shape[:-1]), shape[-1], math.prod(array.shape[len(shape) :]))
 
 
 def _side_by_side(parts: Sequence[np.ndarray]) -> Floats:
-    """A float64 copy (b, n, p), in the order that is quick to write."""
-    return np.concatenate([part.mT for part in parts], axis=1, dtype=np.float64).mT
+    """A float64 copy (b, n, p). NumPy is quick along its longer axis, which is contiguous."""
+    (b, n, _), p = parts[0].shape, sum(part.shape[2] for part in parts)
+    copy = np.empty((b, n, p)) if p > n and len(parts) == 1 else np.empty((b, p, n)).mT
+    return np.concatenate(parts, axis=2, out=copy)
 
 
 def _slices(chunk: Chunk) -> list[slice]:

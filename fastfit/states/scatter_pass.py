@@ -14,6 +14,7 @@ from fastfit.inputs.source import Place, Source
 from fastfit.kernels.constants import PANEL_ROWS, padded
 from fastfit.states.scatter_chunks import careful_state, fast_state
 from fastfit.states.scatter_matrices import STREAM_RESOLUTION, check_size, resolves
+from fastfit.states.scatter_refining import refined
 from fastfit.states.scatter_state import ScatterState, concatenated, merge
 
 Value = TypeVar("Value")
@@ -22,6 +23,7 @@ Value = TypeVar("Value")
 _SHORTEST = 1 << 18  # that outweigh a task and a merge
 _COPIED = 1 << 19  # that are converted within the cache
 _IN_PLACE = 1 << 22  # that are read where they lie, and yet let Ctrl-C through
+_MERGE_ROWS = 8192  # rows whose products outweigh the merge of two matrices of any size
 _MANY_GROUPS = 1 << 24  # entries of matrices, were each row a group, that call for a count first
 _NARROW = 32  # columns whose p by p matrix is cheap for any number of rows
 
@@ -70,26 +72,28 @@ def map_members(source: Source, task: Callable[[list[Place]], Value]) -> list[Va
 
     Short members run in parallel. A long one has a task of its own, which shares out its rows.
     """
-    rows = _chunk_rows(source)
-    places = source.places(1 + rows // (source.n + source.p), rows, PANEL_ROWS)
+    places = source.places(*_chunk_size(source), PANEL_ROWS)
     tasks = [list(own) for _, own in groupby(places, lambda place: place.flat)]
     return parallel_map(task, tasks) if len(tasks) == len(places) else list(map(task, tasks))
 
 
-def _chunk_rows(source: Source) -> int:
-    """Four chunks where there is work for them, and enough rows to outweigh a p by p merge."""
-    width, first = padded(source.p), source.columns[0]
-    values = math.prod(source.batch) * (source.n + source.p * bool(source.batch)) * width
-    if values <= _SHORTEST:
-        return _SHORTEST // width
-    in_place = all(
-        isinstance(first, Column) and isinstance(column, Column) and column.is_real
-        and (len(source.columns) <= 2 or column.values.dtype == first.values.dtype)
-        for column in source.columns
-    )  # fmt: skip
-    per_row = bool(source.batch or source.labels or source.weights or source.frequencies)
-    longest = _IN_PLACE >> per_row if in_place else _COPIED
-    return max(min(max(values // 4, _SHORTEST), longest) // width, min(8 * width, 4096))
+def _chunk_size(source: Source) -> tuple[int, int]:
+    """Members and rows: four chunks where there is work for them, each outweighing its merge."""
+    p, first = source.p, source.columns[0]
+    width, height = padded(p), source.n + p  # a member's matrix takes room too
+    rows, values = _SHORTEST // width, math.prod(source.batch) * height * width
+    if values > _SHORTEST:
+        in_place = all(
+            isinstance(first, Column) and isinstance(column, Column) and column.is_real
+            and (len(source.columns) <= 2 or column.values.dtype == first.values.dtype)
+            for column in source.columns
+        )  # fmt: skip
+        has_copies = source.batch or source.labels or source.weights or source.frequencies
+        longest = _IN_PLACE // 2 if has_copies else _IN_PLACE
+        if not in_place:  # each column of a frame adds to the cost of a chunk
+            longest = _COPIED if len(source.columns) <= 2 else 2 * _COPIED
+        rows = max(rows, min(values // 4, longest) // width, min(8 * width, _MERGE_ROWS))
+    return 1 + rows // height, rows
 
 
 def summarise(
@@ -99,9 +103,15 @@ def summarise(
     if is_wide(source):
         return centred_rows(source, pooled)
     state = accumulate(source, pooled=pooled)
-    if resolves(state.matrices, resolution):
-        return state
-    return accumulate(source, factored=True, pooled=pooled)
+    return state if resolves(state.matrices, resolution) else second_pass(source, state, resolution)
+
+
+def second_pass(
+    source: Source, products: ScatterState, resolution: float = STREAM_RESOLUTION
+) -> ScatterState:
+    """The factors of a source whose products do not resolve it."""
+    state = refined(source, products, resolution)
+    return state or accumulate(source, factored=True, pooled=products.pooled)
 
 
 def centred_rows(source: Source, pooled: bool = False) -> ScatterState:

@@ -181,7 +181,7 @@ def merge(a: ScatterState, b: ScatterState) -> ScatterState:
     """
     if a.groups is not None and b.groups is not None:
         groups, places_a, places_b = join_labels(a.groups, b.groups)
-        check_size(len(a.means), 1 if a.pooled else len(groups), 0 if a.is_short else a.p)
+        check_size(len(a.means), 1 if a.pooled else len(groups), a.p)
         a, b = a.with_groups(groups, places_a), b.with_groups(groups, places_b)
     weights = a.weights + b.weights
     check_weights(weights)

@@ -240,6 +240,8 @@ def test_a_damaged_file_is_refused(tmp_path, name):
 def test_a_state_too_large_is_refused_with_its_size():
     with pytest.raises(ValueError, match=r"1,000,000 x 1,000,000 values, 8,000\.0 GB"):
         ff.Scatter().update(np.broadcast_to(1.0, (40, 1_000_000)))
+    with pytest.raises(ValueError, match="matrices of 6,000 x 6,000"):
+        ff.Scatter().update(np.broadcast_to(1.0, (5000, 6000)), by=np.arange(5000))
     with pytest.raises(ValueError, match="matrices of 2,000 x 2,000"):
         ff.Scatter().update(np.broadcast_to(1.0, (100_000, 2000)), by=np.arange(100_000))
 
