@@ -100,6 +100,9 @@ def _piece_starts(value: Any) -> list[int]:
 def _views(native: Any) -> list[Column] | None:
     """Each piece as an array, if that needs no copy: slicing those takes a tenth of the time."""
     pieces, nulls = _pieces(native) or ([], 0)
-    if nulls or not 0 < len(pieces) * SHORT_PIECE <= len(native) or not array_viewer(native):
+    if nulls or not 0 < len(pieces) * SHORT_PIECE <= len(native):
         return None
-    return [as_column(piece, "", dates=True) for piece in pieces]
+    if (view := array_viewer(native)) is None:
+        return None
+    zoned = as_column(pieces[0], "", dates=True).zoned
+    return [Column(view(piece), zoned=zoned) for piece in pieces]
