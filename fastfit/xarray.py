@@ -1,6 +1,6 @@
 """Fits along a named dimension of a DataArray, lazy where it is backed by Dask."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -68,6 +68,7 @@ def fit(
         attrs["time_unit"] = time_unit
 
     summing["axis"] = axes = tuple(map(dims.index, summed))
+    fields: Mapping[str, Data]
     if not all(isinstance(one, Column) for one in data.values()):
         from fastfit.dask.fits import lazy_fields
 

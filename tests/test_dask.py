@@ -1,4 +1,5 @@
 import os
+from decimal import Decimal
 
 import hypothesis
 import numpy as np
@@ -278,3 +279,53 @@ def test_a_worker_is_lost_midway(client, tmp_path):
     unharmed = moments(x, lazy_y, by=FRAME.w).compute()
     assert found.n.sum() == len(x)
     assert_array_equal(found.matrix, unharmed.matrix)
+
+
+def test_labels_that_disagree_are_refused():
+    xr = pytest.importorskip("xarray")
+    y, labelled = da.from_array(FRAME.b.to_numpy(), 100), xr.DataArray(FRAME.b).chunk(100)
+    frame, backwards = (dd.from_pandas(one, 1, sort=False) for one in (FRAME, FRAME[::-1]))
+    for mistake in (
+        lambda: moments(FRAME.a, y, by=FRAME.city[::-1]),
+        lambda: moments(labelled, labelled[::-1]),
+        lambda: moments(FRAME.a[::-1], labelled),
+        lambda: scatter(y[:, None], weights=FRAME.w, by=FRAME.city[::-1]),
+        lambda: moments(frame.a, backwards.b).compute(),
+        lambda: scatter(frame[["a", "b"]], by=backwards.city).compute(),
+    ):
+        with pytest.raises(ValueError, match=r"align.*to_numpy"):
+            mistake()
+
+
+def test_a_missing_label_is_an_error_unless_omitted():
+    gaps = FRAME.assign(city=FRAME.city.where(FRAME.index != 150))
+    x, frame = da.from_array(FRAME.a.to_numpy(), 100), dd.from_pandas(gaps, 3)
+    for state in (
+        lambda **policy: moments(x, x, by=gaps.city, **policy),
+        lambda **policy: scatter(x[:, None], by=gaps.city, **policy),
+        lambda **policy: moments(frame.a, frame.b, by=frame.city, **policy),
+        lambda **policy: scatter(frame[["a", "b"]], by=frame.city, **policy),
+    ):
+        with pytest.raises(ValueError, match="missing label"):
+            state().compute()
+        assert state(nan_policy="omit").compute().n.sum() == 299
+
+
+def test_exact_values_keep_their_digits():
+    y = np.array([1.0, 3, 2, 5, 4])
+    for x in [Decimal(10**20) + Decimal(k) / 8 for k in range(5)], [10**20 + k for k in range(5)]:
+        for lazy in x, da.from_array(np.array(x), 2):
+            state = moments(lazy, da.from_array(y, 2)).compute()
+            assert_allclose(ff.pearsonr(state).statistic, 0.8, rtol=1e-12)
+
+
+def test_a_state_knows_the_kind_of_its_x():
+    frame, y = dd.from_pandas(FRAME, 3), da.from_array(np.ones((300, 2)), (100, 1))
+    for lazy, rows in (
+        (moments(frame.when, frame.b), FRAME.b),
+        (moments(FRAME.when, y), y.compute()),
+    ):
+        state = lazy.compute()
+        assert_array_equal((state + ff.Moments().update(FRAME.when, rows)).n, 600)
+        with pytest.raises((TypeError, ValueError), match="zoned"):
+            state + ff.Moments().update(FRAME.when.dt.tz_localize(None), rows)

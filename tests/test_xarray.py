@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -227,3 +229,13 @@ def test_a_series_whose_labels_disagree_is_refused(chunks):
     for arguments in {"x": x[::-1]}, {"weights": x[::-1]}:
         with pytest.raises(ValueError, match=r"align.*to_numpy"):
             fit(y, "t", **arguments)
+
+
+@short_lazy_or_not
+def test_exact_values_keep_their_digits(chunks):
+    decimals = [Decimal(17 * 10**17 + 100 * k) for k in range(5)]
+    huge = [10**20 + 5000 * k for k in range(5)]
+    long = 1 + K * 2 * np.finfo(np.longdouble).eps
+    for values in decimals, huge, long:
+        for x in values, xr.DataArray(values, dims="t"):
+            assert_allclose(fit(chunked(Y, chunks), "t", x).rvalue, 0.8, rtol=1e-12)

@@ -1,24 +1,25 @@
 """The fields of a batch of fits as Dask arrays, which stay spread over the workers."""
 
 from collections.abc import Callable
-from typing import Any
 
+import dask.array as da
 import numpy as np
 
 from fastfit.dask.blocks import boxed
-from fastfit.dask.layouts import pair_blocks
+from fastfit.dask.layouts import Arguments, pair_blocks
 from fastfit.dask.merging import merged_tiles
+from fastfit.results import Result
 from fastfit.states.moments import Moments
 
 
 def lazy_fields(
-    data: dict[str, Any],
+    data: Arguments,
     axes: tuple[int, ...],
-    fit_data: Callable[..., Any],
-    fit_state: Callable[[Moments], Any],
+    fit_data: Callable[..., Result],
+    fit_state: Callable[[Moments], Result],
     empty: Moments | None,
-    sample: dict[str, Any],
-) -> dict[str, Any]:
+    sample: dict[str, object],
+) -> dict[str, da.Array]:
     """The fields that `sample` has. Without an `empty` state, each series goes to one block."""
     blocks = pair_blocks(data, axes, "omit")  # there are no labels to miss
     if empty is None:
@@ -40,9 +41,9 @@ def lazy_fields(
     }
 
 
-def _finished(state: Any, fit_state: Callable[[Moments], Any]) -> np.ndarray:
+def _finished(state: np.ndarray, fit_state: Callable[[Moments], Result]) -> np.ndarray:
     return boxed(fit_state(state.item()), state.ndim)
 
 
-def _field(fit: Any, name: str) -> np.ndarray:
+def _field(fit: np.ndarray, name: str) -> np.ndarray:
     return np.array(getattr(fit.item(), name))

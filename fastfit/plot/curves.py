@@ -1,7 +1,6 @@
 """Points with their fitted curve and its confidence band."""
 
 from copy import copy
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -50,8 +49,10 @@ def fit(
             drawn[place] = k = groups.index(name)
             grid[:, k] = (np.geomspace if across.is_log else np.linspace)(low, high, _STEPS)
     at, grid = across.nearest_values(grid)
-    lowered = _lowered(result, up.anchor) if up.anchor else result
-    curve, band = lowered.predict(at), lowered.predict_interval(at, confidence_level)
+    lowered = _lowered(result, up.anchor) if isinstance(result, LineFit) and up.anchor else result
+    curve, lows, highs = np.stack(
+        [lowered.predict(at), *lowered.predict_interval(at, confidence_level)]
+    )
 
     def positions(rows: points.Rows) -> tuple[Floats, Floats]:
         return across.positions(across.offsets(rows)), up.offsets(rows)
@@ -64,15 +65,8 @@ def fit(
     entries = points.draw(ax, positions, members)
     for place, k in drawn.items():
         colour, along = "C1" if by is None else f"C{place}", across.positions(grid[:, k])
-        (line,) = ax.plot(along, np.asarray(curve)[:, k], color=colour)
-        area = ax.fill_between(
-            along,
-            np.asarray(band[0])[:, k],
-            np.asarray(band[1])[:, k],
-            color=colour,
-            alpha=0.22,
-            lw=0,
-        )
+        (line,) = ax.plot(along, curve[:, k], color=colour)
+        area = ax.fill_between(along, lows[:, k], highs[:, k], color=colour, alpha=0.22, lw=0)
         if by is None:
             entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
             corner = "upper right" if result.rvalue < 0 else "upper left"
@@ -100,7 +94,7 @@ def _checked(result: object, x: Data, y: Data, by: Data | None) -> Source:
     return source
 
 
-def _lowered(line: Any, anchor: float) -> Any:
+def _lowered(line: LineFit, anchor: float) -> LineFit:
     """The line of y - anchor. Taken off its predictions, the anchor would leave their rounding."""
     lines, lowered = line._state.copy(), copy(line)
     lines.table[Y] -= lines.unscaled(anchor, y=-1)

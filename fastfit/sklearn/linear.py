@@ -20,7 +20,6 @@ from fastfit.sklearn.shortest import Model, nonnegative, of_state, of_wide_rows
 from fastfit.sklearn.streaming import Fitted, Streaming, field
 from fastfit.states.scale import unscaled
 from fastfit.states.scatter_pass import centred_rows, is_wide, kernels_for
-from fastfit.states.scatter_reading import source_of
 from fastfit.states.scatter_state import ScatterState, quietly
 from fastfit.typing import Data, Field, Floats
 
@@ -90,9 +89,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ig
                 raise ValueError(f"{name} must be True or False, not {value!r}")
         if y is None:
             raise ValueError("LinearRegression requires y to be passed, but the target y is None")
-        source = source_of(
-            self._table(X, None, None if isinstance(weights, Real) else weights, reset)
-        )
+        source = self._source(X, None, None if isinstance(weights, Real) else weights, reset)
         if isinstance(weights, Real):
             source = source._replace(
                 frequencies=Column(np.broadcast_to(float(weights), source.shape))
@@ -114,7 +111,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ig
 
     def _with_rows(self, source: Source, refines: bool) -> Fitted:
         """The state with these rows. If there are no others, it `refines` against them."""
-        scatter, p = self._state()._update(source), len(self._precisions)
+        scatter, p = self._updated(source), len(self._precisions)
         self._precisions = np.maximum(self._precisions, precisions_of(source)[:p])
         options = bool(self.fit_intercept), self._precisions, source if refines else None
         return Fitted(scatter, partial(_solved, scatter._contents.state, *options, self.positive))

@@ -1,6 +1,7 @@
 """The plots of fits, PCA and LDA, read back from their axes."""
 
 import io
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -203,3 +204,19 @@ def test_rows_without_a_label_are_grey(ax, table):
     by = [None, *table[1][1:]]
     plot.pca(ff.pca(table[0]), table[0], by=by, ax=ax)
     assert (names(ax), len(dots(ax)[0])) == (["(others)", "0", "1", "2"], 1)
+
+
+def test_decimals_keep_their_digits(ax):
+    steps = np.arange(40) * 3
+    x = [Decimal(10**20) + Decimal(int(step)) / 4 for step in steps]
+    plot.fit(ff.linregress(x, Y), x, Y, ax=ax)
+    grid, curve = ax.lines[0].get_data()
+    assert np.array_equal(dots(ax)[0], np.c_[steps / 4, Y])
+    assert curve == pytest.approx(np.polyval(np.polyfit(steps / 4, Y, 1), grid))
+
+
+def test_another_kind_of_x_is_refused():
+    days = pd.date_range("2024", periods=40)
+    for fitted, drawn in ((X, days), (days, days - days[0]), (days.tz_localize("UTC"), days)):
+        with pytest.raises(TypeError, match="the fit was made with"):
+            plot.fit(ff.linregress(fitted, Y), drawn, Y)
