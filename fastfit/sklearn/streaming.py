@@ -63,16 +63,16 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
         )
         return checked
 
-    def _source(self, X: Data, y: np.ndarray | None, weights: Data | None, reset: bool) -> Source:
+    def _source(self, X: Data, y: np.ndarray | None, weights: object, reset: bool) -> Source:
         """Rows go by position, as everywhere in scikit-learn: only X may still have an index."""
         if reset and self.__sklearn_is_fitted__():
             del self._fitted
-        X = self._checked(X, reset)
+        X, counts = self._checked(X, reset), None
         if isinstance(weights, Real):
-            weights = np.broadcast_to(float(weights), np.shape(X)[:1])
+            counts = np.broadcast_to(float(weights), np.shape(X)[:1])  # type: ignore[arg-type]
         elif weights is not None:
-            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
-        source = table_source(X, frequencies=weights, by=y, by_title="y")
+            counts = check_array(weights, ensure_2d=False, input_name="sample_weight")
+        source = table_source(X, frequencies=counts, by=y, by_title="y")
         if source.batch:
             raise ValueError(f"X must have rows and columns only, not batch axes {source.batch}")
         # scikit-learn has compared the columns' names, and goes by position when they are not text.
