@@ -50,7 +50,7 @@ def column_or_lazy(
     """`value` as a column, unless that would copy much. It is one of `width` in a table."""
     if type(value) is not np.ndarray and (starts := _piece_starts(value)):
         size = width * starts[-1] * math.prod(getattr(value, "shape", ())[1:])
-        if starts[-1] > SHORT_PIECE and size > CHEAP_COPY:
+        if starts[-1] > SHORT_PIECE and size > CHEAP_COPY and not _may_be_exact(value):
             return LazyColumn(value, title, dates, starts)
     return as_column(value, title, dates=dates)
 
@@ -72,6 +72,18 @@ def cut_at_pieces(columns: Iterable[LazyColumn], most: int, multiple: int) -> li
         for start, stop in pairwise([*cuts, length])
         for part in split(stop - start, most, multiple)
     ]
+
+
+def _may_be_exact(value: Any) -> bool:
+    """Whether it holds decimals or objects: only all their rows tell if float64 would round any."""
+    if is_table(value):
+        types = (
+            value.schema.types if is_a(value, "pyarrow", "Table", "RecordBatch") else value.dtypes
+        )
+    else:
+        types = [value.type if is_a(value, "pyarrow", "Array", "ChunkedArray") else value.dtype]
+    names = " ".join(map(str, set(types))).lower()
+    return any(word in names for word in ("decimal", "int128", "object"))
 
 
 def _pieces(value: Any) -> tuple[list[Any], int] | None:

@@ -143,8 +143,10 @@ def test_numbers_beside_durations_are_refused():
         as_column([datetime.timedelta(1), 5], "x", dates=True)
 
 
-def test_a_long_column_of_decimals_is_fitted_exactly():
+@pytest.mark.parametrize("hold", [pl.Series, pl.Series.to_arrow, pl.Series.to_pandas])
+def test_a_long_column_is_exact_though_its_first_row_needs_no_care(hold):
     steps = np.arange(300_000)
-    x = pl.Series(steps).cast(pl.Decimal(30, 3)) + pl.Series([Decimal("1700000000000000000.125")])
-    assert_allclose(ff.linregress(x, 2 * steps).slope, 2, rtol=1e-13)
-    assert_allclose(ff.linregress(x, 2 * steps, by=steps % 2).slope, [2, 2], rtol=1e-13)
+    x = hold(pl.Series(steps).cast(pl.Decimal(30, 3)) * Decimal("0.001") + 17 * 10**14)
+    assert_allclose(ff.linregress(x, steps, by=steps % 2).slope, [1000, 1000], rtol=1e-13)
+    assert_allclose(ff.polyreg(x, steps, 1).predict(x[-2:]), steps[-2:], rtol=1e-13)
+    assert_allclose(ff.ols(steps[:, None], x).coef, [0.001], rtol=1e-13)
