@@ -1,14 +1,13 @@
 """Least squares as a scikit-learn estimator."""
 
 from functools import partial
-from numbers import Real
 from typing import Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_array
 
-from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.columns import as_column
 from fastfit.inputs.source import Source
 from fastfit.kernels.constants import TERMS
 from fastfit.regression.multiple.collinearity import precisions_of
@@ -82,18 +81,14 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ig
         values = predicted(self._checked(X), model.means, model.coef)
         return values if self._targets else values[:, 0]
 
-    def _with_targets(self, X: Data, y: Data | None, weights: object, reset: bool) -> Source:
+    def _with_targets(self, X: Data, y: Data | None, weights: Data | None, reset: bool) -> Source:
         """The columns of X, and then those of y."""
         for name in "fit_intercept", "positive":
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
         if y is None:
             raise ValueError("LinearRegression requires y to be passed, but the target y is None")
-        source = self._source(X, None, None if isinstance(weights, Real) else weights, reset)
-        if isinstance(weights, Real):
-            source = source._replace(
-                frequencies=Column(np.broadcast_to(float(weights), source.shape))
-            )
+        source = self._source(X, None, weights, reset)
         if isinstance(y, np.ndarray) and y.dtype.kind in "fiub" and y.ndim in (1, 2):
             targets = as_column(y, "y")
         else:
