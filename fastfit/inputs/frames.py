@@ -37,18 +37,10 @@ def frame_column(value: Any, name: str) -> Column | None:
         return _converted(series, name)
     if is_a(value, "pandas", "DataFrame") and _is_one_plain_type(value):
         return Column(value.to_numpy())
-    columns = frame_columns(value, name, dates=True)
-    return None if columns is None else _side_by_side(columns, name)
-
-
-def frame_columns(value: Any, name: str, *, dates: bool = False) -> dict[str, Column] | None:
-    """A table's columns of numbers (or, if allowed, dates) by name. None for anything else."""
     if (named := named_columns(value, name)) is None:
         return None
-    return {
-        title: as_column(column, f"column {title!r} of {name}", dates=dates)
-        for title, column in named.items()
-    }
+    parts = [as_column(named[key], f"column {key!r} of {name}", dates=True) for key in named]
+    return _side_by_side(parts, name)
 
 
 def named_columns(value: Any, name: str) -> dict[str, Any] | None:
@@ -231,9 +223,8 @@ def _decoded(native: Any, name: str) -> Column:
     return column._replace(nulls=codes < 0 if codes.min() < 0 else None)
 
 
-def _side_by_side(columns: dict[str, Column], name: str) -> Column:
+def _side_by_side(parts: list[Column], name: str) -> Column:
     """Columns as one array of a type that holds them all."""
-    parts = list(columns.values())
     if len(kinds := {part.kind for part in parts}) > 1:
         raise TypeError(f"{name} mixes {' and '.join(sorted(kinds))}: pass its columns one by one")
     if np.result_type(*{part.values.dtype for part in parts}) == np.float64:

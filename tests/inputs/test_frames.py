@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastfit as ff
+from fastfit.inputs.arguments import table_source
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.frames import frame_block, frame_column, frame_columns
+from fastfit.inputs.frames import frame_block, frame_column, named_columns
 from fastfit.inputs.pieces import LazyColumn, column_or_lazy
 
 pd = pytest.importorskip("pandas")
@@ -111,7 +112,6 @@ def test_a_pandas_block_is_not_copied():
     values = np.arange(12.0).reshape(4, 3)
     frame = pd.DataFrame(values, copy=False)
     assert np.shares_memory(frame_column(frame, "y").values, values)
-    assert np.shares_memory(frame_columns(frame, "X")["2"].values, values)
     block, names = frame_block(frame, "X")
     assert np.shares_memory(block.values, values)
     assert names == ("0", "1", "2")
@@ -124,9 +124,9 @@ def test_a_table_as_rows_by_columns(table):
     frame = table({"a": [1, None, 3], "b": [0.5, 1.5, None], "c": [True, False, True]})
     expected = np.array([[1, 0.5, 1], [np.nan, 1.5, 0], [3, np.nan, 1]])
     assert_array_equal(as_column(frame, "y").reals(), expected)
-    columns = frame_columns(frame, "X")
-    assert list(columns) == ["a", "b", "c"]
-    assert_array_equal([column.reals() for column in columns.values()], expected.T)
+    source = table_source(frame)
+    assert source.names == ("a", "b", "c")
+    assert_array_equal([column.reals() for column in source.columns], expected.T)
 
 
 @tables
@@ -137,20 +137,20 @@ def test_a_table_that_no_one_type_holds(table):
     with pytest.raises(TypeError, match="mixes dates and numbers"):
         frame_column(dated, "y")
     with pytest.raises(TypeError, match="column 't' of X must hold real numbers"):
-        frame_columns(dated, "X")
+        table_source(dated)
     with pytest.raises(TypeError, match="column 'city' of X must hold"):
-        frame_columns(table({"v": [1.0], "city": ["Oslo"]}), "X")
+        table_source(table({"v": [1.0], "city": ["Oslo"]}))
     with pytest.raises(ValueError, match="X has no columns"):
-        frame_columns(table({}), "X")
+        named_columns(table({}), "X")
 
 
 def test_repeated_names_are_refused():
     for frame in [pd.DataFrame([[1, 2]], columns=[1, "1"]), pa.table([[1], [2]], ["1", "1"])]:
         with pytest.raises(ValueError, match="X has 2 columns named '1'"):
-            frame_columns(frame, "X")
+            named_columns(frame, "X")
 
 
-@pytest.mark.parametrize("read", [frame_column, frame_columns])
+@pytest.mark.parametrize("read", [frame_column, named_columns])
 def test_lazy_frames_are_refused(read):
     with pytest.raises(TypeError, match="X is a lazy frame"):
         read(pl.LazyFrame({"a": [1]}), "X")
@@ -162,9 +162,9 @@ def test_lazy_frames_are_refused(read):
 def test_other_things_are_not_frames():
     for value in [np.ones(3), [1], {"a": [1]}, memoryview(b"a"), "text"]:
         assert frame_column(value, "x") is None
-        assert frame_columns(value, "x") is None
-    assert frame_columns(pd.Series([1]), "x") is None
-    assert frame_columns(pl.Series([1]), "x") is None
+        assert named_columns(value, "x") is None
+    assert named_columns(pd.Series([1]), "x") is None
+    assert named_columns(pl.Series([1]), "x") is None
 
 
 @pytest.mark.parametrize("dtype", ["f8", "u2", "M8[us]"])
