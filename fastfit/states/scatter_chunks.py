@@ -23,12 +23,13 @@ from fastfit.kernels.constants import (
 from fastfit.states.scale import choose_scale, scaled, unscaled
 from fastfit.states.scatter_matrices import check_size
 from fastfit.states.scatter_state import ScatterState, check_weights, quietly
-from fastfit.typing import Exponents, Flags, Floats, Integers
+from fastfit.typing import Exponents, Floats, Integers
 
 _MOST_MEANS = 1 << 19  # values, for all the labels of a chunk, of which few may have rows
 _LANES = 8  # members that fill the widest vectors
 _LONG_COLUMN = 4096  # rows: with fewer, copying a frame's column costs less than locating it
 _TAME = RANGE // 2  # so that a value times the root of a weight is in range too
+_CONSTANT = 2.0**-30  # a rough mean so near a value gives way to it: a constant leaves exactly 0
 _NO_COLUMNS, _NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
 _IN_SEQUENCE = np.empty(0, np.int64)
 
@@ -103,9 +104,8 @@ def _sum_rows(
             rows.x, weights, codes.codes, codes.offset, totals, means, matrices,
             scatter_scratch(p, g), rows.offsets,
         )  # fmt: skip
-        return ScatterState(totals, totals, means, matrices, None, False, codes.labels, True), bool(
-            sound
-        )
+        state = ScatterState(totals, totals, means, matrices, groups=codes.labels, pooled=True)
+        return state, bool(sound)
     many_small = b >= _LANES and 0 < n <= PANEL_ROWS and 2 * p <= _LANES
     if products and many_small and codes is None and rows.weights is None:
         # A member in each lane: a row alone would leave most lanes empty.
@@ -127,14 +127,11 @@ def _sum_groups(
         x, y, _NO_WEIGHTS if weights is None else weights, order, starts, mode, totals, means,
         matrices, scatter_scratch(p), offsets,
     )  # fmt: skip
-    same = counts is None or counts is weights or not (totals.size and counts.size)
-    counted = (
-        totals if same or counts is None else grouping.reduce(np.add, grouping.arranged(counts))
-    )
     factored = bool(mode & FACTORED)
-    return ScatterState(counted, totals, means, matrices, None, factored, labels, pooled), bool(
-        sound
-    )
+    state = ScatterState(totals, totals, means, matrices, None, factored, labels, pooled)
+    if counts is not None and counts is not weights and totals.size and counts.size:
+        state = state._replace(counts=grouping.reduce(np.add, grouping.arranged(counts)))
+    return state, bool(sound)
 
 
 def _room(b: int, g: int, p: int, pooled: bool) -> tuple[Floats, Floats, Floats]:
@@ -151,8 +148,8 @@ def careful_state(
 ) -> ScatterState:
     """The state of any values; if `short`, with the centred rows themselves for a factor.
 
-    Each group's columns are shifted by their value nearest to 0, which is exact where the spread is
-    narrow, and then scaled. So a group that is constant, a fill value say, scales no other down.
+    Each group's columns are shifted and then scaled, so a group that is constant, a fill value
+    say, scales no other down.
     """
     grouping = Grouping.of(_codes(chunk, kernels), chunk.shape[-1])
     ones = np.ones((math.prod(chunk.shape[:-1]), chunk.shape[-1]))
@@ -162,7 +159,7 @@ def careful_state(
     )
     totals = grouping.reduce(np.add, weights)
     check_weights(totals)
-    values, shifts, sizes = _shifted(chunk, grouping, weights == 0)
+    values, shifts, sizes = _shifted(chunk, grouping, weights)
     exponents = _scale(sizes, pooled)
     heaviest = _scale(np.sqrt(grouping.reduce(np.maximum, weights))[..., None], pooled)
     if exponents.any():
@@ -176,8 +173,8 @@ def careful_state(
     if chunk.source.nan_policy == "raise" and np.isnan(means).any():
         chunk.source.refuse_nonfinite()
     means = unscaled(means, exponents[:, :, None])
-    means[:, :, 0], rest = two_sum(shifts, means[:, :, 0])
-    means[:, :, 1] += rest
+    high, low = two_sum(shifts, means[:, :, 0])
+    means[:, :, 0], means[:, :, 1] = two_sum(high, low + means[:, :, 1])
     exponents = exponents + heaviest
     return ScatterState(
         grouping.reduce(np.add, counts), totals, means, matrices,
@@ -185,22 +182,30 @@ def careful_state(
     )  # fmt: skip
 
 
-def _shifted(chunk: Chunk, grouping: Grouping, skipped: Flags) -> tuple[Floats, Floats, Floats]:
-    """A copy of the arranged rows minus shifts (b, g, p); those; and the largest that is left."""
+def _shifted(chunk: Chunk, grouping: Grouping, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """A copy of the arranged rows minus shifts (b, g, p); those; and the largest that is left.
+
+    A column's shift is its value nearest to 0: that cannot overflow, and is exact where the spread
+    is narrow. Values that float64 has rounded are read again, minus their rough mean.
+    """
     columns = [column.map(lambda a: grouping.arranged(_flat(a, chunk))) for column in chunk.columns]
-    values = _side_by_side([column.reals() for column in columns])
+    values, skipped = _side_by_side([column.reals() for column in columns]), weights == 0
     values[skipped] = np.nan
-    values[np.isinf(values)] = np.nan
     least, most = (np.nan_to_num(grouping.reduce(end, values)) for end in (np.fmin, np.fmax))
-    shifts = np.clip(0, least, most)
+    shifts, values[skipped] = np.clip(0, least, most), 0
     if may_round(chunk, np.maximum(most, -least)):
-        each = grouping.each_row(shifts)
-        exact = [c.reals(each[..., own]) for c, own in zip(columns, _slices(chunk), strict=True)]
-        np.copyto(values, _side_by_side(exact), where=~np.isnan(values))
+        values *= weights[..., None]
+        rough = grouping.reduce(np.add, values) / grouping.reduce(np.add, weights)[..., None]
+        shifts = np.where(np.isfinite(rough + (most - least)), rough.clip(least, most), shifts)
+        each = zip(columns, _split(grouping.each_row(shifts), chunk), strict=True)
+        values = _side_by_side([column.reals(shift) for column, shift in each])
     else:
         values -= grouping.each_row(shifts)
     values[skipped] = 0
-    return values, shifts, np.maximum(most - shifts, shifts - least)
+    least, most = (grouping.reduce(end, values) for end in (np.fmin, np.fmax))
+    if np.isinf(sizes := np.fmax(np.fmax(most, -least), 0)).any():  # it propagates as NaN does
+        values[np.isinf(values)] = np.nan
+    return values, shifts, sizes
 
 
 def _scale(sizes: Floats, pooled: bool) -> Exponents:
@@ -218,9 +223,12 @@ def _centred(
     groups = [slice(*ends) for ends in pairwise(grouping.starts.tolist())]
     means = np.zeros((b, len(groups), 2, p))
     for mean, rows in zip(means.swapaxes(0, 1), groups, strict=True):
-        shares = np.fmax(weights[:, rows] / weights[:, rows].sum(axis=1, keepdims=True), 0)
-        for part in mean[:, :1], mean[:, 1:]:  # the second pass finds the rounding of the first
-            values[:, rows] -= np.matmul(shares[:, None], values[:, rows], out=part)
+        own, given = values[:, rows], weights[:, rows]
+        shares = np.fmax(given / given.sum(axis=1, keepdims=True), 0)[:, None]
+        rough, typical = shares @ own, own[np.arange(b), given.argmax(axis=1), None]
+        mean[:, :1] = np.where(abs(rough - typical) <= _CONSTANT * abs(rough), typical, rough)
+        own -= mean[:, :1]
+        own -= np.matmul(shares, own, out=mean[:, 1:])  # the second pass finds what is left
     values *= np.sqrt(weights)[..., None]
     if pooled or len(groups) == 1:
         return means, values[:, None]
@@ -233,8 +241,8 @@ def _centred(
 def may_round(chunk: Chunk, near: Floats) -> bool:
     """Whether float64 may round values of about these sizes (..., p)."""
     return any(column.is_wide for column in chunk.columns) and any(
-        column.may_round(near[..., own]).any()
-        for column, own in zip(chunk.columns, _slices(chunk), strict=True)
+        column.may_round(own).any()
+        for column, own in zip(chunk.columns, _split(near, chunk), strict=True)
     )
 
 
@@ -244,7 +252,7 @@ def reals(chunk: Chunk, shifts: Floats | None = None) -> np.ndarray:
         parts = [_flat(column.reals(), chunk) for column in chunk.columns]
     else:
         columns = (column.map(lambda array: _flat(array, chunk)) for column in chunk.columns)
-        parts = [c.reals(shifts[..., own]) for c, own in zip(columns, _slices(chunk), strict=True)]
+        parts = [c.reals(own) for c, own in zip(columns, _split(shifts, chunk), strict=True)]
     return parts[0] if len(parts) == 1 else _side_by_side(parts)
 
 
@@ -295,6 +303,6 @@ def _side_by_side(parts: Sequence[np.ndarray]) -> Floats:
     return np.concatenate(parts, axis=2, out=copy)
 
 
-def _slices(chunk: Chunk) -> list[slice]:
-    """Where each of its arrays lies among the columns."""
-    return [slice(*ends) for ends in pairwise(accumulate(chunk.source.widths, initial=0))]
+def _split(array: Floats, chunk: Chunk) -> list[Floats]:
+    """The part of (..., p) that belongs to each of the chunk's arrays."""
+    return [array[..., a:b] for a, b in pairwise(accumulate(chunk.source.widths, initial=0))]

@@ -121,6 +121,14 @@ def test_a_stream_of_wide_data_before_and_after_it_grows_tall(backend, size, tmp
         assert_allclose(grouped.ungrouped().corr(), np.corrcoef(X[:n].T), atol=1e-13)
 
 
+def test_a_constant_column_of_long_integers_in_wide_data(backend):
+    X = np.tile(WHOLE, 20) + 2**61
+    X[:, 5] = 2**61 + 3
+    for n in range(2, 30):
+        state = ff.Scatter().update(X[:n], weights=1 / np.arange(1, n + 1))
+        assert_array_equal(state.matrix[5], 0)
+
+
 def dependent(n, small):
     """Whole numbers whose last columns are combinations of others, plus so much noise."""
     rng = np.random.default_rng(2)
