@@ -14,31 +14,21 @@ MODULE = "fastfit.backends._native"
 SOURCES = Path("csrc")
 ARRAYS = Path("fastfit/backends/arrays.h")
 # The kernels say where a product is fused, and never read errno.
-GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fwrapv"]
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
-
-
-def entry_point(returns, name, parameters):
-    """The prototype and body of a function that runs a kernel on NumPy arrays; see arrays.h."""
-    declared, passed = ["const ff_kernels *table"], []
-    for kind, parameter in re.findall(r"(ff_array|int64_t|double)[ *]+(\w+)", parameters):
-        is_array = kind == "ff_array"
-        declared.append(f"{'uintptr_t' if is_array else kind} {parameter}_")
-        passed.append(f"described({parameter}_, &(ff_array){{0}})" if is_array else f"{parameter}_")
-    call = f"{'' if returns == 'void' else 'return '}table->{name}({', '.join(passed)});"
-    return f"{returns} {name}({', '.join(declared)})", call
+DECLARATIONS = """
+typedef struct { const char *name; ...; } ff_kernels;
+const ff_kernels *ff_variant(int rank);
+"""
+PROTOTYPE = r"static ([^{]*) \{\n"
 
 
 class BuildKernels(build_ext):
     def build_extension(self, extension):
-        header = (SOURCES / "fastfit.h").read_text()
-        declarations = re.search(r"/\* BEGIN DECLARATIONS.*END DECLARATIONS \*/", header, re.S)[0]
-        kernels = re.findall(r"(\w+) \(\*(\w+)\)\((.*?)\);", declarations, re.S)
-        entries = [entry_point(*kernel) for kernel in kernels]
+        entries = (SOURCES / "generated" / "glue.h").read_text()
         ffi = FFI()
-        ffi.cdef(declarations + "".join(f"{prototype};" for prototype, _ in entries))
-        bodies = (f"static {prototype} {{ {body} }}" for prototype, body in entries)
-        ffi.set_source(MODULE, "\n".join([ARRAYS.read_text(), *bodies]))
+        ffi.cdef(DECLARATIONS + "".join(f"{one};" for one in re.findall(PROTOTYPE, entries)))
+        ffi.set_source(MODULE, ARRAYS.read_text() + entries)
         glue = Path(self.build_temp, "_native.c")
         glue.parent.mkdir(parents=True, exist_ok=True)
         ffi.emit_c_code(str(glue))

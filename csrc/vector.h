@@ -1,62 +1,83 @@
-/* A vector of LANES doubles. + - * / work on it, also with a double on one side.
- * A mask holds one truth value per lane, and & | ~ work on it.
- * fastfit/kernels/numba/vector.py has the same operations under the same names. */
-#ifndef FF_VECTOR_H
-#define FF_VECTOR_H
-
-#ifdef FF_VECTORS
-#define INLINE static inline __attribute__((always_inline, unused))
-#define prefetch(address) __builtin_prefetch(address)
-#else
-#define INLINE static inline
-#define prefetch(address) ((void)(address))
-#endif
+/* Primitives on vectors of LANES values; fastfit/kernels/simd/vector.py explains each.
+ * + - * / work on a Vec, also with a double on one side, and & | ^ ~ on a Mask. */
 
 #if LANES == 1
-typedef double vec;
-typedef int64_t mask;
+typedef double Vec;
+typedef uint64_t Bits;
+typedef int64_t Mask;
 #define LANE(vector, lane) (*((void)(lane), &(vector)))
-#define TRUTH(comparison) (-(mask)(comparison))
+#define TRUTH(comparison) (-(Mask)(comparison))
 #else
-typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef double Vec __attribute__((vector_size(8 * LANES)));
+typedef uint64_t Bits __attribute__((vector_size(8 * LANES)));
 #define LANE(vector, lane) ((vector)[lane])
 #if LANES == 8
-typedef __mmask8 mask;
+typedef __mmask8 Mask;
 #else
-typedef int64_t mask __attribute__((vector_size(8 * LANES)));
-#define TRUTH(comparison) ((mask)(comparison))
+typedef int64_t Mask __attribute__((vector_size(8 * LANES)));
+#define TRUTH(comparison) ((Mask)(comparison))
 #endif
 #endif
 
-INLINE ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+#define EACH_LANE UNROLLED for (int lane = 0; lane < LANES; lane++)
 
-/* The start of array[index]. */
-INLINE void *row(const ff_array *array, ptrdiff_t index) {
-    return (char *)array->data + index * array->strides[0];
-}
+INLINE Vec splat(double value) { return value - (Vec){0}; } /* x - 0 keeps the sign of -0 */
+INLINE Bits splat_bits(uint64_t value) { return value + (Bits){0}; }
+INLINE double first_value(Vec a) { return LANE(a, 0); }
 
-INLINE vec splat(double value) { return value - (vec){0}; } /* x - 0 keeps the sign of -0 */
-
-INLINE vec load(const double *from) {
-    vec value;
-    memcpy(&value, from, sizeof value);
+#ifdef FF_VECTORS /* with memcpy, gcc would hold a tile on the stack in integer registers */
+typedef Vec Loose __attribute__((aligned(8), may_alias));
+INLINE Vec load(const double *place, int64_t index) { return *(const Loose *)(place + index); }
+INLINE void store(double *place, int64_t index, Vec value) { *(Loose *)(place + index) = value; }
+#else
+INLINE Vec load(const double *place, int64_t index) {
+    Vec value;
+    memcpy(&value, place + index, sizeof value);
     return value;
 }
 
-INLINE void store(double *to, vec value) { memcpy(to, &value, sizeof value); }
+INLINE void store(double *place, int64_t index, Vec value) {
+    memcpy(place + index, &value, sizeof value);
+}
+#endif
 
-/* 0, 1, 2, ... */
-INLINE vec lane_numbers(void) {
+INLINE Bits bits_of(Vec value) {
+    Bits bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINE Vec from_bits(Bits bits) {
+    Vec value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINE Vec lane_numbers(void) {
     static const double numbers[8] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load(numbers);
+    return load(numbers, 0);
+}
+
+INLINE Bits counting_from(int64_t first) {
+    static const uint64_t numbers[8] = {0, 1, 2, 3, 4, 5, 6, 7};
+    Bits bits;
+    memcpy(&bits, numbers, sizeof bits);
+    return bits + (uint64_t)first;
 }
 
 #if LANES == 8
 #include "vector_avx512.h"
+#elif LANES == 2 && defined(FF_X86) /* gcc 12 crashes on the portable form */
+INLINE Mask less(Vec a, Vec b) { return (Mask)_mm_cmplt_pd(a, b); }
+INLINE Mask at_most(Vec a, Vec b) { return (Mask)_mm_cmple_pd(a, b); }
+INLINE Mask equal(Vec a, Vec b) { return (Mask)_mm_cmpeq_pd(a, b); }
+INLINE Mask unequal(Vec a, Vec b) { return (Mask)_mm_cmpneq_pd(a, b); }
+#include "vector_narrow.h"
 #else
-INLINE mask less(vec a, vec b) { return TRUTH(a < b); }
-INLINE mask at_most(vec a, vec b) { return TRUTH(a <= b); }
-INLINE mask equal(vec a, vec b) { return TRUTH(a == b); }
+INLINE Mask less(Vec a, Vec b) { return TRUTH(a < b); }
+INLINE Mask at_most(Vec a, Vec b) { return TRUTH(a <= b); }
+INLINE Mask equal(Vec a, Vec b) { return TRUTH(a == b); }
+INLINE Mask unequal(Vec a, Vec b) { return TRUTH(a != b); }
 #if LANES == 4
 #include "vector_avx2.h"
 #else
@@ -64,19 +85,24 @@ INLINE mask equal(vec a, vec b) { return TRUTH(a == b); }
 #endif
 #endif
 
-/* Inputs are float32 or float64, told apart by their item size. */
-INLINE double real_at(const void *from, ptrdiff_t itemsize, ptrdiff_t index) {
-    return itemsize == 4 ? ((const float *)from)[index] : ((const double *)from)[index];
-}
-
-INLINE vec load_real(const void *from, ptrdiff_t itemsize, ptrdiff_t index) {
-    return itemsize == 4 ? load_floats((const float *)from + index)
-                         : load((const double *)from + index);
-}
-
-INLINE vec load_real_first(const void *from, ptrdiff_t itemsize, ptrdiff_t index, ptrdiff_t count) {
-    return itemsize == 4 ? load_floats_first((const float *)from + index, count)
-                         : load_first((const double *)from + index, count);
-}
-
+INLINE Vec in_register(Vec a) {
+#if LANES > 2
+    __asm__("" : "+v"(a));
 #endif
+    return a;
+}
+
+INLINE Vec rounded_once(Vec a, Vec b, Vec c) {
+#if LANES > 2
+    return multiply_add(a, b, c);
+#else
+    EACH_LANE LANE(c, lane) = fma(LANE(a, lane), LANE(b, lane), LANE(c, lane));
+    return c;
+#endif
+}
+
+INLINE Vec polynomial(Vec x, const double *terms, int count) {
+    Vec value = splat(terms[count - 1]);
+    UNROLLED for (int k = count - 2; k >= 0; k--) value = multiply_add(value, x, splat(terms[k]));
+    return value;
+}

@@ -1,28 +1,20 @@
-/* The vector operations for one or two lanes. A count of lanes is at least 0 and may pass LANES. */
+/* The primitives for one or two lanes. */
+INLINE Mask ordered(Vec a, Vec b) { return equal(a, a) & equal(b, b); }
+INLINE Mask first_lanes(int64_t count) { return less(lane_numbers(), splat((double)count)); }
 
-/* The lanes where neither is NaN. */
-INLINE mask ordered(vec a, vec b) { return equal(a, a) & equal(b, b); }
-
-INLINE mask first_lanes(ptrdiff_t count) { return less(lane_numbers(), splat((double)count)); }
-
-/* Bit k tells whether lane k is chosen. */
-INLINE unsigned lane_bits(mask chosen) {
-    unsigned bits = 0;
-    for (int lane = 0; lane < LANES; lane++) bits |= (unsigned)(LANE(chosen, lane) & 1) << lane;
-    return bits;
+INLINE int64_t lane_bits(Mask chosen) {
+    return (LANE(chosen, 0) & 1) | (LANES == 2 ? LANE(chosen, LANES - 1) & 2 : 0);
 }
 
-/* a in the chosen lanes, b in the others. */
-INLINE vec where(mask chosen, vec a, vec b) {
+INLINE Vec where(Mask chosen, Vec a, Vec b) {
 #if LANES == 1
     return chosen ? a : b;
 #else
-    return (vec)((chosen & (mask)a) | (~chosen & (mask)b));
+    return (Vec)((chosen & (Mask)a) | (~chosen & (Mask)b));
 #endif
 }
 
-/* a * b + c, rounded once where the CPU can. */
-INLINE vec multiply_add(vec a, vec b, vec c) {
+INLINE Vec multiply_add(Vec a, Vec b, Vec c) {
 #if LANES == 2 && defined(FF_NEON)
     return vfmaq_f64(c, a, b);
 #else
@@ -30,34 +22,42 @@ INLINE vec multiply_add(vec a, vec b, vec c) {
 #endif
 }
 
-INLINE vec root(vec a) {
-    for (int lane = 0; lane < LANES; lane++) LANE(a, lane) = sqrt(LANE(a, lane));
+INLINE Vec root(Vec a) {
+    EACH_LANE LANE(a, lane) = sqrt(LANE(a, lane));
     return a;
 }
 
-INLINE vec magnitude(vec a) {
-    for (int lane = 0; lane < LANES; lane++) LANE(a, lane) = fabs(LANE(a, lane));
-    return a;
+INLINE Vec magnitude(Vec a) { return from_bits(bits_of(a) & (UINT64_MAX >> 1)); }
+INLINE double total(Vec a) { return LANES == 1 ? LANE(a, 0) : LANE(a, 0) + LANE(a, LANES - 1); }
+
+INLINE Bits widening_product(Bits a, Bits b) {
+#if LANES == 2 && defined(FF_X86)
+    return (Bits)_mm_mul_epu32((__m128i)a, (__m128i)b);
+#elif LANES == 2 && defined(FF_NEON)
+    return (Bits)vmull_u32(vmovn_u64((uint64x2_t)a), vmovn_u64((uint64x2_t)b));
+#else
+    return (a & UINT32_MAX) * (b & UINT32_MAX);
+#endif
 }
 
-/* The sum over the lanes. */
-INLINE double total(vec a) { return LANES == 1 ? LANE(a, 0) : LANE(a, 0) + LANE(a, LANES - 1); }
+INLINE Vec load_first(const double *place, int64_t index, int64_t count) {
+    if (count >= LANES) return load(place, index);
+    return (Vec){count > 0 ? place[index] : 0};
+}
 
-/* The first count lanes from memory and zeros after them; nothing else is read. */
-INLINE vec load_first(const double *from, ptrdiff_t count) {
-    vec value = splat(0);
-    for (int lane = 0; lane < LANES && lane < count; lane++) LANE(value, lane) = from[lane];
+INLINE Vec load_floats(const float *from) {
+    Vec value = splat(0);
+    EACH_LANE LANE(value, lane) = from[lane];
     return value;
 }
 
-INLINE vec load_floats_first(const float *from, ptrdiff_t count) {
-    vec value = splat(0);
-    for (int lane = 0; lane < LANES && lane < count; lane++) LANE(value, lane) = from[lane];
-    return value;
+INLINE Vec load_floats_first(const float *from, int64_t count) {
+    return count >= LANES ? load_floats(from) : (Vec){count > 0 ? *from : 0};
 }
 
-INLINE vec load_floats(const float *from) { return load_floats_first(from, LANES); }
-
-INLINE void store_first(double *to, vec value, ptrdiff_t count) {
-    for (int lane = 0; lane < LANES && lane < count; lane++) to[lane] = LANE(value, lane);
+INLINE void store_first(double *place, int64_t index, Vec value, int64_t count) {
+    if (count >= LANES)
+        store(place, index, value);
+    else if (count > 0)
+        place[index] = LANE(value, 0);
 }

@@ -7,14 +7,12 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import overload
-from numba.np.numpy_support import carray
 
 from fastfit.kernels import constants as field
-from fastfit.kernels.numba import fold_along
-from fastfit.kernels.numba.compiling import inline
-from fastfit.kernels.numba.memory import stack
+from fastfit.kernels.pairs.batches import fold_along
+from fastfit.kernels.simd.compiling import inline
+from fastfit.kernels.simd.memory import row, stack, view
 
-_fold_along = inline(fold_along.__wrapped__)  # type: ignore[attr-defined]
 _FIELDS = field.LINE_FIELDS
 
 
@@ -27,7 +25,7 @@ def linregress(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     if x.ndim != 1 or y.ndim != 1 or x.size != y.size:
         raise ValueError("x and y must be 1-D arrays of the same length")
     (xs, x0), (ys, y0) = _floats(x), _floats(y)
-    table = carray(stack(_FIELDS), (_FIELDS, 1))
+    table = view(stack(_FIELDS), (_FIELDS, 1), (1, 1))
     ex = ey = 0
     if _fit(xs, ys, table) & field.SUSPECT:  # bring the values near 1, and their squares in range
         ex, ey = _peak_exponent(xs), _peak_exponent(ys)
@@ -38,9 +36,10 @@ def linregress(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
 
 
 @inline
-def _fit(x: np.ndarray, y: np.ndarray, table: np.ndarray) -> Any:
+def _fit(x: np.ndarray, y: np.ndarray, table: np.ndarray) -> int:
     table[field.COUNT, 0] = 0
-    return _fold_along(x[np.newaxis], y[np.newaxis], None, False, table)
+    xs, ys = view(row(x, 0), (1, len(x)), (0, 1)), view(row(y, 0), (1, len(y)), (0, 1))
+    return fold_along(xs, ys, None, False, table)
 
 
 @numba.njit

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from same_bits import compared
 
 import fastfit as ff
 from fastfit.backends import is_available, select
@@ -38,13 +39,15 @@ def backend(request):
 
 @pytest.fixture(params=["numba", *c_variants()])
 def kernels(request):
-    """Numba's kernels, and every C variant that this CPU can run."""
+    """Every C variant that this CPU can run, and Numba's kernels, whose bits C must match."""
     if request.param != "numba":
         return c_variants()[request.param]
     if not is_available("numba"):
         pytest.skip("the numba backend is missing")
     with ff.use(backend="numba"):
-        return select(0)
+        numba = select(0)
+    c = c_variants().get(numba.simd)
+    return compared(numba, c, set()) if c else numba
 
 
 @pytest.fixture(scope="session")

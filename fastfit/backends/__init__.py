@@ -3,7 +3,7 @@
 from fastfit.backends.selection import info, is_available, select, use
 from fastfit.backends.settings import thread_count
 from fastfit.backends.threads import parallel_feed, parallel_fold, parallel_map, split
-from fastfit.kernels.contract import Kernels
+from fastfit.kernels.table import Kernels
 
 __all__ = [
     "Kernels",

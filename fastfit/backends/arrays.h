@@ -1,4 +1,4 @@
-/* From a NumPy array to an ff_array, for the functions that setup.py writes around the kernels.
+/* From a NumPy array to an ff_array, for the functions of csrc/generated/glue.h.
  *
  * cffi takes half a microsecond to fill one struct from Python, which is more than a small kernel
  * runs. So Python passes the array object's address, and its fields are read here. That needs no

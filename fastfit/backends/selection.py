@@ -1,14 +1,13 @@
 """Load the backends and choose one for a call."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
 
-from fastfit.backends import settings
-from fastfit.kernels.contract import Kernels
+from fastfit.backends import auto, numba, settings
+from fastfit.kernels.table import Kernels
 from fastfit.version import __version__
 
 # Below this many values a call takes a few milliseconds, and loading Numba takes a second.
@@ -24,16 +23,10 @@ _REMEDIES = {
 def _load(name: str) -> Kernels | Exception:
     """The backend, or why there is none."""
     try:
-        module = import_module("fastfit.backends.c" if name == "c" else "fastfit.kernels.numba")
+        kernels: Kernels = import_module(f"fastfit.backends.{name}").load()
     except (ImportError, OSError) as error:  # llvmlite raises OSError for a broken library
         return error
-    if name == "numba":
-        return cast(Kernels, module)
-    variants: dict[str, Kernels] = module.variants()
-    forced = os.environ.get("FASTFIT_SIMD") or next(iter(variants))
-    if forced not in variants:
-        raise ValueError(f"FASTFIT_SIMD must be one of {list(variants)} here, not {forced!r}")
-    return variants[forced]
+    return kernels
 
 
 def is_available(name: str) -> bool:
@@ -43,18 +36,35 @@ def is_available(name: str) -> bool:
 
 def select(size: int) -> Kernels:
     """The kernels for a call that works through `size` values."""
-    return _first_loaded(settings.backend_name(), size < SMALL_CALL)
+    return _chosen(settings.backend_name(), size < SMALL_CALL)
 
 
 @cache
-def _first_loaded(name: str, is_small: bool) -> Kernels:
-    order = (name,) if name != "auto" else ("c", "numba") if is_small else ("numba", "c")
+def _chosen(name: str, is_small: bool) -> Kernels:
+    order = (name,) if name != "auto" else ("c", "numba")
     for candidate in order:
         kernels = _load(candidate)
         if not isinstance(kernels, Exception):
-            return kernels
+            return _automatic(kernels, is_small) if (name, candidate) == ("auto", "c") else kernels
     reasons = (f"the {one} backend is missing ({_load(one)}): {_REMEDIES[one]}" for one in order)
     raise ImportError("fastfit cannot run: " + "; or, as ".join(reasons))
+
+
+def _automatic(c: Kernels, is_small: bool) -> Kernels:
+    if c.simd != "plain":
+        return _handing_over(c)
+    # C without vectors is slower and has other bits, so the size alone must decide.
+    large = c if is_small else _load("numba")
+    return c if isinstance(large, Exception) else large
+
+
+@cache
+def _handing_over(c: Kernels) -> Kernels:
+    def twin() -> Kernels | None:
+        other = _load("numba")
+        return other if isinstance(other, Kernels) and other.simd == c.simd else None
+
+    return auto.handing_over(c, twin)
 
 
 @contextmanager
@@ -70,7 +80,8 @@ def use(backend: str | None = None, threads: int | None = None) -> Iterator[None
 
 
 def info() -> dict[str, Any]:
-    """The available backends with their instruction sets, the settings, and versions."""
+    """The available backends with their instruction sets, the settings, the kernels that Numba
+    has compiled in this process, and versions."""
     import platform
     from importlib import metadata
 
@@ -85,5 +96,6 @@ def info() -> dict[str, Any]:
         "backend": settings.backend_name(),
         "simd": simd,
         "threads": settings.thread_count(),
+        "compiled": sorted(name for name, entries in numba.compiled.items() if entries),
         "versions": versions,
     }

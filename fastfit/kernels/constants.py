@@ -76,7 +76,7 @@ SOFTMAX_ROWS = 64
 RANGE = 190
 # Classes are far apart if a column's length between them is more than this times that within.
 FAR = 2.0**10
-FACTORED, OMIT, INTEGERS = 1, 2, 4  # the bits of the mode of `scatter`
+FACTORED, OMIT = 1, 2  # the bits of the mode of `scatter`
 
 
 def padded(length: int) -> int:
@@ -85,7 +85,7 @@ def padded(length: int) -> int:
 
 
 def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
-    """Also for `absorb` and `triangulate`; `scatter_within` needs room for its groups."""
+    """Also for `triangulate`; `scatter_within` needs room for its groups."""
     width = padded(p)
     return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
 
@@ -99,7 +99,6 @@ def wide_scratch(n: int) -> np.ndarray:
 
 
 def decompose_scratch(p: int) -> np.ndarray:
-    """Also for `resolves`."""
     return np.empty(8 * (2 * p * p + 2 * p + 1))
 
 
@@ -109,10 +108,6 @@ def discriminate_scratch(p: int) -> np.ndarray:
 
 def softmax_scratch(classes: int) -> np.ndarray:
     return np.empty(SOFTMAX_ROWS * classes + 8)
-
-
-def eigenpairs_scratch(p: int, k: int) -> np.ndarray:
-    return np.empty(padded(p) * (7 * p + padded(k) + 4) + 200)
 
 
 def project_scratch(p: int, k: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastfit.backends import is_available
+from fastfit.backends import is_available, select
 
 pytestmark = pytest.mark.skipif(
     not (is_available("numba") and is_available("c")), reason="needs both backends"
@@ -13,16 +13,52 @@ def without(*modules):
     return f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
 
 
-def test_small_calls_load_nothing_heavy_and_large_ones_load_numba(run):
+def test_import_loads_nothing_heavy_and_no_first_call_loads_numba(run):
     code = """
     heavy = {"numba", "scipy", "narwhals", "cffi", "_cffi_backend"}
     print(heavy & set(sys.modules))
     job(1000)
-    print(heavy & set(sys.modules))
     job(5_000_000)
-    print("numba" in sys.modules)
+    print(heavy & set(sys.modules), ff.info()["compiled"])
     """
-    assert run(code).split() == ["set()", "{'_cffi_backend'}", "True"]
+    assert run(code).split() == ["set()", "{'_cffi_backend'}", "[]"]
+
+
+HAND_OVER = """
+    from fastfit.backends import auto, numba
+
+    x, y = np.random.default_rng(0).normal(size=(2, 1000))
+    before = ff.linregress(x, y)
+    auto.PATIENCE = 0.0
+    print(ff.linregress(x, y) == before, len(ff.info()["compiled"]))
+"""
+
+
+def test_a_long_job_moves_to_numba_with_the_same_bits(run):
+    code = """
+    ff.linregress(x.astype("f4"), y)  # no time has been spent on these dtypes
+    auto.PATIENCE = 1e9
+    (entries,) = filter(None, numba.compiled.values())
+    (key, entry), calls = entries.popitem(), []
+    entries[key] = lambda *arguments: calls.append(1) or entry(*arguments)
+    print(ff.linregress(x, y) == before, len(entries), len(calls))
+    """
+    assert run(HAND_OVER + code).split() == ["True", "1", "True", "1", "1"]
+
+
+def test_it_stays_in_c_where_the_bits_would_differ(run):
+    if select(0).simd == "baseline":
+        pytest.skip("this CPU has one vector width")
+    assert run(HAND_OVER, NUMBA_CPU_NAME="generic") == "True 0"
+
+
+def test_the_size_decides_if_c_has_no_vectors(run):
+    code = """
+    for rows in (1000, 5_000_000):
+        job(rows)
+        print(bool(ff.info()["compiled"]))
+    """
+    assert run(code, FASTFIT_SIMD="plain").split() == ["False", "True"]
 
 
 @pytest.mark.parametrize(

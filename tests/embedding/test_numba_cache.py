@@ -7,7 +7,8 @@ pytest.importorskip("numba")
 
 def test_a_read_only_install_without_a_home(run, package_copy, tmp_path):
     # A file in the place of each folder stops root too, as permissions would not.
-    (package_copy / "kernels" / "numba" / "__pycache__").touch()
+    for folder in (package_copy / "kernels").glob("*/__init__.py"):
+        folder.with_name("__pycache__").touch()
     (home := tmp_path / "home").touch()
     nowhere = {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
     assert run("job(9); print('done')", package_copy, FASTFIT_BACKEND="numba", **nowhere) == "done"
@@ -29,7 +30,7 @@ def test_a_damaged_cache_and_an_upgrade_of_a_helper(run, package_copy):
         return run(code, package_copy, FASTFIT_BACKEND="numba")
 
     assert r() == "1.0"
-    helper = package_copy / "kernels" / "numba" / "line.py"
+    helper = package_copy / "kernels" / "pairs" / "line.py"
     helper.write_text(helper.read_text().replace("t / root(", "-t / root("))
     assert r() == "-1.0"
     for path in package_copy.rglob("*.nbc"):

@@ -150,20 +150,6 @@ def test_decompose_keeps_tiny_eigenvalues_and_spares_neighbours(kernels):
     assert np.isnan(vectors[1:]).all()
 
 
-def test_largest_eigenpairs_also_of_singular_and_tied_matrices(kernels):
-    rng = np.random.default_rng(4)
-    for p in [*range(1, 35), 130]:
-        rows, turn = rng.normal(size=(p + 2, p)), np.linalg.qr(rng.normal(size=(p, p)))[0]
-        tied = (turn * (1 + np.arange(p) % 2)) @ turn.T
-        plain = [np.eye(p), np.zeros((p, p)), np.ones((p, p)), rows[:2].T @ rows[:2]]
-        for matrices in (np.stack([rows.T @ rows, tied]), np.stack(plain)):
-            for k in {1, (p + 1) // 2, p}:
-                values, vectors = np.empty((len(matrices), k)), np.empty((len(matrices), k, p))
-                scratch = dirty(contract.eigenpairs_scratch(p, k))
-                assert kernels.largest_eigenpairs(matrices, values, vectors, scratch)
-                assert_eigenpairs(matrices, values, vectors)
-
-
 def test_orient_follows_the_largest_entry_or_the_first_of_a_tie(kernels):
     vectors = np.array([[1, -2, 0], [0, -1, 1 + 1e-9], [0, 1, -1 - 1e-9], [0, 0, 0], [-1, 3, 2]])
     expected = vectors * [[-1], [-1], [1], [1], [1]]
@@ -202,26 +188,21 @@ def layouts(x):
 
 
 @pytest.mark.parametrize("factored", [False, True])
-def test_scatter_reads_integers_and_omits_rows(kernels, factored):
+def test_scatter_omits_rows(kernels, factored):
     rng = np.random.default_rng(6)
     for n, p in [(1, 1), (7, 2), (131, 5), (400, 13), (400, 27)]:
         whole, kept = rng.integers(-50, 50, (1, n, p)), rng.random(n) < 0.7
         kept[0], kept[128:256] = True, False
         holed = whole * 1.0
         holed[0, ~kept, rng.integers(p, size=n)[~kept]] = np.nan
-        for x, mode, used in [
-            (whole.view(float), contract.INTEGERS, np.ones(n, int)),
-            (holed, contract.OMIT, kept * 1),
-        ]:
-            mean, matrix = exact(whole[0], used)
-            for laid in layouts(x):
-                totals, means, matrices, sound = scatter(
-                    kernels, laid, mode=mode, factored=factored
-                )
-                assert sound
-                assert totals.item() == used.sum()
-                assert_allclose(means[0, 0].sum(axis=0), mean, atol=1e-13)
-                assert_allclose(matrices[0, 0], matrix, atol=2e-9)
+        mean, matrix = exact(whole[0], kept * 1)
+        for laid in layouts(holed):
+            found = scatter(kernels, laid, mode=contract.OMIT, factored=factored)
+            totals, means, matrices, sound = found
+            assert sound
+            assert totals.item() == kept.sum()
+            assert_allclose(means[0, 0].sum(axis=0), mean, atol=1e-13)
+            assert_allclose(matrices[0, 0], matrix, atol=2e-9)
 
 
 def within(kernels, x, weights, codes, groups):
@@ -256,36 +237,6 @@ def test_scatter_within_on_hard_inputs(kernels):
     assert_allclose(matrix, [[300 * np.var(x[0, 1:, 0]), 0], [0, 0]], rtol=1e-14)
     for scale in (1e160, 1e-170, np.nan, np.inf):
         assert not within(kernels, np.array([[[-scale], [scale]]]), NO_WEIGHTS, codes[:2], 1)[3]
-
-
-@pytest.mark.parametrize("pooled", [False, True])
-def test_absorb_equals_one_pass(kernels, pooled):
-    for p in range(1, 19):
-        x = np.random.default_rng(p).integers(-50, 50, (2, 60, p)) + 2.0**40
-        order, scratch = np.r_[:5, 20:45, 5:20, 45:60], dirty(contract.scatter_scratch(p))
-        a, b, both = (
-            scatter(kernels, x, order=rows, starts=starts, pooled=pooled)[:3]
-            for rows, starts in [
-                (order, [0, 5, 30, 30]), (order, [30, 45, 45, 60]), (NO_ORDER, [0, 20, 45, 60]),
-            ]
-        )  # fmt: skip
-        assert kernels.absorb(*a, *b, scratch)
-        assert_array_equal(a[0], both[0])
-        assert_allclose((a[1] - both[1]).sum(axis=2), 0, atol=1e-13)
-        assert_allclose(a[2], both[2], atol=1e-10)
-    assert not kernels.absorb(*a, b[0], b[1] * 1e100, b[2], scratch)
-
-
-def test_resolves_judges_the_smallest_correlation_eigenvalue(kernels):
-    for b, p in [(1, 2), (9, 5), (17, 12)]:
-        rows = np.random.default_rng(p).normal(size=(b, p + 3, p))
-        least = min(np.linalg.eigvalsh(np.corrcoef(own.T))[0] for own in rows)
-        matrices = np.zeros((b + 1, p + 1, p + 1))
-        matrices[:b, 1:, 1:] = [np.cov((own * 10.0 ** np.arange(p)).T) for own in rows]
-        matrices[b] = np.nan
-        scratch = dirty(contract.decompose_scratch(p + 1))
-        assert kernels.resolves(matrices, 0.999 * least, scratch)
-        assert not kernels.resolves(matrices, 1.001 * least, scratch)
 
 
 def test_discriminate_solves_the_general_eigenproblem(kernels):
@@ -356,19 +307,6 @@ def test_scatter_keeps_its_digits_when_the_mean_moves(kernels, p):
             mean, matrix = exact(rows, weights)
             assert_allclose((means[0, 0, 0] - 2.0**40) + means[0, 0, 1], mean, atol=5e-12)
             assert_allclose(matrices[0, 0], matrix, rtol=5e-15)
-
-
-def test_extend_basis(kernels):
-    for p in [*range(9, 35), 64]:
-        rows = np.random.default_rng(p).normal(size=(p, p))
-        basis, terms, matrix = np.zeros((8, (p + 31) & -32)), np.zeros((8, 8)), rows + rows.T
-        basis[:2, :p] = rows[:2]
-        assert kernels.extend_basis(matrix, 0, 4, basis, terms)
-        assert kernels.extend_basis(matrix, 4, 8, basis, terms)
-        assert_allclose(basis @ basis.T, np.eye(8), atol=1e-15)
-        assert_allclose(basis[:6, :p] @ matrix, terms[2:] @ basis[:, :p], atol=1e-14)
-    basis[2:] = 0
-    assert not kernels.extend_basis(0 * matrix, 0, 4, basis, terms)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -28,10 +28,6 @@ def words(key, position, stream, repeat, wanted):
     return [*found[:, :2].ravel().tolist(), *found[:, 2:].ravel().tolist()], position + count
 
 
-def signed(value):
-    return value - 2**64 * (value >= 2**63)
-
-
 @pytest.mark.parametrize(
     ("counter", "key", "expected"),
     [  # the known answers published with Random123
@@ -44,18 +40,9 @@ def signed(value):
         ),
     ],
 )
-def test_philox_gives_the_known_answers(kernels, counter, key, expected):
-    out = np.empty(32, np.uint32)
+def test_the_reference_gives_the_known_answers(counter, key, expected):
     key, repeat = key[0] + (key[1] << 32), counter[2] + (counter[3] << 32)
-    kernels.philox(signed(key), counter[0], counter[1], signed(repeat), out)
-    assert tuple(out[[0, 1, 16, 17]]) == expected
     assert tuple(blocks(key, *counter[:2], repeat, 1)[0]) == expected
-
-
-def test_philox_matches_randomgen(kernels):
-    out = np.empty(320, np.uint32)
-    kernels.philox(KEY, 77, 2**31 + 5, 2**40 + 3, out)
-    assert out.tolist() == words(KEY, 77, 2**31 + 5, 2**40 + 3, 320)[0]
 
 
 def normals(n, repeat, stream=None):
@@ -143,14 +130,6 @@ def test_stored_normals(kernels, n):
     assert_allclose(out, [*drawn[::2][:evens], *drawn[1::2][: n - evens], 7], rtol=0, atol=4e-15)
 
 
-@pytest.mark.parametrize(("count", "length"), [(2, 2), (2, 4), (3, 3), (5, 9)])
-def test_seeds_are_mixed_as_by_numpy(kernels, count, length):
-    state = np.random.default_rng(length).integers(2**64, size=length, dtype=np.uint64)
-    expected = np.random.SeedSequence(state[:count].view(np.uint32)).generate_state(length, "u8")
-    kernels.mix_seed(count, state)
-    assert_array_equal(state, expected)
-
-
 def scored(kernels, metric, means, deviations):
     scores = np.full((3, 1, len(means) + 1), 7.0)
     scores[:2, 0, :-1] = means, 4 * deviations**2
@@ -188,17 +167,6 @@ def test_a_score_does_not_depend_on_its_neighbours(kernels, metric):
     for start in range(len(found)):
         part = slice(start, start + start % 18)
         assert_array_equal(scored(kernels, metric, MEANS[part], DEVIATIONS[part]), found[part])
-
-
-@pytest.mark.parametrize("metric", METRICS)
-def test_expected_scores_are_the_means_of_drawn_ones(kernels, metric):
-    nodes, weights = np.polynomial.legendre.leggauss(27)
-    expected, scores, sizes = np.empty(2), np.empty((3, 1, 100_000)), np.array([6])
-    rule = np.array([nodes + 1, weights]) / 2
-    kernels.expect_scores(METRICS.index(metric), 6.0, 0.7, rule, expected)
-    kernels.draw_normals(KEY, sizes, 0, 0, 6, scores[:2])
-    kernels.score_fits(METRICS.index(metric), sizes, 0.7, 1.0, scores)
-    assert (abs(scores[:2, 0].mean(1) - expected) < 4 * stats.sem(scores[:2, 0], axis=1)).all()
 
 
 def counts_of(rows, draws, stream, repeat):

@@ -36,17 +36,6 @@ def test_eliminate(kernels, b, q, factored):
     assert_allclose(steps[:, step.SIZE], np.matvec(inverses**2, squares), rtol=1e-13)
 
 
-@pytest.mark.parametrize("q", [2, 8, 19])
-def test_orthogonalise(kernels, q):
-    rows = np.random.default_rng(q).normal(size=(40, q))
-    inverse, steps = np.zeros((q, step.padded(q))), np.empty((step.STEP_ROWS, q))
-    kernels.orthogonalise(rows.T @ rows, inverse, steps)
-    left = rows @ inverse[:, :q].T
-    assert_allclose(left.T @ left, np.diag(np.linalg.qr(rows, "r").diagonal() ** 2), atol=1e-12)
-    assert_allclose(steps[step.PIVOT], (left**2).sum(axis=0), rtol=1e-13)
-    assert_allclose(steps[step.EXPLAINED], ((rows - left) ** 2).sum(axis=0), rtol=1e-12)
-
-
 @pytest.mark.parametrize("column", [0, 1, 2])
 @pytest.mark.parametrize("fault", [1e-3, 0, np.nan])
 def test_a_doubtful_member_is_reported_and_spares_the_rest(kernels, column, fault):
@@ -102,10 +91,10 @@ def test_residual_sums_of_polynomials(kernels, degree):
     assert_residual_sums(kernels, x, None, np.full((3, 1), 10.1), np.array([0.3, 0.2, 0.1]), degree)
 
 
-def products(kernels, x, ys, weights=None, interval=None, mixes=None, p=None):
+def products(kernels, x, ys, weights=None, interval=None, p=None):
     p, k = p or x.shape[1], len(ys)
     table, scratch = np.empty((p + step.PRODUCT_ROWS, p + k)), np.empty(step.products_length(p, k))
-    kernels.sum_products(x, ys, weights, interval, mixes, table, scratch)
+    kernels.sum_products(x, ys, weights, interval, table, scratch)
     return table
 
 
@@ -144,15 +133,6 @@ def test_products_of_a_polynomial(kernels):
     basis = np.polynomial.chebyshev.chebvander((x - 5) / 2, 5)[:, 1:]
     table = products(kernels, x[:, None], y[None], interval=np.array([5, 0.5]), p=5)
     assert_products(table, np.c_[basis, y], np.ones(150))
-
-
-def test_mixed_columns_are_rounded_once(kernels):
-    a, b, c = np.random.default_rng(0).normal(size=(3, 150))
-    rows = np.c_[a + 9, 0.3 * a + 1e-9 * b, 0.7 * a + 1e-10 * c]
-    mixes = np.array([[-0.3, np.nan, 2.7, 1], [-1, 1, 9, 2]])
-    mixed = rational(rows) @ rational([[1, -0.3, -1], [0, 1, 1], [0, 0, 1]]) + rational([0, 2.7, 9])
-    table = products(kernels, rows[:, :2], rows[:, 2:].T, mixes=mixes)
-    assert_products(table, mixed.astype(float), np.ones(150))
 
 
 def fit_members(kernels, x, y, weights, degree=0):

@@ -31,7 +31,7 @@ def solve_shared(design: Design) -> Solution:
         (x, ys, interval), table = design.regressors(rows), np.empty((p + PRODUCT_ROWS, p + k))
         weights, scratch = rows.weights, np.empty(products_length(p, k))
         weights = None if weights is None else weights[0]
-        design.kernels.sum_products(x[0], ys, weights, interval, None, table, scratch)
+        design.kernels.sum_products(x[0], ys, weights, interval, table, scratch)
         return table
 
     table = design.fold(task, _merge)

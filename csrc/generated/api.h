@@ -1,0 +1,506 @@
+// Generated from fastfit/kernels by csrc/translate.py. Do not edit.
+// Part of fastfit.h.
+
+enum {
+    // pairs, and the sum of their weights
+    FF_COUNT = 0, FF_WEIGHT = 1,
+    // the means, in double-double
+    FF_X = 2, FF_X_LOW = 3, FF_Y = 4, FF_Y_LOW = 5,
+    // sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
+    FF_SXX = 6, FF_TILT = 7, FF_RSS = 8,
+    // derived from the rows above; NaN where undefined
+    FF_SLOPE = 9, FF_INTERCEPT = 10, FF_RVALUE = 11,
+    FF_LINE_FIELDS = 12,
+    // The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
+    FF_AIM_X = 0, FF_AIM_Y = 1, FF_AIM_TILT = 2, FF_SUM_1 = 3, FF_SUM_W = 4, FF_SUM_U = 5, FF_SUM_V
+            = 6, FF_SUM_UU = 7, FF_SUM_UV = 8, FF_SUM_VV = 9,
+    FF_SUM_FIELDS = 10,
+    // Bits of a kernel's verdict.
+    // some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
+    FF_SUSPECT = 1,
+    // some group must be summed again
+    FF_UNSETTLED = 2,
+    // The passes of sum_groups.
+    FF_LATER_PASS = 0, FF_FIRST_PASS = 1, FF_RESUMED_PASS = 2,
+    // The options of fold_series: skip NaN; take logarithms; read the least int64 (NaT) as NaN.
+    FF_SKIP_NAN = 1, FF_LOG_X = 2, FF_LOG_Y = 4, FF_TIME_X = 8, FF_TIME_Y = 16,
+    // each pass gains 15 digits, so this spans the range of float64
+    FF_MOST_PASSES = 24,
+    // A row of `curves` is one series' search. It starts as zeros, but for LEVEL and RATE.
+    // the curve on trial
+    FF_LEVEL = 0, FF_RATE = 1,
+    // the best curve, and the step that it asks for
+    FF_BEST_LEVEL = 2, FF_CENTRE = 3, FF_GROWTH = 4, FF_WANTED = 5,
+    // of the step's turn: large residuals bend the cost in a way that the step ignores
+    FF_STRETCH = 6,
+    // below 1 after a step that went uphill
+    FF_DAMPING = 7,
+    // 1 or 0
+    FF_CONVERGED = 8,
+    FF_CURVE_FIELDS = 9,
+    FF_START = 0, FF_LENGTH = 1, FF_HISTORY = 2,
+    // a window's one further row: the standard error of the slope
+    FF_STDERR = 12,
+    // lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
+    FF_EXTREME = 1,
+    // the kernel stopped at an integer of 2**53 or more in size
+    FF_ROUNDED = 2,
+    FF_ORDINARY = 150,
+    // the numbers that stand for a line of unweighted pairs
+    FF_LINE_SUMS = 8,
+    // bytes, of a key that a kernel makes from text
+    FF_WIDEST_KEY = 64,
+    // the rows that are centred and summed at a time
+    FF_PANEL_ROWS = 128,
+    // and those that are projected at a time
+    FF_PROJECT_ROWS = 32,
+    FF_SOFTMAX_ROWS = 64,
+    // Sums of magnitudes within 2**-RANGE and 2**RANGE can be raised to the fourth power.
+    FF_RANGE = 190,
+    // the bits of the mode of `scatter`
+    FF_FACTORED = 1, FF_OMIT = 2,
+    // the column's residual sum of squares, and the rest of its squares
+    FF_PIVOT = 0, FF_EXPLAINED = 1,
+    // the squares of all the terms that cancel to give the residual
+    FF_SIZE = 2,
+    // y's coefficients, and last its intercept
+    FF_COEF = 3,
+    // theirs, for a residual variance of 1
+    FF_VARIANCE = 4,
+    FF_STEP_ROWS = 5,
+    // A table of products has a row for each regressor, and then these.
+    FF_SQUARES = -4, FF_MEAN = -3, FF_LOW = -2, FF_TOTALS = -1, FF_PRODUCT_ROWS = 4,
+    // The record of a finished fit: the rows used, y's PIVOT and EXPLAINED, and from TERMS on COEF and
+    // then VARIANCE, each with the intercept first. It ends with the high and the low parts of the
+    // means; or, for a polynomial, with its series in T[1] to T[p] and 1, and the INTERVAL numbers of
+    // t = (x - high - low) * scale * boost.
+    FF_USED = 0, FF_RESIDUAL = 1, FF_MODELLED = 2, FF_TERMS = 3,
+    FF_INTERVAL = 4,
+    FF_MOST_REFINEMENTS = 12,
+    // the most in a member, with y and the weights, that gets only one lane
+    FF_ABREAST_VALUES = 1024,
+    FF_GRID_POINTS = 500,
+    // degrees of freedom of the upper tail
+    FF_TAIL = 4,
+    // the noise between runs counts as this many residuals
+    FF_PRIOR_SIZES = 3,
+    FF_REWEIGHTINGS = 8,
+    // The rows of a table of fits, which has one column per term.
+    // neither is negative
+    FF_OVERHEAD = 0, FF_COEFFICIENT = 1,
+    // of r
+    FF_SCALE = 2,
+    // -2 log(likelihood); infinity for a hopeless term
+    FF_SCORE = 3,
+    // r, one row per size
+    FF_RESIDUALS = 4,
+};
+
+// The kernels, compiled for one instruction set.
+typedef struct {
+    const char *name;
+
+    // ends[:] = the least and the greatest of the values.
+    //
+    // values: (n,) int32 or int64, n >= 1. ends: (2,) int64.
+    // values: integer; ends: int64
+    void (*integer_range)(const ff_array *values, const ff_array *ends);
+
+    // out[i] = table[codes[i] - offset], or table[-1] where that index is out of range.
+    //
+    // codes: (n,) int32 or int64. table: (at least 1,) int32. out: (n,) int32; may be `codes`.
+    // codes: integer; table: int32; out: int32
+    void (*renumber)(const ff_array *codes, int64_t offset, const ff_array *table, const ff_array
+            *out);
+
+    // Number keys in the order of their first appearance, through a hash table.
+    //
+    // codes[i] becomes the row of `known` that equals keys[i]; a new key is appended to `known`.
+    // Returns how many keys were numbered: all, or those before the first that found no room.
+    // A table serves any number of calls with one seed, and the codes do not depend on the seed.
+    //
+    // keys: (n, width) uint8, width >= 8, at any alignment.
+    // known: (room, width) uint8, contiguous, room >= 1.
+    // used: (1,) int64, how many rows of `known` are filled; 0 for a new table.
+    // slots: (2**k,) int32, room < 2**k <= 2**32; zeros for a new table.
+    // codes: (at least n,) int32.
+    // keys: uint8; known: uint8; used: int64; slots: int32; codes: int32
+    int64_t (*number_keys)(const ff_array *keys, const ff_array *known, const ff_array *used, const
+            ff_array *slots, int64_t seed, const ff_array *codes);
+
+    // As number_keys, with a byte of the key for each letter.
+    //
+    // Also stops at, or somewhat before, the first row with a letter above 0xFF.
+    //
+    // letters: (n, width) uint32, contiguous, width from 8 to WIDEST_KEY.
+    // letters: uint32; known: uint8; used: int64; slots: int32; codes: int32
+    int64_t (*number_letters)(const ff_array *letters, const ff_array *known, const ff_array *used,
+            const ff_array *slots, int64_t seed, const ff_array *codes);
+
+    // As number_keys, for text in one of Arrow's layouts. A key is a text filled up with 0xFF.
+    //
+    // Also stops at the first text that is longer than the keys. A null counts as an empty text.
+    //
+    // records: contiguous; (n + 1, 1) int32 or int64, offsets into the first buffer; or (n, 4)
+    //     int32, views: a length, then up to 12 bytes, or else a prefix, a buffer and an offset.
+    // buffers: (at least 1, 2) int64, contiguous, the address and size of each buffer of text.
+    //     Before those of views comes the buffer in which the views themselves lie.
+    // nulls: (n,) uint8, contiguous, not 0 for a null.
+    // known: (room, width) uint8, width a multiple of 8 up to WIDEST_KEY.
+    // codes: (n,) int32.
+    // records: integer; buffers: int64; nulls: uint8 or NULL; known: uint8; used: int64; slots: int32;
+    // codes: int32
+    int64_t (*number_text)(const ff_array *records, const ff_array *buffers, const ff_array *nulls,
+            const ff_array *known, const ff_array *used, const ff_array *slots, int64_t seed, const
+            ff_array *codes);
+
+    // Sort row numbers by their group codes[i] - offset, keeping the order within groups.
+    //
+    // codes: (n,) int32 or int64. A row whose group is not below len(bounds) - 2 is left out.
+    // bounds: int64, zeros. Group g then has the rows order[bounds[g] : bounds[g + 1]].
+    // order: (n,) int32 or int64.
+    // codes: integer; bounds: int64; order: integer
+    void (*sort_rows)(const ff_array *codes, int64_t offset, const ff_array *bounds, const ff_array
+            *order);
+
+    // Find where each row goes in the same sort, with `gap` free places before each group.
+    //
+    // ends: int64 (groups >= 1,), zeros. It gets the place after each group's last row.
+    // places: int64 (n,). A row outside the groups gets ends[-1].
+    // codes: integer; ends: int64; places: int64
+    void (*place_rows)(const ff_array *codes, int64_t offset, int64_t gap, const ff_array *ends,
+            const ff_array *places);
+
+    // The k = min(g - 1, p) discriminants of g classes, with the conventions of `lda`.
+    //
+    // counts, weights: (b, g). means, matrices: pooled products, as from `scatter`.
+    // priors: (b, g), which are scaled to a sum of 1 in place. n: (b), out: the rows.
+    // centres: (b, 2, p), out. axes: (b, p, k), out. scores: (b, g, k), out: those of the means.
+    // lengths: (b, k), out: the roots of Fisher's criterion. All arrays are C-contiguous.
+    //
+    // Returns 0 if a member has an empty class, a prior of 0, too few rows or directions, a
+    // value that is not finite or classes that are FAR apart; else 1.
+    // counts: float64; weights: float64; means: float64; matrices: float64; priors: float64; n:
+    // float64; centres: float64; axes: float64; scores: float64; lengths: float64; scratch:
+    // float64
+    int64_t (*discriminate)(const ff_array *counts, const ff_array *weights, const ff_array *means,
+            const ff_array *matrices, double shrinkage, double ddof, const ff_array *priors, const
+            ff_array *n, const ff_array *centres, const ff_array *axes, const ff_array *scores,
+            const ff_array *lengths, const ff_array *scratch);
+
+    // Whole fits with an intercept: all of the above, while each member is in the cache.
+    //
+    // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
+    // degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
+    // records: (b, record_length), out, with free strides.
+    //
+    // Returns the number of members that it declines, whose USED is NaN: those that are not sound,
+    // or have a regressor past MOST_CANCELLATION.
+    //
+    // LANES members at a time, as `eliminate` and `to_powers` work.
+    // x: real; y: real; weights: float64 or NULL; records: float64; scratch: float64
+    int64_t (*fit_members)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+            degree, const ff_array *records, const ff_array *scratch);
+
+    // Eigenvalues and eigenvectors of S, each as accurate as the units of S's columns allow.
+    //
+    // matrices: (b, p, p): S, or if `factored` any F with F'F = S.
+    // values: (b, p), out, falling. vectors: (b, k, p), out: the first k, as orthonormal rows.
+    //
+    // A member is NaN if it holds NaN, and if it is an S that is not positive definite, rows and
+    // columns of zeros aside.
+    // matrices: float64; values: float64; vectors: float64; scratch: float64
+    void (*decompose)(const ff_array *matrices, int64_t factored, const ff_array *values, const
+            ff_array *vectors, const ff_array *scratch);
+
+    // Make the leading entry of each row of `vectors` (m, p) positive, in place.
+    //
+    // That is the first one within a share of 2**-20 of the largest magnitude.
+    // vectors: float64
+    void (*orient)(const ff_array *vectors);
+
+    // places, int64 (b, n): the first largest of each row (b, n, g), or -1 for a row of NaN.
+    // logits: float64; places: int64
+    void (*largest_places)(const ff_array *logits, const ff_array *places);
+
+    // Each row of (b, n, g) becomes exp(row) / sum(exp(row)), with 0 below exp(-700).
+    // logits: float64; scratch: float64
+    void (*softmax)(const ff_array *logits, const ff_array *scratch);
+
+    // out = ((x - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
+    //
+    // x: real (b, n, p) and axes: (b, p, k), both with free strides.
+    // centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
+    // x: real; centres: float64; axes: float64; offsets: float64; out: float64; scratch: float64
+    int64_t (*project)(const ff_array *x, const ff_array *centres, const ff_array *axes, const
+            ff_array *offsets, const ff_array *out, const ff_array *scratch);
+
+    // One step of the corrected seminormal equations (Björck, 1987), from `sum_residuals`.
+    //
+    // means: (b, 2, p or more): what the columns are counted from, and their means from there.
+    // totals, inverses, factored: as `eliminate` had them.
+    // models: corrected in place. steps: gets COEF, and y's PIVOT, which is 0 if PERFECT.
+    //
+    // A step shrinks the error by about 2**-50 times the condition number, squared unless
+    // `factored`. Returns 0 once all fitted values are good to 62 bits of y's spread and 45 of
+    // the residuals' (or 90 of y's), and finding PIVOT has cancelled 8 bits at most; else 1.
+    // sums: float64; means: float64; totals: float64; inverses: float64; models: float64; steps:
+    // float64; scratch: float64
+    int64_t (*correct_models)(const ff_array *sums, const ff_array *means, const ff_array *totals,
+            const ff_array *inverses, int64_t factored, const ff_array *models, const ff_array
+            *steps, const ff_array *scratch);
+
+    // Write COEF and VARIANCE for u, u**2, ... and 1, from a fit to T[1](t) to T[p](t) and 1.
+    //
+    // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
+    //     line in u; both as high and low parts.
+    // means: (b, 2, q), of the T[j]. totals, inverses: as `eliminate` had them.
+    //
+    // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
+    // series: float64; maps: float64; means: float64; totals: float64; inverses: float64; steps:
+    // float64; scratch: float64
+    void (*to_powers)(const ff_array *series, const ff_array *maps, const ff_array *means, const
+            ff_array *totals, const ff_array *inverses, const ff_array *steps, const ff_array
+            *scratch);
+
+    // factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE.
+    // rows: float64; factors: float64; scratch: float64
+    void (*triangulate)(const ff_array *rows, const ff_array *factors, const ff_array *scratch);
+
+    // Fill a table of steps. Returns whether it is finite and all pivots keep their limits.
+    //
+    // matrices: (b, 1, q, q), the scatter S, or if `factored` an upper triangular R with R'R = S.
+    // totals: (b, 1), the weights. means: (b, 1, 2, q), high and low parts.
+    // inverses: None or (b, q, q), out: lower triangular with a diagonal of ones. Row j combines
+    //     the columns into the residual of column j.
+    //
+    // A regressor's pivot of 0 spoils the later columns of its member, and nothing else.
+    //
+    // Gram and Schmidt's method in the inner product S, with one member per lane.
+    // matrices: float64; totals: float64; means: float64; steps: float64; inverses: float64 or NULL;
+    // scratch: float64
+    int64_t (*eliminate)(const ff_array *matrices, int64_t factored, const ff_array *totals, const
+            ff_array *means, const ff_array *steps, const ff_array *inverses, const ff_array
+            *scratch);
+
+    // Sums of the residuals r = y - model @ (columns, 1), all in double-double.
+    //
+    // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
+    // centres: (b, p); the columns are x - centres.
+    // scales: None, or (b,). Then x is (b, n, 1), centres are (b, 1), and the columns are the
+    //     Chebyshev polynomials 1 to p of (x - centres) * scales.
+    // models: (b, 2, q), high and low parts.
+    // sums: (b, 2, q + 1), out: high and low parts of the sums of w r column, w r and w r r.
+    // x: real; y: real; weights: float64 or NULL; centres: float64; scales: float64 or NULL; models:
+    // float64; sums: float64; scratch: float64
+    void (*sum_residuals)(const ff_array *x, const ff_array *y, const ff_array *weights, const
+            ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
+            const ff_array *scratch);
+
+    // Merge the pairs into `lines` and give the verdict. Inputs are real, (series, pairs).
+    // x: real; y: real; weights: real or NULL; lines: float64
+    int64_t (*fold_along)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+            skip_nan, const ff_array *lines);
+
+    // The same for inputs of shape (pairs, series), whose last stride may also be 0.
+    // x: real; y: real; weights: real or NULL; lines: float64
+    int64_t (*fold_across)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+            skip_nan, const ff_array *lines);
+
+    // Merge each column of `others` into that of `lines`.
+    // lines: float64; others: float64
+    void (*merge_lines)(const ff_array *lines, const ff_array *others);
+
+    // Write u, z and w * f**2 of series moving[k] to out[:, k]. A weight of 0 stays 0.
+    //
+    // Inputs are (series, pairs), `moving` is int64, and `out` is (3, series, pairs). For a
+    // single series, `out` may be the inputs themselves.
+    // u: float64; y: float64; weights: float64 or NULL; curves: float64; moving: int64; out: float64
+    void (*linearise)(const ff_array *u, const ff_array *y, const ff_array *weights, const ff_array
+            *curves, const ff_array *moving, const ff_array *out);
+
+    // Judge the curve of series moving[k] by column k of `steps`, and choose its next trial.
+    //
+    // Both are tables of lines. The best curve so far is kept in `lines`: WEIGHT and SXX of its
+    // step, the cost in RSS, the rate in TILT, and its height at CENTRE in Y_LOW. The series that
+    // still move go to the front of `moving`, and their number is returned.
+    // steps: float64; moving: int64; curves: float64; lines: float64
+    int64_t (*descend)(const ff_array *steps, const ff_array *moving, const ff_array *curves, const
+            ff_array *lines);
+
+    // Add pair i to sums[codes[i] - offset], if there is such a row.
+    //
+    // Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
+    // SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
+    // whose pairs were all skipped has NaN in AIM_X. A later pass keeps all aims. A resumed pass
+    // goes on from sums that were settled, and aims only the groups that have no pair yet. SUM_W
+    // stays 0 without weights.
+    // x: real; y: real; weights: real or NULL; codes: integer; sums: float64
+    void (*sum_groups)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+            skip_nan, const ff_array *codes, int64_t offset, int64_t which_pass, const ff_array
+            *sums);
+
+    // Overwrite `lines` from `sums`, and give the verdict.
+    //
+    // An unsettled group is aimed anew, and its COUNT is negative until it has settled.
+    // sums: float64; lines: float64
+    int64_t (*settle_groups)(const ff_array *sums, const ff_array *lines);
+
+    // Fit each column of `terms`, which is (sizes, terms) and holds 0 to 1.
+    //
+    // The scale is pulled toward `noise`, and is at least `floor`. `scratch` is (sizes, 32).
+    // times: float64; terms: float64; fits: float64; scratch: float64
+    void (*fit_terms)(const ff_array *times, const ff_array *terms, double noise, double floor,
+            const ff_array *fits, const ff_array *scratch);
+
+    // Merge one series into `line`, of shape (LINE_FIELDS,), and give 1.
+    //
+    // Inputs are 1-D with any stride, and real, int32 or int64. Integers beyond 2**53 lose an
+    // origin before they are rounded. The kernel gives 0 and leaves `line` alone if the result
+    // would be SUSPECT, a weight is negative, a value has no logarithm, or the rounding of
+    // logarithms or integers would show in their spread.
+    // x: number; y: number; weights: number or NULL; line: float64
+    int64_t (*fold_series)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+            options, const ff_array *line);
+
+    // The probability of Student's t above t (side 1), below it (-1), or beyond +-t (0).
+    //
+    // Arrays are 1-D, and `tails` may be `t`. A `dof` that is not positive gives NaN.
+    // t: float64; dof: float64; tails: float64
+    void (*student_tails)(const ff_array *t, const ff_array *dof, int64_t side, const ff_array
+            *tails);
+
+    // Fill `out`, (n,), with standard normals.
+    //
+    // Values j and ceil(n / 2) + j come from the counter (j mod 256, 0, j div 256).
+    // out: float64
+    void (*fill_normals)(int64_t key, const ff_array *out);
+
+    // Draw values `start` to min(`stop`, n) of a sample of standard normals, for each size n.
+    //
+    // sizes: int64 (k,), above `start` and below 2**32. `start` is even, and below `stop`.
+    // out: (2, k, m), the mean and the centred sum of squares of repeats `first` to `first` + m.
+    // Values 2 j and 2 j + 1 come from the counter (j, n, repeat).
+    // sizes: int64; out: float64
+    void (*draw_normals)(int64_t key, const ff_array *sizes, int64_t first, int64_t start, int64_t
+            stop, const ff_array *out);
+
+    // Draw columns of `pairs` with replacement, for repeats `first` to `first` + m.
+    //
+    // pairs: (2, n), finite x and y, n from 1 to 2**15. counts: float32 (n,), left holding how
+    // often the last repeat drew each pair. sums: (8, m), whose row 0 gives the number of draws,
+    // from 0 to 2**24. The others take an origin for x and y, their means less that, and the
+    // centred sums of xx, yy and xy, which are exactly 0 for constant values.
+    // pairs: float64; counts: float32; sums: float64
+    void (*resample_pairs)(int64_t key, int64_t stream, int64_t first, const ff_array *pairs, const
+            ff_array *counts, const ff_array *sums);
+
+    // Score N(mean, guess) and N(mean, the sample's deviation) against N(0, 1), over `unit`.
+    //
+    // sizes: int64 (k,), at least 2. scores: (3, k, m), whose first two rows come from
+    // `draw_normals`; they take the two scores, and the third takes the second less the first.
+    // Deviations are from 1e-100 to 1e100. No score depends on its neighbours.
+    // sizes: int64; scores: float64
+    void (*score_fits)(int64_t metric, const ff_array *sizes, double guess, double unit, const
+            ff_array *scores);
+
+    // For repeats `first` to `first` + m, shuffle `pool` and add x @ pool[:n] to `out`.
+    //
+    // x: (n,). pool: at least n and fewer than 2**32 values; each repeat starts from the order
+    // that the last one left, and fills the first n places at random. out: (m,).
+    // x: float64; pool: float64; out: float64
+    void (*shuffle_products)(int64_t key, int64_t stream, int64_t first, const ff_array *x, const
+            ff_array *pool, const ff_array *out);
+
+    // Fit a line to the window that ends at each position of each run, and give the verdict.
+    //
+    // out: (fields, series, positions) with free strides. It gets the rows of a table of lines
+    //     and STDERR whose bits are set in `fields`, in rising order. In a window of fewer than
+    //     `min_count` pairs, COUNT, TILT, RSS and the derived rows are NaN, and the rest is open.
+    // x, y: their last rows are the positions; any before them serve as history.
+    // span, lag: a window is the last `span` rows of a run's history and the run itself. The
+    //     history ends `lag` rows before the run.
+    // cores: None, or a table of lines, one per item, to add to each of its windows. No run is
+    //     then longer than `span`.
+    // x: number; y: number; lows: float64 or NULL; runs: int64; cores: float64 or NULL; out: float64;
+    // scratch: float64
+    int64_t (*roll)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
+            *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t
+            fields, const ff_array *out, const ff_array *scratch);
+
+    // Write the line of each item to a table, and give the verdict. Runs have no history.
+    // x: number; y: number; lows: float64 or NULL; runs: int64; lines: float64; scratch: float64
+    int64_t (*sum_runs)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
+            *runs, const ff_array *lines, const ff_array *scratch);
+
+    // cores[run r] = the merged lines of the runs firsts[r] to r - 1, series by series.
+    //
+    // lines, cores: tables with one column per item; `lines` is overwritten.
+    // firsts: int64 (runs,), never falling, with firsts[r] <= r.
+    //
+    // The same scheme over lines: suffixes before a pivot, stored in place, and a prefix after.
+    // lines: float64; firsts: int64; cores: float64
+    void (*roll_lines)(const ff_array *lines, const ff_array *firsts, const ff_array *cores);
+
+    // Centred sums of products of p regressors with each other and with k targets.
+    //
+    // x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
+    // interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
+    //     1 to p of (x - interval[0]) * interval[1].
+    // sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
+    //     SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
+    //
+    // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
+    // negligible in a larger sum. A negative weight makes them NaN.
+    // x: real; ys: real; weights: float64 or NULL; interval: float64 or NULL; sums: float64; scratch:
+    // float64
+    void (*sum_products)(const ff_array *x, const ff_array *ys, const ff_array *weights, const
+            ff_array *interval, const ff_array *sums, const ff_array *scratch);
+
+    // Weighted means and centred sums of products of the columns of x and y, by group.
+    //
+    // x: real (b, n, p - q) and y: (b, n, q), both with free strides; q may be 0.
+    // weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
+    // order: int64 row numbers, or empty for 0, 1, 2, ...
+    // starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+    // mode: any of FACTORED; OMIT, to skip rows with a NaN, only without weights.
+    // totals: (b, g), out: the weight of each group.
+    // means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
+    // matrices: (b, g, p, p), or (b, 1, p, p) to pool the groups, out: the symmetric sums S, or
+    //     if FACTORED an upper triangular R with R'R = S, found without squaring.
+    // offsets: int64 (p), for columns that lie apart: column j starts so many bytes after x does.
+    //     Then q and the last stride of x are 0.
+    //
+    // A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
+    // deviations were out of RANGE, and else 1.
+    // x: real; y: float64; weights: float64; order: int64; starts: int64; totals: float64; means:
+    // float64; matrices: float64; scratch: float64; offsets: int64 or NULL
+    int64_t (*scatter)(const ff_array *x, const ff_array *y, const ff_array *weights, const ff_array
+            *order, const ff_array *starts, int64_t mode, const ff_array *totals, const ff_array
+            *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets);
+
+    // As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays.
+    // x: real; means: float64; matrices: float64; scratch: float64
+    int64_t (*scatter_short)(const ff_array *x, const ff_array *means, const ff_array *matrices,
+            const ff_array *scratch);
+
+    // out = C C' (b, n, n) or, given mixes (b, k <= n, n), mixes @ C (b, k, p).
+    //
+    // C = sqrt(weights) * (x - mean), for real x (b, n, p) with free strides and weights (b, n).
+    // means: (b, 2, p), out. lengths: (b, p), out, if C is to be divided by them, where not 0.
+    // Rows of weight 0 and the return value are as for `scatter`.
+    // x: real; weights: float64; mixes: float64 or NULL; means: float64; lengths: float64 or NULL;
+    // out: float64; scratch: float64
+    int64_t (*wide_products)(const ff_array *x, const ff_array *weights, const ff_array *mixes,
+            const ff_array *means, const ff_array *lengths, const ff_array *out, const ff_array
+            *scratch);
+
+    // As `scatter` gives pooled products, but row i is in group codes[i] - offset.
+    //
+    // codes: int32 or int64 (n). A row whose group is not among the g is not read.
+    // x: real; weights: float64; codes: integer; totals: float64; means: float64; matrices: float64;
+    // scratch: float64; offsets: int64 or NULL
+    int64_t (*scatter_within)(const ff_array *x, const ff_array *weights, const ff_array *codes,
+            int64_t offset, const ff_array *totals, const ff_array *means, const ff_array *matrices,
+            const ff_array *scratch, const ff_array *offsets);
+} ff_kernels;

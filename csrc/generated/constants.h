@@ -1,0 +1,30 @@
+// Generated from fastfit/kernels/constants.py by csrc/translate.py. Do not edit.
+// What kernels and their callers agree on: rows of tables, flags, limits and sizes of scratch.
+
+// Classes are far apart if a column's length between them is more than this times that within.
+#define FAR 1024.0
+
+// residual squares below this share of y's are the rounding of double-double
+#define PERFECT 0x1p-160
+
+// A pivot from sums of products is good to 2**-52 * SIZE. SIZE / PIVOT must stay below this
+// for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
+#define LITTLE_CANCELLATION 256.0
+
+// A pivot from sums of products is good to 2**-52 * SIZE. SIZE / PIVOT must stay below this
+// for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
+#define MOST_CANCELLATION 4096.0
+
+// a smaller SXX has lost digits to underflow, and x counts as constant
+#define TINY_SQUARES 0x1p-900
+
+// of log f: were f**2 to underflow, it would drop a pair from the cost
+#define LOWEST (-299.0)
+
+// of sum w * f**2: the cost cannot be known better
+#define ROUNDING 1e-28
+
+// of the cost: a step that gains less moves the curve by 1e-9 of the residuals
+#define SETTLED 1e-18
+
+#define GRID_STEP 0.03206412825651302

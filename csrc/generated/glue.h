@@ -1,0 +1,277 @@
+// Generated from fastfit/kernels by csrc/translate.py. Do not edit.
+// What cffi calls: the kernels, on the addresses of NumPy's arrays (see arrays.h).
+
+static void integer_range(const ff_kernels *variant, uintptr_t values, uintptr_t ends) {
+    variant->integer_range(described(values, &(ff_array){0}), described(ends, &(ff_array){0}));
+}
+
+static void renumber(const ff_kernels *variant, uintptr_t codes, int64_t offset, uintptr_t table,
+        uintptr_t out) {
+    variant->renumber(described(codes, &(ff_array){0}), offset, described(table, &(ff_array){0}),
+            described(out, &(ff_array){0}));
+}
+
+static int64_t number_keys(const ff_kernels *variant, uintptr_t keys, uintptr_t known, uintptr_t
+        used, uintptr_t slots, int64_t seed, uintptr_t codes) {
+    return variant->number_keys(described(keys, &(ff_array){0}), described(known, &(ff_array){0}),
+            described(used, &(ff_array){0}), described(slots, &(ff_array){0}), seed,
+            described(codes, &(ff_array){0}));
+}
+
+static int64_t number_letters(const ff_kernels *variant, uintptr_t letters, uintptr_t known,
+        uintptr_t used, uintptr_t slots, int64_t seed, uintptr_t codes) {
+    return variant->number_letters(described(letters, &(ff_array){0}), described(known,
+            &(ff_array){0}), described(used, &(ff_array){0}), described(slots, &(ff_array){0}),
+            seed, described(codes, &(ff_array){0}));
+}
+
+static int64_t number_text(const ff_kernels *variant, uintptr_t records, uintptr_t buffers,
+        uintptr_t nulls, uintptr_t known, uintptr_t used, uintptr_t slots, int64_t seed, uintptr_t
+        codes) {
+    return variant->number_text(described(records, &(ff_array){0}), described(buffers,
+            &(ff_array){0}), described(nulls, &(ff_array){0}), described(known, &(ff_array){0}),
+            described(used, &(ff_array){0}), described(slots, &(ff_array){0}), seed,
+            described(codes, &(ff_array){0}));
+}
+
+static void sort_rows(const ff_kernels *variant, uintptr_t codes, int64_t offset, uintptr_t bounds,
+        uintptr_t order) {
+    variant->sort_rows(described(codes, &(ff_array){0}), offset, described(bounds, &(ff_array){0}),
+            described(order, &(ff_array){0}));
+}
+
+static void place_rows(const ff_kernels *variant, uintptr_t codes, int64_t offset, int64_t gap,
+        uintptr_t ends, uintptr_t places) {
+    variant->place_rows(described(codes, &(ff_array){0}), offset, gap, described(ends,
+            &(ff_array){0}), described(places, &(ff_array){0}));
+}
+
+static int64_t discriminate(const ff_kernels *variant, uintptr_t counts, uintptr_t weights,
+        uintptr_t means, uintptr_t matrices, double shrinkage, double ddof, uintptr_t priors,
+        uintptr_t n, uintptr_t centres, uintptr_t axes, uintptr_t scores, uintptr_t lengths,
+        uintptr_t scratch) {
+    return variant->discriminate(described(counts, &(ff_array){0}), described(weights,
+            &(ff_array){0}), described(means, &(ff_array){0}), described(matrices, &(ff_array){0}),
+            shrinkage, ddof, described(priors, &(ff_array){0}), described(n, &(ff_array){0}),
+            described(centres, &(ff_array){0}), described(axes, &(ff_array){0}), described(scores,
+            &(ff_array){0}), described(lengths, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
+static int64_t fit_members(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        int64_t degree, uintptr_t records, uintptr_t scratch) {
+    return variant->fit_members(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), degree, described(records, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
+static void decompose(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
+        values, uintptr_t vectors, uintptr_t scratch) {
+    variant->decompose(described(matrices, &(ff_array){0}), factored, described(values,
+            &(ff_array){0}), described(vectors, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
+static void orient(const ff_kernels *variant, uintptr_t vectors) {
+    variant->orient(described(vectors, &(ff_array){0}));
+}
+
+static void largest_places(const ff_kernels *variant, uintptr_t logits, uintptr_t places) {
+    variant->largest_places(described(logits, &(ff_array){0}), described(places, &(ff_array){0}));
+}
+
+static void softmax(const ff_kernels *variant, uintptr_t logits, uintptr_t scratch) {
+    variant->softmax(described(logits, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t centres, uintptr_t axes,
+        uintptr_t offsets, uintptr_t out, uintptr_t scratch) {
+    return variant->project(described(x, &(ff_array){0}), described(centres, &(ff_array){0}),
+            described(axes, &(ff_array){0}), described(offsets, &(ff_array){0}), described(out,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t correct_models(const ff_kernels *variant, uintptr_t sums, uintptr_t means, uintptr_t
+        totals, uintptr_t inverses, int64_t factored, uintptr_t models, uintptr_t steps, uintptr_t
+        scratch) {
+    return variant->correct_models(described(sums, &(ff_array){0}), described(means,
+            &(ff_array){0}), described(totals, &(ff_array){0}), described(inverses, &(ff_array){0}),
+            factored, described(models, &(ff_array){0}), described(steps, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
+static void to_powers(const ff_kernels *variant, uintptr_t series, uintptr_t maps, uintptr_t means,
+        uintptr_t totals, uintptr_t inverses, uintptr_t steps, uintptr_t scratch) {
+    variant->to_powers(described(series, &(ff_array){0}), described(maps, &(ff_array){0}),
+            described(means, &(ff_array){0}), described(totals, &(ff_array){0}), described(inverses,
+            &(ff_array){0}), described(steps, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void triangulate(const ff_kernels *variant, uintptr_t rows, uintptr_t factors, uintptr_t
+        scratch) {
+    variant->triangulate(described(rows, &(ff_array){0}), described(factors, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
+static int64_t eliminate(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
+        totals, uintptr_t means, uintptr_t steps, uintptr_t inverses, uintptr_t scratch) {
+    return variant->eliminate(described(matrices, &(ff_array){0}), factored, described(totals,
+            &(ff_array){0}), described(means, &(ff_array){0}), described(steps, &(ff_array){0}),
+            described(inverses, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void sum_residuals(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        uintptr_t centres, uintptr_t scales, uintptr_t models, uintptr_t sums, uintptr_t scratch) {
+    variant->sum_residuals(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(centres, &(ff_array){0}),
+            described(scales, &(ff_array){0}), described(models, &(ff_array){0}), described(sums,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t fold_along(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        int64_t skip_nan, uintptr_t lines) {
+    return variant->fold_along(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), skip_nan, described(lines, &(ff_array){0}));
+}
+
+static int64_t fold_across(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        int64_t skip_nan, uintptr_t lines) {
+    return variant->fold_across(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), skip_nan, described(lines, &(ff_array){0}));
+}
+
+static void merge_lines(const ff_kernels *variant, uintptr_t lines, uintptr_t others) {
+    variant->merge_lines(described(lines, &(ff_array){0}), described(others, &(ff_array){0}));
+}
+
+static void linearise(const ff_kernels *variant, uintptr_t u, uintptr_t y, uintptr_t weights,
+        uintptr_t curves, uintptr_t moving, uintptr_t out) {
+    variant->linearise(described(u, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(curves, &(ff_array){0}), described(moving,
+            &(ff_array){0}), described(out, &(ff_array){0}));
+}
+
+static int64_t descend(const ff_kernels *variant, uintptr_t steps, uintptr_t moving, uintptr_t
+        curves, uintptr_t lines) {
+    return variant->descend(described(steps, &(ff_array){0}), described(moving, &(ff_array){0}),
+            described(curves, &(ff_array){0}), described(lines, &(ff_array){0}));
+}
+
+static void sum_groups(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        int64_t skip_nan, uintptr_t codes, int64_t offset, int64_t which_pass, uintptr_t sums) {
+    variant->sum_groups(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), skip_nan, described(codes, &(ff_array){0}), offset,
+            which_pass, described(sums, &(ff_array){0}));
+}
+
+static int64_t settle_groups(const ff_kernels *variant, uintptr_t sums, uintptr_t lines) {
+    return variant->settle_groups(described(sums, &(ff_array){0}), described(lines,
+            &(ff_array){0}));
+}
+
+static void fit_terms(const ff_kernels *variant, uintptr_t times, uintptr_t terms, double noise,
+        double floor, uintptr_t fits, uintptr_t scratch) {
+    variant->fit_terms(described(times, &(ff_array){0}), described(terms, &(ff_array){0}), noise,
+            floor, described(fits, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t fold_series(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        int64_t options, uintptr_t line) {
+    return variant->fold_series(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), options, described(line, &(ff_array){0}));
+}
+
+static void student_tails(const ff_kernels *variant, uintptr_t t, uintptr_t dof, int64_t side,
+        uintptr_t tails) {
+    variant->student_tails(described(t, &(ff_array){0}), described(dof, &(ff_array){0}), side,
+            described(tails, &(ff_array){0}));
+}
+
+static void fill_normals(const ff_kernels *variant, int64_t key, uintptr_t out) {
+    variant->fill_normals(key, described(out, &(ff_array){0}));
+}
+
+static void draw_normals(const ff_kernels *variant, int64_t key, uintptr_t sizes, int64_t first,
+        int64_t start, int64_t stop, uintptr_t out) {
+    variant->draw_normals(key, described(sizes, &(ff_array){0}), first, start, stop, described(out,
+            &(ff_array){0}));
+}
+
+static void resample_pairs(const ff_kernels *variant, int64_t key, int64_t stream, int64_t first,
+        uintptr_t pairs, uintptr_t counts, uintptr_t sums) {
+    variant->resample_pairs(key, stream, first, described(pairs, &(ff_array){0}), described(counts,
+            &(ff_array){0}), described(sums, &(ff_array){0}));
+}
+
+static void score_fits(const ff_kernels *variant, int64_t metric, uintptr_t sizes, double guess,
+        double unit, uintptr_t scores) {
+    variant->score_fits(metric, described(sizes, &(ff_array){0}), guess, unit, described(scores,
+            &(ff_array){0}));
+}
+
+static void shuffle_products(const ff_kernels *variant, int64_t key, int64_t stream, int64_t first,
+        uintptr_t x, uintptr_t pool, uintptr_t out) {
+    variant->shuffle_products(key, stream, first, described(x, &(ff_array){0}), described(pool,
+            &(ff_array){0}), described(out, &(ff_array){0}));
+}
+
+static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows, uintptr_t
+        runs, int64_t span, int64_t lag, uintptr_t cores, int64_t min_count, int64_t fields,
+        uintptr_t out, uintptr_t scratch) {
+    return variant->roll(described(x, &(ff_array){0}), described(y, &(ff_array){0}), described(lows,
+            &(ff_array){0}), described(runs, &(ff_array){0}), span, lag, described(cores,
+            &(ff_array){0}), min_count, fields, described(out, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
+static int64_t sum_runs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows,
+        uintptr_t runs, uintptr_t lines, uintptr_t scratch) {
+    return variant->sum_runs(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(lows, &(ff_array){0}), described(runs, &(ff_array){0}), described(lines,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void roll_lines(const ff_kernels *variant, uintptr_t lines, uintptr_t firsts, uintptr_t
+        cores) {
+    variant->roll_lines(described(lines, &(ff_array){0}), described(firsts, &(ff_array){0}),
+            described(cores, &(ff_array){0}));
+}
+
+static void sum_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys, uintptr_t weights,
+        uintptr_t interval, uintptr_t sums, uintptr_t scratch) {
+    variant->sum_products(described(x, &(ff_array){0}), described(ys, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(interval, &(ff_array){0}), described(sums,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        uintptr_t order, uintptr_t starts, int64_t mode, uintptr_t totals, uintptr_t means,
+        uintptr_t matrices, uintptr_t scratch, uintptr_t offsets) {
+    return variant->scatter(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(order, &(ff_array){0}), described(starts,
+            &(ff_array){0}), mode, described(totals, &(ff_array){0}), described(means,
+            &(ff_array){0}), described(matrices, &(ff_array){0}), described(scratch,
+            &(ff_array){0}), described(offsets, &(ff_array){0}));
+}
+
+static int64_t scatter_short(const ff_kernels *variant, uintptr_t x, uintptr_t means, uintptr_t
+        matrices, uintptr_t scratch) {
+    return variant->scatter_short(described(x, &(ff_array){0}), described(means, &(ff_array){0}),
+            described(matrices, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t wide_products(const ff_kernels *variant, uintptr_t x, uintptr_t weights, uintptr_t
+        mixes, uintptr_t means, uintptr_t lengths, uintptr_t out, uintptr_t scratch) {
+    return variant->wide_products(described(x, &(ff_array){0}), described(weights, &(ff_array){0}),
+            described(mixes, &(ff_array){0}), described(means, &(ff_array){0}), described(lengths,
+            &(ff_array){0}), described(out, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t scatter_within(const ff_kernels *variant, uintptr_t x, uintptr_t weights, uintptr_t
+        codes, int64_t offset, uintptr_t totals, uintptr_t means, uintptr_t matrices, uintptr_t
+        scratch, uintptr_t offsets) {
+    return variant->scatter_within(described(x, &(ff_array){0}), described(weights, &(ff_array){0}),
+            described(codes, &(ff_array){0}), offset, described(totals, &(ff_array){0}),
+            described(means, &(ff_array){0}), described(matrices, &(ff_array){0}),
+            described(scratch, &(ff_array){0}), described(offsets, &(ff_array){0}));
+}

@@ -1,0 +1,309 @@
+// Generated from fastfit/kernels by csrc/translate.py. Do not edit.
+// Every kernel, at the vector width of the file that includes this one.
+#include "constants.h"
+#include "simd/shuffles.h"
+#include "simd/lanes.h"
+#include "labels/hashing.h"
+#include "labels/sorting.h"
+#include "linalg/jacobi.h"
+#include "simd/double_double.h"
+#include "linalg/discriminating.h"
+#include "linalg/refining.h"
+#include "scatter/columns.h"
+#include "linalg/regressions.h"
+#include "scatter/crossing.h"
+#include "scatter/abreast.h"
+#include "linalg/fitting.h"
+#include "linalg/multiplying.h"
+#include "simd/elementary.h"
+#include "linalg/posteriors.h"
+#include "linalg/products.h"
+#include "scatter/gathering.h"
+#include "scatter/panels.h"
+#include "linalg/reflecting.h"
+#include "pairs/line.h"
+#include "pairs/sums.h"
+#include "pairs/batches.h"
+#include "pairs/curves.h"
+#include "pairs/groups.h"
+#include "pairs/growth.h"
+#include "pairs/series.h"
+#include "pairs/student.h"
+#include "random/generator.h"
+#include "random/normals.h"
+#include "random/resampling.h"
+#include "random/scores.h"
+#include "random/shuffling.h"
+#include "rolling/ranges.h"
+#include "rolling/runs.h"
+#include "rolling/steps.h"
+#include "rolling/blocks.h"
+#include "rolling/windows.h"
+#include "scatter/scattering.h"
+#include "scatter/short.h"
+#include "scatter/wide.h"
+#include "scatter/within.h"
+
+static void integer_range_entry(const ff_array *values, const ff_array *ends) {
+    integer_range(*values, *ends);
+}
+
+static void renumber_entry(const ff_array *codes, int64_t offset, const ff_array *table, const
+        ff_array *out) {
+    renumber(*codes, offset, *table, *out);
+}
+
+static int64_t number_keys_entry(const ff_array *keys, const ff_array *known, const ff_array *used,
+        const ff_array *slots, int64_t seed, const ff_array *codes) {
+    return number_keys(*keys, *known, *used, *slots, seed, *codes);
+}
+
+static int64_t number_letters_entry(const ff_array *letters, const ff_array *known, const ff_array
+        *used, const ff_array *slots, int64_t seed, const ff_array *codes) {
+    return number_letters(*letters, *known, *used, *slots, seed, *codes);
+}
+
+static int64_t number_text_entry(const ff_array *records, const ff_array *buffers, const ff_array
+        *nulls, const ff_array *known, const ff_array *used, const ff_array *slots, int64_t seed,
+        const ff_array *codes) {
+    return number_text(*records, *buffers, optional(nulls), *known, *used, *slots, seed, *codes);
+}
+
+static void sort_rows_entry(const ff_array *codes, int64_t offset, const ff_array *bounds, const
+        ff_array *order) {
+    sort_rows(*codes, offset, *bounds, *order);
+}
+
+static void place_rows_entry(const ff_array *codes, int64_t offset, int64_t gap, const ff_array
+        *ends, const ff_array *places) {
+    place_rows(*codes, offset, gap, *ends, *places);
+}
+
+static int64_t discriminate_entry(const ff_array *counts, const ff_array *weights, const ff_array
+        *means, const ff_array *matrices, double shrinkage, double ddof, const ff_array *priors,
+        const ff_array *n, const ff_array *centres, const ff_array *axes, const ff_array *scores,
+        const ff_array *lengths, const ff_array *scratch) {
+    return discriminate(*counts, *weights, *means, *matrices, shrinkage, ddof, *priors, *n,
+            *centres, *axes, *scores, *lengths, *scratch);
+}
+
+static int64_t fit_members_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
+        int64_t degree, const ff_array *records, const ff_array *scratch) {
+    return fit_members(*x, *y, optional(weights), degree, *records, *scratch);
+}
+
+static void decompose_entry(const ff_array *matrices, int64_t factored, const ff_array *values,
+        const ff_array *vectors, const ff_array *scratch) {
+    decompose(*matrices, factored, *values, *vectors, *scratch);
+}
+
+static void orient_entry(const ff_array *vectors) {
+    orient(*vectors);
+}
+
+static void largest_places_entry(const ff_array *logits, const ff_array *places) {
+    largest_places(*logits, *places);
+}
+
+static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
+    softmax(*logits, *scratch);
+}
+
+static int64_t project_entry(const ff_array *x, const ff_array *centres, const ff_array *axes, const
+        ff_array *offsets, const ff_array *out, const ff_array *scratch) {
+    return project(*x, *centres, *axes, *offsets, *out, *scratch);
+}
+
+static int64_t correct_models_entry(const ff_array *sums, const ff_array *means, const ff_array
+        *totals, const ff_array *inverses, int64_t factored, const ff_array *models, const ff_array
+        *steps, const ff_array *scratch) {
+    return correct_models(*sums, *means, *totals, *inverses, factored, *models, *steps, *scratch);
+}
+
+static void to_powers_entry(const ff_array *series, const ff_array *maps, const ff_array *means,
+        const ff_array *totals, const ff_array *inverses, const ff_array *steps, const ff_array
+        *scratch) {
+    to_powers(*series, *maps, *means, *totals, *inverses, *steps, *scratch);
+}
+
+static void triangulate_entry(const ff_array *rows, const ff_array *factors, const ff_array
+        *scratch) {
+    triangulate(*rows, *factors, *scratch);
+}
+
+static int64_t eliminate_entry(const ff_array *matrices, int64_t factored, const ff_array *totals,
+        const ff_array *means, const ff_array *steps, const ff_array *inverses, const ff_array
+        *scratch) {
+    return eliminate(*matrices, factored, *totals, *means, *steps, optional(inverses), *scratch);
+}
+
+static void sum_residuals_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
+        ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
+        const ff_array *scratch) {
+    sum_residuals(*x, *y, optional(weights), *centres, optional(scales), *models, *sums, *scratch);
+}
+
+static int64_t fold_along_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
+        int64_t skip_nan, const ff_array *lines) {
+    return fold_along(*x, *y, optional(weights), skip_nan, *lines);
+}
+
+static int64_t fold_across_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
+        int64_t skip_nan, const ff_array *lines) {
+    return fold_across(*x, *y, optional(weights), skip_nan, *lines);
+}
+
+static void merge_lines_entry(const ff_array *lines, const ff_array *others) {
+    merge_lines(*lines, *others);
+}
+
+static void linearise_entry(const ff_array *u, const ff_array *y, const ff_array *weights, const
+        ff_array *curves, const ff_array *moving, const ff_array *out) {
+    linearise(*u, *y, optional(weights), *curves, *moving, *out);
+}
+
+static int64_t descend_entry(const ff_array *steps, const ff_array *moving, const ff_array *curves,
+        const ff_array *lines) {
+    return descend(*steps, *moving, *curves, *lines);
+}
+
+static void sum_groups_entry(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
+        skip_nan, const ff_array *codes, int64_t offset, int64_t which_pass, const ff_array *sums) {
+    sum_groups(*x, *y, optional(weights), skip_nan, *codes, offset, which_pass, *sums);
+}
+
+static int64_t settle_groups_entry(const ff_array *sums, const ff_array *lines) {
+    return settle_groups(*sums, *lines);
+}
+
+static void fit_terms_entry(const ff_array *times, const ff_array *terms, double noise, double
+        floor, const ff_array *fits, const ff_array *scratch) {
+    fit_terms(*times, *terms, noise, floor, *fits, *scratch);
+}
+
+static int64_t fold_series_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
+        int64_t options, const ff_array *line) {
+    return fold_series(*x, *y, optional(weights), options, *line);
+}
+
+static void student_tails_entry(const ff_array *t, const ff_array *dof, int64_t side, const ff_array
+        *tails) {
+    student_tails(*t, *dof, side, *tails);
+}
+
+static void fill_normals_entry(int64_t key, const ff_array *out) {
+    fill_normals(key, *out);
+}
+
+static void draw_normals_entry(int64_t key, const ff_array *sizes, int64_t first, int64_t start,
+        int64_t stop, const ff_array *out) {
+    draw_normals(key, *sizes, first, start, stop, *out);
+}
+
+static void resample_pairs_entry(int64_t key, int64_t stream, int64_t first, const ff_array *pairs,
+        const ff_array *counts, const ff_array *sums) {
+    resample_pairs(key, stream, first, *pairs, *counts, *sums);
+}
+
+static void score_fits_entry(int64_t metric, const ff_array *sizes, double guess, double unit, const
+        ff_array *scores) {
+    score_fits(metric, *sizes, guess, unit, *scores);
+}
+
+static void shuffle_products_entry(int64_t key, int64_t stream, int64_t first, const ff_array *x,
+        const ff_array *pool, const ff_array *out) {
+    shuffle_products(key, stream, first, *x, *pool, *out);
+}
+
+static int64_t roll_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
+        *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t fields,
+        const ff_array *out, const ff_array *scratch) {
+    return roll(*x, *y, optional(lows), *runs, span, lag, optional(cores), min_count, fields, *out,
+            *scratch);
+}
+
+static int64_t sum_runs_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const
+        ff_array *runs, const ff_array *lines, const ff_array *scratch) {
+    return sum_runs(*x, *y, optional(lows), *runs, *lines, *scratch);
+}
+
+static void roll_lines_entry(const ff_array *lines, const ff_array *firsts, const ff_array *cores) {
+    roll_lines(*lines, *firsts, *cores);
+}
+
+static void sum_products_entry(const ff_array *x, const ff_array *ys, const ff_array *weights, const
+        ff_array *interval, const ff_array *sums, const ff_array *scratch) {
+    sum_products(*x, *ys, optional(weights), optional(interval), *sums, *scratch);
+}
+
+static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
+        ff_array *order, const ff_array *starts, int64_t mode, const ff_array *totals, const
+        ff_array *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets)
+        {
+    return scatter(*x, *y, *weights, *order, *starts, mode, *totals, *means, *matrices, *scratch,
+            optional(offsets));
+}
+
+static int64_t scatter_short_entry(const ff_array *x, const ff_array *means, const ff_array
+        *matrices, const ff_array *scratch) {
+    return scatter_short(*x, *means, *matrices, *scratch);
+}
+
+static int64_t wide_products_entry(const ff_array *x, const ff_array *weights, const ff_array
+        *mixes, const ff_array *means, const ff_array *lengths, const ff_array *out, const ff_array
+        *scratch) {
+    return wide_products(*x, *weights, optional(mixes), *means, optional(lengths), *out, *scratch);
+}
+
+static int64_t scatter_within_entry(const ff_array *x, const ff_array *weights, const ff_array
+        *codes, int64_t offset, const ff_array *totals, const ff_array *means, const ff_array
+        *matrices, const ff_array *scratch, const ff_array *offsets) {
+    return scatter_within(*x, *weights, *codes, offset, *totals, *means, *matrices, *scratch,
+            optional(offsets));
+}
+
+const ff_kernels VARIANT = {
+    .name = VARIANT_NAME,
+    .integer_range = integer_range_entry,
+    .renumber = renumber_entry,
+    .number_keys = number_keys_entry,
+    .number_letters = number_letters_entry,
+    .number_text = number_text_entry,
+    .sort_rows = sort_rows_entry,
+    .place_rows = place_rows_entry,
+    .discriminate = discriminate_entry,
+    .fit_members = fit_members_entry,
+    .decompose = decompose_entry,
+    .orient = orient_entry,
+    .largest_places = largest_places_entry,
+    .softmax = softmax_entry,
+    .project = project_entry,
+    .correct_models = correct_models_entry,
+    .to_powers = to_powers_entry,
+    .triangulate = triangulate_entry,
+    .eliminate = eliminate_entry,
+    .sum_residuals = sum_residuals_entry,
+    .fold_along = fold_along_entry,
+    .fold_across = fold_across_entry,
+    .merge_lines = merge_lines_entry,
+    .linearise = linearise_entry,
+    .descend = descend_entry,
+    .sum_groups = sum_groups_entry,
+    .settle_groups = settle_groups_entry,
+    .fit_terms = fit_terms_entry,
+    .fold_series = fold_series_entry,
+    .student_tails = student_tails_entry,
+    .fill_normals = fill_normals_entry,
+    .draw_normals = draw_normals_entry,
+    .resample_pairs = resample_pairs_entry,
+    .score_fits = score_fits_entry,
+    .shuffle_products = shuffle_products_entry,
+    .roll = roll_entry,
+    .sum_runs = sum_runs_entry,
+    .roll_lines = roll_lines_entry,
+    .sum_products = sum_products_entry,
+    .scatter = scatter_entry,
+    .scatter_short = scatter_short_entry,
+    .wide_products = wide_products_entry,
+    .scatter_within = scatter_within_entry,
+};

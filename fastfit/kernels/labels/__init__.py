@@ -1,0 +1,1 @@
+"""Group labels: their codes, and rows sorted by them."""

@@ -1,0 +1,1 @@
+"""Products, factors, eigenproblems and least squares, for a batch of b members."""

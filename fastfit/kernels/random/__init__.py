@@ -1,0 +1,1 @@
+"""Monte Carlo: the generator, and what is summed as it is drawn."""

@@ -1,0 +1,129 @@
+"""The table of kernels. Generated from their source by csrc/translate.py. Do not edit."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+HOMES = {
+    "integer_range": "fastfit.kernels.labels.hashing",
+    "renumber": "fastfit.kernels.labels.hashing",
+    "number_keys": "fastfit.kernels.labels.hashing",
+    "number_letters": "fastfit.kernels.labels.hashing",
+    "number_text": "fastfit.kernels.labels.hashing",
+    "sort_rows": "fastfit.kernels.labels.sorting",
+    "place_rows": "fastfit.kernels.labels.sorting",
+    "discriminate": "fastfit.kernels.linalg.discriminating",
+    "fit_members": "fastfit.kernels.linalg.fitting",
+    "decompose": "fastfit.kernels.linalg.jacobi",
+    "orient": "fastfit.kernels.linalg.jacobi",
+    "largest_places": "fastfit.kernels.linalg.posteriors",
+    "softmax": "fastfit.kernels.linalg.posteriors",
+    "project": "fastfit.kernels.linalg.products",
+    "correct_models": "fastfit.kernels.linalg.refining",
+    "to_powers": "fastfit.kernels.linalg.refining",
+    "triangulate": "fastfit.kernels.linalg.reflecting",
+    "eliminate": "fastfit.kernels.linalg.regressions",
+    "sum_residuals": "fastfit.kernels.linalg.regressions",
+    "fold_along": "fastfit.kernels.pairs.batches",
+    "fold_across": "fastfit.kernels.pairs.batches",
+    "merge_lines": "fastfit.kernels.pairs.batches",
+    "linearise": "fastfit.kernels.pairs.curves",
+    "descend": "fastfit.kernels.pairs.curves",
+    "sum_groups": "fastfit.kernels.pairs.groups",
+    "settle_groups": "fastfit.kernels.pairs.groups",
+    "fit_terms": "fastfit.kernels.pairs.growth",
+    "fold_series": "fastfit.kernels.pairs.series",
+    "student_tails": "fastfit.kernels.pairs.student",
+    "fill_normals": "fastfit.kernels.random.normals",
+    "draw_normals": "fastfit.kernels.random.normals",
+    "resample_pairs": "fastfit.kernels.random.resampling",
+    "score_fits": "fastfit.kernels.random.scores",
+    "shuffle_products": "fastfit.kernels.random.shuffling",
+    "roll": "fastfit.kernels.rolling.windows",
+    "sum_runs": "fastfit.kernels.rolling.windows",
+    "roll_lines": "fastfit.kernels.rolling.windows",
+    "sum_products": "fastfit.kernels.scatter.crossing",
+    "scatter": "fastfit.kernels.scatter.scattering",
+    "scatter_short": "fastfit.kernels.scatter.short",
+    "wide_products": "fastfit.kernels.scatter.wide",
+    "scatter_within": "fastfit.kernels.scatter.within",
+}
+
+if TYPE_CHECKING:
+    import fastfit.kernels.labels.hashing
+    import fastfit.kernels.labels.sorting
+    import fastfit.kernels.linalg.discriminating
+    import fastfit.kernels.linalg.fitting
+    import fastfit.kernels.linalg.jacobi
+    import fastfit.kernels.linalg.posteriors
+    import fastfit.kernels.linalg.products
+    import fastfit.kernels.linalg.refining
+    import fastfit.kernels.linalg.reflecting
+    import fastfit.kernels.linalg.regressions
+    import fastfit.kernels.pairs.batches
+    import fastfit.kernels.pairs.curves
+    import fastfit.kernels.pairs.groups
+    import fastfit.kernels.pairs.growth
+    import fastfit.kernels.pairs.series
+    import fastfit.kernels.pairs.student
+    import fastfit.kernels.random.normals
+    import fastfit.kernels.random.resampling
+    import fastfit.kernels.random.scores
+    import fastfit.kernels.random.shuffling
+    import fastfit.kernels.rolling.windows
+    import fastfit.kernels.scatter.crossing
+    import fastfit.kernels.scatter.scattering
+    import fastfit.kernels.scatter.short
+    import fastfit.kernels.scatter.wide
+    import fastfit.kernels.scatter.within
+
+
+class Kernels:
+    """One backend. The contract of a kernel is its signature and docstring."""
+
+    def __init__(self, simd: str, bound: Callable[[str], object]) -> None:
+        self.simd = simd
+        vars(self).update({name: bound(name) for name in HOMES})
+
+    if TYPE_CHECKING:
+        integer_range = staticmethod(fastfit.kernels.labels.hashing.integer_range)
+        renumber = staticmethod(fastfit.kernels.labels.hashing.renumber)
+        number_keys = staticmethod(fastfit.kernels.labels.hashing.number_keys)
+        number_letters = staticmethod(fastfit.kernels.labels.hashing.number_letters)
+        number_text = staticmethod(fastfit.kernels.labels.hashing.number_text)
+        sort_rows = staticmethod(fastfit.kernels.labels.sorting.sort_rows)
+        place_rows = staticmethod(fastfit.kernels.labels.sorting.place_rows)
+        discriminate = staticmethod(fastfit.kernels.linalg.discriminating.discriminate)
+        fit_members = staticmethod(fastfit.kernels.linalg.fitting.fit_members)
+        decompose = staticmethod(fastfit.kernels.linalg.jacobi.decompose)
+        orient = staticmethod(fastfit.kernels.linalg.jacobi.orient)
+        largest_places = staticmethod(fastfit.kernels.linalg.posteriors.largest_places)
+        softmax = staticmethod(fastfit.kernels.linalg.posteriors.softmax)
+        project = staticmethod(fastfit.kernels.linalg.products.project)
+        correct_models = staticmethod(fastfit.kernels.linalg.refining.correct_models)
+        to_powers = staticmethod(fastfit.kernels.linalg.refining.to_powers)
+        triangulate = staticmethod(fastfit.kernels.linalg.reflecting.triangulate)
+        eliminate = staticmethod(fastfit.kernels.linalg.regressions.eliminate)
+        sum_residuals = staticmethod(fastfit.kernels.linalg.regressions.sum_residuals)
+        fold_along = staticmethod(fastfit.kernels.pairs.batches.fold_along)
+        fold_across = staticmethod(fastfit.kernels.pairs.batches.fold_across)
+        merge_lines = staticmethod(fastfit.kernels.pairs.batches.merge_lines)
+        linearise = staticmethod(fastfit.kernels.pairs.curves.linearise)
+        descend = staticmethod(fastfit.kernels.pairs.curves.descend)
+        sum_groups = staticmethod(fastfit.kernels.pairs.groups.sum_groups)
+        settle_groups = staticmethod(fastfit.kernels.pairs.groups.settle_groups)
+        fit_terms = staticmethod(fastfit.kernels.pairs.growth.fit_terms)
+        fold_series = staticmethod(fastfit.kernels.pairs.series.fold_series)
+        student_tails = staticmethod(fastfit.kernels.pairs.student.student_tails)
+        fill_normals = staticmethod(fastfit.kernels.random.normals.fill_normals)
+        draw_normals = staticmethod(fastfit.kernels.random.normals.draw_normals)
+        resample_pairs = staticmethod(fastfit.kernels.random.resampling.resample_pairs)
+        score_fits = staticmethod(fastfit.kernels.random.scores.score_fits)
+        shuffle_products = staticmethod(fastfit.kernels.random.shuffling.shuffle_products)
+        roll = staticmethod(fastfit.kernels.rolling.windows.roll)
+        sum_runs = staticmethod(fastfit.kernels.rolling.windows.sum_runs)
+        roll_lines = staticmethod(fastfit.kernels.rolling.windows.roll_lines)
+        sum_products = staticmethod(fastfit.kernels.scatter.crossing.sum_products)
+        scatter = staticmethod(fastfit.kernels.scatter.scattering.scatter)
+        scatter_short = staticmethod(fastfit.kernels.scatter.short.scatter_short)
+        wide_products = staticmethod(fastfit.kernels.scatter.wide.wide_products)
+        scatter_within = staticmethod(fastfit.kernels.scatter.within.scatter_within)
