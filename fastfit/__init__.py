@@ -6,6 +6,7 @@ Names are imported on first use, so that `import fastfit` costs next to nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fastfit import pickles as pickles  # it lets pickles find the modules of older releases
 from fastfit.version import __version__ as __version__
 
 _HOMES = {

@@ -5,11 +5,13 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastfit.pickles import Fields, versioned
 from fastfit.typing import Field
 
 T = TypeVar("T")
 
 
+@versioned
 class ConfidenceInterval(NamedTuple):
     low: Field
     high: Field
@@ -49,6 +51,16 @@ class lazy(stored[T]):
         super().__init__(np.errstate(all="ignore")(compute))
 
 
+def without_private_caches(kind: type, fields: Fields) -> Fields:
+    """The fields that are worth saving: private ones that were computed can be computed again."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if not (name.startswith("_") and isinstance(getattr(kind, name, None), stored))
+    }
+
+
+@versioned
 class Result:
     """A read-only record. `_shown` names the fields of `to_dict()` and of the summary."""
 
@@ -59,7 +71,10 @@ class Result:
         for name, value in fields.items():
             mine[name] = _frozen(value) if isinstance(value, np.ndarray) else value
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
+    def __getstate__(self) -> Fields:
+        return without_private_caches(type(self), vars(self))
+
+    def _adopt(self, fields: Fields) -> None:
         Result.__init__(self, **fields)  # arrays come out of a pickle writable
 
     def __setattr__(self, name: str, value: object) -> None:

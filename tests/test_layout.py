@@ -11,14 +11,14 @@ LAYERS = [
     ["cli"],
     ["xarray"],  # it is lazy through the Dask door
     ["plot", "sklearn", "dask", "jit"],
-    ["__init__"],
+    ["__init__", "migration"],
     ["regression", "projection", "montecarlo", "complexity"],
     ["states"],
     ["inputs"],
     ["backends"],
     ["kernels"],
     ["results", "atomic", "doubled", "memory", "text", "version"],
-    ["typing"],
+    ["pickles", "typing"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -10,12 +10,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 import fastfit
 from fastfit.cli.reading.cells import GAPS
@@ -25,7 +22,6 @@ State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
 _PADDED = re.compile(r"-?0\d|.*\.\d*[1-9]0+$")
 _TIME = re.compile(r"((?:\d{4}-\d\d-\d\d[T ]?)?(?:\d\d:\d\d(?::\d\d)?)?)(\.\d+)?(Z|[+-][\d:]+)?")
-_BY_GROUP = ("table", "exponents", "counts", "weights", "means", "matrices")  # in their axis 1
 
 
 def joined(state: State) -> tuple[State, dict[str, str]]:
@@ -71,22 +67,11 @@ def _meaning(label: str) -> Hashable:
 
 
 def _regrouped(state: State, labels: np.ndarray) -> State:
-    """`state` with these `labels` for its groups, by way of the documented format of its file.
-
-    A state's labels are distinct, so it is taken apart into several that have each label once.
-    """
+    """`state` with these `labels` for its groups: the sum of states that have each label once."""
     parts: list[State] = []
     left = np.arange(len(labels))
-    with TemporaryDirectory(prefix="fastfit-") as folder:
-        state.save(path := Path(folder, "state.npz"))
-        with np.load(path) as file:
-            saved = {name: file[name] for name in file if not name.startswith("groups")}
-        while len(left):
-            groups, first = np.unique(labels[left], return_index=True)
-            arrays: dict[str, ArrayLike] = dict(saved, groups=groups.astype(str))
-            arrays.update({key: saved[key][:, left[first]] for key in _BY_GROUP if key in saved})
-            arrays["contents"] = sorted({*arrays} - {"fastfit_state", "version", "contents"})
-            np.savez(path, allow_pickle=False, **arrays)
-            parts.append(fastfit.load(path))
-            left = np.delete(left, first)
+    while len(left):
+        groups, first = np.unique(labels[left], return_index=True)
+        parts.append(state._some_groups(left[first], groups.astype(str)))
+        left = np.delete(left, first)
     return sum(parts[1:], parts[0])

@@ -9,6 +9,7 @@ from fastfit.complexity.curves import Curve, Family, fit_term, fit_terms
 from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER, named_terms
 from fastfit.complexity.series import Series
 from fastfit.complexity.timings import Floats
+from fastfit.pickles import versioned
 
 # What a law must gain in score to pay for its freedom.
 PRICE_OF_GROWTH = 4
@@ -22,6 +23,7 @@ HIGHEST_POWER = 7  # no algorithm that can be timed has a higher one
 FLAT = 1.1  # a curve that rises by less than this factor is constant
 
 
+@versioned
 class Candidate(NamedTuple):
     """A law fitted to a series. Its term is scaled to 1 at the largest size, against overflow."""
 

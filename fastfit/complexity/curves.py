@@ -10,6 +10,7 @@ from fastfit.backends import select
 from fastfit.complexity.series import Series
 from fastfit.complexity.timings import Floats
 from fastfit.kernels.constants import RESIDUALS, SCORE
+from fastfit.pickles import versioned
 
 USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run was repeated
 LEAST_NOISE = 0.005
@@ -18,6 +19,7 @@ ZOOMS = 3
 ALIKE = 0.01  # in score: such rates are within a tenth of a standard error
 
 
+@versioned
 class Curve(NamedTuple):
     """One fit. A lower score is better: -2 log(likelihood)."""
 

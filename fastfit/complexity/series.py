@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from fastfit.complexity.timings import Floats, Timings
+from fastfit.pickles import versioned
 
 Case = Literal["best", "average", "worst"]
 
@@ -18,6 +19,7 @@ MAD_TO_SIGMA = 1.4826
 ROUNDING = 1e-12  # less noise than this comes from rounding the mean of equal runs
 
 
+@versioned
 class Series(NamedTuple):
     sizes: Floats
     times: Floats

@@ -13,6 +13,7 @@ from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_siz
 from fastfit.montecarlo.scores import Metric, checked_models
 from fastfit.montecarlo.seeds import Seed, draw_key
 from fastfit.montecarlo.tally import MEAN, stderr_of
+from fastfit.pickles import versioned
 from fastfit.results import Result, lazy
 from fastfit.typing import Floats, Integers
 
@@ -22,6 +23,7 @@ _SCORING = 30  # the draws that take as long as scoring a repeat
 _LONGEST_PIECE = 1 << 23  # draws of one sample that are a task
 
 
+@versioned
 class _Study(NamedTuple):
     sizes: Integers
     repeats: int

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.kernels.constants import FAR, discriminate_scratch
+from fastfit.pickles import versioned
 from fastfit.projection import distant
 from fastfit.projection.whitening import oas, whitening
 from fastfit.states.scale import choose_scale, difference, scaled, unscaled
@@ -23,6 +24,7 @@ _OFF_CENTRE = 2.0**-20  # of the largest score: a class that scores less cannot 
 Shrinkage = float | Literal["oas"]
 
 
+@versioned
 class Fields(NamedTuple):
     """What is known of b members, with all k = min(K - 1, p) directions."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize
 
+from fastfit.pickles import versioned
 from fastfit.regression.multiple.collinearity import rounding_of
 from fastfit.regression.multiple.solving import through_origin
 from fastfit.states.scale import scaled, unscaled
@@ -16,6 +17,7 @@ _GRAM_RESOLUTION = 2.0**-16  # the smallest eigenvalue's share of the largest
 _NEGLIGIBLE = 2.0**-44  # a singular value's share of the largest
 
 
+@versioned
 class Model(NamedTuple):
     """targets - their means = (X - its means) @ coef."""
 

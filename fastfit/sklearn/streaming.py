@@ -14,21 +14,33 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Source
+from fastfit.pickles import versioned
 from fastfit.states.scatter import Scatter
 from fastfit.typing import Data, Floats
 
 
+@versioned
 class Fitted:
     """The rows seen so far. Solving waits for the first question, so that updates stay cheap."""
+
+    _fault = ""  # why there was no result when it was pickled
 
     def __init__(self, state: Scatter | None, solve: Callable[[], object] | None) -> None:
         self.state, self._solve = state, solve
 
     @cached_property
     def result(self) -> Any:
-        assert self._solve is not None
+        if self._solve is None:
+            raise ValueError(self._fault)
         result, self._solve = self._solve(), None  # lets go of wide data
         return result
+
+    def __getstate__(self) -> dict[str, object]:
+        """With the answer in place of the function that finds it."""
+        try:
+            return {"state": self.state, "_solve": None, "result": self.result}
+        except ValueError as error:
+            return {"state": self.state, "_solve": None, "_fault": str(error)}
 
 
 def field(read: Callable[[Any], object]) -> Any:
@@ -36,6 +48,7 @@ def field(read: Callable[[Any], object]) -> Any:
     return property(lambda estimator: read(estimator._result))
 
 
+@versioned
 class Streaming(BaseEstimator):  # type: ignore[misc]
     _fitted: Fitted
 

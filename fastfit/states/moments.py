@@ -1,6 +1,7 @@
 """Moments: the state of a stream of pairs."""
 
-from typing import Literal, Self, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from fastfit.inputs.checks import check_choice
 from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.times import Kind
 from fastfit.kernels import constants as row
+from fastfit.pickles import moved, versioned
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
 from fastfit.typing import Axis, Count, Data, Field, Floats, NanPolicy, Nonpositive, TimeUnit
 
 
+@versioned
 class Moments:
     """Centred sums of pairs (x, y), for one series, a batch of them, or groups.
 
@@ -92,9 +95,15 @@ class Moments:
         vars(twin).update(vars(self), _state=self._state.copy())
         return twin
 
-    def __setstate__(self, fields: dict[str, object]) -> None:
+    def _adopt(self, fields: dict[str, object]) -> None:
         vars(self).update(fields)
         self._state = self._state.copy()  # a pickle's table may be shared or read-only
+
+    def _some_groups(self, chosen: np.ndarray, labels: np.ndarray) -> Self:
+        """A new state of some of its groups, under other sorted labels."""
+        some = self.__copy__()
+        some._state = self._state.members(chosen)._replace(groups=labels)
+        return some
 
     @property
     def _is_new(self) -> bool:
@@ -216,3 +225,7 @@ def _describe(state: PairState) -> str:
 
 def _symmetric(xx: Floats, xy: Floats, yy: Floats) -> Floats:
     return np.stack([np.stack([xx, xy], axis=-1), np.stack([xy, yy], axis=-1)], axis=-2)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = partial(moved, __name__)

@@ -11,6 +11,7 @@ from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, real_number
 from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.source import Names, Source, positions
+from fastfit.pickles import versioned
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.scatter_matrices import STREAM_RESOLUTION, check_size, resolves
 from fastfit.states.scatter_pass import (
@@ -29,6 +30,7 @@ _NOTHING = ScatterState(
 )
 
 
+@versioned
 class Contents(NamedTuple):
     """A state that resolves its data, with the shape of its batch and the names of its columns."""
 
@@ -53,6 +55,7 @@ class Contents(NamedTuple):
         return flat._replace(groups=None)
 
 
+@versioned
 class Scatter:
     """Means and centred sums of products of the columns of X, for a batch or by group.
 
@@ -156,6 +159,12 @@ class Scatter:
     def __radd__(self, zero: int) -> "Scatter":
         """So that sum(states) works."""
         return copy.copy(self) if isinstance(zero, int) and zero == 0 else NotImplemented
+
+    def _some_groups(self, chosen: np.ndarray, labels: np.ndarray) -> Self:
+        """A new state of some of its groups, under other sorted labels."""
+        some, state = copy.copy(self), self._contents.state.picked(groups=chosen)
+        some._contents = self._contents._replace(state=state._replace(groups=labels))
+        return some
 
     def ungrouped(self) -> "Scatter":
         """A new state of the same rows, without their labels."""

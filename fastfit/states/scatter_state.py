@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit.doubled import two_sum
 from fastfit.inputs.labels import join_labels
+from fastfit.pickles import versioned
 from fastfit.states.scale import unscaled
 from fastfit.states.scatter_matrices import (
     added,
@@ -26,6 +27,7 @@ _ROUNDED_COUNT = 2.0**-20  # of a row: a sum of frequencies may be off by so muc
 quietly = np.errstate(all="ignore")
 
 
+@versioned
 class ScatterState(NamedTuple):
     """b members with g groups each, and p columns. The arrays are never changed in place.
 

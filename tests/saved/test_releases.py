@@ -1,7 +1,11 @@
 """What was saved with a release gives the answers that it gave then."""
 
+import contextlib
+import io
 import lzma
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +61,45 @@ def test_a_file_of_timings_opens_whole(name, tmp_path):
     (timings,) = complexity.load(path).values()
     for field in ("sizes", "times"):
         np.testing.assert_equal(getattr(timings, field), answers["as saved"][field])
+
+
+class Recorder(pickle.Unpickler):
+    def find_class(self, module, name):
+        self.named.add(f"{module}.{name}")
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_pickle_names_nothing_private(name):
+    thing = CASES[name].make()
+    for _ in ("as made", "after use"):
+        reader = Recorder(io.BytesIO(pickle.dumps(thing)))
+        reader.named = set()
+        assert type(reader.load()) is type(thing)
+        assert {one for one in reader.named if "fastfit" in one} == {"fastfit.pickles.restore"}
+        for ask in questions(thing, CASES[name]).values():
+            with contextlib.suppress(ValueError, AttributeError):
+                ask()
+
+
+def test_a_pickle_opens_before_fastfit_is_imported():
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer).n)"
+    for name in ("0.2.0 pickle of Moments", "0.2.0 pickle of Scatter", "0.2.0 pickle of line"):
+        run = [sys.executable, "-c", program]
+        assert subprocess.check_output(run, input=SAVED[name][2]).strip() == b"24"
+
+
+class OwnMoments(ff.Moments):
+    pass
+
+
+def test_a_subclass_keeps_its_class_and_attributes():
+    state = OwnMoments().update([1, 2], [3, 5])
+    state.note = "mine"
+    twin = pickle.loads(pickle.dumps(state))
+    assert (type(twin), twin.note, twin.n) == (OwnMoments, "mine", 2)
+
+
+def test_a_pickle_of_a_later_release_asks_for_an_upgrade():
+    with pytest.raises(ValueError, match="upgrade fastfit"):
+        ff.pickles.restore("Moments", ff.pickles.VERSION + 1, {})

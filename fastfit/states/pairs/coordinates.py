@@ -16,6 +16,7 @@ from fastfit.inputs.source import Chunk
 from fastfit.inputs.tiling import compact
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.kernels.constants import COUNT, RANGE, RSS, SUSPECT, TILT, WEIGHT, X, Y
+from fastfit.pickles import versioned
 from fastfit.states.pairs.state import PairState
 from fastfit.states.scale import choose_scale, group_peaks, peaks, scaled
 from fastfit.typing import Exponents, Flags, Floats, Integers, NanPolicy, Nonpositive, TimeUnit
@@ -29,6 +30,7 @@ Logs = Literal["", "y", "xy"]  # the variables whose logarithm is taken
 Converted = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # x, y and weights, which broadcast
 
 
+@versioned
 class FitOptions(NamedTuple):
     """What a fit asks of its data."""
 

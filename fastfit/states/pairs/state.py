@@ -14,6 +14,7 @@ from fastfit.inputs.labels import join_labels
 from fastfit.inputs.times import Kind
 from fastfit.kernels import constants as row
 from fastfit.kernels.constants import COUNT, LINE_FIELDS, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.pickles import versioned
 from fastfit.states.scale import common_scale, unscaled
 from fastfit.typing import Exponents, Floats
 
@@ -35,6 +36,7 @@ _DIMENSIONS = {
 }
 
 
+@versioned
 class PairState(NamedTuple):
     """A table describes x / 2**exponents[0], y / 2**exponents[1] and w / 2**exponents[2]."""
 
