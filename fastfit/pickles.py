@@ -42,6 +42,7 @@ _HOMES = {
     "states.pairs": "FitOptions PairState",
     "states.scatter": "Contents Scatter",
     "states.scatter_state": "ScatterState",
+    "tidy": "Origin",
 }
 
 

@@ -1,11 +1,14 @@
 """What every result shares: it is immutable, prints a summary and turns into a dict."""
 
 from collections.abc import Callable
+from numbers import Real
+from types import ModuleType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastfit.pickles import Fields, versioned
+from fastfit.tidy import Keys, Library, Origin, tidy
 from fastfit.typing import Field
 
 T = TypeVar("T")
@@ -65,6 +68,7 @@ class Result:
     """A read-only record. `_shown` names the fields of `to_dict()` and of the summary."""
 
     _shown: ClassVar[tuple[str, ...]] = ()
+    _origin = Origin()
 
     def __init__(self, **fields: Any) -> None:
         mine = self.__dict__
@@ -90,6 +94,34 @@ class Result:
             name: value.to_dict() if isinstance(value, Result) else value
             for name, value in fields
             if value is not None
+        }
+
+    def to_frame(self, backend: Library | ModuleType | None = None) -> Any:
+        """The fields as a tidy table: one row per fit, or per fit and term.
+
+        `backend` is "pandas", "polars" or "pyarrow": by default that of the input, or else pandas.
+        """
+        return tidy(*self._table(), backend or self._origin.library)
+
+    def _table(self) -> tuple[list[Keys], dict[str, object]]:
+        """The axes and the fields of `to_frame`: here those with one value for each fit or size."""
+        if isinstance(sizes := getattr(self, "sizes", None), np.ndarray):
+            return [{"": sizes}], self._fields_of(sizes.shape)
+        shape = np.shape(getattr(self, "n", 0))
+        return self._origin.axes(shape, getattr(self, "groups", None)), self._fields_of(shape)
+
+    def _fields_of(self, shape: tuple[int, ...]) -> dict[str, object]:
+        """The numbers and words among the fields that have this shape or none."""
+        fields: dict[str, object] = {}
+        for name, value in self.to_dict().items():
+            if isinstance(value, ConfidenceInterval):
+                fields |= {f"{name}_low": value.low, f"{name}_high": value.high}
+            elif name != "groups" and isinstance(value, np.ndarray | np.generic | Real | str):
+                fields[name] = value
+        return {
+            name: value
+            for name, value in fields.items()
+            if getattr(value, "shape", ()) in (shape, ())
         }
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ LAYERS = [
     ["backends"],
     ["kernels"],
     ["results", "atomic", "doubled", "memory", "text", "version"],
+    ["tidy"],
     ["pickles", "typing"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

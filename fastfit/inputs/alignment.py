@@ -33,7 +33,10 @@ def check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
 
 
 def _axes(title: str, value: Any, first: int) -> Iterator[_Axis]:
-    if is_a(value, "pandas", "Series", "DataFrame"):
+    if isinstance(value, tuple) and value and hasattr(value[0], "shape"):  # several keys
+        for key in value:
+            yield from _axes(title, key, first)
+    elif is_a(value, "pandas", "Series", "DataFrame"):
         for k, labels in enumerate(value.axes):
             yield _Axis(title, first + k, None, labels, k == 1)
     elif is_a(value, "xarray", "DataArray"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import get_args
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -9,14 +10,17 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import Column, as_column
-from fastfit.inputs.frames import frame_block, named_columns
+from fastfit.inputs.frames import frame_block, is_table, named_columns
 from fastfit.inputs.labels import Labels
+from fastfit.inputs.labels.keys import name_of
 from fastfit.inputs.pieces import column_or_lazy
 from fastfit.inputs.source import Names, Source, Stored
 from fastfit.inputs.tiling import expanded
+from fastfit.tidy import Library, Origin
 from fastfit.typing import Axis, Data, NanPolicy
 
 _PLAIN = (np.ndarray, list, type(None))  # no frame, and no labels
+_LIBRARIES: tuple[Library, ...] = get_args(Library)
 
 
 def table_source(
@@ -44,6 +48,8 @@ def table_source(
             f"but has shape {shape}{remedy}"
         )
     source = Source(columns, shape[:-1], (title,) * len(columns), names, nan_policy=nan_policy)
+    if not all(type(value) in _PLAIN for value in (X, y, by)):
+        source = source._replace(origin=origin_of(X, y, by, y))
     if y is None and weights is None and frequencies is None and by is None:
         return source
     given = {"y": y, "weights": weights, "frequencies": frequencies}
@@ -115,9 +121,14 @@ def pair_source(
             return column  # a frame of series, whose rows are converted when they are read
         return _whole(column).map(lambda a: expanded(a.reshape(laid[key]), shape).transpose(order))
 
+    origin = Origin()
+    if not all(type(value) in _PLAIN for value in (x, y, by)):
+        origin = origin_of(x, y, by, (y if is_table(y) else x) if axes == (0,) else None)
     factors = None if weights is None else arranged("weights")
     columns = arranged("x"), arranged("y")
-    return Source(columns, moved, ("x", "y"), None, factors, None, labels, nan_policy, order)
+    return Source(
+        columns, moved, ("x", "y"), None, factors, None, labels, nan_policy, origin, order
+    )
 
 
 def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
@@ -138,6 +149,14 @@ def _stored(value: object, title: str, dates: bool = False, width: int = 1) -> S
     if type(value) in _PLAIN:
         return as_column(value, title, dates=dates)
     return column_or_lazy(value, title, dates=dates, width=width)
+
+
+def origin_of(x: object, y: object, by: object = None, batch: object = None) -> Origin:
+    """`batch` is the argument whose columns, if it is a frame, are the members."""
+    modules = [type(value).__module__.partition(".")[0] for value in (x, y, by)]
+    library = next((one for module in modules for one in _LIBRARIES if one == module), None)
+    members = library and is_table(batch) and named_columns(batch, "a frame")
+    return Origin(library, tuple(members) if members else None, name_of(by))
 
 
 def _whole(column: Stored) -> Column:

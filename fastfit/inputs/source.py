@@ -15,6 +15,7 @@ from fastfit.inputs.labels import Labels
 from fastfit.inputs.pieces import LazyColumn, cut_at_pieces
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import Kind
+from fastfit.tidy import Origin
 from fastfit.typing import Flags, Floats, NanPolicy
 
 Names = tuple[str, ...] | None
@@ -43,6 +44,7 @@ class Source(NamedTuple):
     frequencies: Stored | None = None  # (*batch, n): how often a row counts
     labels: Labels | None = None  # of the rows, in every member
     nan_policy: NanPolicy = "raise"
+    origin: Origin = Origin()
     axes: tuple[int, ...] | None = None  # of pairs: where the user has each axis of `shape`
 
     @property

@@ -8,12 +8,14 @@ from numpy.typing import DTypeLike
 from fastfit.inputs.source import Names
 from fastfit.kernels.constants import softmax_scratch
 from fastfit.projection.anchors import Anchor, anchors, distant_logits, from_nearest
+from fastfit.projection.components import with_directions
 from fastfit.projection.separation import Fields
 from fastfit.results import Result, lazy, stored
 from fastfit.states.applying import Map, MapChunk
 from fastfit.states.scale import scaled
 from fastfit.states.scatter_matrices import check_size
 from fastfit.states.scatter_state import ScatterState, as_counts
+from fastfit.tidy import Keys
 from fastfit.typing import Count, Data, Exponents, Field, Floats, NanPolicy
 
 _FAR = 1e3  # classes this many deviations off the centre would round linear discriminants
@@ -125,6 +127,13 @@ class LDAResult(Result):
             return []
         means, scores = self._shaped(self._state.means), self._shaped(self._fields.scores)
         return anchors(self._map(self._axes), means, self.priors, scores)
+
+    def _table(self) -> tuple[list[Keys], dict[str, object]]:
+        """A row for each direction, with its scalings under the names of the columns."""
+        names = ("n", "eigenvalues", "explained_variance_ratio")
+        fields = {name: getattr(self, name) for name in names}
+        axes = self._origin.axes(self._batch, None)
+        return with_directions(axes, fields, "direction", self.scalings.mT, self.columns)
 
     def transform(self, X: Data) -> Floats:
         """The scores (..., n, k) of the rows of X, around the mean of the classes by priors."""

@@ -1,12 +1,24 @@
 """The result of a principal component analysis: its fields and scores."""
 
+from itertools import count
+
 import numpy as np
 
 from fastfit.inputs.source import Names
 from fastfit.results import Result, lazy, stored
 from fastfit.states.applying import Map
 from fastfit.states.scatter_state import as_counts, quietly
+from fastfit.tidy import Keys, unused
 from fastfit.typing import Count, Data, Field, Floats, NanPolicy
+
+
+def with_directions(
+    axes: list[Keys], fields: dict[str, object], title: str, directions: Floats, names: Names
+) -> tuple[list[Keys], dict[str, object]]:
+    """A table with a row for each direction (..., k, p), counted from 1, and its entries."""
+    for name, values in zip(names or count(), np.moveaxis(directions, -1, 0), strict=False):
+        fields[unused(str(name), fields)] = values
+    return [*axes, {title: 1 + np.arange(directions.shape[-2])}], fields
 
 
 class PCAResult(Result):
@@ -67,6 +79,12 @@ class PCAResult(Result):
         shifts = np.where((np.abs(largest) > 900) & axes.any(axis=-1), largest, 0)
         axes, scales = np.ldexp(axes, powers - shifts[..., None]), -shifts if shifts.any() else None
         return Map(self._centres, axes, self.columns, self._nan_policy, "X", None, scales, True)
+
+    def _table(self) -> tuple[list[Keys], dict[str, object]]:
+        """A row for each component, with its loadings under the names of the columns."""
+        names = ("n", "explained_variance", "explained_variance_ratio")
+        axes, fields = super()._table()[0], {name: getattr(self, name) for name in names}
+        return with_directions(axes, fields, "component", self.components, self.columns)
 
     def transform(self, X: Data) -> Floats:
         """The scores (..., n, k) of the rows of X."""

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from fastfit.backends import parallel_map, select, split
-from fastfit.inputs.arguments import table_source
+from fastfit.inputs.arguments import origin_of, table_source
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.source import Source
@@ -66,7 +66,7 @@ def lda(
     return LDAResult(
         classes=state.groups, columns=names, _count=count or most, _state=pooled, _batch=batch,
         _nan_policy=X.nan_policy if isinstance(X, Scatter | Source) else nan_policy,
-        _fields=Fields(*map(np.concatenate, zip(*parts, strict=True))),
+        _fields=Fields(*map(np.concatenate, zip(*parts, strict=True))), _origin=origin_of(X, y),
     )  # fmt: skip
 
 

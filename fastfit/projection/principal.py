@@ -35,6 +35,7 @@ from fastfit.states.scatter_pass import (
 )
 from fastfit.states.scatter_refining import is_beyond_refining, refined
 from fastfit.states.scatter_state import ScatterState, freedom, quietly
+from fastfit.tidy import Origin
 from fastfit.typing import Data, Floats, NanPolicy
 
 _SHARE_ROUNDING = 2.0**-44  # a share of the variance that is missed by less counts as reached
@@ -72,7 +73,7 @@ def pca(
     count, share = _count_or_share(n_components)
     if isinstance(X, Scatter):
         refuse_frequencies(frequencies)
-        held, nan_policy = X._contents, X.nan_policy
+        held, nan_policy, origin = X._contents, X.nan_policy, Origin()
         shape, names, groups, state = held.shape, held.names, held.state.groups, held.by_member()
         if not held.p or not all(shape):
             raise ValueError("the state is empty: update it with rows first")
@@ -87,7 +88,7 @@ def pca(
             else table_source(X, frequencies=frequencies, nan_policy=nan_policy)
         )
         shape, names, groups, nan_policy = source.batch, source.names, None, source.nan_policy
-        fit = _of_source(source, count, standardize)
+        fit, origin = _of_source(source, count, standardize), source.origin
         rows = _rows_with_frequency(source)
     if not shape and math.isnan(fit.unit[0]) and np.isnan(freedom(fit.n, 1)):
         remedy = ": frequencies count rows, so scale them up" if rows > 1 else ""
@@ -99,7 +100,7 @@ def pca(
     return PCAResult(
         groups=groups, columns=names, scale=scale if standardize else None, components=components,
         whiten=bool(whiten), _n=n, _centres=centres, _lengths=lengths, _total=total, _unit=unit,
-        _nan_policy=nan_policy,
+        _nan_policy=nan_policy, _origin=origin,
     )  # fmt: skip
 
 

@@ -55,7 +55,7 @@ class PairResult(Result):
     def _fitted(cls, pairs: Pairs, options: FitOptions, alternative: Alternative) -> Self:
         """The result for data, or for a `Moments` state in `x`."""
         x, y, weights, by, axis, keepdims = pairs
-        time_unit = options.time_unit
+        time_unit, origin = options.time_unit, cls._origin
         if isinstance(x, Moments):
             _check_state(x, pairs, options)
             state, axis, time_unit = x._state.copy(), x._axis, x.time_unit
@@ -64,6 +64,7 @@ class PairResult(Result):
         else:
             source, axes = pairs.source(options)
             cls._check_length(source, axes, axis)
+            origin = source.origin
             state, axis = (
                 accumulate(source, len(axes), options),
                 axes[0] if len(axes) == 1 else None,
@@ -77,6 +78,7 @@ class PairResult(Result):
             _keepdims=keepdims,
             _alternative=alternative,
             _time_unit=time_unit,
+            _origin=origin,
         )
         return result
 

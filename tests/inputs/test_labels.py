@@ -256,7 +256,7 @@ def test_ordinary_text_is_a_plain_array():
         ([2**63 + 1, -1], "no 64-bit type"),
         ("city", "pass the column"),
         (np.ones((2, 2)), r"one label for each of 2 rows, but has shape \(2, 2\)"),
-        (pd.DataFrame({"a": [1], "b": [2]}), "one label for each"),
+        (pd.DataFrame({"a": [1], "b": [1j]}), "key 'b' of by must hold"),
     ],
 )
 def test_bad_labels_are_refused(by, message):

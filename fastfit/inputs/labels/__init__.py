@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from fastfit.backends import Kernels, select
-from fastfit.inputs.labels.codes import Codes
-from fastfit.inputs.labels.containers import LabelColumn, as_labels, encode_column, gathered
+from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes
+from fastfit.inputs.labels.containers import as_labels, encode_column, gathered
+from fastfit.inputs.labels.keys import combined, key_columns
 from fastfit.inputs.labels.values import join_labels, pack_labels, unpack_labels
 from fastfit.inputs.pieces import rows_of
-from fastfit.typing import Flags
 
 __all__ = ["Codes", "Labels", "join_labels", "pack_labels", "unpack_labels"]
 
@@ -19,54 +19,84 @@ class Labels:
     """The labels of rows, as the user holds them. If `required`, a missing one is an error."""
 
     def __init__(self, by: object, name: str, length: int, required: bool = False) -> None:
-        column, categories = as_labels(by, name)
-        shape = column.shape if isinstance(column, np.ndarray) else (len(column),)
-        if shape != (length,):
-            raise ValueError(
-                f"{name} must hold one label for each of {length} rows, but has shape {shape}"
-            )
-        self._column, self._name, self._length = column, name, length
-        self._categories = None
-        if categories is not None:
-            self._categories = encode_column(categories, name, select(0), categories.__len__)
-        is_full = isinstance(column, np.ndarray) and column.dtype.kind in "iubUS"
-        self._must_check = required and (categories is not None or not is_full)
+        named = key_columns(by, name)
+        self._names, self._length = named and tuple(named), length
+        titled = {f"key {key!r} of {name}": c for key, c in named.items()} if named else {name: by}
+        self._keys = [_Key(column, title, length, required) for title, column in titled.items()]
 
     def estimate(self) -> int:
-        """Roughly how many labels there are, from a fixed sample of rows. At least 1."""
-        return self._estimate
+        """Roughly how many labels there are, from a fixed sample of rows. At least 1.
+
+        Chao's estimate for a sample without replacement: those seen, plus
+        once**2 / (2 * twice + once * sampled / unsampled) that the sample missed.
+        """
+        _, counts, sampled = self._sample
+        _, once, twice = np.bincount(counts, minlength=3)[:3].tolist()
+        unsampled = self._length - sampled
+        missed = once**2 / (2 * twice + once * sampled / unsampled) if once and unsampled else 0
+        return max(1, int(np.count_nonzero(counts)) + round(missed))
 
     def encode(self, rows: slice, kernels: Kernels) -> Codes:
         """The codes of some rows. Safe to call from several threads."""
         rows = slice(*rows.indices(self._length)[:2])
-        part = rows_of(self._column, rows)
-        found = encode_column(part, self._name, kernels, self.estimate)
-        if self._categories is not None:
-            found = found.looked_up(self._categories, kernels)
-        if self._must_check and len(part) and found.codes.min() < found.offset:
-            self._refuse_missing(part, found.codes < found.offset, rows.start)
-        return found
+        keys = [key.encode(rows, kernels, self.estimate) for key in self._keys]
+        return combined(self._names, keys, kernels, self.estimate) if self._names else keys[0]
 
-    def _refuse_missing(self, part: LabelColumn, missing: Flags, start: int) -> None:
-        if isinstance(part, np.ndarray):
-            missing &= ~np.ma.getmaskarray(part)
-        if missing.any():
-            raise ValueError(
-                f"{self._name} has a missing label (row {start + missing.argmax()}): fill it in, "
-                'or pass nan_policy="omit" to skip such rows'
-            )
+    def guess(self, rows: slice) -> Codes | None:
+        """Codes that cost no pass, for plain integers all of whose range the sample has met.
+
+        A row may lie outside it all the same: the caller must count the rows that it found.
+        """
+        found, counts, _ = self._sample
+        key = self._keys[0]
+        if self._names or key.categories is not None or not can_be_codes(key.column):
+            return None
+        is_whole = counts.min() > 1 and int(found[-1]) - int(found[0]) == len(found) - 1
+        return Codes(key.column[rows], int(found[0]), found) if is_whole else None
 
     @cached_property
-    def _estimate(self) -> int:
-        """Chao's estimate for a sample without replacement: those seen, plus
-        once**2 / (2 * twice + once * sampled / unsampled) that the sample missed."""
-        rows = _scattered_rows(self._length)
-        found = encode_column(gathered(self._column, rows), self._name, select(0), lambda: 0)
-        counts = np.bincount(found.places() + 1)[1:]
-        _, once, twice = np.bincount(counts, minlength=3)[:3].tolist()
-        sampled, unsampled = len(rows), self._length - len(rows)
-        missed = once**2 / (2 * twice + once * sampled / unsampled) if once and unsampled else 0
-        return max(1, int(np.count_nonzero(counts)) + round(missed))
+    def _sample(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """Some labels, how many of the sampled rows have each, and how many rows those are."""
+        rows, kernels = _scattered_rows(self._length), select(0)
+        keys = [
+            encode_column(gathered(k.column, rows), k.title, kernels, lambda: 0) for k in self._keys
+        ]
+        found = combined(self._names, keys, kernels, lambda: 0) if self._names else keys[0]
+        counts = np.bincount(found.places() + 1, minlength=len(found.labels) + 1)[1:]
+        return found.labels, counts, len(rows)
+
+
+class _Key:
+    """One column of labels. That of a categorical holds indices into its categories."""
+
+    def __init__(self, by: object, title: str, length: int, required: bool) -> None:
+        column, categories = as_labels(by, title)
+        shape = column.shape if isinstance(column, np.ndarray) else (len(column),)
+        if shape != (length,):
+            raise ValueError(
+                f"{title} must hold one label for each of {length} rows, but has shape {shape}"
+            )
+        self.column, self.title, self.categories = column, title, None
+        if categories is not None:
+            self.categories = encode_column(categories, title, select(0), categories.__len__)
+        is_full = isinstance(column, np.ndarray) and column.dtype.kind in "iubUS"
+        self._must_check = required and (categories is not None or not is_full)
+
+    def encode(self, rows: slice, kernels: Kernels, estimate: Estimate) -> Codes:
+        part = rows_of(self.column, rows)
+        found = encode_column(part, self.title, kernels, estimate)
+        if self.categories is not None:
+            found = found.looked_up(self.categories, kernels)
+        if self._must_check and len(part) and found.codes.min() < found.offset:
+            missing = found.codes < found.offset
+            if isinstance(part, np.ndarray):
+                missing &= ~np.ma.getmaskarray(part)
+            if missing.any():
+                raise ValueError(
+                    f"{self.title} has a missing label (row {rows.start + missing.argmax()}): "
+                    'fill it in, or pass nan_policy="omit" to skip such rows'
+                )
+        return found
 
 
 def _scattered_rows(length: int) -> np.ndarray:

@@ -99,6 +99,13 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
     return relabelled(codes, ranks, labels[~np.isnan(labels)], kernels)
 
 
+def can_be_codes(values: object) -> bool:
+    """Whether the type and layout are those of `Codes.codes`."""
+    if type(values) is not np.ndarray:
+        return False
+    return values.dtype in _CODE_TYPES and values.flags.c_contiguous and values.flags.aligned
+
+
 def _dense(
     values: np.ndarray, dtype: np.dtype, kernels: Kernels, estimate: Estimate
 ) -> Codes | None:
@@ -109,8 +116,7 @@ def _dense(
         values = values.astype(np.int32)
     elif values.dtype.kind == "u":  # they wrap around here, and back in the labels
         values = values.view(values.dtype.str.replace("u", "i"))
-    in_place = values.dtype in _CODE_TYPES and values.flags.c_contiguous and values.flags.aligned
-    ends = np.empty(2, np.int64)
+    in_place, ends = can_be_codes(values), np.empty(2, np.int64)
     for part in [values] if count <= 4096 else [values[:256], values]:  # sparse ones show early
         if in_place:
             kernels.integer_range(part, ends)

@@ -5,6 +5,7 @@ the length of a few very long ones. Then they stay Python objects.
 """
 
 import datetime
+from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
@@ -35,6 +36,8 @@ def join_labels(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     """The sorted union of two sorted sets of labels, and the place of each set's labels in it."""
     if not len(a) or not len(b):
         return a if len(a) else b, np.arange(len(a)), np.arange(len(b))
+    if a.dtype.names or b.dtype.names:
+        return _join_records(a, b)
     a, b = _of_one_type(a, b)
     if np.array_equal(a, b):
         return a, np.arange(len(a)), np.arange(len(a))
@@ -49,6 +52,32 @@ def join_labels(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     places = np.empty_like(order)
     places[order] = np.cumsum(is_new) - 1
     return both[is_new], places[: len(a)], places[len(a) :]
+
+
+def _join_records(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Key by key, in the order of the fields. NumPy's own names for those agree with any."""
+    if a.dtype == b.dtype and np.array_equal(a, b):
+        return a, np.arange(len(a)), np.arange(len(a))
+    ours, theirs = a.dtype.names or (), b.dtype.names or ()
+    if len(ours) != len(theirs) or (ours != theirs and "f0" not in (ours[0], theirs[0])):
+        found = " and by ".join(", ".join(names) or "one key" for names in (ours, theirs))
+        raise ValueError(f"cannot join groups by {found}: give the same keys in the same order")
+    places, fields = np.zeros(len(a) + len(b), np.int64), list[np.ndarray]()
+    for one, other in zip(ours, theirs, strict=True):
+        (mine, in_a), (yours, in_b) = np.unique_inverse(a[one]), np.unique_inverse(b[other])
+        union, of_a, of_b = join_labels(mine, yours)
+        pairs, places = np.unique_inverse(places * len(union) + np.append(of_a[in_a], of_b[in_b]))
+        fields = [*(field[pairs // len(union)] for field in fields), union[pairs % len(union)]]
+    return records(ours, fields), places[: len(a)], places[len(a) :]
+
+
+def records(names: Sequence[str], fields: Sequence[np.ndarray]) -> np.ndarray:
+    """A structured array."""
+    named = dict(zip(names, fields, strict=True))
+    labels = np.empty(len(fields[0]), [(name, field.dtype) for name, field in named.items()])
+    for name, field in named.items():
+        labels[name] = field
+    return labels
 
 
 def ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -120,6 +149,9 @@ def refuse_mixed(items: Collection[Any], name: str) -> str | None:
 
 def pack_labels(labels: np.ndarray, key: str) -> dict[str, np.ndarray]:
     """Labels as arrays that np.savez stores without pickle, under names that start with `key`."""
+    if names := labels.dtype.names:
+        fields = (pack_labels(labels[name], f"{key}_{k}") for k, name in enumerate(names))
+        return {f"{key}_names": np.array(names)} | dict(ChainMap(*fields))
     if labels.dtype.kind != "O":
         return {key: labels}
     kind = _kind(labels)
@@ -132,6 +164,10 @@ def pack_labels(labels: np.ndarray, key: str) -> dict[str, np.ndarray]:
 
 def unpack_labels(arrays: Mapping[str, np.ndarray], key: str) -> np.ndarray | None:
     """The labels that pack_labels put among the arrays, if any."""
+    if f"{key}_names" in arrays:
+        names = arrays[f"{key}_names"].tolist()
+        fields = (unpack_labels(arrays, f"{key}_{k}") for k in range(len(names)))
+        return records(names, [field for field in fields if field is not None])
     if f"{key}_ends" not in arrays:
         return arrays.get(key)
     is_text = f"{key}_text" in arrays

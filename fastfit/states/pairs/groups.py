@@ -156,15 +156,22 @@ def fold_groups(source: Source, work: Callable[[GroupTask], PairState]) -> PairS
             size = max(2 * MOST_TASK_ROWS, FEWEST_ROWS_PER_GROUP * groups)
             threads = min(thread_count(), 8)
 
-    def accumulate(rows: slice) -> PairState:
-        codes = labels.encode(rows, kernels)
+    def summed(rows: slice, codes: Codes) -> PairState:
         table = np.empty((row.LINE_FIELDS, len(codes.labels)))
         task = GroupTask(source, rows, codes, kernels, threads, table)
         if not len(codes.labels):
             return PairState(table, None, codes.labels)
         return _with_rows(work(task), codes.labels, task.skipped)
 
+    def accumulate(rows: slice) -> PairState:
+        if may_guess and (codes := labels.guess(rows)):
+            state = summed(rows, codes)
+            if state.table[COUNT].sum() == rows.stop - rows.start:
+                return state
+        return summed(rows, labels.encode(rows, kernels))
+
     tasks = split(source.n, size)
+    may_guess = len(tasks) > 1 and source.nan_policy != "omit"  # which would leave rows uncounted
     if size <= MOST_TASK_ROWS:
         return parallel_fold(accumulate, tasks, PairState.merge)
     total = accumulate(tasks[0])
