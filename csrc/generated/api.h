@@ -119,7 +119,9 @@ typedef struct {
     // Returns how many keys were numbered: all, or those before the first that found no room.
     // A table serves any number of calls with one seed, and the codes do not depend on the seed.
     //
-    // keys: (n, width) uint8, width >= 8, at any alignment.
+    // keys: (n, width), width >= 8, at any alignment. Or (n, 4 width), contiguous and with a width of
+    //     WIDEST_KEY at most: the bytes of uint32 letters, each of which gives a byte of the key. The
+    //     kernel then also stops at, or somewhat before, the first row with a letter above 0xFF.
     // known: (room, width) uint8, contiguous, room >= 1.
     // used: (1,) int64, how many rows of `known` are filled; 0 for a new table.
     // slots: (2**k,) int32, room < 2**k <= 2**32; zeros for a new table.
@@ -127,15 +129,6 @@ typedef struct {
     // keys: uint8; known: uint8; used: int64; slots: int32; codes: int32
     int64_t (*number_keys)(const ff_array *keys, const ff_array *known, const ff_array *used, const
             ff_array *slots, int64_t seed, const ff_array *codes);
-
-    // As number_keys, with a byte of the key for each letter.
-    //
-    // Also stops at, or somewhat before, the first row with a letter above 0xFF.
-    //
-    // letters: (n, width) uint32, contiguous, width from 8 to WIDEST_KEY.
-    // letters: uint32; known: uint8; used: int64; slots: int32; codes: int32
-    int64_t (*number_letters)(const ff_array *letters, const ff_array *known, const ff_array *used,
-            const ff_array *slots, int64_t seed, const ff_array *codes);
 
     // As number_keys, for text in one of Arrow's layouts. A key is a text filled up with 0xFF.
     //
@@ -154,22 +147,14 @@ typedef struct {
             const ff_array *known, const ff_array *used, const ff_array *slots, int64_t seed, const
             ff_array *codes);
 
-    // Sort row numbers by their group codes[i] - offset, keeping the order within groups.
+    // Sort rows by their group codes[i] - offset, with `gap` free places before each group.
     //
-    // codes: (n,) int32 or int64. A row whose group is not below len(bounds) - 2 is left out.
-    // bounds: int64, zeros. Group g then has the rows order[bounds[g] : bounds[g + 1]].
-    // order: (n,) int32 or int64.
-    // codes: integer; bounds: int64; order: integer
-    void (*sort_rows)(const ff_array *codes, int64_t offset, const ff_array *bounds, const ff_array
-            *order);
-
-    // Find where each row goes in the same sort, with `gap` free places before each group.
-    //
-    // ends: int64 (groups >= 1,), zeros. It gets the place after each group's last row.
-    // places: int64 (n,). A row outside the groups gets ends[-1].
-    // codes: integer; ends: int64; places: int64
-    void (*place_rows)(const ff_array *codes, int64_t offset, int64_t gap, const ff_array *ends,
-            const ff_array *places);
+    // ends: (groups,), zeros. It gets the place after each group's last row.
+    // out: (n,), the place of each row; one outside the groups gets the place after all. Or, if
+    //     `as_order` and without a gap, the row at each place; one outside the groups is left out.
+    // codes: integer; ends: int64; out: integer
+    void (*sort_rows)(const ff_array *codes, int64_t offset, int64_t gap, int64_t as_order, const
+            ff_array *ends, const ff_array *out);
 
     // The k = min(g - 1, p) discriminants of g classes, with the conventions of `lda`.
     //
@@ -188,7 +173,7 @@ typedef struct {
             ff_array *n, const ff_array *centres, const ff_array *axes, const ff_array *scores,
             const ff_array *lengths, const ff_array *scratch);
 
-    // Whole fits with an intercept: all of the above, while each member is in the cache.
+    // Whole fits with an intercept: products, solution and refinement, while a member is cached.
     //
     // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
     // degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
@@ -196,8 +181,6 @@ typedef struct {
     //
     // Returns the number of members that it declines, whose USED is NaN: those that are not sound,
     // or have a regressor past MOST_CANCELLATION.
-    //
-    // LANES members at a time, as `eliminate` and `to_powers` work.
     // x: real; y: real; weights: float64 or NULL; records: float64; scratch: float64
     int64_t (*fit_members)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
             degree, const ff_array *records, const ff_array *scratch);

@@ -18,13 +18,6 @@ static int64_t number_keys(const ff_kernels *variant, uintptr_t keys, uintptr_t 
             described(codes, &(ff_array){0}));
 }
 
-static int64_t number_letters(const ff_kernels *variant, uintptr_t letters, uintptr_t known,
-        uintptr_t used, uintptr_t slots, int64_t seed, uintptr_t codes) {
-    return variant->number_letters(described(letters, &(ff_array){0}), described(known,
-            &(ff_array){0}), described(used, &(ff_array){0}), described(slots, &(ff_array){0}),
-            seed, described(codes, &(ff_array){0}));
-}
-
 static int64_t number_text(const ff_kernels *variant, uintptr_t records, uintptr_t buffers,
         uintptr_t nulls, uintptr_t known, uintptr_t used, uintptr_t slots, int64_t seed, uintptr_t
         codes) {
@@ -34,16 +27,10 @@ static int64_t number_text(const ff_kernels *variant, uintptr_t records, uintptr
             described(codes, &(ff_array){0}));
 }
 
-static void sort_rows(const ff_kernels *variant, uintptr_t codes, int64_t offset, uintptr_t bounds,
-        uintptr_t order) {
-    variant->sort_rows(described(codes, &(ff_array){0}), offset, described(bounds, &(ff_array){0}),
-            described(order, &(ff_array){0}));
-}
-
-static void place_rows(const ff_kernels *variant, uintptr_t codes, int64_t offset, int64_t gap,
-        uintptr_t ends, uintptr_t places) {
-    variant->place_rows(described(codes, &(ff_array){0}), offset, gap, described(ends,
-            &(ff_array){0}), described(places, &(ff_array){0}));
+static void sort_rows(const ff_kernels *variant, uintptr_t codes, int64_t offset, int64_t gap,
+        int64_t as_order, uintptr_t ends, uintptr_t out) {
+    variant->sort_rows(described(codes, &(ff_array){0}), offset, gap, as_order, described(ends,
+            &(ff_array){0}), described(out, &(ff_array){0}));
 }
 
 static int64_t discriminate(const ff_kernels *variant, uintptr_t counts, uintptr_t weights,

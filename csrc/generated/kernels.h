@@ -58,25 +58,15 @@ static int64_t number_keys_entry(const ff_array *keys, const ff_array *known, co
     return number_keys(*keys, *known, *used, *slots, seed, *codes);
 }
 
-static int64_t number_letters_entry(const ff_array *letters, const ff_array *known, const ff_array
-        *used, const ff_array *slots, int64_t seed, const ff_array *codes) {
-    return number_letters(*letters, *known, *used, *slots, seed, *codes);
-}
-
 static int64_t number_text_entry(const ff_array *records, const ff_array *buffers, const ff_array
         *nulls, const ff_array *known, const ff_array *used, const ff_array *slots, int64_t seed,
         const ff_array *codes) {
     return number_text(*records, *buffers, optional(nulls), *known, *used, *slots, seed, *codes);
 }
 
-static void sort_rows_entry(const ff_array *codes, int64_t offset, const ff_array *bounds, const
-        ff_array *order) {
-    sort_rows(*codes, offset, *bounds, *order);
-}
-
-static void place_rows_entry(const ff_array *codes, int64_t offset, int64_t gap, const ff_array
-        *ends, const ff_array *places) {
-    place_rows(*codes, offset, gap, *ends, *places);
+static void sort_rows_entry(const ff_array *codes, int64_t offset, int64_t gap, int64_t as_order,
+        const ff_array *ends, const ff_array *out) {
+    sort_rows(*codes, offset, gap, as_order, *ends, *out);
 }
 
 static int64_t discriminate_entry(const ff_array *counts, const ff_array *weights, const ff_array
@@ -267,10 +257,8 @@ const ff_kernels VARIANT = {
     .integer_range = integer_range_entry,
     .renumber = renumber_entry,
     .number_keys = number_keys_entry,
-    .number_letters = number_letters_entry,
     .number_text = number_text_entry,
     .sort_rows = sort_rows_entry,
-    .place_rows = place_rows_entry,
     .discriminate = discriminate_entry,
     .fit_members = fit_members_entry,
     .decompose = decompose_entry,

@@ -7,10 +7,8 @@ HOMES = {
     "integer_range": "fastfit.kernels.labels.hashing",
     "renumber": "fastfit.kernels.labels.hashing",
     "number_keys": "fastfit.kernels.labels.hashing",
-    "number_letters": "fastfit.kernels.labels.hashing",
     "number_text": "fastfit.kernels.labels.hashing",
     "sort_rows": "fastfit.kernels.labels.sorting",
-    "place_rows": "fastfit.kernels.labels.sorting",
     "discriminate": "fastfit.kernels.linalg.discriminating",
     "fit_members": "fastfit.kernels.linalg.fitting",
     "decompose": "fastfit.kernels.linalg.jacobi",
@@ -88,10 +86,8 @@ class Kernels:
         integer_range = staticmethod(fastfit.kernels.labels.hashing.integer_range)
         renumber = staticmethod(fastfit.kernels.labels.hashing.renumber)
         number_keys = staticmethod(fastfit.kernels.labels.hashing.number_keys)
-        number_letters = staticmethod(fastfit.kernels.labels.hashing.number_letters)
         number_text = staticmethod(fastfit.kernels.labels.hashing.number_text)
         sort_rows = staticmethod(fastfit.kernels.labels.sorting.sort_rows)
-        place_rows = staticmethod(fastfit.kernels.labels.sorting.place_rows)
         discriminate = staticmethod(fastfit.kernels.linalg.discriminating.discriminate)
         fit_members = staticmethod(fastfit.kernels.linalg.fitting.fit_members)
         decompose = staticmethod(fastfit.kernels.linalg.jacobi.decompose)

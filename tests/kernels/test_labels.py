@@ -66,11 +66,11 @@ def test_letters_are_numbered_until_one_needs_a_second_byte(kernels, width):
     letters = np.random.default_rng(width).choice([0, 255], (1000, width), p=[0.9, 0.1])
     letters, codes = letters.astype(np.uint32), np.empty(1000, np.int32)
     known, used, slots = new_table(1000, width)
-    assert kernels.number_letters(letters, known, used, slots, 1, codes) == 1000
+    assert kernels.number_keys(letters.view(np.uint8), known, used, slots, 1, codes) == 1000
     assert_array_equal(known[codes], letters)
     assert used[0] == len(np.unique(letters, axis=0))
     letters[700, -1] = 256
-    assert kernels.number_letters(letters, known, used, slots, 1, codes) <= 700
+    assert kernels.number_keys(letters.view(np.uint8), known, used, slots, 1, codes) <= 700
 
 
 def arrow_records(layout, pieces):

@@ -139,20 +139,19 @@ def test_whole_vectors_of_integers(kernels, order, length):
 @pytest.mark.parametrize(("codes", "rows"), [("i4", "i4"), ("i8", "i8")])
 def test_sort_rows(kernels, codes, rows):
     given = np.random.default_rng(0).integers(-4, 9, 50).astype(codes)
-    bounds, order = np.zeros(7 + 2, np.int64), np.empty(50, rows)
-    kernels.sort_rows(given, -2, bounds, order)
-    assert_allclose(bounds[0], 0)
+    bounds, order = np.zeros(7 + 1, np.int64), np.empty(50, rows)
+    kernels.sort_rows(given, -2, 0, True, bounds[1:], order)
     for group in range(7):
         assert_array_equal(
             order[bounds[group] : bounds[group + 1]], np.flatnonzero(given == group - 2)
         )
 
 
-def test_place_rows(kernels):
+def test_sort_rows_into_places_with_gaps(kernels):
     given = np.random.default_rng(0).integers(-4, 9, 50)
     given[given == 1] = 8
     ends, places = np.zeros(7, np.int64), np.empty(50, np.int64)
-    kernels.place_rows(given, -2, 3, ends, places)
+    kernels.sort_rows(given, -2, 3, False, ends, places)
     for group, start in enumerate(np.append(0, ends[:-1])):
         assert_array_equal(places[given == group - 2], np.arange(start + 3, ends[group]))
     assert (places[(given < -2) | (given > 4)] == ends[-1]).all()

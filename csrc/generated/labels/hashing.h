@@ -232,62 +232,49 @@ CALLED int64_t number_rows(Keys block, int64_t width, Table table_) {
     return number_block(block, width, width, table_);
 }
 
+#define KEY_BYTES 8192
+
 // Number keys in the order of their first appearance, through a hash table.
 //
 // codes[i] becomes the row of `known` that equals keys[i]; a new key is appended to `known`.
 // Returns how many keys were numbered: all, or those before the first that found no room.
 // A table serves any number of calls with one seed, and the codes do not depend on the seed.
 //
-// keys: (n, width) uint8, width >= 8, at any alignment.
+// keys: (n, width), width >= 8, at any alignment. Or (n, 4 width), contiguous and with a width of
+//     WIDEST_KEY at most: the bytes of uint32 letters, each of which gives a byte of the key. The
+//     kernel then also stops at, or somewhat before, the first row with a letter above 0xFF.
 // known: (room, width) uint8, contiguous, room >= 1.
 // used: (1,) int64, how many rows of `known` are filled; 0 for a new table.
 // slots: (2**k,) int32, room < 2**k <= 2**32; zeros for a new table.
 // codes: (at least n,) int32.
 static int64_t number_keys(ff_array keys, ff_array known, ff_array used, ff_array slots, int64_t
         seed, ff_array codes) {
-    Table table_ = table(known, used, slots, seed);
-    int64_t done = 0;
-    int64_t step = keys.strides[0];
-    for (int64_t first = 0; first < keys.shape[0]; first += BLOCK) {
-        int64_t count = min_int(BLOCK, keys.shape[0] - first);
-        uint8_t *source = (uint8_t *)row(keys, first);
-        Keys block = (Keys){source, step, count, (int32_t *)row(codes, first), address(source),
-                step};
-        done += number_rows(block, keys.shape[1], table_);
-        if (done < first + count) {
-            break;
-        }
-    }
-    return done;
-}
-
-#define KEY_BYTES 8192
-
-// As number_keys, with a byte of the key for each letter.
-//
-// Also stops at, or somewhat before, the first row with a letter above 0xFF.
-//
-// letters: (n, width) uint32, contiguous, width from 8 to WIDEST_KEY.
-static int64_t number_letters(ff_array letters, ff_array known, ff_array used, ff_array slots,
-        int64_t seed, ff_array codes) {
     _Alignas(8 * LANES) uint8_t stack1_[KEY_BYTES];
     Table table_ = table(known, used, slots, seed);
     int64_t done = 0;
-    int64_t width = letters.shape[1];
-    uint8_t *keys = stack1_;
-    for (int64_t first = 0; first < letters.shape[0]; first += BLOCK) {
-        int64_t count = min_int(BLOCK, letters.shape[0] - first);
-        uint32_t *wide = (uint32_t *)row(letters, first);
-        int64_t bits = 0;
-        for (int64_t k = 0; k < count * width; k++) {
-            bits |= (int64_t)wide[k];
-            keys[k] = (int64_t)wide[k];
+    int64_t step = keys.strides[0];
+    int64_t width = known.shape[1];
+    uint8_t *narrowed = stack1_;
+    for (int64_t first = 0; first < keys.shape[0]; first += BLOCK) {
+        int64_t count = min_int(BLOCK, keys.shape[0] - first);
+        uint8_t *source = (uint8_t *)row(keys, first);
+        uint8_t *start = source;
+        int64_t stride = step;
+        if (keys.shape[1] > width) {
+            start = narrowed;
+            stride = width;
+            uint32_t *letters = as_words(source);
+            int64_t bits = 0;
+            for (int64_t k = 0; k < count * width; k++) {
+                bits |= (int64_t)letters[k];
+                narrowed[k] = (int64_t)letters[k];
+            }
+            if (bits > 255) {
+                break;
+            }
         }
-        if (bits > 255) {
-            break;
-        }
-        Keys block = (Keys){keys, width, count, (int32_t *)row(codes, first), address(wide), 4 *
-                width};
+        Keys block = (Keys){start, stride, count, (int32_t *)row(codes, first), address(source),
+                step};
         done += number_rows(block, width, table_);
         if (done < first + count) {
             break;

@@ -128,7 +128,7 @@ typedef struct {
     int64_t _3;
 } Tuple_int_x4;
 
-// Whole fits with an intercept: all of the above, while each member is in the cache.
+// Whole fits with an intercept: products, solution and refinement, while a member is cached.
 //
 // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
 // degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
@@ -136,8 +136,6 @@ typedef struct {
 //
 // Returns the number of members that it declines, whose USED is NaN: those that are not sound,
 // or have a regressor past MOST_CANCELLATION.
-//
-// LANES members at a time, as `eliminate` and `to_powers` work.
 static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t degree, ff_array
         records, ff_array scratch) {
     _Alignas(8 * LANES) double stack1_[LANES];
@@ -166,6 +164,7 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
             FF_ABREAST_VALUES);
     int64_t declined = 0;
     double *panel = first_cache_line(rest);
+    // as `eliminate` and `to_powers` work
     for (int64_t first = 0; first < members; first += LANES) {
         int64_t b = min_int(LANES, members - first);
         for (int64_t m = 0; m < (abreast ? 1 : b); m++) {

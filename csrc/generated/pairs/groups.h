@@ -34,10 +34,6 @@ INLINE void add_pair(Pairs pairs, int64_t i, double *s, bool aiming, bool tilted
     s[FF_SUM_VV] += w * v * v;
 }
 
-CALLED void add_rare_pair(Pairs pairs, int64_t i, double *s, bool aiming, bool tilted) {
-    add_pair(pairs, i, s, aiming, tilted);
-}
-
 INLINE void prefetch_rows(Pairs pairs, Pointer codes, int64_t i) {
     prefetch_mixed(codes, i + AHEAD);
     prefetch_mixed(pairs.x, i + AHEAD);
@@ -56,8 +52,9 @@ typedef struct {
 } Groups;
 
 // For pairs without weights.
-INLINE void tally_stretch_case(Pairs pairs, Groups groups, double *fours, double *twos, int64_t
+INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double *twos, int64_t
         start, bool aiming, bool tilted) {
+    Pairs pairs = (Pairs){given.x, given.y, given.w, false, given.skip_nan};
     for (int64_t first = start; first < start + STRETCH; first += 4) {
         prefetch_rows(pairs, groups.codes, first);
         UNROLLED for (int64_t k = 0; k < 4; k++) {
@@ -70,8 +67,8 @@ INLINE void tally_stretch_case(Pairs pairs, Groups groups, double *fours, double
             double x = real_at(pairs.x, i);
             double y = real_at(pairs.y, i);
             double *s = groups.sums + group * FF_SUM_FIELDS;
-            if (!(word_at(s, FF_SUM_1) != 0) || (pairs.skip_nan && (x != x || y != y))) {
-                add_rare_pair(pairs, i, s, aiming, tilted);
+            if (!(word_at(s, FF_SUM_1) != 0) || x != x || y != y) {
+                add_pair(pairs, i, s, aiming, tilted);
             } else {
                 tally_pair(x, y, s, tilted, fours + 4 * group, twos + 2 * group);
             }
@@ -80,176 +77,80 @@ INLINE void tally_stretch_case(Pairs pairs, Groups groups, double *fours, double
 }
 
 // The same, compiled once for each of these cases.
-static void tally_stretch(Pairs pairs, Groups groups, double *fours, double *twos, int64_t start,
+static void tally_stretch(Pairs given, Groups groups, double *fours, double *twos, int64_t start,
         bool aiming, bool tilted) {
-    if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == false && tilted == false) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
+    if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && tilted ==
+            false) {
+        given.x.itemsize = 8;
+        given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
         tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == false && tilted == true) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 &&
+            tilted == true) {
+        given.x.itemsize = 8;
+        given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
         tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == true && tilted == false) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
+            tilted == false) {
+        given.x.itemsize = 8;
+        given.y.itemsize = 8;
+        groups.codes.itemsize = 4;
         tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == true && tilted == true) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
+            tilted == true) {
+        given.x.itemsize = 8;
+        given.y.itemsize = 8;
+        groups.codes.itemsize = 4;
         tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == false && tilted == false) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == false && tilted == true) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == true && tilted == false) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == true && tilted == true) {
-        pairs.x.itemsize = 8;
-        pairs.y.itemsize = 8;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == false && tilted == false) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
+            tilted == false) {
+        given.x.itemsize = 4;
+        given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
         tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == false && tilted == true) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
+            tilted == true) {
+        given.x.itemsize = 4;
+        given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
         tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == true && tilted == false) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
+            tilted == false) {
+        given.x.itemsize = 4;
+        given.y.itemsize = 4;
+        groups.codes.itemsize = 4;
+        tilted = false;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
+            tilted == true) {
+        given.x.itemsize = 4;
+        given.y.itemsize = 4;
+        groups.codes.itemsize = 4;
+        tilted = true;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (groups.codes.itemsize == 8 && tilted == false) {
         groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
         tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            pairs.skip_nan == true && tilted == true) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (groups.codes.itemsize == 8 && tilted == true) {
         groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
         tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == false && tilted == false) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+    } else if (groups.codes.itemsize == 4 && tilted == false) {
         groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
         tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == false && tilted == true) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == true && tilted == false) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            pairs.skip_nan == true && tilted == true) {
-        pairs.x.itemsize = 4;
-        pairs.y.itemsize = 4;
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && pairs.skip_nan == false && tilted == false) {
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && pairs.skip_nan == false && tilted == true) {
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = false;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && pairs.skip_nan == true && tilted == false) {
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && pairs.skip_nan == true && tilted == true) {
-        groups.codes.itemsize = 8;
-        pairs.skip_nan = true;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 4 && pairs.skip_nan == false && tilted == false) {
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 4 && pairs.skip_nan == false && tilted == true) {
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = false;
-        tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 4 && pairs.skip_nan == true && tilted == false) {
-        groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
-        tilted = false;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
     } else {
         groups.codes.itemsize = 4;
-        pairs.skip_nan = true;
         tilted = true;
-        tally_stretch_case(pairs, groups, fours, twos, start, aiming, tilted);
+        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
     }
 }
 
@@ -282,31 +183,77 @@ INLINE void add_to_groups_case(Pairs pairs, Groups groups, int64_t start, int64_
 // The same, compiled once for each of these cases.
 static void add_to_groups(Pairs pairs, Groups groups, int64_t start, int64_t stop, int64_t
         prefetched, bool aiming, bool tilted) {
-    if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8) {
+    if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
+            pairs.weighted == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 8;
+        pairs.weighted = false;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
-    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4) {
+    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
+            pairs.weighted == true) {
+        pairs.x.itemsize = 8;
+        pairs.y.itemsize = 8;
+        groups.codes.itemsize = 8;
+        pairs.weighted = true;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
+            pairs.weighted == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 4;
+        pairs.weighted = false;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8) {
+    } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
+            pairs.weighted == true) {
+        pairs.x.itemsize = 8;
+        pairs.y.itemsize = 8;
+        groups.codes.itemsize = 4;
+        pairs.weighted = true;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
+            pairs.weighted == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 8;
+        pairs.weighted = false;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
-    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4) {
+    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
+            pairs.weighted == true) {
+        pairs.x.itemsize = 4;
+        pairs.y.itemsize = 4;
+        groups.codes.itemsize = 8;
+        pairs.weighted = true;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
+            pairs.weighted == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 4;
+        pairs.weighted = false;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
-    } else if (groups.codes.itemsize == 8) {
+    } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
+            pairs.weighted == true) {
+        pairs.x.itemsize = 4;
+        pairs.y.itemsize = 4;
+        groups.codes.itemsize = 4;
+        pairs.weighted = true;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (groups.codes.itemsize == 8 && pairs.weighted == false) {
         groups.codes.itemsize = 8;
+        pairs.weighted = false;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (groups.codes.itemsize == 8 && pairs.weighted == true) {
+        groups.codes.itemsize = 8;
+        pairs.weighted = true;
+        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+    } else if (groups.codes.itemsize == 4 && pairs.weighted == false) {
+        groups.codes.itemsize = 4;
+        pairs.weighted = false;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
     } else {
         groups.codes.itemsize = 4;
+        pairs.weighted = true;
         add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
     }
 }
@@ -475,6 +422,7 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
     int64_t emptied = 0;
     double *fours = stack1_;
     double *twos = stack2_;
+    bool tilted = which_pass != FF_FIRST_PASS;
     bool tallied = !is_given(weights) && sums.shape[0] <= TALLIED_GROUPS && length > 8 *
             sums.shape[0];
     for (int64_t k = 0; k < (tallied ? 4 * sums.shape[0] : 0); k++) {
@@ -500,12 +448,9 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
                 add_to_share(pairs, groups, start, stop, aiming);
             } else if (!tallied || stop - start < STRETCH) {
                 int64_t prefetched = large ? length - SOON : 0;
-                bool tilted = which_pass != FF_FIRST_PASS;
                 add_to_groups(pairs, groups, start, stop, prefetched, aiming, tilted);
-            } else if (which_pass == FF_FIRST_PASS) {
-                tally_stretch(pairs, groups, fours, twos, start, true, false);
             } else {
-                tally_stretch(pairs, groups, fours, twos, start, aiming, true);
+                tally_stretch(pairs, groups, fours, twos, start, aiming, tilted);
             }
         }
         start = stop;

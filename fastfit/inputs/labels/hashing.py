@@ -31,7 +31,7 @@ class KeyTable:
 
     def number(self, keys: np.ndarray, codes: np.ndarray) -> int:
         """Write the codes of rows of bytes, or of letters up to 0xFF. Returns how many."""
-        kernel = self._kernels.number_keys if keys.itemsize == 1 else self._kernels.number_letters
+        kernel, keys = self._kernels.number_keys, keys.view(np.uint8)
         done = kernel(keys, *self._arguments, codes)
         while done < len(keys) and self._grow():
             done += kernel(keys[done:], *self._arguments, codes[done:])

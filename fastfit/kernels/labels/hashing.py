@@ -10,6 +10,7 @@ from fastfit.kernels.simd.lanes import group_of, signed
 from fastfit.kernels.simd.memory import (
     address,
     advance,
+    as_words,
     byte_stack,
     bytes_at,
     copy_bytes,
@@ -32,7 +33,6 @@ from fastfit.kernels.simd.types import (
     Integer2D,
     IntegerPtr,
     IntPtr,
-    Letters,
 )
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
@@ -222,41 +222,26 @@ def number_keys(
     Returns how many keys were numbered: all, or those before the first that found no room.
     A table serves any number of calls with one seed, and the codes do not depend on the seed.
 
-    keys: (n, width) uint8, width >= 8, at any alignment.
+    keys: (n, width), width >= 8, at any alignment. Or (n, 4 width), contiguous and with a width of
+        WIDEST_KEY at most: the bytes of uint32 letters, each of which gives a byte of the key. The
+        kernel then also stops at, or somewhat before, the first row with a letter above 0xFF.
     known: (room, width) uint8, contiguous, room >= 1.
     used: (1,) int64, how many rows of `known` are filled; 0 for a new table.
     slots: (2**k,) int32, room < 2**k <= 2**32; zeros for a new table.
     codes: (at least n,) int32.
     """
     table, done, step = _table(known, used, slots, seed), 0, keys.strides[0]
+    width, narrowed = known.shape[1], byte_stack(_KEY_BYTES)
     for first in range(0, len(keys), _BLOCK):
         count, source = min(_BLOCK, len(keys) - first), row(keys, first)
-        block = Keys(source, step, count, row(codes, first), address(source), step)
-        done += _number_rows(block, keys.shape[1], table)
-        if done < first + count:
-            break
-    return done
-
-
-@kernel
-def number_letters(
-    letters: Letters, known: Byte2D, used: Int1D, slots: Codes, seed: int, codes: Codes
-) -> int:
-    """As number_keys, with a byte of the key for each letter.
-
-    Also stops at, or somewhat before, the first row with a letter above 0xFF.
-
-    letters: (n, width) uint32, contiguous, width from 8 to WIDEST_KEY.
-    """
-    table, done, width = _table(known, used, slots, seed), 0, letters.shape[1]
-    keys = byte_stack(_KEY_BYTES)
-    for first in range(0, len(letters), _BLOCK):
-        count, wide, bits = min(_BLOCK, len(letters) - first), row(letters, first), 0
-        for k in range(count * width):
-            bits, keys[k] = bits | wide[k], wide[k]
-        if bits > 0xFF:
-            break
-        block = Keys(keys, width, count, row(codes, first), address(wide), 4 * width)
+        start, stride = source, step
+        if keys.shape[1] > width:
+            start, stride, letters, bits = narrowed, width, as_words(source), 0
+            for k in range(count * width):
+                bits, narrowed[k] = bits | letters[k], letters[k]
+            if bits > 0xFF:
+                break
+        block = Keys(start, stride, count, row(codes, first), address(source), step)
         done += _number_rows(block, width, table)
         if done < first + count:
             break

@@ -106,7 +106,7 @@ def _write_terms(steps: FloatPtr, q: int, record: FloatPtr, apart: int) -> bool:
 def fit_members(
     x: Real3D, y: Real2D, weights: Float2D | None, degree: int, records: Float2D, scratch: Float1D
 ) -> int:
-    """Whole fits with an intercept: all of the above, while each member is in the cache.
+    """Whole fits with an intercept: products, solution and refinement, while a member is cached.
 
     x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
     degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
@@ -114,8 +114,6 @@ def fit_members(
 
     Returns the number of members that it declines, whose USED is NaN: those that are not sound,
     or have a regressor past MOST_CANCELLATION.
-
-    LANES members at a time, as `eliminate` and `to_powers` work.
     """
     members, n, p = x.shape[0], x.shape[1], degree if degree else x.shape[2]
     q, given, weighted = p + 1, either(weights, records), weights is not None
@@ -128,7 +126,7 @@ def fit_members(
     y_down, weights_down = y.strides[1] // y.itemsize, given.strides[1] >> 3
     abreast = members >= 8 and not degree and 0 < n * (p + 2) <= step.ABREAST_VALUES
     declined, panel = 0, first_cache_line(rest)
-    for first in range(0, members, LANES):
+    for first in range(0, members, LANES):  # as `eliminate` and `to_powers` work
         b = min(LANES, members - first)
         for m in range(1 if abreast else b):
             xs = Columns(row(x, first + m), x.itemsize, down, across)

@@ -9,7 +9,7 @@ from fastfit.kernels.constants import SUM_1, SUM_FIELDS
 from fastfit.kernels.pairs.batches import AHEAD, BLOCK, Pairs, sum_long_run
 from fastfit.kernels.pairs.line import store_line
 from fastfit.kernels.pairs.sums import TABLE, is_kept, settle
-from fastfit.kernels.simd.compiling import called, inline, kernel, specialised, unrolled
+from fastfit.kernels.simd.compiling import inline, kernel, specialised, unrolled
 from fastfit.kernels.simd.lanes import clear, group_of, signed
 from fastfit.kernels.simd.memory import (
     advance,
@@ -64,11 +64,6 @@ def _add_pair(pairs: Pairs, i: int, s: FloatPtr, aiming: bool, tilted: bool) -> 
     s[field.SUM_VV] += w * v * v
 
 
-@called
-def _add_rare_pair(pairs: Pairs, i: int, s: FloatPtr, aiming: bool, tilted: bool) -> None:
-    _add_pair(pairs, i, s, aiming, tilted)
-
-
 @inline
 def _prefetch_rows(pairs: Pairs, codes: IntegerPtr, i: int) -> None:
     prefetch(codes, i + AHEAD)
@@ -76,13 +71,14 @@ def _prefetch_rows(pairs: Pairs, codes: IntegerPtr, i: int) -> None:
     prefetch(pairs.y, i + AHEAD)
 
 
-@specialised("pairs.x, pairs.y", "groups.codes", "pairs.skip_nan", "tilted")
+@specialised('given.x, given.y', 'groups.codes', 'tilted')
 @inline
 def _tally_stretch(
-    pairs: Pairs, groups: Groups, fours: FloatPtr, twos: FloatPtr, start: int, aiming: bool,
+    given: Pairs, groups: Groups, fours: FloatPtr, twos: FloatPtr, start: int, aiming: bool,
     tilted: bool,
 ) -> None:  # fmt: skip
     """For pairs without weights."""
+    pairs = Pairs(given.x, given.y, given.w, False, given.skip_nan)
     for first in range(start, start + STRETCH, 4):
         _prefetch_rows(pairs, groups.codes, first)
         for k in unrolled(4):
@@ -92,8 +88,8 @@ def _tally_stretch(
                 continue
             group, x, y = signed(place), np.float64(pairs.x[i]), np.float64(pairs.y[i])
             s = advance(groups.sums, group * SUM_FIELDS)
-            if not word_at(s, SUM_1) or (pairs.skip_nan and (x != x or y != y)):
-                _add_rare_pair(pairs, i, s, aiming, tilted)
+            if not word_at(s, SUM_1) or x != x or y != y:
+                _add_pair(pairs, i, s, aiming, tilted)
             else:
                 tally_pair(x, y, s, tilted, advance(fours, 4 * group), advance(twos, 2 * group))
 
@@ -105,7 +101,7 @@ def _prefetch_group(groups: Groups, i: int) -> None:
     prefetch(advance(groups.sums, field.SUM_VV), start)
 
 
-@specialised("pairs.x, pairs.y", "groups.codes")
+@specialised("pairs.x, pairs.y", "groups.codes", "pairs.weighted")
 @inline
 def _add_to_groups(
     pairs: Pairs, groups: Groups, start: int, stop: int, prefetched: int, aiming: bool,
@@ -201,7 +197,7 @@ def sum_groups(
     pairs = Pairs(row(x, 0), row(y, 0), row(either(weights, x), 0), weights is not None, skip_nan)
     labels, length, aiming = row(codes, 0), codes.shape[0], which_pass != field.LATER_PASS
     groups, start, emptied = Groups(labels, offset, row(sums, 0), np.uint64(len(sums))), 0, 0
-    fours, twos = stack(FOURS), stack(TWOS)
+    fours, twos, tilted = stack(FOURS), stack(TWOS), which_pass != field.FIRST_PASS
     tallied = weights is None and len(sums) <= TALLIED_GROUPS and length > 8 * sums.shape[0]
     for k in range(4 * sums.shape[0] if tallied else 0):
         fours[k] = twos[k >> 1] = 0.0
@@ -218,12 +214,10 @@ def sum_groups(
             if shared:
                 _add_to_share(pairs, groups, start, stop, aiming)
             elif not tallied or stop - start < STRETCH:
-                prefetched, tilted = length - SOON if large else 0, which_pass != field.FIRST_PASS
+                prefetched = length - SOON if large else 0
                 _add_to_groups(pairs, groups, start, stop, prefetched, aiming, tilted)
-            elif which_pass == field.FIRST_PASS:
-                _tally_stretch(pairs, groups, fours, twos, start, True, False)
             else:
-                _tally_stretch(pairs, groups, fours, twos, start, aiming, True)
+                _tally_stretch(pairs, groups, fours, twos, start, aiming, tilted)
         start = stop
         if tallied and (start - emptied >= TALLIED_ROWS or start == length):
             _empty_tally(fours, twos, sums)

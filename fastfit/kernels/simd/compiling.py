@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler import CompilerBase, DefaultPassBuilder, Flags, compile_extra
 from numba.core.registry import cpu_target
 
 from fastfit.kernels.simd.lowering import generic
@@ -18,12 +18,33 @@ from fastfit.version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Passes for what the language does not have, which would take a quarter of the time.
+_NEEDLESS = (
+    "WithLifting",
+    "InlineClosureLikes",
+    "LiteralUnroll",
+    "ReconstructSSA",
+    "LiteralPropagationSubPipelinePass",
+    "NopythonRewrites",
+    "AnnotateTypes",
+)
+
+
+class _LeanCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [one for one in pipeline.passes if one[0].__name__ not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+
 # No reference counts and no exceptions: a kernel is as bare as it is in C.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "boundscheck": False,
     "no_cfunc_wrapper": True,
     "_nrt": False,
+    "pipeline_class": _LeanCompiler,
 }
 
 unrolled = range  # a short loop of constant length, which C is told to unroll, as LLVM does anyway
@@ -69,7 +90,9 @@ def _marked(function: Function, role: str) -> Function:
         flags.error_model, flags.forceinline = "numpy", role == "inline"
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _HelperLibrary(target.codegen(), function.__qualname__)
-        return compile_extra(typing, target, function, kinds, None, flags, {}, library)
+        return compile_extra(
+            typing, target, function, kinds, None, flags, {}, library, _LeanCompiler
+        )
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         helper = compiled(*signature.args)
@@ -84,6 +107,9 @@ def _marked(function: Function, role: str) -> Function:
 class _HelperLibrary(JITCodeLibrary):
     """A helper only ever runs as part of a kernel, which is optimised and assembled as a whole.
     Numba would do both for each helper too, and take twice as long."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         pass

@@ -61,7 +61,7 @@ def _by_chunks(source: Source, codes: Codes, options: WindowOptions, places: lis
     def sort(place: Place) -> Sorted:
         keys, ends = codes.codes[place.rows], np.zeros(len(codes.labels), np.int64)
         chunk = Sorted(place.rows, np.empty(len(keys), np.int64), ends, [])
-        options.kernels.place_rows(keys, codes.offset, window, ends, chunk.places)
+        options.kernels.sort_rows(keys, codes.offset, window, False, ends, chunk.places)
         x, y, lows = as_floats(source.chunk(place).columns, None)
         for values in (x, y) if lows is None else (x, y, *lows):
             chunk.planes.append(np.empty(ends[-1] + 1))
@@ -120,9 +120,9 @@ class Indexed(NamedTuple):
 
 def _by_index(pairs: Pairs, codes: Codes, options: WindowOptions, out: Floats) -> None:
     """Fill in the rows that have one of the labels. Only their part of `order` takes memory."""
-    n, bounds = len(codes.codes), np.zeros(len(codes.labels) + 2, np.int64)
+    n, bounds = len(codes.codes), np.zeros(len(codes.labels) + 1, np.int64)
     order = np.empty(n, np.int32 if n < 2**31 else np.int64)
-    options.kernels.sort_rows(codes.codes, codes.offset, bounds, order)
-    if bounds[-2]:
-        cut = Cut.of(options.window, bounds[:-1], 1)
+    options.kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
+    if bounds[-1]:
+        cut = Cut.of(options.window, bounds, 1)
         parallel_map(Sweep(Indexed(pairs, order, out), cut, options).fill, cut.chunks(1))
