@@ -45,20 +45,20 @@ INLINE void add_turned_products(double *block, int64_t pitch, Vec left, Vec righ
     }
 }
 
-INLINE void tally_pair(double x, double y, double *aim, bool tilted, double *four, double *two) {
+INLINE void tally_pair(double x, double y, double *shift, bool sloped, double *four, double *two) {
 #if LANES >= 4
     const __m256d one = _mm256_set1_pd(1);
-    __m128d point = _mm_loadu_pd(aim), ones = _mm256_castpd256_pd128(one);
+    __m128d point = _mm_loadu_pd(shift), ones = _mm256_castpd256_pd128(one);
     __m256d d = _mm256_blend_pd(_mm256_set1_pd(x), _mm256_set1_pd(y), 10);
     d -= _mm256_set_m128d(point, point);
-    __m256d turned = _mm256_fnmadd_pd(_mm256_set1_pd(aim[2]), _mm256_movedup_pd(d), d);
-    if (tilted) d = _mm256_blend_pd(d, turned, 10); /* u, v, u, v */
+    __m256d turned = _mm256_fnmadd_pd(_mm256_set1_pd(shift[2]), _mm256_movedup_pd(d), d);
+    if (sloped) d = _mm256_blend_pd(d, turned, 10); /* u, v, u, v */
     _mm256_storeu_pd(four, _mm256_fmadd_pd(d, _mm256_blend_pd(d, one, 3), _mm256_loadu_pd(four)));
     __m128d uv = _mm256_castpd256_pd128(d), u = _mm_unpacklo_pd(ones, uv);
     _mm_storeu_pd(two, _mm_fmadd_pd(_mm_blend_pd(uv, ones, 1), u, _mm_loadu_pd(two)));
 #else
 #define FUSE(a, b, c) first_value(multiply_add(splat(a), splat(b), splat(c)))
-    double u = x - aim[0], v = tilted ? FUSE(-aim[2], u, y - aim[1]) : y - aim[1];
+    double u = x - shift[0], v = sloped ? FUSE(-shift[2], u, y - shift[1]) : y - shift[1];
     four[0] += u, four[1] += v, four[2] = FUSE(u, u, four[2]), four[3] = FUSE(v, v, four[3]);
     two[0] += 1, two[1] = FUSE(u, v, two[1]);
 #endif

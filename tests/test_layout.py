@@ -17,7 +17,7 @@ LAYERS = [
     ["inputs"],
     ["backends"],
     ["kernels"],
-    ["results", "atomic", "doubled", "memory", "text", "version"],
+    ["results", "atomic", "double_double", "memory", "text", "version"],
     ["tidy"],
     ["pickles", "typing"],
 ]

@@ -7,15 +7,15 @@ enum {
     // the means, in double-double
     FF_X = 2, FF_X_LOW = 3, FF_Y = 4, FF_Y_LOW = 5,
     // sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
-    FF_SXX = 6, FF_TILT = 7, FF_RSS = 8,
+    FF_SXX = 6, FF_RAW_SLOPE = 7, FF_RSS = 8,
     // derived from the rows above; NaN where undefined
     FF_SLOPE = 9, FF_INTERCEPT = 10, FF_RVALUE = 11,
     FF_LINE_FIELDS = 12,
-    // The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
-    FF_AIM_X = 0, FF_AIM_Y = 1, FF_AIM_TILT = 2, FF_SUM_1 = 3, FF_SUM_W = 4, FF_SUM_U = 5, FF_SUM_V
-            = 6, FF_SUM_UU = 7, FF_SUM_UV = 8, FF_SUM_VV = 9,
+    // The sums of one series: its shift, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
+    FF_SHIFT_X = 0, FF_SHIFT_Y = 1, FF_SHIFT_SLOPE = 2, FF_SUM_1 = 3, FF_SUM_W = 4, FF_SUM_U = 5,
+            FF_SUM_V = 6, FF_SUM_UU = 7, FF_SUM_UV = 8, FF_SUM_VV = 9,
     FF_SUM_FIELDS = 10,
-    // Bits of a kernel's verdict.
+    // Bits of a kernel's status.
     // some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
     FF_SUSPECT = 1,
     // some group must be summed again
@@ -78,7 +78,7 @@ enum {
     FF_INTERVAL = 4,
     FF_MOST_REFINEMENTS = 12,
     // the most in a member, with y and the weights, that gets only one lane
-    FF_ABREAST_VALUES = 1024,
+    FF_PER_LANE_VALUES = 1024,
     FF_GRID_POINTS = 500,
     // degrees of freedom of the upper tail
     FF_TAIL = 4,
@@ -185,6 +185,38 @@ typedef struct {
     int64_t (*fit_members)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
             degree, const ff_array *records, const ff_array *scratch);
 
+    // factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE.
+    // rows: float64; factors: float64; scratch: float64
+    void (*tsqr_update)(const ff_array *rows, const ff_array *factors, const ff_array *scratch);
+
+    // One step of the corrected seminormal equations (Björck, 1987), from `sum_residuals`.
+    //
+    // means: (b, 2, p or more): what the columns are counted from, and their means from there.
+    // totals, inverses, factored: as `ldl_solve` had them.
+    // models: corrected in place. steps: gets COEF, and y's PIVOT, which is 0 if PERFECT.
+    //
+    // A step shrinks the error by about 2**-50 times the condition number, squared unless
+    // `factored`. Returns 0 once all fitted values are good to 62 bits of y's spread and 45 of
+    // the residuals' (or 90 of y's), and finding PIVOT has cancelled 8 bits at most; else 1.
+    // sums: float64; means: float64; totals: float64; inverses: float64; models: float64; steps:
+    // float64; scratch: float64
+    int64_t (*correct_models)(const ff_array *sums, const ff_array *means, const ff_array *totals,
+            const ff_array *inverses, int64_t factored, const ff_array *models, const ff_array
+            *steps, const ff_array *scratch);
+
+    // Write COEF and VARIANCE for u, u**2, ... and 1, from a fit to T[1](t) to T[p](t) and 1.
+    //
+    // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
+    //     line in u; both as high and low parts.
+    // means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
+    //
+    // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
+    // series: float64; maps: float64; means: float64; totals: float64; inverses: float64; steps:
+    // float64; scratch: float64
+    void (*to_powers)(const ff_array *series, const ff_array *maps, const ff_array *means, const
+            ff_array *totals, const ff_array *inverses, const ff_array *steps, const ff_array
+            *scratch);
+
     // Eigenvalues and eigenvectors of S, each as accurate as the units of S's columns allow.
     //
     // matrices: (b, p, p): S, or if `factored` any F with F'F = S.
@@ -202,54 +234,6 @@ typedef struct {
     // vectors: float64
     void (*orient)(const ff_array *vectors);
 
-    // places, int64 (b, n): the first largest of each row (b, n, g), or -1 for a row of NaN.
-    // logits: float64; places: int64
-    void (*largest_places)(const ff_array *logits, const ff_array *places);
-
-    // Each row of (b, n, g) becomes exp(row) / sum(exp(row)), with 0 below exp(-700).
-    // logits: float64; scratch: float64
-    void (*softmax)(const ff_array *logits, const ff_array *scratch);
-
-    // out = ((x - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
-    //
-    // x: real (b, n, p) and axes: (b, p, k), both with free strides.
-    // centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
-    // x: real; centres: float64; axes: float64; offsets: float64; out: float64; scratch: float64
-    int64_t (*project)(const ff_array *x, const ff_array *centres, const ff_array *axes, const
-            ff_array *offsets, const ff_array *out, const ff_array *scratch);
-
-    // One step of the corrected seminormal equations (Björck, 1987), from `sum_residuals`.
-    //
-    // means: (b, 2, p or more): what the columns are counted from, and their means from there.
-    // totals, inverses, factored: as `eliminate` had them.
-    // models: corrected in place. steps: gets COEF, and y's PIVOT, which is 0 if PERFECT.
-    //
-    // A step shrinks the error by about 2**-50 times the condition number, squared unless
-    // `factored`. Returns 0 once all fitted values are good to 62 bits of y's spread and 45 of
-    // the residuals' (or 90 of y's), and finding PIVOT has cancelled 8 bits at most; else 1.
-    // sums: float64; means: float64; totals: float64; inverses: float64; models: float64; steps:
-    // float64; scratch: float64
-    int64_t (*correct_models)(const ff_array *sums, const ff_array *means, const ff_array *totals,
-            const ff_array *inverses, int64_t factored, const ff_array *models, const ff_array
-            *steps, const ff_array *scratch);
-
-    // Write COEF and VARIANCE for u, u**2, ... and 1, from a fit to T[1](t) to T[p](t) and 1.
-    //
-    // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
-    //     line in u; both as high and low parts.
-    // means: (b, 2, q), of the T[j]. totals, inverses: as `eliminate` had them.
-    //
-    // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
-    // series: float64; maps: float64; means: float64; totals: float64; inverses: float64; steps:
-    // float64; scratch: float64
-    void (*to_powers)(const ff_array *series, const ff_array *maps, const ff_array *means, const
-            ff_array *totals, const ff_array *inverses, const ff_array *steps, const ff_array
-            *scratch);
-
-    // factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE.
-    // rows: float64; factors: float64; scratch: float64
-    void (*triangulate)(const ff_array *rows, const ff_array *factors, const ff_array *scratch);
-
     // Fill a table of steps. Returns whether it is finite and all pivots keep their limits.
     //
     // matrices: (b, 1, q, q), the scatter S, or if `factored` an upper triangular R with R'R = S.
@@ -262,7 +246,7 @@ typedef struct {
     // Gram and Schmidt's method in the inner product S, with one member per lane.
     // matrices: float64; totals: float64; means: float64; steps: float64; inverses: float64 or NULL;
     // scratch: float64
-    int64_t (*eliminate)(const ff_array *matrices, int64_t factored, const ff_array *totals, const
+    int64_t (*ldl_solve)(const ff_array *matrices, int64_t factored, const ff_array *totals, const
             ff_array *means, const ff_array *steps, const ff_array *inverses, const ff_array
             *scratch);
 
@@ -280,7 +264,23 @@ typedef struct {
             ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
             const ff_array *scratch);
 
-    // Merge the pairs into `lines` and give the verdict. Inputs are real, (series, pairs).
+    // places, int64 (b, n): the first largest of each row (b, n, g), or -1 for a row of NaN.
+    // logits: float64; places: int64
+    void (*largest_places)(const ff_array *logits, const ff_array *places);
+
+    // Each row of (b, n, g) becomes exp(row) / sum(exp(row)), with 0 below exp(-700).
+    // logits: float64; scratch: float64
+    void (*softmax)(const ff_array *logits, const ff_array *scratch);
+
+    // out = ((x - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
+    //
+    // x: real (b, n, p) and axes: (b, p, k), both with free strides.
+    // centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
+    // x: real; centres: float64; axes: float64; offsets: float64; out: float64; scratch: float64
+    int64_t (*project)(const ff_array *x, const ff_array *centres, const ff_array *axes, const
+            ff_array *offsets, const ff_array *out, const ff_array *scratch);
+
+    // Merge the pairs into `lines` and give the status. Inputs are real, (series, pairs).
     // x: real; y: real; weights: real or NULL; lines: float64
     int64_t (*fold_along)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
             skip_nan, const ff_array *lines);
@@ -305,7 +305,7 @@ typedef struct {
     // Judge the curve of series moving[k] by column k of `steps`, and choose its next trial.
     //
     // Both are tables of lines. The best curve so far is kept in `lines`: WEIGHT and SXX of its
-    // step, the cost in RSS, the rate in TILT, and its height at CENTRE in Y_LOW. The series that
+    // step, the cost in RSS, the rate in RAW_SLOPE, and its height at CENTRE in Y_LOW. The series that
     // still move go to the front of `moving`, and their number is returned.
     // steps: float64; moving: int64; curves: float64; lines: float64
     int64_t (*descend)(const ff_array *steps, const ff_array *moving, const ff_array *curves, const
@@ -314,20 +314,20 @@ typedef struct {
     // Add pair i to sums[codes[i] - offset], if there is such a row.
     //
     // Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
-    // SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
-    // whose pairs were all skipped has NaN in AIM_X. A later pass keeps all aims. A resumed pass
-    // goes on from sums that were settled, and aims only the groups that have no pair yet. SUM_W
+    // SUM_FIELDS). The first pass starts from zeros and shifts a group by its first pair; a group
+    // whose pairs were all skipped has NaN in SHIFT_X. A later pass keeps all shifts. A resumed pass
+    // goes on from sums that were final, and shifts only the groups that have no pair yet. SUM_W
     // stays 0 without weights.
     // x: real; y: real; weights: real or NULL; codes: integer; sums: float64
     void (*sum_groups)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
             skip_nan, const ff_array *codes, int64_t offset, int64_t which_pass, const ff_array
             *sums);
 
-    // Overwrite `lines` from `sums`, and give the verdict.
+    // Overwrite `lines` from `sums`, and give the status.
     //
-    // An unsettled group is aimed anew, and its COUNT is negative until it has settled.
+    // An UNSETTLED group gets a new shift, and its COUNT is negative until it has settled.
     // sums: float64; lines: float64
-    int64_t (*settle_groups)(const ff_array *sums, const ff_array *lines);
+    int64_t (*finalize_groups)(const ff_array *sums, const ff_array *lines);
 
     // Fit each column of `terms`, which is (sizes, terms) and holds 0 to 1.
     //
@@ -395,11 +395,11 @@ typedef struct {
     void (*shuffle_products)(int64_t key, int64_t stream, int64_t first, const ff_array *x, const
             ff_array *pool, const ff_array *out);
 
-    // Fit a line to the window that ends at each position of each run, and give the verdict.
+    // Fit a line to the window that ends at each position of each run, and give the status.
     //
     // out: (fields, series, positions) with free strides. It gets the rows of a table of lines
     //     and STDERR whose bits are set in `fields`, in rising order. In a window of fewer than
-    //     `min_count` pairs, COUNT, TILT, RSS and the derived rows are NaN, and the rest is open.
+    //     `min_count` pairs, COUNT, RAW_SLOPE, RSS and the derived rows are NaN, and the rest is open.
     // x, y: their last rows are the positions; any before them serve as history.
     // span, lag: a window is the last `span` rows of a run's history and the run itself. The
     //     history ends `lag` rows before the run.
@@ -411,7 +411,7 @@ typedef struct {
             *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t
             fields, const ff_array *out, const ff_array *scratch);
 
-    // Write the line of each item to a table, and give the verdict. Runs have no history.
+    // Write the line of each item to a table, and give the status. Runs have no history.
     // x: number; y: number; lows: float64 or NULL; runs: int64; lines: float64; scratch: float64
     int64_t (*sum_runs)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
             *runs, const ff_array *lines, const ff_array *scratch);
@@ -424,21 +424,6 @@ typedef struct {
     // The same scheme over lines: suffixes before a pivot, stored in place, and a prefix after.
     // lines: float64; firsts: int64; cores: float64
     void (*roll_lines)(const ff_array *lines, const ff_array *firsts, const ff_array *cores);
-
-    // Centred sums of products of p regressors with each other and with k targets.
-    //
-    // x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
-    // interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
-    //     1 to p of (x - interval[0]) * interval[1].
-    // sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
-    //     SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
-    //
-    // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
-    // negligible in a larger sum. A negative weight makes them NaN.
-    // x: real; ys: real; weights: float64 or NULL; interval: float64 or NULL; sums: float64; scratch:
-    // float64
-    void (*sum_products)(const ff_array *x, const ff_array *ys, const ff_array *weights, const
-            ff_array *interval, const ff_array *sums, const ff_array *scratch);
 
     // Weighted means and centred sums of products of the columns of x and y, by group.
     //
@@ -462,9 +447,24 @@ typedef struct {
             *order, const ff_array *starts, int64_t mode, const ff_array *totals, const ff_array
             *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets);
 
+    // Centred sums of products of p regressors with each other and with k targets.
+    //
+    // x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
+    // interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
+    //     1 to p of (x - interval[0]) * interval[1].
+    // sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
+    //     SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
+    //
+    // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
+    // negligible in a larger sum. A negative weight makes them NaN.
+    // x: real; ys: real; weights: float64 or NULL; interval: float64 or NULL; sums: float64; scratch:
+    // float64
+    void (*cross_products)(const ff_array *x, const ff_array *ys, const ff_array *weights, const
+            ff_array *interval, const ff_array *sums, const ff_array *scratch);
+
     // As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays.
     // x: real; means: float64; matrices: float64; scratch: float64
-    int64_t (*scatter_short)(const ff_array *x, const ff_array *means, const ff_array *matrices,
+    int64_t (*scatter_per_lane)(const ff_array *x, const ff_array *means, const ff_array *matrices,
             const ff_array *scratch);
 
     // out = C C' (b, n, n) or, given mixes (b, k <= n, n), mixes @ C (b, k, p).

@@ -52,30 +52,10 @@ static int64_t fit_members(const ff_kernels *variant, uintptr_t x, uintptr_t y, 
             described(scratch, &(ff_array){0}));
 }
 
-static void decompose(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
-        values, uintptr_t vectors, uintptr_t scratch) {
-    variant->decompose(described(matrices, &(ff_array){0}), factored, described(values,
-            &(ff_array){0}), described(vectors, &(ff_array){0}), described(scratch,
-            &(ff_array){0}));
-}
-
-static void orient(const ff_kernels *variant, uintptr_t vectors) {
-    variant->orient(described(vectors, &(ff_array){0}));
-}
-
-static void largest_places(const ff_kernels *variant, uintptr_t logits, uintptr_t places) {
-    variant->largest_places(described(logits, &(ff_array){0}), described(places, &(ff_array){0}));
-}
-
-static void softmax(const ff_kernels *variant, uintptr_t logits, uintptr_t scratch) {
-    variant->softmax(described(logits, &(ff_array){0}), described(scratch, &(ff_array){0}));
-}
-
-static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t centres, uintptr_t axes,
-        uintptr_t offsets, uintptr_t out, uintptr_t scratch) {
-    return variant->project(described(x, &(ff_array){0}), described(centres, &(ff_array){0}),
-            described(axes, &(ff_array){0}), described(offsets, &(ff_array){0}), described(out,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
+static void tsqr_update(const ff_kernels *variant, uintptr_t rows, uintptr_t factors, uintptr_t
+        scratch) {
+    variant->tsqr_update(described(rows, &(ff_array){0}), described(factors, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
 }
 
 static int64_t correct_models(const ff_kernels *variant, uintptr_t sums, uintptr_t means, uintptr_t
@@ -94,15 +74,20 @@ static void to_powers(const ff_kernels *variant, uintptr_t series, uintptr_t map
             &(ff_array){0}), described(steps, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
-static void triangulate(const ff_kernels *variant, uintptr_t rows, uintptr_t factors, uintptr_t
-        scratch) {
-    variant->triangulate(described(rows, &(ff_array){0}), described(factors, &(ff_array){0}),
-            described(scratch, &(ff_array){0}));
+static void decompose(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
+        values, uintptr_t vectors, uintptr_t scratch) {
+    variant->decompose(described(matrices, &(ff_array){0}), factored, described(values,
+            &(ff_array){0}), described(vectors, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
 }
 
-static int64_t eliminate(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
+static void orient(const ff_kernels *variant, uintptr_t vectors) {
+    variant->orient(described(vectors, &(ff_array){0}));
+}
+
+static int64_t ldl_solve(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
         totals, uintptr_t means, uintptr_t steps, uintptr_t inverses, uintptr_t scratch) {
-    return variant->eliminate(described(matrices, &(ff_array){0}), factored, described(totals,
+    return variant->ldl_solve(described(matrices, &(ff_array){0}), factored, described(totals,
             &(ff_array){0}), described(means, &(ff_array){0}), described(steps, &(ff_array){0}),
             described(inverses, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
@@ -112,6 +97,21 @@ static void sum_residuals(const ff_kernels *variant, uintptr_t x, uintptr_t y, u
     variant->sum_residuals(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
             described(weights, &(ff_array){0}), described(centres, &(ff_array){0}),
             described(scales, &(ff_array){0}), described(models, &(ff_array){0}), described(sums,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void largest_places(const ff_kernels *variant, uintptr_t logits, uintptr_t places) {
+    variant->largest_places(described(logits, &(ff_array){0}), described(places, &(ff_array){0}));
+}
+
+static void softmax(const ff_kernels *variant, uintptr_t logits, uintptr_t scratch) {
+    variant->softmax(described(logits, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t centres, uintptr_t axes,
+        uintptr_t offsets, uintptr_t out, uintptr_t scratch) {
+    return variant->project(described(x, &(ff_array){0}), described(centres, &(ff_array){0}),
+            described(axes, &(ff_array){0}), described(offsets, &(ff_array){0}), described(out,
             &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
@@ -151,8 +151,8 @@ static void sum_groups(const ff_kernels *variant, uintptr_t x, uintptr_t y, uint
             which_pass, described(sums, &(ff_array){0}));
 }
 
-static int64_t settle_groups(const ff_kernels *variant, uintptr_t sums, uintptr_t lines) {
-    return variant->settle_groups(described(sums, &(ff_array){0}), described(lines,
+static int64_t finalize_groups(const ff_kernels *variant, uintptr_t sums, uintptr_t lines) {
+    return variant->finalize_groups(described(sums, &(ff_array){0}), described(lines,
             &(ff_array){0}));
 }
 
@@ -224,13 +224,6 @@ static void roll_lines(const ff_kernels *variant, uintptr_t lines, uintptr_t fir
             described(cores, &(ff_array){0}));
 }
 
-static void sum_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys, uintptr_t weights,
-        uintptr_t interval, uintptr_t sums, uintptr_t scratch) {
-    variant->sum_products(described(x, &(ff_array){0}), described(ys, &(ff_array){0}),
-            described(weights, &(ff_array){0}), described(interval, &(ff_array){0}), described(sums,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
-}
-
 static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
         uintptr_t order, uintptr_t starts, int64_t mode, uintptr_t totals, uintptr_t means,
         uintptr_t matrices, uintptr_t scratch, uintptr_t offsets) {
@@ -241,9 +234,16 @@ static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uint
             &(ff_array){0}), described(offsets, &(ff_array){0}));
 }
 
-static int64_t scatter_short(const ff_kernels *variant, uintptr_t x, uintptr_t means, uintptr_t
+static void cross_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys, uintptr_t weights,
+        uintptr_t interval, uintptr_t sums, uintptr_t scratch) {
+    variant->cross_products(described(x, &(ff_array){0}), described(ys, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(interval, &(ff_array){0}), described(sums,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t scatter_per_lane(const ff_kernels *variant, uintptr_t x, uintptr_t means, uintptr_t
         matrices, uintptr_t scratch) {
-    return variant->scatter_short(described(x, &(ff_array){0}), described(means, &(ff_array){0}),
+    return variant->scatter_per_lane(described(x, &(ff_array){0}), described(means, &(ff_array){0}),
             described(matrices, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 

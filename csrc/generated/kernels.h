@@ -7,20 +7,20 @@
 #include "labels/sorting.h"
 #include "linalg/jacobi.h"
 #include "simd/double_double.h"
-#include "linalg/discriminating.h"
-#include "linalg/refining.h"
+#include "linalg/discriminants.h"
+#include "linalg/iterative_refinement.h"
 #include "scatter/columns.h"
-#include "linalg/regressions.h"
-#include "scatter/crossing.h"
-#include "scatter/abreast.h"
+#include "linalg/least_squares.h"
+#include "scatter/cross_products.h"
+#include "scatter/per_lane.h"
 #include "linalg/fitting.h"
-#include "linalg/multiplying.h"
-#include "simd/elementary.h"
-#include "linalg/posteriors.h"
-#include "linalg/products.h"
+#include "linalg/tiles.h"
 #include "scatter/gathering.h"
 #include "scatter/panels.h"
-#include "linalg/reflecting.h"
+#include "linalg/householder.h"
+#include "simd/elementary.h"
+#include "linalg/posteriors.h"
+#include "linalg/projection.h"
 #include "pairs/line.h"
 #include "pairs/sums.h"
 #include "pairs/batches.h"
@@ -39,7 +39,7 @@
 #include "rolling/steps.h"
 #include "rolling/blocks.h"
 #include "rolling/windows.h"
-#include "scatter/scattering.h"
+#include "scatter/accumulate.h"
 #include "scatter/short.h"
 #include "scatter/wide.h"
 #include "scatter/within.h"
@@ -82,26 +82,9 @@ static int64_t fit_members_entry(const ff_array *x, const ff_array *y, const ff_
     return fit_members(*x, *y, optional(weights), degree, *records, *scratch);
 }
 
-static void decompose_entry(const ff_array *matrices, int64_t factored, const ff_array *values,
-        const ff_array *vectors, const ff_array *scratch) {
-    decompose(*matrices, factored, *values, *vectors, *scratch);
-}
-
-static void orient_entry(const ff_array *vectors) {
-    orient(*vectors);
-}
-
-static void largest_places_entry(const ff_array *logits, const ff_array *places) {
-    largest_places(*logits, *places);
-}
-
-static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
-    softmax(*logits, *scratch);
-}
-
-static int64_t project_entry(const ff_array *x, const ff_array *centres, const ff_array *axes, const
-        ff_array *offsets, const ff_array *out, const ff_array *scratch) {
-    return project(*x, *centres, *axes, *offsets, *out, *scratch);
+static void tsqr_update_entry(const ff_array *rows, const ff_array *factors, const ff_array
+        *scratch) {
+    tsqr_update(*rows, *factors, *scratch);
 }
 
 static int64_t correct_models_entry(const ff_array *sums, const ff_array *means, const ff_array
@@ -116,21 +99,38 @@ static void to_powers_entry(const ff_array *series, const ff_array *maps, const 
     to_powers(*series, *maps, *means, *totals, *inverses, *steps, *scratch);
 }
 
-static void triangulate_entry(const ff_array *rows, const ff_array *factors, const ff_array
-        *scratch) {
-    triangulate(*rows, *factors, *scratch);
+static void decompose_entry(const ff_array *matrices, int64_t factored, const ff_array *values,
+        const ff_array *vectors, const ff_array *scratch) {
+    decompose(*matrices, factored, *values, *vectors, *scratch);
 }
 
-static int64_t eliminate_entry(const ff_array *matrices, int64_t factored, const ff_array *totals,
+static void orient_entry(const ff_array *vectors) {
+    orient(*vectors);
+}
+
+static int64_t ldl_solve_entry(const ff_array *matrices, int64_t factored, const ff_array *totals,
         const ff_array *means, const ff_array *steps, const ff_array *inverses, const ff_array
         *scratch) {
-    return eliminate(*matrices, factored, *totals, *means, *steps, optional(inverses), *scratch);
+    return ldl_solve(*matrices, factored, *totals, *means, *steps, optional(inverses), *scratch);
 }
 
 static void sum_residuals_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
         ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
         const ff_array *scratch) {
     sum_residuals(*x, *y, optional(weights), *centres, optional(scales), *models, *sums, *scratch);
+}
+
+static void largest_places_entry(const ff_array *logits, const ff_array *places) {
+    largest_places(*logits, *places);
+}
+
+static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
+    softmax(*logits, *scratch);
+}
+
+static int64_t project_entry(const ff_array *x, const ff_array *centres, const ff_array *axes, const
+        ff_array *offsets, const ff_array *out, const ff_array *scratch) {
+    return project(*x, *centres, *axes, *offsets, *out, *scratch);
 }
 
 static int64_t fold_along_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
@@ -162,8 +162,8 @@ static void sum_groups_entry(const ff_array *x, const ff_array *y, const ff_arra
     sum_groups(*x, *y, optional(weights), skip_nan, *codes, offset, which_pass, *sums);
 }
 
-static int64_t settle_groups_entry(const ff_array *sums, const ff_array *lines) {
-    return settle_groups(*sums, *lines);
+static int64_t finalize_groups_entry(const ff_array *sums, const ff_array *lines) {
+    return finalize_groups(*sums, *lines);
 }
 
 static void fit_terms_entry(const ff_array *times, const ff_array *terms, double noise, double
@@ -221,11 +221,6 @@ static void roll_lines_entry(const ff_array *lines, const ff_array *firsts, cons
     roll_lines(*lines, *firsts, *cores);
 }
 
-static void sum_products_entry(const ff_array *x, const ff_array *ys, const ff_array *weights, const
-        ff_array *interval, const ff_array *sums, const ff_array *scratch) {
-    sum_products(*x, *ys, optional(weights), optional(interval), *sums, *scratch);
-}
-
 static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
         ff_array *order, const ff_array *starts, int64_t mode, const ff_array *totals, const
         ff_array *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets)
@@ -234,9 +229,14 @@ static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_arra
             optional(offsets));
 }
 
-static int64_t scatter_short_entry(const ff_array *x, const ff_array *means, const ff_array
+static void cross_products_entry(const ff_array *x, const ff_array *ys, const ff_array *weights,
+        const ff_array *interval, const ff_array *sums, const ff_array *scratch) {
+    cross_products(*x, *ys, optional(weights), optional(interval), *sums, *scratch);
+}
+
+static int64_t scatter_per_lane_entry(const ff_array *x, const ff_array *means, const ff_array
         *matrices, const ff_array *scratch) {
-    return scatter_short(*x, *means, *matrices, *scratch);
+    return scatter_per_lane(*x, *means, *matrices, *scratch);
 }
 
 static int64_t wide_products_entry(const ff_array *x, const ff_array *weights, const ff_array
@@ -261,23 +261,23 @@ const ff_kernels VARIANT = {
     .sort_rows = sort_rows_entry,
     .discriminate = discriminate_entry,
     .fit_members = fit_members_entry,
+    .tsqr_update = tsqr_update_entry,
+    .correct_models = correct_models_entry,
+    .to_powers = to_powers_entry,
     .decompose = decompose_entry,
     .orient = orient_entry,
+    .ldl_solve = ldl_solve_entry,
+    .sum_residuals = sum_residuals_entry,
     .largest_places = largest_places_entry,
     .softmax = softmax_entry,
     .project = project_entry,
-    .correct_models = correct_models_entry,
-    .to_powers = to_powers_entry,
-    .triangulate = triangulate_entry,
-    .eliminate = eliminate_entry,
-    .sum_residuals = sum_residuals_entry,
     .fold_along = fold_along_entry,
     .fold_across = fold_across_entry,
     .merge_lines = merge_lines_entry,
     .linearise = linearise_entry,
     .descend = descend_entry,
     .sum_groups = sum_groups_entry,
-    .settle_groups = settle_groups_entry,
+    .finalize_groups = finalize_groups_entry,
     .fit_terms = fit_terms_entry,
     .fold_series = fold_series_entry,
     .student_tails = student_tails_entry,
@@ -289,9 +289,9 @@ const ff_kernels VARIANT = {
     .roll = roll_entry,
     .sum_runs = sum_runs_entry,
     .roll_lines = roll_lines_entry,
-    .sum_products = sum_products_entry,
     .scatter = scatter_entry,
-    .scatter_short = scatter_short_entry,
+    .cross_products = cross_products_entry,
+    .scatter_per_lane = scatter_per_lane_entry,
     .wide_products = wide_products_entry,
     .scatter_within = scatter_within_entry,
 };

@@ -68,7 +68,7 @@ def _handing_over(c: Kernels) -> Kernels:
 
 
 @contextmanager
-def use(backend: str | None = None, threads: int | None = None) -> Iterator[None]:
+def use(backend: settings.Backend | None = None, threads: int | None = None) -> Iterator[None]:
     """Within the block, use this backend ("auto", "numba" or "c") and at most this many threads.
 
     What is not given stays as it was. Other threads and asyncio tasks are not affected.

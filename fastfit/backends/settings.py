@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
+from typing import Literal, cast, get_args
 
 from fastfit.backends.cgroups import cpu_quota
 
-_BACKENDS = ("auto", "numba", "c")
-_backend: ContextVar[str | None] = ContextVar("fastfit_backend", default=None)
+Backend = Literal["auto", "numba", "c"]
+
+_BACKENDS = get_args(Backend)
+_backend: ContextVar[Backend | None] = ContextVar("fastfit_backend", default=None)
 _threads: ContextVar[int | None] = ContextVar("fastfit_threads", default=None)
 
 
 @contextmanager
-def overridden(backend: str | None, threads: int | None) -> Iterator[None]:
+def overridden(backend: Backend | None, threads: int | None) -> Iterator[None]:
     """Other settings for this thread or task alone; None keeps a setting."""
     if backend is not None:
         _check_backend(backend, "backend")
@@ -29,12 +32,11 @@ def overridden(backend: str | None, threads: int | None) -> Iterator[None]:
         _backend.reset(backend_token)
 
 
-def backend_name() -> str:
-    """One of "auto", "numba" and "c"."""
+def backend_name() -> Backend:
     name = _backend.get() or os.environ.get("FASTFIT_BACKEND") or "auto"
     if name not in _BACKENDS:
         _check_backend(name, "FASTFIT_BACKEND")
-    return name
+    return cast(Backend, name)
 
 
 def thread_count() -> int:

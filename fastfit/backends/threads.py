@@ -43,15 +43,17 @@ def parallel_map(task: Callable[[Item], Value], items: Sequence[Item]) -> list[V
 
 
 def parallel_fold(
-    task: Callable[[Item], Value], items: Sequence[Item], merge: Callable[[Value, Value], Value]
+    accumulate: Callable[[Item], Value],
+    chunks: Sequence[Item],
+    merge: Callable[[Value, Value], Value],
 ) -> Value:
-    """Merge the tasks' results from left to right, holding only a few per thread at a time."""
+    """Merge the chunks' states from left to right, holding only a few per thread at a time."""
     merged: list[Value] = []
 
-    def absorb(value: Value) -> None:
-        merged.append(merge(merged.pop(), value) if merged else value)
+    def consume(state: Value) -> None:
+        merged.append(merge(merged.pop(), state) if merged else state)
 
-    parallel_feed(task, items, absorb)
+    parallel_feed(accumulate, chunks, consume)
     return merged[0]
 
 

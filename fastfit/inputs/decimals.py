@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastfit.backends import split
-from fastfit.doubled import Doubled, add, divide
+from fastfit.double_double import DoubleDouble, add, divide
 from fastfit.inputs.arrow import Piece, pieces_of
 from fastfit.typing import Flags, Floats
 
@@ -122,13 +122,13 @@ def _ordinary(words: np.ndarray, scale: int) -> Floats | None:
     return np.divide(rough, 10.0 ** (scale - zeros), out=rough)
 
 
-def _integers(words: np.ndarray, is_signed: bool) -> Doubled:
+def _integers(words: np.ndarray, is_signed: bool) -> DoubleDouble:
     """By Horner's rule over half words, each of which is exact in float64."""
     top = words[:, -1] if is_signed else words[:, -1].view(np.uint64)
     halves = [top & 0xFFFFFFFF]
     for word in words[:, -2::-1].T.view(np.uint64):
         halves += [word >> 32, word & 0xFFFFFFFF]
-    total: Doubled = (top >> 32).astype(np.float64), 0.0
+    total: DoubleDouble = (top >> 32).astype(np.float64), 0.0
     for half in halves:
         total = add((total[0] * 2.0**32, total[1] * 2.0**32), (half.astype(np.float64), 0.0))
     return total

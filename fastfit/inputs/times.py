@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from fastfit.doubled import Doubled
+from fastfit.double_double import DoubleDouble
 
 # What a column holds. Zoned dates are instants; the others are readings of an unknown clock.
 Kind = Literal["numbers", "dates", "zoned dates", "durations"]
@@ -39,7 +39,7 @@ def ticks(times: np.ndarray) -> np.ndarray:
     return times.astype(_even(times.dtype), copy=False).view(np.int64)
 
 
-def tick_length(dtype: np.dtype, time_unit: str) -> Doubled:
+def tick_length(dtype: np.dtype, time_unit: str) -> DoubleDouble:
     """The length of a tick in `time_unit`; 1 for numbers."""
     code, count = np.datetime_data(_even(dtype)) if dtype.kind in "mM" else ("generic", 1)
     if code == "generic":

@@ -8,15 +8,15 @@ import numpy as np
 
 COUNT, WEIGHT = 0, 1  # pairs, and the sum of their weights
 X, X_LOW, Y, Y_LOW = 2, 3, 4, 5  # the means, in double-double
-SXX, TILT, RSS = 6, 7, 8  # sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
+SXX, RAW_SLOPE, RSS = 6, 7, 8  # sum w (x - mean)^2, the slope (0 for constant x), sum w residual^2
 SLOPE, INTERCEPT, RVALUE = 9, 10, 11  # derived from the rows above; NaN where undefined
 LINE_FIELDS = 12
 
-# The sums of one series: its aim, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
-AIM_X, AIM_Y, AIM_TILT, SUM_1, SUM_W, SUM_U, SUM_V, SUM_UU, SUM_UV, SUM_VV = range(10)
+# The sums of one series: its shift, then the sums of 1, w, w u, w v, w u u, w u v and w v v.
+SHIFT_X, SHIFT_Y, SHIFT_SLOPE, SUM_1, SUM_W, SUM_U, SUM_V, SUM_UU, SUM_UV, SUM_VV = range(10)
 SUM_FIELDS = 10
 
-# Bits of a kernel's verdict.
+# Bits of a kernel's status.
 SUSPECT = 1  # some x, y or weight is NaN, all zero, or of a size beyond 2**+-200
 UNSETTLED = 2  # some group must be summed again
 
@@ -85,12 +85,12 @@ def padded(length: int) -> int:
 
 
 def scatter_scratch(p: int, groups: int = 0) -> np.ndarray:
-    """Also for `triangulate`; `scatter_within` needs room for its groups."""
+    """Also for `tsqr_update`; `scatter_within` needs room for its groups."""
     width = padded(p)
     return np.empty(width * (width + PANEL_ROWS + 8 + 2 * groups) + 8)
 
 
-def short_scratch(n: int, p: int) -> np.ndarray:
+def per_lane_scratch(n: int, p: int) -> np.ndarray:
     return np.empty(8 * (n * p + 1))
 
 
@@ -135,10 +135,10 @@ INTERVAL = 4
 MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
 PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
 MOST_REFINEMENTS = 12
-ABREAST_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
+PER_LANE_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
 
 
-def eliminate_scratch(q: int) -> np.ndarray:
+def ldl_scratch(q: int) -> np.ndarray:
     return np.empty(8 * (q * (q + STEP_ROWS + 4) + 1))
 
 
@@ -148,16 +148,16 @@ def residual_scratch(q: int) -> np.ndarray:
 
 
 def products_length(p: int, k: int) -> int:
-    """Of the scratch for `sum_products`."""
+    """Of the scratch for `cross_products`."""
     return padded(p + k + 1) * (2 * p + 11) + (p + 10) * 136 + 8
 
 
 @cache
 def fit_length(q: int, b: int) -> int:
     """Of the scratch for `fit_members`. It is the same for any b from 8 on."""
-    shared = max(products_length(q - 1, 1), len(eliminate_scratch(q)))
+    shared = max(products_length(q - 1, 1), len(ldl_scratch(q)))
     if b >= 8:
-        shared = max(shared, 8 * (q * (q + 4) + 2 * ABREAST_VALUES + 1))
+        shared = max(shared, 8 * (q * (q + 4) + 2 * PER_LANE_VALUES + 1))
     return shared + 4 * q + 2 + min(b, 8) * (q * (2 * q + 10) + 8)
 
 

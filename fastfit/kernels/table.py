@@ -9,25 +9,25 @@ HOMES = {
     "number_keys": "fastfit.kernels.labels.hashing",
     "number_text": "fastfit.kernels.labels.hashing",
     "sort_rows": "fastfit.kernels.labels.sorting",
-    "discriminate": "fastfit.kernels.linalg.discriminating",
+    "discriminate": "fastfit.kernels.linalg.discriminants",
     "fit_members": "fastfit.kernels.linalg.fitting",
+    "tsqr_update": "fastfit.kernels.linalg.householder",
+    "correct_models": "fastfit.kernels.linalg.iterative_refinement",
+    "to_powers": "fastfit.kernels.linalg.iterative_refinement",
     "decompose": "fastfit.kernels.linalg.jacobi",
     "orient": "fastfit.kernels.linalg.jacobi",
+    "ldl_solve": "fastfit.kernels.linalg.least_squares",
+    "sum_residuals": "fastfit.kernels.linalg.least_squares",
     "largest_places": "fastfit.kernels.linalg.posteriors",
     "softmax": "fastfit.kernels.linalg.posteriors",
-    "project": "fastfit.kernels.linalg.products",
-    "correct_models": "fastfit.kernels.linalg.refining",
-    "to_powers": "fastfit.kernels.linalg.refining",
-    "triangulate": "fastfit.kernels.linalg.reflecting",
-    "eliminate": "fastfit.kernels.linalg.regressions",
-    "sum_residuals": "fastfit.kernels.linalg.regressions",
+    "project": "fastfit.kernels.linalg.projection",
     "fold_along": "fastfit.kernels.pairs.batches",
     "fold_across": "fastfit.kernels.pairs.batches",
     "merge_lines": "fastfit.kernels.pairs.batches",
     "linearise": "fastfit.kernels.pairs.curves",
     "descend": "fastfit.kernels.pairs.curves",
     "sum_groups": "fastfit.kernels.pairs.groups",
-    "settle_groups": "fastfit.kernels.pairs.groups",
+    "finalize_groups": "fastfit.kernels.pairs.groups",
     "fit_terms": "fastfit.kernels.pairs.growth",
     "fold_series": "fastfit.kernels.pairs.series",
     "student_tails": "fastfit.kernels.pairs.student",
@@ -39,9 +39,9 @@ HOMES = {
     "roll": "fastfit.kernels.rolling.windows",
     "sum_runs": "fastfit.kernels.rolling.windows",
     "roll_lines": "fastfit.kernels.rolling.windows",
-    "sum_products": "fastfit.kernels.scatter.crossing",
-    "scatter": "fastfit.kernels.scatter.scattering",
-    "scatter_short": "fastfit.kernels.scatter.short",
+    "scatter": "fastfit.kernels.scatter.accumulate",
+    "cross_products": "fastfit.kernels.scatter.cross_products",
+    "scatter_per_lane": "fastfit.kernels.scatter.short",
     "wide_products": "fastfit.kernels.scatter.wide",
     "scatter_within": "fastfit.kernels.scatter.within",
 }
@@ -49,14 +49,14 @@ HOMES = {
 if TYPE_CHECKING:
     import fastfit.kernels.labels.hashing
     import fastfit.kernels.labels.sorting
-    import fastfit.kernels.linalg.discriminating
+    import fastfit.kernels.linalg.discriminants
     import fastfit.kernels.linalg.fitting
+    import fastfit.kernels.linalg.householder
+    import fastfit.kernels.linalg.iterative_refinement
     import fastfit.kernels.linalg.jacobi
+    import fastfit.kernels.linalg.least_squares
     import fastfit.kernels.linalg.posteriors
-    import fastfit.kernels.linalg.products
-    import fastfit.kernels.linalg.refining
-    import fastfit.kernels.linalg.reflecting
-    import fastfit.kernels.linalg.regressions
+    import fastfit.kernels.linalg.projection
     import fastfit.kernels.pairs.batches
     import fastfit.kernels.pairs.curves
     import fastfit.kernels.pairs.groups
@@ -68,8 +68,8 @@ if TYPE_CHECKING:
     import fastfit.kernels.random.scores
     import fastfit.kernels.random.shuffling
     import fastfit.kernels.rolling.windows
-    import fastfit.kernels.scatter.crossing
-    import fastfit.kernels.scatter.scattering
+    import fastfit.kernels.scatter.accumulate
+    import fastfit.kernels.scatter.cross_products
     import fastfit.kernels.scatter.short
     import fastfit.kernels.scatter.wide
     import fastfit.kernels.scatter.within
@@ -88,25 +88,25 @@ class Kernels:
         number_keys = staticmethod(fastfit.kernels.labels.hashing.number_keys)
         number_text = staticmethod(fastfit.kernels.labels.hashing.number_text)
         sort_rows = staticmethod(fastfit.kernels.labels.sorting.sort_rows)
-        discriminate = staticmethod(fastfit.kernels.linalg.discriminating.discriminate)
+        discriminate = staticmethod(fastfit.kernels.linalg.discriminants.discriminate)
         fit_members = staticmethod(fastfit.kernels.linalg.fitting.fit_members)
+        tsqr_update = staticmethod(fastfit.kernels.linalg.householder.tsqr_update)
+        correct_models = staticmethod(fastfit.kernels.linalg.iterative_refinement.correct_models)
+        to_powers = staticmethod(fastfit.kernels.linalg.iterative_refinement.to_powers)
         decompose = staticmethod(fastfit.kernels.linalg.jacobi.decompose)
         orient = staticmethod(fastfit.kernels.linalg.jacobi.orient)
+        ldl_solve = staticmethod(fastfit.kernels.linalg.least_squares.ldl_solve)
+        sum_residuals = staticmethod(fastfit.kernels.linalg.least_squares.sum_residuals)
         largest_places = staticmethod(fastfit.kernels.linalg.posteriors.largest_places)
         softmax = staticmethod(fastfit.kernels.linalg.posteriors.softmax)
-        project = staticmethod(fastfit.kernels.linalg.products.project)
-        correct_models = staticmethod(fastfit.kernels.linalg.refining.correct_models)
-        to_powers = staticmethod(fastfit.kernels.linalg.refining.to_powers)
-        triangulate = staticmethod(fastfit.kernels.linalg.reflecting.triangulate)
-        eliminate = staticmethod(fastfit.kernels.linalg.regressions.eliminate)
-        sum_residuals = staticmethod(fastfit.kernels.linalg.regressions.sum_residuals)
+        project = staticmethod(fastfit.kernels.linalg.projection.project)
         fold_along = staticmethod(fastfit.kernels.pairs.batches.fold_along)
         fold_across = staticmethod(fastfit.kernels.pairs.batches.fold_across)
         merge_lines = staticmethod(fastfit.kernels.pairs.batches.merge_lines)
         linearise = staticmethod(fastfit.kernels.pairs.curves.linearise)
         descend = staticmethod(fastfit.kernels.pairs.curves.descend)
         sum_groups = staticmethod(fastfit.kernels.pairs.groups.sum_groups)
-        settle_groups = staticmethod(fastfit.kernels.pairs.groups.settle_groups)
+        finalize_groups = staticmethod(fastfit.kernels.pairs.groups.finalize_groups)
         fit_terms = staticmethod(fastfit.kernels.pairs.growth.fit_terms)
         fold_series = staticmethod(fastfit.kernels.pairs.series.fold_series)
         student_tails = staticmethod(fastfit.kernels.pairs.student.student_tails)
@@ -118,8 +118,8 @@ class Kernels:
         roll = staticmethod(fastfit.kernels.rolling.windows.roll)
         sum_runs = staticmethod(fastfit.kernels.rolling.windows.sum_runs)
         roll_lines = staticmethod(fastfit.kernels.rolling.windows.roll_lines)
-        sum_products = staticmethod(fastfit.kernels.scatter.crossing.sum_products)
-        scatter = staticmethod(fastfit.kernels.scatter.scattering.scatter)
-        scatter_short = staticmethod(fastfit.kernels.scatter.short.scatter_short)
+        scatter = staticmethod(fastfit.kernels.scatter.accumulate.scatter)
+        cross_products = staticmethod(fastfit.kernels.scatter.cross_products.cross_products)
+        scatter_per_lane = staticmethod(fastfit.kernels.scatter.short.scatter_per_lane)
         wide_products = staticmethod(fastfit.kernels.scatter.wide.wide_products)
         scatter_within = staticmethod(fastfit.kernels.scatter.within.scatter_within)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.inputs.columns import Column
 from fastfit.kernels.constants import SXX, WEIGHT, X
 from fastfit.states.pairs import PairState
@@ -17,24 +17,29 @@ def has_narrow_x(state: PairState) -> bool:
     return bool(narrow.any())
 
 
-def deviations(column: Column, centre: doubled.Doubled, tick: doubled.Doubled) -> Floats:
+def deviations(
+    column: Column, centre: double_double.DoubleDouble, tick: double_double.DoubleDouble
+) -> Floats:
     """The values, each counting ticks, minus a centre; long integers are not rounded first."""
     if tick[0] == 1:
         return np.asarray(column.reals(centre[0]) - centre[1])
     shift = centre[0] / tick[0]
-    rest = doubled.add(centre, doubled.multiply((-shift, 0.0), tick))[0]
+    rest = double_double.add(centre, double_double.multiply((-shift, 0.0), tick))[0]
     return np.asarray(column.reals(shift) * tick[0] - rest)
 
 
 def log_deviations(
-    column: Column, centre: doubled.Doubled, tick: doubled.Doubled, narrow: bool
+    column: Column,
+    centre: double_double.DoubleDouble,
+    tick: double_double.DoubleDouble,
+    narrow: bool,
 ) -> Floats:
     """The same for the values' logarithms."""
     if tick[0] != 1:
-        centre = doubled.add(centre, (-np.log(tick[0]), 0.0))
+        centre = double_double.add(centre, (-np.log(tick[0]), 0.0))
     logs = np.log(column.reals(), dtype=np.float64)
     if not narrow:
         return np.asarray(logs - centre[0] - centre[1])
     shift = np.exp(centre[0])
-    rest = doubled.add(doubled.log(shift), (-centre[0], -centre[1]))[0]
+    rest = double_double.add(double_double.log(shift), (-centre[0], -centre[1]))[0]
     return np.asarray(log_ratios(column, logs, shift) + rest)

@@ -10,7 +10,7 @@ from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.inputs.times import tick_length
 from fastfit.kernels import constants as search
-from fastfit.kernels.constants import LINE_FIELDS, SLOPE, SXX, TILT, WEIGHT, X_LOW, X, Y
+from fastfit.kernels.constants import LINE_FIELDS, RAW_SLOPE, SLOPE, SXX, WEIGHT, X_LOW, X, Y
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
 from fastfit.states.pairs import FitOptions, PairState
 from fastfit.states.pairs.accumulate import fold
@@ -56,7 +56,9 @@ def _first_curves(table: Floats) -> Floats:
     that unit takes the place of Y.
     """
     curves = np.zeros((table.shape[1], search.CURVE_FIELDS))
-    unit = np.fmin(table[Y] + 1.75 * abs(table[TILT]) * (table[SXX] / table[WEIGHT]) ** 0.5, 709.0)
+    unit = np.fmin(
+        table[Y] + 1.75 * abs(table[RAW_SLOPE]) * (table[SXX] / table[WEIGHT]) ** 0.5, 709.0
+    )
     curves[:, search.LEVEL], curves[:, search.RATE] = table[Y] - unit, table[SLOPE]
     table[Y] = unit
     return curves

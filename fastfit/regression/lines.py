@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastfit.doubled import Doubled
+from fastfit.double_double import DoubleDouble
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
 from fastfit.kernels import constants as row
-from fastfit.kernels.constants import COUNT, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels.constants import COUNT, RAW_SLOPE, RSS, SXX, WEIGHT, X, Y
 from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.regression.paired import PairResult, Pairs, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
@@ -149,13 +149,15 @@ class OriginFit(LineFit):
 
     @lazy
     def _slope(self) -> Floats:
-        sxy = self._row(SXX) * self._row(TILT) + self._row(WEIGHT) * self._row(X) * self._row(Y)
+        sxy = self._row(SXX) * self._row(RAW_SLOPE) + self._row(WEIGHT) * self._row(X) * self._row(
+            Y
+        )
         return sxy / self._sxx
 
     @lazy
     def _rss(self) -> Floats:
         # The free line's residuals, plus its distance from this one in slope and at the mean.
-        turn, gap = self._row(TILT) - self._slope, self._row(Y) - self._slope * self._row(X)
+        turn, gap = self._row(RAW_SLOPE) - self._slope, self._row(Y) - self._slope * self._row(X)
         return self._row(RSS) + self._row(SXX) * turn * turn + self._row(WEIGHT) * gap * gap
 
     @lazy
@@ -175,7 +177,7 @@ class OriginFit(LineFit):
     def _centre_stderr(self) -> Field:
         return self.intercept_stderr
 
-    def _centre(self, axis: int) -> Doubled:
+    def _centre(self, axis: int) -> DoubleDouble:
         return self.intercept, self.intercept
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self, overload
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.inputs.arguments import pair_source, reduced_axes
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.source import Source
@@ -114,7 +114,7 @@ class PairResult(Result):
             return np.expand_dims(value, self._axis)
         return value
 
-    def _centre(self, axis: int) -> doubled.Doubled:
+    def _centre(self, axis: int) -> double_double.DoubleDouble:
         """The x (0) or y (1) of the point that the fit turns around."""
         mean = (row.X, row.Y)[axis]
         high, low = (self._state.unscaled(self._row(mean + k), 1 - axis, axis) for k in (0, 1))

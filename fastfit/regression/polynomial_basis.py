@@ -4,9 +4,9 @@ from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.backends import Kernels
-from fastfit.doubled import Doubled
+from fastfit.double_double import DoubleDouble
 from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Source
 from fastfit.inputs.tiling import compact, expanded
@@ -41,12 +41,12 @@ class Interval(NamedTuple):
     middle: Floats
     scale: Floats
 
-    def in_units(self, tick: Doubled) -> tuple[Doubled, Doubled]:
+    def in_units(self, tick: DoubleDouble) -> tuple[DoubleDouble, DoubleDouble]:
         """The centre and the scale for x * 2**boost, if x counts ticks of this length."""
-        centre, scale = doubled.two_sum(self.shift, self.middle), (self.scale, 0 * self.scale)
+        centre, scale = double_double.two_sum(self.shift, self.middle), (self.scale, 0 * self.scale)
         if tick[0] == 1:
             return centre, scale
-        return doubled.multiply(centre, tick), doubled.divide(scale, tick)
+        return double_double.multiply(centre, tick), double_double.divide(scale, tick)
 
 
 def chebyshev(t: Floats, degree: int) -> Floats:
@@ -65,7 +65,7 @@ class PolynomialDesign(Design):
     degree: int
     _interval: Interval | None = None
 
-    def __init__(self, source: Source, degree: int, tick: Doubled, kernels: Kernels) -> None:
+    def __init__(self, source: Source, degree: int, tick: DoubleDouble, kernels: Kernels) -> None:
         super().__init__(source, True, kernels)
         self.degree, self.width, self.tick = degree, degree + 1, tick
 
@@ -153,13 +153,13 @@ class PolynomialDesign(Design):
         middles, scales = (expanded(values, (b, 1)) for values in self.interval[2:])
         shift = shifts[:, -1:, None] if shifts.any() else None
 
-        def task(rows: Rows) -> Doubled:
+        def task(rows: Rows) -> DoubleDouble:
             y = rows.columns[1].reals(shift)[..., 0].astype(np.float64, copy=False)
             x = expanded(self._boosted(rows), y.shape)[..., None]
             own = scales[:, 0].copy()
             return self._sum_residuals(x, y, rows.weights, middles, own, models, solution)
 
-        sums = np.stack(self.fold(task, doubled.add), axis=1)
+        sums = np.stack(self.fold(task, double_double.add), axis=1)
         sums[..., :-2] = scaled(sums[..., :-2], solution.exponents[:, None, :-1])
         return sums
 
@@ -173,7 +173,9 @@ class PolynomialDesign(Design):
         # t is a line in u = x * 2**power whose slope is near 1, so powers of u stay in range.
         high, power = np.frexp(scale[0])
         slope = high, scaled(scale[1], power)
-        level = doubled.multiply((unscaled(centre[0], power), unscaled(centre[1], power)), slope)
+        level = double_double.multiply(
+            (unscaled(centre[0], power), unscaled(centre[1], power)), slope
+        )
         maps = np.hstack([slope[0], -level[0], slope[1], -level[1]]).reshape(-1, 2, 2)
         exponents = solution.exponents.copy()
         exponents[:, :-1] = -(power + boost) * np.arange(1, q)

@@ -157,7 +157,7 @@ class Moments:
     def _products(self, divisor: float | Floats, w: int) -> Floats:
         state = self._state
         xx = state.unscaled(state.squares(0) / divisor, x=2, w=w)
-        xy = state.unscaled(state.squares(0) * state.table[row.TILT] / divisor, x=1, y=1, w=w)
+        xy = state.unscaled(state.squares(0) * state.table[row.RAW_SLOPE] / divisor, x=1, y=1, w=w)
         return _symmetric(xx, xy, state.unscaled(state.squares(1) / divisor, y=2, w=w))
 
     def corr(self) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels
-from fastfit.doubled import two_sum
+from fastfit.double_double import two_sum
 from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes
 from fastfit.inputs.source import Chunk
@@ -17,8 +17,8 @@ from fastfit.kernels.constants import (
     OMIT,
     PANEL_ROWS,
     RANGE,
+    per_lane_scratch,
     scatter_scratch,
-    short_scratch,
 )
 from fastfit.states.scale import choose_scale, scaled, unscaled
 from fastfit.states.scatter_matrices import check_size
@@ -110,7 +110,10 @@ def _sum_rows(
     if products and many_small and codes is None and rows.weights is None:
         # A member in each lane: a row alone would leave most lanes empty.
         totals, means, matrices = _room(b, 1, p, pooled)
-        totals[...], sound = n, kernels.scatter_short(rows.x, means, matrices, short_scratch(n, p))
+        totals[...], sound = (
+            n,
+            kernels.scatter_per_lane(rows.x, means, matrices, per_lane_scratch(n, p)),
+        )
         return ScatterState(totals, totals, means, matrices, pooled=pooled), bool(sound)
     return _sum_groups(rows, Grouping.of(codes, n), kernels, mode, pooled)
 

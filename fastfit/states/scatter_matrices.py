@@ -99,7 +99,7 @@ def added(terms: Sequence[Scaled], rows: Floats, factored: bool) -> Scaled:
         return rows, exponents
     # LAPACK would leave its threads spinning beside the tasks whose results are merged.
     factors = np.empty((math.prod(shape), p, p))
-    select(rows.size).triangulate(rows.reshape(len(factors), n, p), factors, scatter_scratch(p))
+    select(rows.size).tsqr_update(rows.reshape(len(factors), n, p), factors, scatter_scratch(p))
     return factors.reshape(*shape, p, p), exponents
 
 

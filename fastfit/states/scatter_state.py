@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.doubled import two_sum
+from fastfit.double_double import two_sum
 from fastfit.inputs.labels import join_labels
 from fastfit.pickles import versioned
 from fastfit.states.scale import unscaled

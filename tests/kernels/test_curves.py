@@ -3,7 +3,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
 from fastfit.kernels import constants as search
-from fastfit.kernels.constants import LINE_FIELDS, RSS, TILT
+from fastfit.kernels.constants import LINE_FIELDS, RAW_SLOPE, RSS
 
 
 def test_linearise_packs_the_moving_series(kernels):
@@ -36,4 +36,4 @@ def test_descent_reaches_the_minimum_and_drops_what_cannot_move(kernels):
         best = least_squares(
             lambda p, k=k: np.exp(p[0] + p[1] * u[k]) - y[k], [0, 0], ftol=1e-14, gtol=1e-14
         )
-        assert_allclose(lines[[TILT, RSS], k], [best.x[1], 2 * best.cost], rtol=1e-7)
+        assert_allclose(lines[[RAW_SLOPE, RSS], k], [best.x[1], 2 * best.cost], rtol=1e-7)

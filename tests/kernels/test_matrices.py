@@ -310,20 +310,20 @@ def test_scatter_keeps_its_digits_when_the_mean_moves(kernels, p):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_scatter_short(kernels, dtype):
+def test_scatter_per_lane(kernels, dtype):
     for b, n, p in [(1, 1, 1), (8, 5, 2), (19, 33, 4)]:
         whole = np.random.default_rng(b).integers(-50, 50, (b, n, p))
-        whole[:, :, -1], scratch = 3, dirty(contract.short_scratch(n, p))
+        whole[:, :, -1], scratch = 3, dirty(contract.per_lane_scratch(n, p))
         means, matrices = np.empty((b, 1, 2, p)), np.empty((b, 1, p, p))
         expected = [exact(rows, np.ones(n, int)) for rows in whole]
         for x in layouts((whole + 2**20).astype(dtype)):
-            assert kernels.scatter_short(x, means, matrices, scratch)
+            assert kernels.scatter_per_lane(x, means, matrices, scratch)
             found = (means[:, 0, 0] - 2**20) + means[:, 0, 1]
             assert_allclose(found, [mean for mean, _ in expected], atol=1e-13)
             assert_allclose(matrices[:, 0], [matrix for _, matrix in expected], atol=1e-11)
             assert not matrices[:, 0, -1].any()
     for scale in (1e160, 1e-170, np.nan):
-        assert not kernels.scatter_short(whole * scale, means, matrices, scratch)
+        assert not kernels.scatter_per_lane(whole * scale, means, matrices, scratch)
 
 
 def test_triangulate_keeps_columns_of_any_units(kernels):
@@ -331,6 +331,6 @@ def test_triangulate_keeps_columns_of_any_units(kernels):
         units = 10.0 ** np.linspace(-40, 40, p)
         rows, factors = np.random.default_rng(p).normal(size=(2, n, p)), np.empty((2, p, p))
         rows[..., 1] = 0
-        kernels.triangulate(rows * units, factors, dirty(contract.scatter_scratch(p)))
+        kernels.tsqr_update(rows * units, factors, dirty(contract.scatter_scratch(p)))
         assert not np.tril(factors, -1).any()
         assert_allclose((factors / units).mT @ (factors / units), rows.mT @ rows, atol=2e-15 * n)

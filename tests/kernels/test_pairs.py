@@ -42,7 +42,7 @@ def grouped(kernels, x, y, w, skip_nan):
     for number in range(field.MOST_PASSES):
         sums[:, field.SUM_1 :] = 0
         kernels.sum_groups(x, y, w, skip_nan, codes, -3, int(number == 0), sums)
-        if not (verdict := kernels.settle_groups(sums, lines)) & field.UNSETTLED:
+        if not (verdict := kernels.finalize_groups(sums, lines)) & field.UNSETTLED:
             return lines, verdict
     raise AssertionError("the groups never settled")
 
@@ -147,7 +147,7 @@ def test_rows_without_a_group_are_dropped_and_skipped_groups_are_marked(kernels)
     codes = np.array([5, 4, 8, -(2**31), 6, 5], np.int32)
     x, sums = np.array([1, 9, 9, 9, np.nan, 3]), np.zeros((3, field.SUM_FIELDS))
     kernels.sum_groups(x, x, None, True, codes, 5, field.FIRST_PASS, sums)
-    assert_array_equal(sums[:, [field.AIM_X, field.SUM_1]], [[1, 2], [np.nan, 0], [0, 0]])
+    assert_array_equal(sums[:, [field.SHIFT_X, field.SUM_1]], [[1, 2], [np.nan, 0], [0, 0]])
 
 
 def series(kernels, x, y, w=None, options=0):
@@ -222,7 +222,7 @@ def test_runs_of_one_group_and_a_resumed_pass(kernels, groups):
     lines, sums = guarded(groups), np.zeros((groups, field.SUM_FIELDS))
     for rows, first in ((slice(9), field.FIRST_PASS), (slice(9, len(x)), field.RESUMED_PASS)):
         kernels.sum_groups(x[rows], y[rows], None, True, codes[rows], 0, first, sums)
-        while kernels.settle_groups(sums, lines) & field.UNSETTLED:
+        while kernels.finalize_groups(sums, lines) & field.UNSETTLED:
             sums[:, field.SUM_1 :], seen = 0, slice(rows.stop)
             kernels.sum_groups(x[seen], y[seen], None, True, codes[seen], 0, field.LATER_PASS, sums)
     kept = [(codes == group) & ~np.isnan(y) for group in range(5)]

@@ -8,23 +8,23 @@ from numpy.testing import assert_allclose
 from fastfit.kernels import constants as step
 
 
-def eliminate(kernels, rows, factored):
+def ldl_solve(kernels, rows, factored):
     b, n, q = rows.shape
     means = np.zeros((b, 1, 2, q))
     means[:, 0, 0] = rows.mean(axis=1)
     centred = (rows - means[:, :, 0])[:, None]
     matrices = np.linalg.qr(centred, mode="r") if factored else centred.mT @ centred
     steps, inverses = np.empty((b, step.STEP_ROWS, q)), np.empty((b, q, q))
-    totals, scratch = np.full((b, 1), float(n)), step.eliminate_scratch(q)
-    settled = kernels.eliminate(matrices, factored, totals, means, steps, inverses, scratch)
+    totals, scratch = np.full((b, 1), float(n)), step.ldl_scratch(q)
+    settled = kernels.ldl_solve(matrices, factored, totals, means, steps, inverses, scratch)
     return settled, steps, inverses, centred[:, 0]
 
 
 @pytest.mark.parametrize("factored", [False, True])
 @pytest.mark.parametrize(("b", "q"), [(1, 2), (2, 3), (3, 7), (8, 2), (9, 4), (17, 3)])
-def test_eliminate(kernels, b, q, factored):
+def test_ldl_solve(kernels, b, q, factored):
     rows = np.random.default_rng(q).normal(size=(b, 15, q)) * 10.0 ** np.arange(q) + 1
-    settled, steps, inverses, centred = eliminate(kernels, rows, factored)
+    settled, steps, inverses, centred = ldl_solve(kernels, rows, factored)
     assert settled
     for member, own in zip(rows, steps, strict=True):
         coef, variances, variance = exact_fit(member[:, :-1], member[:, -1])
@@ -40,9 +40,9 @@ def test_eliminate(kernels, b, q, factored):
 @pytest.mark.parametrize("fault", [1e-3, 0, np.nan])
 def test_a_doubtful_member_is_reported_and_spares_the_rest(kernels, column, fault):
     rows = np.random.default_rng(0).normal(size=(11, 15, 3))
-    right = eliminate(kernels, rows, False)[1]
+    right = ldl_solve(kernels, rows, False)[1]
     rows[9, :, column] = rows[9, :, column] * fault + rows[9, :, column - 1]
-    settled, steps, _, _ = eliminate(kernels, rows, False)
+    settled, steps, _, _ = ldl_solve(kernels, rows, False)
     assert not settled
     assert_allclose(np.delete(steps, 9, axis=0), np.delete(right, 9, axis=0), rtol=0)
 
@@ -94,7 +94,7 @@ def test_residual_sums_of_polynomials(kernels, degree):
 def products(kernels, x, ys, weights=None, interval=None, p=None):
     p, k = p or x.shape[1], len(ys)
     table, scratch = np.empty((p + step.PRODUCT_ROWS, p + k)), np.empty(step.products_length(p, k))
-    kernels.sum_products(x, ys, weights, interval, table, scratch)
+    kernels.cross_products(x, ys, weights, interval, table, scratch)
     return table
 
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from fastfit.kernels import constants as field
 from fastfit.kernels.constants import EXTREME, ROUNDED, STDERR, scratch_length

@@ -160,14 +160,14 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
     int64_t across = floor_divide(x.strides[2], x.itemsize);
     int64_t y_down = floor_divide(y.strides[1], y.itemsize);
     int64_t weights_down = given.strides[1] >> 3;
-    bool abreast = members >= 8 && !(degree != 0) && (0 < n * (p + 2) && n * (p + 2) <=
-            FF_ABREAST_VALUES);
+    bool per_lane = members >= 8 && !(degree != 0) && (0 < n * (p + 2) && n * (p + 2) <=
+            FF_PER_LANE_VALUES);
     int64_t declined = 0;
     double *panel = first_cache_line(rest);
-    // as `eliminate` and `to_powers` work
+    // as `ldl_solve` and `to_powers` work
     for (int64_t first = 0; first < members; first += LANES) {
         int64_t b = min_int(LANES, members - first);
-        for (int64_t m = 0; m < (abreast ? 1 : b); m++) {
+        for (int64_t m = 0; m < (per_lane ? 1 : b); m++) {
             Columns xs = (Columns){row_mixed(x, first + m), x.itemsize, down, across};
             Columns ys = (Columns){row_mixed(y, first + m), y.itemsize, y_down, y_down};
             Weights ws = (Weights){(double *)row(given, first + m), weights_down, weighted};
@@ -187,7 +187,7 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
                 line[4] = middle;
                 line[5] = scale;
             }
-            if (!abreast) {
+            if (!per_lane) {
                 Tuple_bool_float_float interval = (Tuple_bool_float_float){degree > 0, middle,
                         scale};
                 double *out = products + m * gap;
@@ -195,7 +195,7 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
             } else {
                 Tuple_int_x3 apart = (Tuple_int_x3){floor_divide(x.strides[0], x.itemsize),
                         floor_divide(y.strides[0], y.itemsize), given.strides[0] >> 3};
-                cross_abreast(xs, ys, ws, apart, (Tuple_int_x3){b, n, p}, products, gap, panel);
+                cross_per_lane(xs, ys, ws, apart, (Tuple_int_x3){b, n, p}, products, gap, panel);
             }
         }
         ff_array matrices = view(MIXED(products, FF_REAL), (int64_t[4]){b, 1, q, q},
@@ -208,7 +208,7 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
                 (int64_t[4]){rows._0, rows._1, rows._2});
         ff_array all_totals = view(MIXED(totals, FF_REAL), (int64_t[4]){b, 1}, (int64_t[4]){gap,
                 1});
-        eliminate(matrices, false, all_totals, all_means, all_steps, all_inverses, rest);
+        ldl_solve(matrices, false, all_totals, all_means, all_steps, all_inverses, rest);
         for (int64_t m = 0; m < b; m++) {
             int64_t t2_ = grade(steps + m * gap, q);
             grades[m] = (double)t2_;

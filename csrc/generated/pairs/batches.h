@@ -2,7 +2,7 @@
 // Pairs to lines, for series that lie along rows or across rows.
 //
 // A pair is skipped if its weight is 0 or, with `skip_nan`, if x, y or the weight is NaN; otherwise
-// NaN or infinity makes the series' TILT and RSS NaN.
+// NaN or infinity makes the series' RAW_SLOPE and RSS NaN.
 
 // pairs between a prefetch and its use
 #define AHEAD 512
@@ -16,7 +16,7 @@ typedef struct {
     bool skip_nan;
 } Pairs;
 
-INLINE Sums with_vector(Sums s, Aim aim, Pairs pairs, int64_t i) {
+INLINE Sums with_vector(Sums s, Shift shift, Pairs pairs, int64_t i) {
     Pointer x = pairs.x;
     Pointer y = pairs.y;
     Pointer w = pairs.w;
@@ -31,42 +31,42 @@ INLINE Sums with_vector(Sums s, Aim aim, Pairs pairs, int64_t i) {
     Vec ys = load_real(y, i);
     Vec ws = load_real(w, i);
     Mask kept = kept_lanes(first_lanes(LANES), xs, ys, ws, weighted, skip_nan);
-    return with_pairs(s, aim, kept, xs, ys, ws, weighted);
+    return with_pairs(s, shift, kept, xs, ys, ws, weighted);
 }
 
-// Sum the pairs start..stop into lane 0 of a table; if `aiming`, around the first kept.
-INLINE void sum_run(Pairs pairs, int64_t start, int64_t stop, bool aiming, double *table) {
+// Sum the pairs start..stop into lane 0 of a table; if `choosing`, around the first kept.
+INLINE void sum_run(Pairs pairs, int64_t start, int64_t stop, bool choosing, double *table) {
     Pointer x = pairs.x;
     Pointer y = pairs.y;
     Pointer w = pairs.w;
     bool weighted = pairs.weighted;
     bool skip_nan = pairs.skip_nan;
-    while (aiming && start < stop) {
+    while (choosing && start < stop) {
         double x0 = real_at(x, start);
         double y0 = real_at(y, start);
         if (is_kept(x0, y0, weighted ? real_at(w, start) : 1.0, skip_nan)) {
-            table[FF_AIM_X * LANES] = x0;
-            table[FF_AIM_Y * LANES] = y0;
+            table[FF_SHIFT_X * LANES] = x0;
+            table[FF_SHIFT_Y * LANES] = y0;
             break;
         }
         start += 1;
     }
-    Vec aim_x = splat(table[FF_AIM_X * LANES]);
-    Vec aim_y = splat(table[FF_AIM_Y * LANES]);
-    Aim aim = (Aim){aim_x, aim_y, splat(table[FF_AIM_TILT * LANES])};
+    Vec shift_x = splat(table[FF_SHIFT_X * LANES]);
+    Vec shift_y = splat(table[FF_SHIFT_Y * LANES]);
+    Shift shift = (Shift){shift_x, shift_y, splat(table[FF_SHIFT_SLOPE * LANES])};
     Sums s = no_sums();
     Sums t = s;
     int64_t i = start;
     if (weighted || skip_nan) {
         while (i + LANES <= stop) {
-            s = with_vector(s, aim, pairs, i);
+            s = with_vector(s, shift, pairs, i);
             i += LANES;
         }
     } else {
         // an addition waits for the one before, so two take turns
         while (i + 2 * LANES <= stop) {
-            s = with_vector(s, aim, pairs, i);
-            t = with_vector(t, aim, pairs, i + LANES);
+            s = with_vector(s, shift, pairs, i);
+            t = with_vector(t, shift, pairs, i + LANES);
             i += 2 * LANES;
         }
     }
@@ -76,7 +76,7 @@ INLINE void sum_run(Pairs pairs, int64_t start, int64_t stop, bool aiming, doubl
         Vec ys = load_first_real(y, i, rest);
         Vec ws = load_first_real(w, i, rest);
         Mask kept = kept_lanes(first_lanes(rest), xs, ys, ws, weighted, skip_nan);
-        s = with_pairs(s, aim, kept, xs, ys, ws, weighted);
+        s = with_pairs(s, shift, kept, xs, ys, ws, weighted);
         i += LANES;
     }
     table[FF_SUM_1 * LANES] = weighted || skip_nan ? total(s.pairs) : (double)(stop - start);
@@ -97,18 +97,18 @@ INLINE Vec load_down(ff_array array, int64_t first, int64_t i) {
 // Sum LANES whole rows without weights into a table.
 INLINE void sum_short_rows_case(ff_array x, ff_array y, bool skip_nan, int64_t first, double *table)
         {
-    Aim aim = load_aim(table);
+    Shift shift = load_shift(table);
     Sums s = no_sums();
     for (int64_t i = 0; i < y.shape[1]; i++) {
         Vec xs = load_down(x, first, i);
         Vec ys = load_down(y, first, i);
         if (i == 0 || skip_nan) {
-            aim = aimed_if_empty(aim, s, xs, ys);
+            shift = shifted_if_empty(shift, s, xs, ys);
         }
         Mask kept = kept_lanes(first_lanes(LANES), xs, ys, xs, false, skip_nan);
-        s = with_pairs(s, aim, kept, xs, ys, xs, false);
+        s = with_pairs(s, shift, kept, xs, ys, xs, false);
     }
-    store_aim(table, aim);
+    store_shift(table, shift);
     store_sums(table, s);
 }
 
@@ -129,166 +129,166 @@ static void sum_short_rows(ff_array x, ff_array y, bool skip_nan, int64_t first,
 
 // Sum a part of each pending row, from `first` on, into its lane of a table.
 INLINE void sum_long_rows_case(ff_array x, ff_array y, ff_array w, bool weighted, bool skip_nan,
-        int64_t first, int64_t pending, Tuple_int_x2 part, bool aiming, double *table) {
+        int64_t first, int64_t pending, Tuple_int_x2 part, bool choosing, double *table) {
     for (int64_t lane = 0; lane < LANES; lane++) {
         if (((pending >> lane) & 1) != 0) {
             int64_t at = first + lane;
             Pairs pairs = (Pairs){row_mixed(x, at), row_mixed(y, at), row_mixed(w, at), weighted,
                     skip_nan};
-            sum_run(pairs, part._0, part._1, aiming, table + lane);
+            sum_run(pairs, part._0, part._1, choosing, table + lane);
         }
     }
 }
 
 // The same, compiled once for each of these cases.
 static void sum_long_rows(ff_array x, ff_array y, ff_array w, bool weighted, bool skip_nan, int64_t
-        first, int64_t pending, Tuple_int_x2 part, bool aiming, double *table) {
+        first, int64_t pending, Tuple_int_x2 part, bool choosing, double *table) {
     if (x.itemsize == 8 && y.itemsize == 8 && weighted == false && skip_nan == false) {
         x.itemsize = 8;
         y.itemsize = 8;
         weighted = false;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 8 && y.itemsize == 8 && weighted == false && skip_nan == true) {
         x.itemsize = 8;
         y.itemsize = 8;
         weighted = false;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 8 && y.itemsize == 8 && weighted == true && skip_nan == false) {
         x.itemsize = 8;
         y.itemsize = 8;
         weighted = true;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 8 && y.itemsize == 8 && weighted == true && skip_nan == true) {
         x.itemsize = 8;
         y.itemsize = 8;
         weighted = true;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 4 && y.itemsize == 4 && weighted == false && skip_nan == false) {
         x.itemsize = 4;
         y.itemsize = 4;
         weighted = false;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 4 && y.itemsize == 4 && weighted == false && skip_nan == true) {
         x.itemsize = 4;
         y.itemsize = 4;
         weighted = false;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 4 && y.itemsize == 4 && weighted == true && skip_nan == false) {
         x.itemsize = 4;
         y.itemsize = 4;
         weighted = true;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (x.itemsize == 4 && y.itemsize == 4 && weighted == true && skip_nan == true) {
         x.itemsize = 4;
         y.itemsize = 4;
         weighted = true;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (weighted == false && skip_nan == false) {
         weighted = false;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (weighted == false && skip_nan == true) {
         weighted = false;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else if (weighted == true && skip_nan == false) {
         weighted = true;
         skip_nan = false;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     } else {
         weighted = true;
         skip_nan = true;
-        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, aiming, table);
+        sum_long_rows_case(x, y, w, weighted, skip_nan, first, pending, part, choosing, table);
     }
 }
 
-INLINE void sum_long_run_case(Pairs pairs, int64_t start, int64_t stop, bool aiming, double *table)
-        {
-    sum_run(pairs, start, stop, aiming, table);
+INLINE void sum_long_run_case(Pairs pairs, int64_t start, int64_t stop, bool choosing, double
+        *table) {
+    sum_run(pairs, start, stop, choosing, table);
 }
 
 // The same, compiled once for each of these cases.
-static void sum_long_run(Pairs pairs, int64_t start, int64_t stop, bool aiming, double *table) {
+static void sum_long_run(Pairs pairs, int64_t start, int64_t stop, bool choosing, double *table) {
     if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && pairs.weighted == false && pairs.skip_nan
             == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         pairs.weighted = false;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && pairs.weighted == false &&
             pairs.skip_nan == true) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         pairs.weighted = false;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && pairs.weighted == true &&
             pairs.skip_nan == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         pairs.weighted = true;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && pairs.weighted == true &&
             pairs.skip_nan == true) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         pairs.weighted = true;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && pairs.weighted == false &&
             pairs.skip_nan == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         pairs.weighted = false;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && pairs.weighted == false &&
             pairs.skip_nan == true) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         pairs.weighted = false;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && pairs.weighted == true &&
             pairs.skip_nan == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         pairs.weighted = true;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && pairs.weighted == true &&
             pairs.skip_nan == true) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         pairs.weighted = true;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.weighted == false && pairs.skip_nan == false) {
         pairs.weighted = false;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.weighted == false && pairs.skip_nan == true) {
         pairs.weighted = false;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else if (pairs.weighted == true && pairs.skip_nan == false) {
         pairs.weighted = true;
         pairs.skip_nan = false;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     } else {
         pairs.weighted = true;
         pairs.skip_nan = true;
-        sum_long_run_case(pairs, start, stop, aiming, table);
+        sum_long_run_case(pairs, start, stop, choosing, table);
     }
 }
 
@@ -298,7 +298,7 @@ static void sum_long_run(Pairs pairs, int64_t start, int64_t stop, bool aiming, 
 // shorter rows take a lane each: totals would cost more than sums
 #define SHORT_SERIES 12
 
-// Merge the pairs into `lines` and give the verdict. Inputs are real, (series, pairs).
+// Merge the pairs into `lines` and give the status. Inputs are real, (series, pairs).
 static int64_t fold_along(ff_array x, ff_array y, ff_array weights, bool skip_nan, ff_array lines) {
     _Alignas(8 * LANES) double stack1_[TABLE];
     int64_t series = y.shape[0];
@@ -306,7 +306,7 @@ static int64_t fold_along(ff_array x, ff_array y, ff_array weights, bool skip_na
     ff_array w = either(weights, x);
     bool weighted = is_given(weights);
     double *table = stack1_;
-    int64_t verdict = 0;
+    int64_t status = 0;
     for (int64_t first = 0; first < series; first += LANES) {
         int64_t count = min_int(LANES, series - first);
         Line block = load_line(lines, first, count);
@@ -323,16 +323,16 @@ static int64_t fold_along(ff_array x, ff_array y, ff_array weights, bool skip_na
                     sum_long_rows(x, y, w, weighted, skip_nan, first, pending, rows, passes == 0,
                             table);
                 }
-                Tuple_Line_int t1_ = settle(table);
+                Tuple_Line_int t1_ = finalize(table);
                 block = t1_._0;
                 pending = t1_._1;
                 passes += 1;
             }
             running = joined_line(running, block);
         }
-        verdict |= store_line(lines, first, count, running);
+        status |= store_line(lines, first, count, running);
     }
-    return verdict;
+    return status;
 }
 
 // rows added to a vector of series while its sums are in registers
@@ -348,8 +348,8 @@ INLINE Vec load_across(ff_array array, int64_t i, int64_t first, int64_t count) 
     return count >= LANES ? load_real(values, first) : load_first_real(values, first, count);
 }
 
-// The usual visit: a whole vector of series with level aims and no weights.
-INLINE Sums with_plain_rows(Sums s, Aim aim, ff_array x, ff_array y, int64_t first, Tuple_int_x2
+// The usual visit: a whole vector of series with level shifts and no weights.
+INLINE Sums with_plain_rows(Sums s, Shift shift, ff_array x, ff_array y, int64_t first, Tuple_int_x2
         rows, bool skip_nan) {
     bool shared_x = x.strides[1] == 0;
     for (int64_t i = rows._0, i_end_ = rows._1; i < i_end_; i++) {
@@ -360,8 +360,8 @@ INLINE Sums with_plain_rows(Sums s, Aim aim, ff_array x, ff_array y, int64_t fir
         Vec xs = shared_x ? splat(real_at(row_mixed(x, i), 0)) : load_real(row_mixed(x, i), first);
         Vec ys = load_real(row_mixed(y, i), first);
         Mask kept = kept_lanes(first_lanes(LANES), xs, ys, xs, false, skip_nan);
-        Vec u = where(kept, xs - aim.x, splat(0.0));
-        Vec v = where(kept, ys - aim.y, splat(0.0));
+        Vec u = where(kept, xs - shift.x, splat(0.0));
+        Vec v = where(kept, ys - shift.y, splat(0.0));
         s = with_offsets(s, kept, u, v, xs, false);
     }
     return s;
@@ -373,26 +373,26 @@ INLINE void sum_rows(ff_array x, ff_array y, ff_array weights, bool skip_nan, in
     ff_array w = either(weights, x);
     bool weighted = is_given(weights);
     int64_t count = y.shape[1] - first;
-    Aim aim = load_aim(table);
+    Shift shift = load_shift(table);
     Sums s = load_sums(table);
-    bool aiming = first_pass && lane_bits(equal(s.pairs, splat(0.0)) & first_lanes(count)) != 0;
+    bool choosing = first_pass && lane_bits(equal(s.pairs, splat(0.0)) & first_lanes(count)) != 0;
     bool plain = first_pass && !weighted && count >= LANES && y.strides[1] != 0;
     int64_t i = rows._0;
     int64_t stop = rows._1;
-    while (i < stop && (aiming || !plain)) {
+    while (i < stop && (choosing || !plain)) {
         Vec xs = load_across(x, i, first, count);
         Vec ys = load_across(y, i, first, count);
         Vec ws = weighted ? load_across(w, i, first, count) : xs;
-        if (aiming) {
-            aim = aimed_if_empty(aim, s, xs, ys);
+        if (choosing) {
+            shift = shifted_if_empty(shift, s, xs, ys);
         }
         Mask kept = kept_lanes(first_lanes(count), xs, ys, ws, weighted, skip_nan);
-        s = with_pairs(s, aim, kept, xs, ys, ws, weighted);
-        aiming = aiming && lane_bits(equal(s.pairs, splat(0.0)) & first_lanes(count)) != 0;
+        s = with_pairs(s, shift, kept, xs, ys, ws, weighted);
+        choosing = choosing && lane_bits(equal(s.pairs, splat(0.0)) & first_lanes(count)) != 0;
         i += 1;
     }
-    s = with_plain_rows(s, aim, x, y, first, (Tuple_int_x2){i, stop}, skip_nan);
-    store_aim(table, aim);
+    s = with_plain_rows(s, shift, x, y, first, (Tuple_int_x2){i, stop}, skip_nan);
+    store_shift(table, shift);
     store_sums(table, s);
 }
 
@@ -408,7 +408,7 @@ INLINE int64_t fold_across_case(ff_array x, ff_array y, ff_array weights, bool s
     int64_t pairs = y.shape[0];
     int64_t series = y.shape[1];
     double *tables = stack1_;
-    int64_t verdict = 0;
+    int64_t status = 0;
     for (int64_t strip = 0; strip < series; strip += BATCHES_STRIP * LANES) {
         int64_t vectors = min_int(BATCHES_STRIP, floor_divide(series - strip + LANES - 1, LANES));
         for (int64_t start = 0; start < max_int(pairs, 1); start += BATCHES_BLOCK) {
@@ -434,7 +434,7 @@ INLINE int64_t fold_across_case(ff_array x, ff_array y, ff_array weights, bool s
                     }
                     int64_t first = strip + k * LANES;
                     double *table = tables + k * TABLE;
-                    Tuple_Line_int t1_ = settle(table);
+                    Tuple_Line_int t1_ = finalize(table);
                     Line block = t1_._0;
                     int64_t unsettled = t1_._1;
                     if (unsettled != 0 && passes < FF_MOST_PASSES) {
@@ -443,12 +443,12 @@ INLINE int64_t fold_across_case(ff_array x, ff_array y, ff_array weights, bool s
                     }
                     pending ^= shift_left(1, k);
                     Line both = joined_line(load_line(lines, first, series - first), block);
-                    verdict |= store_line(lines, first, series - first, both);
+                    status |= store_line(lines, first, series - first, both);
                 }
             }
         }
     }
-    return verdict;
+    return status;
 }
 
 // The same, compiled once for each of these cases.

@@ -36,7 +36,7 @@ static void linearise(ff_array u, ff_array y, ff_array weights, ff_array curves,
 // Judge the curve of series moving[k] by column k of `steps`, and choose its next trial.
 //
 // Both are tables of lines. The best curve so far is kept in `lines`: WEIGHT and SXX of its
-// step, the cost in RSS, the rate in TILT, and its height at CENTRE in Y_LOW. The series that
+// step, the cost in RSS, the rate in RAW_SLOPE, and its height at CENTRE in Y_LOW. The series that
 // still move go to the front of `moving`, and their number is returned.
 static int64_t descend(ff_array steps, ff_array moving, ff_array curves, ff_array lines) {
     int64_t still = 0;
@@ -47,16 +47,16 @@ static int64_t descend(ff_array steps, ff_array moving, ff_array curves, ff_arra
         ff_array best = view(MIXED((double *)row(lines, 0) + series, FF_REAL),
                 (int64_t[4]){lines.shape[0]}, (int64_t[4]){lines.strides[0] >> 3});
         ff_array curve = subarray(curves, series);
-        double gain = AT1(double, step, FF_SXX) * AT1(double, step, FF_TILT) * AT1(double, step,
-                FF_TILT) + AT1(double, step, FF_WEIGHT) * AT1(double, step, FF_Y) * AT1(double,
-                step, FF_Y);
+        double gain = AT1(double, step, FF_SXX) * AT1(double, step, FF_RAW_SLOPE) * AT1(double,
+                step, FF_RAW_SLOPE) + AT1(double, step, FF_WEIGHT) * AT1(double, step, FF_Y) *
+                AT1(double, step, FF_Y);
         double cost = AT1(double, step, FF_RSS) + gain;
         bool first = AT1(double, curve, FF_DAMPING) == 0.0;
         if (first || cost <= AT1(double, best, FF_RSS) * (1.0 + 1e-12) + ROUNDING * AT1(double,
                 best, FF_WEIGHT)) {
-            double wanted = AT1(double, step, FF_TILT) / (1.0 + AT1(double, step, FF_Y));
+            double wanted = AT1(double, step, FF_RAW_SLOPE) / (1.0 + AT1(double, step, FF_Y));
             // The stretch that would have left nothing to turn.
-            double secant = fabs((AT1(double, curve, FF_RATE) - AT1(double, best, FF_TILT)) /
+            double secant = fabs((AT1(double, curve, FF_RATE) - AT1(double, best, FF_RAW_SLOPE)) /
                     (AT1(double, curve, FF_WANTED) - wanted));
             AT1(double, curve, FF_STRETCH) = first ? 1.0 : fmin(secant, 4.0 * AT1(double, curve,
                     FF_STRETCH));
@@ -72,7 +72,7 @@ static int64_t descend(ff_array steps, ff_array moving, ff_array curves, ff_arra
             AT1(double, best, FF_RSS) = cost;
             double t3_ = AT1(double, curve, FF_LEVEL) + AT1(double, curve, FF_RATE) * AT1(double,
                     step, FF_X);
-            AT1(double, best, FF_TILT) = AT1(double, curve, FF_RATE);
+            AT1(double, best, FF_RAW_SLOPE) = AT1(double, curve, FF_RATE);
             AT1(double, best, FF_Y_LOW) = t3_;
             if (!(gain > SETTLED * AT1(double, step, FF_RSS) + ROUNDING * AT1(double, step,
                     FF_WEIGHT))) {
@@ -89,7 +89,7 @@ static int64_t descend(ff_array steps, ff_array moving, ff_array curves, ff_arra
                     AT1(double, curve, FF_WANTED);
             double rise = AT1(double, curve, FF_DAMPING) * AT1(double, curve, FF_GROWTH) - turn *
                     AT1(double, curve, FF_CENTRE);
-            double t4_ = AT1(double, best, FF_TILT) + turn;
+            double t4_ = AT1(double, best, FF_RAW_SLOPE) + turn;
             AT1(double, curve, FF_LEVEL) = AT1(double, curve, FF_BEST_LEVEL) + rise;
             AT1(double, curve, FF_RATE) = t4_;
             AT1(int64_t, moving, still) = series;

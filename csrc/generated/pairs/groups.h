@@ -1,7 +1,7 @@
 // Generated from fastfit/kernels/pairs/groups.py by csrc/translate.py. Do not edit.
 // Pairs to lines, for series that lie mixed under labels.
 
-INLINE void add_pair(Pairs pairs, int64_t i, double *s, bool aiming, bool tilted) {
+INLINE void add_pair(Pairs pairs, int64_t i, double *s, bool choosing, bool sloped) {
     Pointer xs = pairs.x;
     Pointer ys = pairs.y;
     Pointer ws = pairs.w;
@@ -11,17 +11,17 @@ INLINE void add_pair(Pairs pairs, int64_t i, double *s, bool aiming, bool tilted
     double y = real_at(ys, i);
     double w = weighted ? real_at(ws, i) : 1.0;
     bool kept = is_kept(x, y, w, skip_nan);
-    if (aiming && s[FF_SUM_1] == 0.0) {
-        s[FF_AIM_X] = kept ? x : (double)NAN;
-        s[FF_AIM_Y] = y;
+    if (choosing && s[FF_SUM_1] == 0.0) {
+        s[FF_SHIFT_X] = kept ? x : (double)NAN;
+        s[FF_SHIFT_Y] = y;
     }
     if (!kept) {
         return;
     }
-    double u = x - s[FF_AIM_X];
-    double v = y - s[FF_AIM_Y];
-    if (tilted) {
-        v -= s[FF_AIM_TILT] * u;
+    double u = x - s[FF_SHIFT_X];
+    double v = y - s[FF_SHIFT_Y];
+    if (sloped) {
+        v -= s[FF_SHIFT_SLOPE] * u;
     }
     if (weighted) {
         s[FF_SUM_W] += w;
@@ -53,7 +53,7 @@ typedef struct {
 
 // For pairs without weights.
 INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double *twos, int64_t
-        start, bool aiming, bool tilted) {
+        start, bool choosing, bool sloped) {
     Pairs pairs = (Pairs){given.x, given.y, given.w, false, given.skip_nan};
     for (int64_t first = start; first < start + STRETCH; first += 4) {
         prefetch_rows(pairs, groups.codes, first);
@@ -68,9 +68,9 @@ INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double
             double y = real_at(pairs.y, i);
             double *s = groups.sums + group * FF_SUM_FIELDS;
             if (!(word_at(s, FF_SUM_1) != 0) || x != x || y != y) {
-                add_pair(pairs, i, s, aiming, tilted);
+                add_pair(pairs, i, s, choosing, sloped);
             } else {
-                tally_pair(x, y, s, tilted, fours + 4 * group, twos + 2 * group);
+                tally_pair(x, y, s, sloped, fours + 4 * group, twos + 2 * group);
             }
         }
     }
@@ -78,79 +78,79 @@ INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double
 
 // The same, compiled once for each of these cases.
 static void tally_stretch(Pairs given, Groups groups, double *fours, double *twos, int64_t start,
-        bool aiming, bool tilted) {
-    if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && tilted ==
+        bool choosing, bool sloped) {
+    if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && sloped ==
             false) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            tilted == true) {
+            sloped == true) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            tilted == false) {
+            sloped == false) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 4;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            tilted == true) {
+            sloped == true) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 4;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            tilted == false) {
+            sloped == false) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            tilted == true) {
+            sloped == true) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            tilted == false) {
+            sloped == false) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 4;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            tilted == true) {
+            sloped == true) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 4;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && tilted == false) {
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
+    } else if (groups.codes.itemsize == 8 && sloped == false) {
         groups.codes.itemsize = 8;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 8 && tilted == true) {
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
+    } else if (groups.codes.itemsize == 8 && sloped == true) {
         groups.codes.itemsize = 8;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
-    } else if (groups.codes.itemsize == 4 && tilted == false) {
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
+    } else if (groups.codes.itemsize == 4 && sloped == false) {
         groups.codes.itemsize = 4;
-        tilted = false;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = false;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     } else {
         groups.codes.itemsize = 4;
-        tilted = true;
-        tally_stretch_case(given, groups, fours, twos, start, aiming, tilted);
+        sloped = true;
+        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
     }
 }
 
@@ -165,7 +165,7 @@ INLINE void prefetch_group(Groups groups, int64_t i) {
 #define SOON 24
 
 INLINE void add_to_groups_case(Pairs pairs, Groups groups, int64_t start, int64_t stop, int64_t
-        prefetched, bool aiming, bool tilted) {
+        prefetched, bool choosing, bool sloped) {
     for (int64_t i = start; i < stop; i++) {
         if (!((i & 7) != 0)) {
             prefetch_rows(pairs, groups.codes, i);
@@ -175,92 +175,92 @@ INLINE void add_to_groups_case(Pairs pairs, Groups groups, int64_t start, int64_
         }
         uint64_t group = group_of(integer_at(groups.codes, i), groups.offset);
         if (group < groups.size) {
-            add_pair(pairs, i, groups.sums + lanes_signed(group) * FF_SUM_FIELDS, aiming, tilted);
+            add_pair(pairs, i, groups.sums + lanes_signed(group) * FF_SUM_FIELDS, choosing, sloped);
         }
     }
 }
 
 // The same, compiled once for each of these cases.
 static void add_to_groups(Pairs pairs, Groups groups, int64_t start, int64_t stop, int64_t
-        prefetched, bool aiming, bool tilted) {
+        prefetched, bool choosing, bool sloped) {
     if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
             pairs.weighted == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 8;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8 &&
             pairs.weighted == true) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 8;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
             pairs.weighted == false) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 4;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4 &&
             pairs.weighted == true) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 4;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
             pairs.weighted == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 8;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8 &&
             pairs.weighted == true) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 8;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
             pairs.weighted == false) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 4;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4 &&
             pairs.weighted == true) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 4;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (groups.codes.itemsize == 8 && pairs.weighted == false) {
         groups.codes.itemsize = 8;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (groups.codes.itemsize == 8 && pairs.weighted == true) {
         groups.codes.itemsize = 8;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else if (groups.codes.itemsize == 4 && pairs.weighted == false) {
         groups.codes.itemsize = 4;
         pairs.weighted = false;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     } else {
         groups.codes.itemsize = 4;
         pairs.weighted = true;
-        add_to_groups_case(pairs, groups, start, stop, prefetched, aiming, tilted);
+        add_to_groups_case(pairs, groups, start, stop, prefetched, choosing, sloped);
     }
 }
 
 // Threads share out this table, so many rows are another's. List ours without a branch.
-INLINE void add_to_share_case(Pairs pairs, Groups groups, int64_t start, int64_t stop, bool aiming)
-        {
+INLINE void add_to_share_case(Pairs pairs, Groups groups, int64_t start, int64_t stop, bool
+        choosing) {
     _Alignas(8 * LANES) int64_t stack1_[STRETCH];
     Pointer codes = groups.codes;
     int64_t offset = groups.offset;
@@ -279,39 +279,39 @@ INLINE void add_to_share_case(Pairs pairs, Groups groups, int64_t start, int64_t
         }
         if (k >= 0) {
             double *s = sums + (integer_at(codes, rows[k]) - offset) * FF_SUM_FIELDS;
-            add_pair(pairs, rows[k], s, aiming, true);
+            add_pair(pairs, rows[k], s, choosing, true);
         }
     }
 }
 
 // The same, compiled once for each of these cases.
-static void add_to_share(Pairs pairs, Groups groups, int64_t start, int64_t stop, bool aiming) {
+static void add_to_share(Pairs pairs, Groups groups, int64_t start, int64_t stop, bool choosing) {
     if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 8) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     } else if (pairs.x.itemsize == 8 && pairs.y.itemsize == 8 && groups.codes.itemsize == 4) {
         pairs.x.itemsize = 8;
         pairs.y.itemsize = 8;
         groups.codes.itemsize = 4;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 8) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     } else if (pairs.x.itemsize == 4 && pairs.y.itemsize == 4 && groups.codes.itemsize == 4) {
         pairs.x.itemsize = 4;
         pairs.y.itemsize = 4;
         groups.codes.itemsize = 4;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     } else if (groups.codes.itemsize == 8) {
         groups.codes.itemsize = 8;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     } else {
         groups.codes.itemsize = 4;
-        add_to_share_case(pairs, groups, start, stop, aiming);
+        add_to_share_case(pairs, groups, start, stop, choosing);
     }
 }
 
@@ -350,17 +350,17 @@ static int64_t end_of_run(Pointer codes, int64_t start, int64_t stop) {
     }
 }
 
-INLINE void add_run(Pairs pairs, int64_t start, int64_t stop, double *s, bool aiming) {
+INLINE void add_run(Pairs pairs, int64_t start, int64_t stop, double *s, bool choosing) {
     _Alignas(8 * LANES) double stack1_[TABLE];
     double *table = stack1_;
-    aiming = aiming && s[FF_SUM_1] == 0.0;
-    if (aiming) {
-        s[FF_AIM_X] = (double)NAN;
+    choosing = choosing && s[FF_SUM_1] == 0.0;
+    if (choosing) {
+        s[FF_SHIFT_X] = (double)NAN;
     }
     for (int64_t k = 0; k < FF_SUM_1; k++) {
         table[k * LANES] = s[k];
     }
-    sum_long_run(pairs, start, stop, aiming, table);
+    sum_long_run(pairs, start, stop, choosing, table);
     for (int64_t k = 0; k < FF_SUM_FIELDS; k++) {
         s[k] = table[k * LANES] + (k < FF_SUM_1 ? 0.0 : s[k]);
     }
@@ -404,9 +404,9 @@ INLINE void empty_tally(double *fours, double *twos, ff_array sums) {
 // Add pair i to sums[codes[i] - offset], if there is such a row.
 //
 // Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
-// SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
-// whose pairs were all skipped has NaN in AIM_X. A later pass keeps all aims. A resumed pass
-// goes on from sums that were settled, and aims only the groups that have no pair yet. SUM_W
+// SUM_FIELDS). The first pass starts from zeros and shifts a group by its first pair; a group
+// whose pairs were all skipped has NaN in SHIFT_X. A later pass keeps all shifts. A resumed pass
+// goes on from sums that were final, and shifts only the groups that have no pair yet. SUM_W
 // stays 0 without weights.
 static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, ff_array codes,
         int64_t offset, int64_t which_pass, ff_array sums) {
@@ -416,13 +416,13 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
             is_given(weights), skip_nan};
     Pointer labels = row_mixed(codes, 0);
     int64_t length = codes.shape[0];
-    bool aiming = which_pass != FF_LATER_PASS;
+    bool choosing = which_pass != FF_LATER_PASS;
     Groups groups = (Groups){labels, offset, (double *)row(sums, 0), (uint64_t)sums.shape[0]};
     int64_t start = 0;
     int64_t emptied = 0;
     double *fours = stack1_;
     double *twos = stack2_;
-    bool tilted = which_pass != FF_FIRST_PASS;
+    bool sloped = which_pass != FF_FIRST_PASS;
     bool tallied = !is_given(weights) && sums.shape[0] <= TALLIED_GROUPS && length > 8 *
             sums.shape[0];
     for (int64_t k = 0; k < (tallied ? 4 * sums.shape[0] : 0); k++) {
@@ -435,7 +435,7 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
         if (stop - start >= SHORTEST_RUN) {
             if (group_of(integer_at(labels, start), offset) < groups.size) {
                 add_run(pairs, start, stop, (double *)row(sums, integer_at(labels, start) - offset),
-                        aiming);
+                        choosing);
             }
         } else {
             stop = min_int(start + STRETCH, length);
@@ -445,12 +445,12 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
                 shared |= (group_of(integer_at(labels, i), offset) >= groups.size);
             }
             if (shared) {
-                add_to_share(pairs, groups, start, stop, aiming);
+                add_to_share(pairs, groups, start, stop, choosing);
             } else if (!tallied || stop - start < STRETCH) {
                 int64_t prefetched = large ? length - SOON : 0;
-                add_to_groups(pairs, groups, start, stop, prefetched, aiming, tilted);
+                add_to_groups(pairs, groups, start, stop, prefetched, choosing, sloped);
             } else {
-                tally_stretch(pairs, groups, fours, twos, start, aiming, tilted);
+                tally_stretch(pairs, groups, fours, twos, start, choosing, sloped);
             }
         }
         start = stop;
@@ -461,13 +461,13 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
     }
 }
 
-// Overwrite `lines` from `sums`, and give the verdict.
+// Overwrite `lines` from `sums`, and give the status.
 //
-// An unsettled group is aimed anew, and its COUNT is negative until it has settled.
-static int64_t settle_groups(ff_array sums, ff_array lines) {
+// An UNSETTLED group gets a new shift, and its COUNT is negative until it has settled.
+static int64_t finalize_groups(ff_array sums, ff_array lines) {
     _Alignas(8 * LANES) double stack1_[TABLE];
     double *table = stack1_;
-    int64_t verdict = 0;
+    int64_t status = 0;
     for (int64_t first = 0; first < sums.shape[0]; first += LANES) {
         int64_t count = min_int(LANES, sums.shape[0] - first);
         double *groups = (double *)row(sums, first);
@@ -480,12 +480,12 @@ static int64_t settle_groups(ff_array sums, ff_array lines) {
         for (int64_t k = 0; k < FF_SUM_FIELDS; k++) {
             prefetch(groups, AHEAD + k * LANES);
         }
-        Tuple_Line_int t1_ = settle(table);
+        Tuple_Line_int t1_ = finalize(table);
         Line line = t1_._0;
         int64_t unsettled = t1_._1;
-        verdict |= store_line(lines, first, count, line);
+        status |= store_line(lines, first, count, line);
         if (unsettled != 0) {
-            verdict |= FF_UNSETTLED;
+            status |= FF_UNSETTLED;
             for (int64_t lane = 0; lane < count; lane++) {
                 if (((unsettled >> lane) & 1) != 0) {
                     ((double *)row(lines, FF_COUNT))[first + lane] *= -1.0;
@@ -496,5 +496,5 @@ static int64_t settle_groups(ff_array sums, ff_array lines) {
             }
         }
     }
-    return verdict;
+    return status;
 }

@@ -12,7 +12,7 @@ typedef struct {
     Vec y;
     Vec y_low;
     Vec sxx;
-    Vec tilt;
+    Vec slope;
     Vec rss;
 } Line;
 
@@ -28,7 +28,7 @@ INLINE Line load_line(ff_array lines, int64_t first, int64_t count) {
             splat(0.0)), where(filled, load_first((double *)row(lines, FF_Y), first, count),
             splat(0.0)), where(filled, load_first((double *)row(lines, FF_Y_LOW), first, count),
             splat(0.0)), where(filled, load_first((double *)row(lines, FF_SXX), first, count),
-            splat(0.0)), where(filled, load_first((double *)row(lines, FF_TILT), first, count),
+            splat(0.0)), where(filled, load_first((double *)row(lines, FF_RAW_SLOPE), first, count),
             splat(0.0)), where(filled, load_first((double *)row(lines, FF_RSS), first, count),
             splat(0.0))};
 }
@@ -53,15 +53,15 @@ INLINE Line merged_line(Line a, Line b) {
     // wa wb / (wa + wb)
     Vec pull = magnitude(share) * where(from_b, b.weight, a.weight);
     Vec sxx = a.sxx + b.sxx + pull * dx * dx;
-    Vec sxy = a.sxx * a.tilt + b.sxx * b.tilt + pull * dx * dy;
-    Vec tilt = where(less(sxx, splat(TINY_SQUARES)), 0.0 * sxy, sxy / sxx);
-    Vec ea = a.tilt - tilt;
-    Vec eb = b.tilt - tilt;
-    Vec gap = multiply_add(-tilt, dx, dy);
+    Vec sxy = a.sxx * a.slope + b.sxx * b.slope + pull * dx * dy;
+    Vec slope = where(less(sxx, splat(TINY_SQUARES)), 0.0 * sxy, sxy / sxx);
+    Vec ea = a.slope - slope;
+    Vec eb = b.slope - slope;
+    Vec gap = multiply_add(-slope, dx, dy);
     Vec rss = a.rss + b.rss + (a.sxx * ea * ea + b.sxx * eb * eb + pull * gap * gap);
     Vec x_low = sum_error(x, step_x, x + step_x);
     Vec y_low = sum_error(y, step_y, y + step_y);
-    return (Line){pairs, weight, x + step_x, x_low, y + step_y, y_low, sxx, tilt, rss};
+    return (Line){pairs, weight, x + step_x, x_low, y + step_y, y_low, sxx, slope, rss};
 }
 
 // The same, without the work where `a` is empty.
@@ -71,7 +71,7 @@ INLINE Line joined_line(Line a, Line b) {
 
 // The centred sum of squares of y.
 INLINE Vec line_syy(Line line) {
-    return line.sxx * line.tilt * line.tilt + line.rss;
+    return line.sxx * line.slope * line.slope + line.rss;
 }
 
 typedef struct {
@@ -81,8 +81,8 @@ typedef struct {
 } Tuple_Vec_x3;
 
 // Slope, intercept and r.
-INLINE Tuple_Vec_x3 finished(Line line) {
-    Vec slope = where(at_most(splat(TINY_SQUARES), line.sxx), line.tilt, splat((double)NAN));
+INLINE Tuple_Vec_x3 derived_fields(Line line) {
+    Vec slope = where(at_most(splat(TINY_SQUARES), line.sxx), line.slope, splat((double)NAN));
     Vec intercept = multiply_add(-slope, line.x, line.y) + multiply_add(-slope, line.x_low,
             line.y_low);
     // r = t / sqrt(t^2 + rss) with t^2 the explained sum of squares, so |r| <= 1 after rounding too
@@ -103,7 +103,7 @@ INLINE Mask is_suspect(Line line) {
     return less(splat(0.0), line.pairs) & ~(ordinary & is_ordinary(weight * weight, splat(1.0)));
 }
 
-// Write `count` lanes with their derived fields, and give the verdict on them.
+// Write `count` lanes with their derived fields, and give the status on them.
 INLINE int64_t store_line(ff_array lines, int64_t first, int64_t count, Line line) {
     // too many streams for the CPU to see
     for (int64_t k = 0; k < FF_LINE_FIELDS; k++) {
@@ -111,9 +111,9 @@ INLINE int64_t store_line(ff_array lines, int64_t first, int64_t count, Line lin
     }
     UNROLLED for (int64_t k = 0; k < 9; k++) {
         store_first((double *)row(lines, k), first, (Vec[]){line.pairs, line.weight, line.x,
-                line.x_low, line.y, line.y_low, line.sxx, line.tilt, line.rss}[k], count);
+                line.x_low, line.y, line.y_low, line.sxx, line.slope, line.rss}[k], count);
     }
-    Tuple_Vec_x3 derived = finished(line);
+    Tuple_Vec_x3 derived = derived_fields(line);
     UNROLLED for (int64_t k = 0; k < 3; k++) {
         store_first((double *)row(lines, FF_SLOPE + k), first, (Vec[]){derived._0, derived._1,
                 derived._2}[k], count);

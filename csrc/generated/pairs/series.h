@@ -151,7 +151,7 @@ INLINE Line shifted(Line line, Vec x0, Vec y0) {
     Vec y = line.y + y0;
     Vec x_low = line.x_low + sum_error(line.x, x0, x);
     Vec y_low = line.y_low + sum_error(line.y, y0, y);
-    return (Line){line.pairs, line.weight, x, x_low, y, y_low, line.sxx, line.tilt, line.rss};
+    return (Line){line.pairs, line.weight, x, x_low, y, y_low, line.sxx, line.slope, line.rss};
 }
 
 // Merge one series into `line`, of shape (LINE_FIELDS,), and give 1.
@@ -213,7 +213,7 @@ static int64_t fold_series(ff_array x, ff_array y, ff_array weights, int64_t opt
                 return 0;
             }
         }
-        // The tilt of the block before stays in the table, so a tight fit needs one pass.
+        // The slope of the block before stays in the table, so a tight fit needs one pass.
         int64_t pending = 1;
         int64_t passes = 0;
         while (pending != 0 && passes < FF_MOST_PASSES) {
@@ -226,12 +226,12 @@ static int64_t fold_series(ff_array x, ff_array y, ff_array weights, int64_t opt
                 sum_long_run((Pairs){MIXED(xs, FF_REAL), MIXED(ys, FF_REAL), MIXED(ws, FF_REAL),
                         weighted, skip_nan}, 0, count, passes == 0, table);
             }
-            Tuple_Line_int t4_ = settle(table);
+            Tuple_Line_int t4_ = finalize(table);
             block = t4_._0;
             pending = t4_._1;
             passes += 1;
         }
-        if (lane_bits(unequal(block.tilt, block.tilt)) != 0 || (weighted && has_negatives(ws,
+        if (lane_bits(unequal(block.slope, block.slope)) != 0 || (weighted && has_negatives(ws,
                 count)) || is_coarse(x, block.x, block.sxx, block.weight) || is_coarse(y, block.y,
                 line_syy(block), block.weight)) {
             return 0;

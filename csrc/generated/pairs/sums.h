@@ -1,21 +1,21 @@
 // Generated from fastfit/kernels/pairs/sums.py by csrc/translate.py. Do not edit.
-// Sums of pairs around an aim, and the line that follows from them.
+// Sums of pairs around a shift, and the line that follows from them.
 //
-// An aim is a line through a point: u = x - x0, v = y - y0 - tilt * u. The first aim is level, through
-// the first pair. Where centring the sums would cancel too many digits, they are taken again around
-// the line just found, so results are as good as from two passes or from QR.
+// A shift is a line through a point: u = x - x0, v = y - y0 - slope * u. The first shift is level,
+// through the first pair. Where centring the sums would cancel too many digits, they are taken again
+// around the line just found, so results are as good as from two passes or from QR.
 //
 // A table of sums holds SUM_FIELDS vectors in a row, one series per lane.
 
 typedef struct {
     Vec x;
     Vec y;
-    Vec tilt;
-} Aim;
+    Vec slope;
+} Shift;
 
-INLINE Aim load_aim(double *table) {
-    return (Aim){load(table, FF_AIM_X * LANES), load(table, FF_AIM_Y * LANES), load(table,
-            FF_AIM_TILT * LANES)};
+INLINE Shift load_shift(double *table) {
+    return (Shift){load(table, FF_SHIFT_X * LANES), load(table, FF_SHIFT_Y * LANES), load(table,
+            FF_SHIFT_SLOPE * LANES)};
 }
 
 typedef struct {
@@ -38,10 +38,10 @@ INLINE Sums load_sums(double *table) {
     return (Sums){load(at, 0), load(at, LANES), u, v, uu, uv, vv};
 }
 
-INLINE void store_aim(double *table, Aim aim) {
-    store(table, FF_AIM_X * LANES, aim.x);
-    store(table, FF_AIM_Y * LANES, aim.y);
-    store(table, FF_AIM_TILT * LANES, aim.tilt);
+INLINE void store_shift(double *table, Shift shift) {
+    store(table, FF_SHIFT_X * LANES, shift.x);
+    store(table, FF_SHIFT_Y * LANES, shift.y);
+    store(table, FF_SHIFT_SLOPE * LANES, shift.slope);
 }
 
 INLINE void store_sums(double *table, Sums sums) {
@@ -67,10 +67,10 @@ INLINE Sums no_sums(void) {
     return (Sums){zero, zero, zero, zero, zero, zero, zero};
 }
 
-// Aim the lanes that have no pair yet at this one.
-INLINE Aim aimed_if_empty(Aim aim, Sums s, Vec x, Vec y) {
+// The lanes that have no pair yet take this one as their shift.
+INLINE Shift shifted_if_empty(Shift shift, Sums s, Vec x, Vec y) {
     Mask empty = equal(s.pairs, splat(0.0));
-    return (Aim){where(empty, x, aim.x), where(empty, y, aim.y), aim.tilt};
+    return (Shift){where(empty, x, shift.x), where(empty, y, shift.y), shift.slope};
 }
 
 // u and v are 0 in the lanes that are not kept.
@@ -91,9 +91,9 @@ INLINE Sums with_offsets(Sums s, Mask kept, Vec u, Vec v, Vec w, bool weighted) 
             vv};
 }
 
-INLINE Sums with_pairs(Sums s, Aim aim, Mask kept, Vec x, Vec y, Vec w, bool weighted) {
-    Vec u = where(kept, x - aim.x, splat(0.0));
-    Vec v = multiply_add(-aim.tilt, u, where(kept, y - aim.y, splat(0.0)));
+INLINE Sums with_pairs(Sums s, Shift shift, Mask kept, Vec x, Vec y, Vec w, bool weighted) {
+    Vec u = where(kept, x - shift.x, splat(0.0));
+    Vec v = multiply_add(-shift.slope, u, where(kept, y - shift.y, splat(0.0)));
     return with_offsets(s, kept, u, v, w, weighted);
 }
 
@@ -104,9 +104,9 @@ typedef struct {
 
 // The line of a table of sums, and the bits of the lanes that lost too many digits.
 //
-// Those lanes get a better aim.
-INLINE Tuple_Line_int settle(double *table) {
-    Aim aim = load_aim(table);
+// Those lanes get a better shift.
+INLINE Tuple_Line_int finalize(double *table) {
+    Shift shift = load_shift(table);
     Sums s = load_sums(table);
     Mask filled = less(splat(0.0), s.pairs);
     Vec weight = where(equal(s.w, splat(0.0)), s.pairs, s.w);
@@ -118,30 +118,30 @@ INLINE Tuple_Line_int settle(double *table) {
     Vec turn = where(level, splat(0.0), suv / sxx);
     Vec rss = multiply_add(-turn, suv, multiply_add(-mean_v, s.v, s.vv));
     // NaN if any sum is not finite
-    Vec tilt = aim.tilt + turn + 0.0 * rss;
+    Vec slope = shift.slope + turn + 0.0 * rss;
     Mask exact = at_most(s.pairs, splat(2.0)) & ~level;
     rss = where(less(rss, splat(0.0)) | exact, 0.0 * magnitude(rss), rss);
     sxx = where(less(sxx, splat(0.0)), splat(0.0), sxx);
-    Vec x0 = where(filled, aim.x, splat(0.0));
-    Vec y0 = where(filled, aim.y, splat(0.0));
-    Vec mean_y = multiply_add(aim.tilt, mean_u, mean_v);
+    Vec x0 = where(filled, shift.x, splat(0.0));
+    Vec y0 = where(filled, shift.y, splat(0.0));
+    Vec mean_y = multiply_add(shift.slope, mean_u, mean_v);
     Vec x = x0 + mean_u;
     Vec y = y0 + mean_y;
     Vec x_low = sum_error(x0, mean_u, x);
     Vec y_low = sum_error(y0, mean_y, y);
     // Centring may cost 5 bits, and taking out the slope 10.
-    Vec syy = sxx * tilt * tilt + rss;
+    Vec syy = sxx * slope * slope + rss;
     Mask off_centre = less(32.0 * sxx, s.uu) | less(32.0 * syy, weight * mean_y * mean_y);
-    // A tilted aim may have been a guess. It is final once only its own rounding is left in v.
-    Vec rounding = 0x1p-70 * syy + 0x1p-100 * weight * (y0 * y0 + tilt * x0 * (tilt * x0));
-    Mask flat = equal(aim.tilt, splat(0.0));
+    // A sloped shift may have been a guess. It is final once only its own rounding is left in v.
+    Vec rounding = 0x1p-70 * syy + 0x1p-100 * weight * (y0 * y0 + slope * x0 * (slope * x0));
+    Mask flat = equal(shift.slope, splat(0.0));
     Mask tight = less(1024.0 * rss, s.vv) & ((flat & ~exact) | (~flat & less(rounding, s.vv)));
     Mask again = off_centre | tight;
     if (lane_bits(again) != 0) {
-        Vec next_tilt = where(off_centre, splat(0.0), where(tight, tilt, aim.tilt));
-        store_aim(table, (Aim){where(again, x, aim.x), where(again, y, aim.y), next_tilt});
+        Vec next_slope = where(off_centre, splat(0.0), where(tight, slope, shift.slope));
+        store_shift(table, (Shift){where(again, x, shift.x), where(again, y, shift.y), next_slope});
     }
-    return (Tuple_Line_int){(Line){s.pairs, weight, x, x_low, y, y_low, sxx, tilt, rss},
+    return (Tuple_Line_int){(Line){s.pairs, weight, x, x_low, y, y_low, sxx, slope, rss},
             lane_bits(again)};
 }
 

@@ -64,14 +64,14 @@ CALLED void roll_lines_of_block(Block b, int64_t fields, Planes planes, Line lin
 }
 
 INLINE bool roll_sums_of_block(Block b, int64_t fields, Planes planes, Line core, bool surveyed) {
-    Anchor anchor = first_pairs(planes, b.start, b.start + b.steps);
-    if (!(surveyed || is_ordinary_anchor(anchor))) {
+    PointShift shift = first_pairs(planes, b.start, b.start + b.steps);
+    if (!(surveyed || is_ordinary_shift(shift))) {
         return false;
     }
-    Sums sums = b.has_core ? sums_of_line(core, anchor) : no_sums();
+    Sums sums = b.has_core ? sums_of_line(core, shift) : no_sums();
     for (int64_t i = b.span - 1; i > b.shortest; i += -1) {
         keep_sums(suffix(b, i), sums);
-        sums = sums_with_step(sums, anchor, planes, b.start - b.span + i);
+        sums = sums_with_step(sums, shift, planes, b.start - b.span + i);
     }
     keep_sums(suffix(b, 0), sums);
     Vec squares = sums.uu + sums.vv;
@@ -79,9 +79,9 @@ INLINE bool roll_sums_of_block(Block b, int64_t fields, Planes planes, Line core
     Mask rough = first_lanes(0);
     for (int64_t i = 0; i < b.steps; i++) {
         fetch_coming(b, i);
-        sums = sums_with_step(sums, anchor, planes, b.start + i);
+        sums = sums_with_step(sums, shift, planes, b.start + i);
         double *to = b.results + (b.start + i) * LANES;
-        rough |= put_sums(suffix(b, i), sums, anchor, b.min_count, fields, to, b.pitch);
+        rough |= put_sums(suffix(b, i), sums, shift, b.min_count, fields, to, b.pitch);
     }
     Mask in_range = less(squares + sums.uu + sums.vv, splat(surveyed ? (double)INFINITY :
             MOST_SQUARES));

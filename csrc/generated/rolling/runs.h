@@ -36,7 +36,7 @@ typedef struct {
     int64_t *history;
     int64_t longest;
     int64_t deepest;
-    bool abreast;
+    bool adjacent;
 } LaneRuns;
 
 // The items from `first` on, kept in `table`. Lanes past the last item repeat it.
@@ -44,7 +44,7 @@ INLINE LaneRuns take_runs(int64_t *table, ff_array runs, int64_t series, int64_t
     int64_t item = min_int(first, runs.shape[0] * series - 1);
     int64_t r = floor_divide(item, series);
     int64_t s = floor_modulo(item, series);
-    bool abreast = s + LANES <= series;
+    bool adjacent = s + LANES <= series;
     int64_t *start = table + LANES;
     int64_t *length = table + 2 * LANES;
     int64_t *history = table + 3 * LANES;
@@ -67,7 +67,7 @@ INLINE LaneRuns take_runs(int64_t *table, ff_array runs, int64_t series, int64_t
             s = 0;
         }
     }
-    return (LaneRuns){table, start, length, history, longest, deepest, abreast};
+    return (LaneRuns){table, start, length, history, longest, deepest, adjacent};
 }
 
 // The index of the position `shift` after the start of a lane's run.
@@ -77,7 +77,7 @@ INLINE int64_t offset(Strided array, LaneRuns lanes, int64_t lane, int64_t shift
 
 // Whether the values of one step lie side by side.
 INLINE bool lies_across(Strided array, LaneRuns lanes) {
-    return lanes.abreast && array.across == 1;
+    return lanes.adjacent && array.across == 1;
 }
 
 // Fill in where the lanes start and where a tile's steps lie in a plane.
@@ -196,7 +196,7 @@ INLINE FetchPlan plan_fetches(Strided array, LaneRuns lanes, int64_t shift) {
     Pointer start = advance_mixed(array.data, offset(array, lanes, across ? LANES - 1 : 0, shift));
     int64_t size = address_mixed(advance_mixed(start, 1)) - address_mixed(start);
     // most often in a row
-    if (!lanes.abreast) {
+    if (!lanes.adjacent) {
         return (FetchPlan){bytes_at(address_mixed(start)), LANES * size, 0};
     }
     return (FetchPlan){bytes_at(address_mixed(start)), array.along * size, across ? 0 : array.across

@@ -13,7 +13,7 @@ typedef struct {
     bool has_lows;
 } Planes;
 
-// With the pair at one step added: Welford's update, and for tilt and rss a Givens rotation
+// With the pair at one step added: Welford's update, and for slope and rss a Givens rotation
 // without square roots (Gentleman, 1973).
 INLINE Line line_with_step(Line old, Planes planes, int64_t step) {
     Vec pairs = old.pairs;
@@ -22,7 +22,7 @@ INLINE Line line_with_step(Line old, Planes planes, int64_t step) {
     Vec mean_y = old.y;
     Vec low_y = old.y_low;
     Vec old_sxx = old.sxx;
-    Vec tilt = old.tilt;
+    Vec slope = old.slope;
     Vec rss = old.rss;
     double *pair = planes.x + step * LANES;
     int64_t pitch = planes.pitch;
@@ -50,12 +50,13 @@ INLINE Line line_with_step(Line old, Planes planes, int64_t step) {
     y = mean_y + step_y;
     pairs += where(kept, splat(1.0), splat(0.0));
     Vec sxx = multiply_add(pull_x, dx, old_sxx);
-    Vec miss = multiply_add(-tilt, dx, dy);
+    Vec miss = multiply_add(-slope, dx, dy);
     Vec inverse = where(less(sxx, splat(TINY_SQUARES)), splat(0.0), 1.0 / sxx);
     Vec old_share = where(equal(sxx, old_sxx), splat(1.0), old_sxx * inverse);
-    tilt = multiply_add(old_share, tilt, pull_x * inverse * dy);
+    slope = multiply_add(old_share, slope, pull_x * inverse * dy);
     rss = multiply_add(old_share * miss, pull * miss, rss);
-    return (Line){pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, tilt, rss};
+    return (Line){pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, slope,
+            rss};
 }
 
 INLINE void keep_line(double *to, Line line) {
@@ -65,7 +66,7 @@ INLINE void keep_line(double *to, Line line) {
     store(to, 3 * LANES, line.y);
     store(to, 4 * LANES, line.y_low);
     store(to, 5 * LANES, line.sxx);
-    store(to, 6 * LANES, line.tilt);
+    store(to, 6 * LANES, line.slope);
     store(to, 7 * LANES, line.rss);
 }
 
@@ -76,9 +77,9 @@ INLINE Line kept_line(double *place) {
     Vec y = load(place, 3 * LANES);
     Vec y_low = load(place, 4 * LANES);
     Vec sxx = load(place, 5 * LANES);
-    Vec tilt = load(place, 6 * LANES);
+    Vec slope = load(place, 6 * LANES);
     Vec rss = load(place, 7 * LANES);
-    return (Line){pairs, pairs, x, x_low, y, y_low, sxx, tilt, rss};
+    return (Line){pairs, pairs, x, x_low, y, y_low, sxx, slope, rss};
 }
 
 // Write a field if it is chosen, and give the place of the next.
@@ -101,7 +102,7 @@ INLINE Vec stderr(Line line, Vec spread) {
 INLINE double *put_table_rows(Line line, int64_t fields, double *to, int64_t pitch) {
     UNROLLED for (int64_t k = FF_WEIGHT; k < FF_SLOPE; k++) {
         to = put(fields, k, (Vec[]){line.pairs, line.weight, line.x, line.x_low, line.y, line.y_low,
-                line.sxx, line.tilt, line.rss}[k], to, pitch);
+                line.sxx, line.slope, line.rss}[k], to, pitch);
     }
     return to;
 }
@@ -116,25 +117,26 @@ INLINE void put_line(Line a, Line b, double min_count, int64_t fields, double *t
     Vec y = t1_.y;
     Vec y_low = t1_.y_low;
     Vec sxx = t1_.sxx;
-    Vec tilt = t1_.tilt;
+    Vec slope = t1_.slope;
     Vec rss = t1_.rss;
     Vec unless_few = where(at_most(splat(min_count), pairs), splat(1.0), splat((double)NAN));
     pairs *= unless_few;
-    tilt *= unless_few;
+    slope *= unless_few;
     rss *= unless_few;
-    Line line = (Line){pairs, weight, x, x_low, y, y_low, sxx, tilt, rss};
+    Line line = (Line){pairs, weight, x, x_low, y, y_low, sxx, slope, rss};
     to = put(fields, FF_COUNT, pairs, to, pitch);
     if ((fields & TABLE_ROWS) != 0) {
         to = put_table_rows(line, fields, to, pitch);
     }
-    Tuple_Vec_x3 t2_ = finished(line);
-    Vec slope = t2_._0;
+    Tuple_Vec_x3 t2_ = derived_fields(line);
+    Vec defined_slope = t2_._0;
     Vec intercept = t2_._1;
     Vec rvalue = t2_._2;
-    to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, slope, to, pitch), pitch);
+    to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, defined_slope, to, pitch),
+            pitch);
     to = put(fields, FF_RVALUE, rvalue, to, pitch);
     if (((fields >> FF_STDERR) & 1) != 0) {
-        store(to, 0, stderr(line, magnitude(tilt) + rss));
+        store(to, 0, stderr(line, magnitude(slope) + rss));
     }
 }
 
@@ -144,10 +146,10 @@ typedef struct {
     Vec y;
     Vec x_low;
     Vec y_low;
-} Anchor;
+} PointShift;
 
 // The first pair of each lane in the steps start to stop - 1; 0 where there is none.
-INLINE Anchor first_pairs(Planes planes, int64_t start, int64_t stop) {
+INLINE PointShift first_pairs(Planes planes, int64_t start, int64_t stop) {
     Vec x = splat(0.0);
     Vec y = x;
     Vec x_low = x;
@@ -166,28 +168,28 @@ INLINE Anchor first_pairs(Planes planes, int64_t start, int64_t stop) {
         missing &= ~found;
         start += 1;
     }
-    return (Anchor){x, y, x_low, y_low};
+    return (PointShift){x, y, x_low, y_low};
 }
 
-// Every other value lies at such an anchor or so far from it that no square underflows.
-INLINE bool is_ordinary_anchor(Anchor anchor) {
-    Vec x = magnitude(anchor.x);
-    Vec y = magnitude(anchor.y);
+// Every other value lies at such a shift or so far from it that no square underflows.
+INLINE bool is_ordinary_shift(PointShift shift) {
+    Vec x = magnitude(shift.x);
+    Vec y = magnitude(shift.y);
     return !(lane_bits((less(x, splat(LEAST)) | less(y, splat(LEAST))) | less(splat(MOST), x + y))
             != 0);
 }
 
-INLINE Sums sums_with_step(Sums s, Anchor anchor, Planes planes, int64_t step) {
+INLINE Sums sums_with_step(Sums s, PointShift shift, Planes planes, int64_t step) {
     double *pair = planes.x + step * LANES;
     int64_t pitch = planes.pitch;
     Vec x = load(pair, 0);
     Vec y = load(pair, pitch);
-    Vec u = x - anchor.x;
-    Vec v = y - anchor.y;
+    Vec u = x - shift.x;
+    Vec v = y - shift.y;
     Mask kept = ordered(x, y);
     if (planes.has_lows) {
-        u += (load(pair, 2 * pitch) - anchor.x_low);
-        v += (load(pair, 3 * pitch) - anchor.y_low);
+        u += (load(pair, 2 * pitch) - shift.x_low);
+        v += (load(pair, 3 * pitch) - shift.y_low);
     }
     u = where(kept, u, splat(0.0));
     v = where(kept, v, splat(0.0));
@@ -197,19 +199,19 @@ INLINE Sums sums_with_step(Sums s, Anchor anchor, Planes planes, int64_t step) {
     return (Sums){s.pairs + where(kept, splat(1.0), splat(0.0)), s.w, s.u + u, s.v + v, uu, uv, vv};
 }
 
-INLINE Sums sums_of_line(Line line, Anchor anchor) {
+INLINE Sums sums_of_line(Line line, PointShift shift) {
     Vec n = line.pairs;
     Vec x = line.x;
     Vec x_low = line.x_low;
     Vec y = line.y;
     Vec y_low = line.y_low;
     Vec sxx = line.sxx;
-    Vec tilt = line.tilt;
+    Vec slope = line.slope;
     Vec rss = line.rss;
-    Vec u = x - anchor.x + (x_low - anchor.x_low);
-    Vec v = y - anchor.y + (y_low - anchor.y_low);
-    Vec uv = n * u * v + sxx * tilt;
-    Vec vv = n * v * v + (sxx * tilt * tilt + rss);
+    Vec u = x - shift.x + (x_low - shift.x_low);
+    Vec v = y - shift.y + (y_low - shift.y_low);
+    Vec uv = n * u * v + sxx * slope;
+    Vec vv = n * v * v + (sxx * slope * slope + rss);
     return (Sums){n, splat(0.0), n * u, n * v, n * u * u + sxx, uv, vv};
 }
 
@@ -226,8 +228,8 @@ INLINE void keep_sums(double *to, Sums s) {
 
 // put_line for kept sums plus s. Gives the lanes in which centring cost over 6 bits or, if the
 // residuals are needed, taking out the slope over 10.
-INLINE Mask put_sums(double *kept, Sums s, Anchor anchor, double min_count, int64_t fields, double
-        *to, int64_t pitch) {
+INLINE Mask put_sums(double *kept, Sums s, PointShift shift, double min_count, int64_t fields,
+        double *to, int64_t pitch) {
     Vec pairs = s.pairs + load(kept, 0);
     Vec u = s.u + load(kept, LANES);
     Vec v = s.v + load(kept, 2 * LANES);
@@ -241,16 +243,16 @@ INLINE Mask put_sums(double *kept, Sums s, Anchor anchor, double min_count, int6
     Mask rough = less(64.0 * sxx, uu) | less(64.0 * syy, vv);
     to = put(fields, FF_COUNT, pairs, to, pitch);
     if ((fields & ~(shift_left(1, FF_COUNT) | shift_left(1, FF_RVALUE))) != 0) {
-        Vec tilt = where(less(sxx, splat(TINY_SQUARES)), splat(0.0), sxy / sxx);
+        Vec slope = where(less(sxx, splat(TINY_SQUARES)), splat(0.0), sxy / sxx);
         Vec rss = syy;
         if ((fields & FIELDS_OF_ERRORS) != 0) {
-            rss = multiply_add(-tilt, sxy, syy);
-            rough |= less(1024.0 * rss, multiply_add(tilt * tilt, uu, vv));
+            rss = multiply_add(-slope, sxy, syy);
+            rough |= less(1024.0 * rss, multiply_add(slope * slope, uu, vv));
         }
-        Vec x = anchor.x;
-        Vec y = anchor.y;
-        Vec dx = anchor.x_low;
-        Vec dy = anchor.y_low;
+        Vec x = shift.x;
+        Vec y = shift.y;
+        Vec dx = shift.x_low;
+        Vec dy = shift.y_low;
         if ((fields & (TABLE_ROWS | shift_left(1, FF_INTERCEPT))) != 0) {
             Vec share = 1.0 / pairs;
             dx += u * share;
@@ -258,16 +260,17 @@ INLINE Mask put_sums(double *kept, Sums s, Anchor anchor, double min_count, int6
             if ((fields & TABLE_ROWS) != 0) {
                 Vec x_low = sum_error(x, dx, x + dx);
                 Vec y_low = sum_error(y, dy, y + dy);
-                Line line = (Line){pairs, pairs, x + dx, x_low, y + dy, y_low, sxx * share, tilt,
+                Line line = (Line){pairs, pairs, x + dx, x_low, y + dy, y_low, sxx * share, slope,
                         rss * share};
                 to = put_table_rows(line, fields, to, pitch);
             }
         }
-        Line line = (Line){pairs, pairs, x, dx, y, dy, sxx, tilt, rss};
-        Tuple_Vec_x3 t1_ = finished(line);
-        Vec slope = t1_._0;
+        Line line = (Line){pairs, pairs, x, dx, y, dy, sxx, slope, rss};
+        Tuple_Vec_x3 t1_ = derived_fields(line);
+        Vec defined_slope = t1_._0;
         Vec intercept = t1_._1;
-        to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, slope, to, pitch), pitch);
+        to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, defined_slope, to, pitch),
+                pitch);
         if (((fields >> FF_STDERR) & 1) != 0) {
             store(to, ((fields >> FF_RVALUE) & 1) * pitch, stderr(line, syy));
         }

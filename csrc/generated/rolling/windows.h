@@ -7,8 +7,8 @@
 // r of series s is item r * series + s.
 //
 // x and y are (series, rows), with free strides. `lows` is None, or (2, series, rows) with exact
-// additions to x and to y. A pair with NaN is skipped, and infinity makes a line's TILT and RSS NaN.
-// A kernel's verdict is 0 if its lines are right, and else EXTREME or ROUNDED.
+// additions to x and to y. A pair with NaN is skipped, and infinity makes RAW_SLOPE and RSS NaN.
+// A kernel's status is 0 if its lines are right, and else EXTREME or ROUNDED.
 
 typedef struct {
     Planes _0;
@@ -33,11 +33,11 @@ INLINE Tuple_Planes_bool read_pairs(ff_array x, ff_array y, ff_array lows, LaneR
     return (Tuple_Planes_bool){(Planes){first, pitch, is_given(lows)}, rounded};
 }
 
-// Fit a line to the window that ends at each position of each run, and give the verdict.
+// Fit a line to the window that ends at each position of each run, and give the status.
 //
 // out: (fields, series, positions) with free strides. It gets the rows of a table of lines
 //     and STDERR whose bits are set in `fields`, in rising order. In a window of fewer than
-//     `min_count` pairs, COUNT, TILT, RSS and the derived rows are NaN, and the rest is open.
+//     `min_count` pairs, COUNT, RAW_SLOPE, RSS and the derived rows are NaN, and the rest is open.
 // x, y: their last rows are the positions; any before them serve as history.
 // span, lag: a window is the last `span` rows of a run's history and the run itself. The
 //     history ends `lag` rows before the run.
@@ -49,7 +49,7 @@ static int64_t roll(ff_array x, ff_array y, ff_array lows, ff_array runs, int64_
     _Alignas(8 * LANES) int64_t stack2_[LANE_TABLE];
     int64_t series = y.shape[0];
     int64_t lead = y.shape[1] - out.shape[2];
-    int64_t verdict = 0;
+    int64_t status = 0;
     int64_t items = runs.shape[0] * series;
     double *results = first_cache_line(scratch);
     double widest = !is_given(lows) && !is_given(cores) ? widest_ratio(fields) : 0.0;
@@ -96,7 +96,7 @@ static int64_t roll(ff_array x, ff_array y, ff_array lows, ff_array runs, int64_
             } else {
                 // look at the values' sizes, then try again
                 scales = survey_planes(space, lanes.deepest + lanes.longest, widest);
-                verdict = scales.state == TOO_WIDE ? FF_EXTREME : verdict;
+                status = scales.state == TOO_WIDE ? FF_EXTREME : status;
                 surveyed = true;
                 start = scales.state == SCALED ? 0 : start;
             }
@@ -108,20 +108,20 @@ static int64_t roll(ff_array x, ff_array y, ff_array lows, ff_array runs, int64_
             write_plane(strided(subarray(out, k)), lanes, results + k * pitch);
         }
     }
-    return verdict;
+    return status;
 }
 
-// Write the line of each item to a table, and give the verdict. Runs have no history.
+// Write the line of each item to a table, and give the status. Runs have no history.
 static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array runs, ff_array lines,
         ff_array scratch) {
     _Alignas(8 * LANES) double stack1_[TABLE];
     _Alignas(8 * LANES) int64_t stack2_[LANE_TABLE];
     _Alignas(8 * LANES) int64_t stack3_[LANE_TABLE];
     int64_t series = y.shape[0];
-    int64_t verdict = 0;
+    int64_t status = 0;
     int64_t items = runs.shape[0] * series;
     double *space = first_cache_line(scratch);
-    double *aimed = stack1_;
+    double *table_of_sums = stack1_;
     int64_t *table = stack2_;
     int64_t *other = stack3_;
     LaneRuns coming = take_runs(table, runs, series, 0);
@@ -140,21 +140,21 @@ static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array runs, ff
         }
         FetchPlan next_x = plan_fetches(strided(x), coming, 0);
         FetchPlan next_y = plan_fetches(strided(y), coming, 0);
-        Anchor anchor = first_pairs(planes, 0, steps);
+        PointShift shift = first_pairs(planes, 0, steps);
         Sums sums = no_sums();
         for (int64_t i = 0; i < steps; i++) {
             fetch_step(next_x, i);
             fetch_step(next_y, i);
-            sums = sums_with_step(sums, anchor, planes, i);
+            sums = sums_with_step(sums, shift, planes, i);
         }
-        bool in_range = is_ordinary_anchor(anchor) && !(lane_bits(~less(sums.uu + sums.vv,
+        bool in_range = is_ordinary_shift(shift) && !(lane_bits(~less(sums.uu + sums.vv,
                 splat(MOST_SQUARES))) != 0);
         if (!in_range && survey_planes(space, steps, 0.0).state == TOO_WIDE) {
-            verdict = FF_EXTREME;
+            status = FF_EXTREME;
         }
-        store_aim(aimed, (Aim){anchor.x, anchor.y, splat(0.0)});
-        store_sums(aimed, sums);
-        Tuple_Line_int t3_ = settle(aimed);
+        store_shift(table_of_sums, (Shift){shift.x, shift.y, splat(0.0)});
+        store_sums(table_of_sums, sums);
+        Tuple_Line_int t3_ = finalize(table_of_sums);
         Line t4_ = t3_._0;
         Vec n = t4_.pairs;
         Vec weight = t4_.weight;
@@ -163,12 +163,12 @@ static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array runs, ff
         Vec mean_y = t4_.y;
         Vec y_low = t4_.y_low;
         Vec sxx = t4_.sxx;
-        Vec tilt = t4_.tilt;
+        Vec slope = t4_.slope;
         Vec rss = t4_.rss;
         int64_t unsettled = t3_._1;
-        x_low += anchor.x_low;
-        y_low += anchor.y_low;
-        Line line = (Line){n, weight, mean_x, x_low, mean_y, y_low, sxx, tilt, rss};
+        x_low += shift.x_low;
+        y_low += shift.y_low;
+        Line line = (Line){n, weight, mean_x, x_low, mean_y, y_low, sxx, slope, rss};
         if (unsettled != 0) {
             line = no_line();
             for (int64_t i = 0; i < steps; i++) {
@@ -177,7 +177,7 @@ static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array runs, ff
         }
         store_line(lines, first, items - first, merged_line(no_line(), line));
     }
-    return verdict;
+    return status;
 }
 
 // cores[run r] = the merged lines of the runs firsts[r] to r - 1, series by series.

@@ -84,7 +84,7 @@ INLINE Pointer column(ff_array x, int64_t member, int64_t j, ff_array offsets) {
 }
 
 // Set the spans of `count` rows from `at` on: in one piece, or in one for each column.
-INLINE void aim_ahead(ff_array x, int64_t member, int64_t at, int64_t count, ff_array offsets,
+INLINE void plan_spans(ff_array x, int64_t member, int64_t at, int64_t count, ff_array offsets,
         int64_t strips, int64_t *to) {
     int64_t step = x.strides[1];
     int64_t p = x.shape[2];

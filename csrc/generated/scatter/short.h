@@ -2,7 +2,8 @@
 // Many short, narrow members, one per vector lane: each alone would leave most lanes empty.
 
 // As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays.
-INLINE int64_t scatter_short_case(ff_array x, ff_array means, ff_array matrices, ff_array scratch) {
+INLINE int64_t scatter_per_lane_case(ff_array x, ff_array means, ff_array matrices, ff_array
+        scratch) {
     int64_t members = x.shape[0];
     int64_t n = x.shape[1];
     int64_t p = x.shape[2];
@@ -47,12 +48,12 @@ INLINE int64_t scatter_short_case(ff_array x, ff_array means, ff_array matrices,
 }
 
 // The same, compiled once for each of these cases.
-static int64_t scatter_short(ff_array x, ff_array means, ff_array matrices, ff_array scratch) {
+static int64_t scatter_per_lane(ff_array x, ff_array means, ff_array matrices, ff_array scratch) {
     if (x.itemsize == 8) {
         x.itemsize = 8;
-        return scatter_short_case(x, means, matrices, scratch);
+        return scatter_per_lane_case(x, means, matrices, scratch);
     } else {
         x.itemsize = 4;
-        return scatter_short_case(x, means, matrices, scratch);
+        return scatter_per_lane_case(x, means, matrices, scratch);
     }
 }

@@ -100,7 +100,7 @@ static int64_t scatter_within(ff_array x, ff_array weights, ff_array codes, int6
             bool in_sequence = numbers[count - 1] - numbers[0] < count;
             copy_strips(x, member, numbers, count, in_sequence, panel, offsets);
             link_rows(panel, strips, count, owners, chosen, before, centres, roots);
-            aim_ahead(x, member, at, count, offsets, strips, spans);
+            plan_spans(x, member, at, count, offsets, strips, spans);
             outside |= add_products(panel, strips, count, places, roots, sums, spans);
         }
         for (int64_t group = 0; group < groups; group++) {

@@ -13,16 +13,16 @@ typedef struct {
     Vec _1;
 } Tuple_Vec_x2;
 
-INLINE Tuple_Vec_x2 exact_sum(Vec a, Vec b) {
+INLINE Tuple_Vec_x2 two_sum(Vec a, Vec b) {
     return (Tuple_Vec_x2){a + b, sum_error(a, b, a + b)};
 }
 
-INLINE Tuple_Vec_x2 doubled_sum(Tuple_Vec_x2 a, Tuple_Vec_x2 b) {
+INLINE Tuple_Vec_x2 dd_add(Tuple_Vec_x2 a, Tuple_Vec_x2 b) {
     Vec high = a._0 + b._0;
     return (Tuple_Vec_x2){high, a._1 + (b._1 + sum_error(a._0, b._0, high))};
 }
 
-INLINE Tuple_Vec_x2 doubled_product(Tuple_Vec_x2 a, Tuple_Vec_x2 b) {
+INLINE Tuple_Vec_x2 dd_multiply(Tuple_Vec_x2 a, Tuple_Vec_x2 b) {
     Vec high = a._0 * b._0;
     return (Tuple_Vec_x2){high, multiply_add(a._1, b._0, multiply_add(a._0, b._1, rounded_once(a._0,
             b._0, -high)))};
@@ -30,11 +30,11 @@ INLINE Tuple_Vec_x2 doubled_product(Tuple_Vec_x2 a, Tuple_Vec_x2 b) {
 
 #define PAIR (2 * LANES)
 
-INLINE Tuple_Vec_x2 load_doubled(double *place, int64_t index_) {
+INLINE Tuple_Vec_x2 load_dd(double *place, int64_t index_) {
     return (Tuple_Vec_x2){load(place, index_ * PAIR), load(place, index_ * PAIR + LANES)};
 }
 
-INLINE void store_doubled(double *place, int64_t index_, Tuple_Vec_x2 value) {
+INLINE void store_dd(double *place, int64_t index_, Tuple_Vec_x2 value) {
     store(place, index_ * PAIR, value._0);
     store(place, index_ * PAIR + LANES, value._1);
 }

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastfit.kernels import constants as step
 from fastfit.kernels.constants import COEF, EXPLAINED, PIVOT, SIZE, STEP_ROWS, TERMS, VARIANCE
-from fastfit.kernels.linalg.refining import correct_models, to_powers
-from fastfit.kernels.linalg.regressions import eliminate, residual_sums
-from fastfit.kernels.scatter.abreast import cross_abreast
+from fastfit.kernels.linalg.iterative_refinement import correct_models, to_powers
+from fastfit.kernels.linalg.least_squares import ldl_solve, residual_sums
 from fastfit.kernels.scatter.columns import Columns, Weights, load_rows
-from fastfit.kernels.scatter.crossing import cross_member
+from fastfit.kernels.scatter.cross_products import cross_member
+from fastfit.kernels.scatter.per_lane import cross_per_lane
 from fastfit.kernels.simd.compiling import called, inline, kernel
 from fastfit.kernels.simd.double_double import PAIR
 from fastfit.kernels.simd.lanes import first_cache_line
@@ -124,11 +124,11 @@ def fit_members(
     rest = view(advance(products, min(members, LANES) * gap), (1,), (1,))
     down, across = x.strides[1] // x.itemsize, x.strides[2] // x.itemsize
     y_down, weights_down = y.strides[1] // y.itemsize, given.strides[1] >> 3
-    abreast = members >= 8 and not degree and 0 < n * (p + 2) <= step.ABREAST_VALUES
+    per_lane = members >= 8 and not degree and 0 < n * (p + 2) <= step.PER_LANE_VALUES
     declined, panel = 0, first_cache_line(rest)
-    for first in range(0, members, LANES):  # as `eliminate` and `to_powers` work
+    for first in range(0, members, LANES):  # as `ldl_solve` and `to_powers` work
         b = min(LANES, members - first)
-        for m in range(1 if abreast else b):
+        for m in range(1 if per_lane else b):
             xs = Columns(row(x, first + m), x.itemsize, down, across)
             ys = Columns(row(y, first + m), y.itemsize, y_down, y_down)
             ws, middle, scale = Weights(row(given, first + m), weights_down, weighted), 0.0, 0.0
@@ -138,7 +138,7 @@ def fit_members(
                 line[0], line[1], line[2] = scale, -middle * scale, 0.0
                 line[3] = first_value(rounded_once(-middle, scale, middle * scale))
                 line[4], line[5] = middle, scale
-            if not abreast:
+            if not per_lane:
                 interval, out = (
                     (degree > 0, middle, scale),
                     advance(products, m * gap),
@@ -150,12 +150,12 @@ def fit_members(
                     y.strides[0] // y.itemsize,
                     given.strides[0] >> 3,
                 )
-                cross_abreast(xs, ys, ws, apart, (b, n, p), products, gap, panel)
+                cross_per_lane(xs, ys, ws, apart, (b, n, p), products, gap, panel)
         matrices = view(products, (b, 1, q, q), (gap, 0, q, 1))
         all_steps = view(steps, (b, STEP_ROWS, q), rows)
         all_inverses, all_means = view(inverses, (b, q, q), rows), view(means, (b, 2, q), rows)
         all_totals = view(totals, (b, 1), (gap, 1))
-        eliminate(matrices, False, all_totals, all_means, all_steps, all_inverses, rest)
+        ldl_solve(matrices, False, all_totals, all_means, all_steps, all_inverses, rest)
         for m in range(b):
             grades[m] = grade = _grade(advance(steps, m * gap), q)
             if grade == 1 or (grade and degree > 0):

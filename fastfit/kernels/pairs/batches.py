@@ -1,7 +1,7 @@
 """Pairs to lines, for series that lie along rows or across rows.
 
 A pair is skipped if its weight is 0 or, with `skip_nan`, if x, y or the weight is NaN; otherwise
-NaN or infinity makes the series' TILT and RSS NaN.
+NaN or infinity makes the series' RAW_SLOPE and RSS NaN.
 """
 
 from typing import NamedTuple
@@ -13,16 +13,16 @@ from fastfit.kernels.constants import MOST_PASSES, SUM_1, SUM_FIELDS
 from fastfit.kernels.pairs.line import joined_line, load_line, merged_line, store_line
 from fastfit.kernels.pairs.sums import (
     TABLE,
-    Aim,
+    Shift,
     Sums,
-    aimed_if_empty,
+    finalize,
     is_kept,
     kept_lanes,
-    load_aim,
+    load_shift,
     load_sums,
     no_sums,
-    settle,
-    store_aim,
+    shifted_if_empty,
+    store_shift,
     store_sums,
     with_offsets,
     with_pairs,
@@ -64,7 +64,7 @@ class Pairs(NamedTuple):
 
 
 @inline
-def _with_vector(s: Sums, aim: Aim, pairs: Pairs, i: int) -> Sums:
+def _with_vector(s: Sums, shift: Shift, pairs: Pairs, i: int) -> Sums:
     x, y, w, weighted, skip_nan = pairs
     prefetch(x, i + AHEAD)
     prefetch(y, i + AHEAD)
@@ -72,37 +72,37 @@ def _with_vector(s: Sums, aim: Aim, pairs: Pairs, i: int) -> Sums:
         prefetch(w, i + AHEAD)
     xs, ys, ws = load(x, i), load(y, i), load(w, i)
     kept = kept_lanes(first_lanes(LANES), xs, ys, ws, weighted, skip_nan)
-    return with_pairs(s, aim, kept, xs, ys, ws, weighted)
+    return with_pairs(s, shift, kept, xs, ys, ws, weighted)
 
 
 @inline
-def sum_run(pairs: Pairs, start: int, stop: int, aiming: bool, table: FloatPtr) -> None:
-    """Sum the pairs start..stop into lane 0 of a table; if `aiming`, around the first kept."""
+def sum_run(pairs: Pairs, start: int, stop: int, choosing: bool, table: FloatPtr) -> None:
+    """Sum the pairs start..stop into lane 0 of a table; if `choosing`, around the first kept."""
     x, y, w, weighted, skip_nan = pairs
-    while aiming and start < stop:
+    while choosing and start < stop:
         x0, y0 = np.float64(x[start]), np.float64(y[start])
         if is_kept(x0, y0, np.float64(w[start]) if weighted else 1.0, skip_nan):
-            table[field.AIM_X * LANES], table[field.AIM_Y * LANES] = x0, y0
+            table[field.SHIFT_X * LANES], table[field.SHIFT_Y * LANES] = x0, y0
             break
         start += 1
-    aim_x, aim_y = splat(table[field.AIM_X * LANES]), splat(table[field.AIM_Y * LANES])
-    aim = Aim(aim_x, aim_y, splat(table[field.AIM_TILT * LANES]))
+    shift_x, shift_y = splat(table[field.SHIFT_X * LANES]), splat(table[field.SHIFT_Y * LANES])
+    shift = Shift(shift_x, shift_y, splat(table[field.SHIFT_SLOPE * LANES]))
     s = t = no_sums()
     i = start
     if weighted or skip_nan:
         while i + LANES <= stop:
-            s = _with_vector(s, aim, pairs, i)
+            s = _with_vector(s, shift, pairs, i)
             i += LANES
     else:  # an addition waits for the one before, so two take turns
         while i + 2 * LANES <= stop:
-            s = _with_vector(s, aim, pairs, i)
-            t = _with_vector(t, aim, pairs, i + LANES)
+            s = _with_vector(s, shift, pairs, i)
+            t = _with_vector(t, shift, pairs, i + LANES)
             i += 2 * LANES
     while i < stop:
         rest = stop - i
         xs, ys, ws = load_first(x, i, rest), load_first(y, i, rest), load_first(w, i, rest)
         kept = kept_lanes(first_lanes(rest), xs, ys, ws, weighted, skip_nan)
-        s = with_pairs(s, aim, kept, xs, ys, ws, weighted)
+        s = with_pairs(s, shift, kept, xs, ys, ws, weighted)
         i += LANES
     table[SUM_1 * LANES] = total(s.pairs) if weighted or skip_nan else stop - start
     table[field.SUM_W * LANES] = total(s.w) if weighted else 0.0
@@ -124,14 +124,14 @@ def _load_down(array: Real2D, first: int, i: int) -> Vec:
 @inline
 def _sum_short_rows(x: Real2D, y: Real2D, skip_nan: bool, first: int, table: FloatPtr) -> None:
     """Sum LANES whole rows without weights into a table."""
-    aim, s = load_aim(table), no_sums()
+    shift, s = load_shift(table), no_sums()
     for i in range(y.shape[1]):
         xs, ys = _load_down(x, first, i), _load_down(y, first, i)
         if i == 0 or skip_nan:
-            aim = aimed_if_empty(aim, s, xs, ys)
+            shift = shifted_if_empty(shift, s, xs, ys)
         kept = kept_lanes(first_lanes(LANES), xs, ys, xs, False, skip_nan)
-        s = with_pairs(s, aim, kept, xs, ys, xs, False)
-    store_aim(table, aim)
+        s = with_pairs(s, shift, kept, xs, ys, xs, False)
+    store_shift(table, shift)
     store_sums(table, s)
 
 
@@ -139,28 +139,28 @@ def _sum_short_rows(x: Real2D, y: Real2D, skip_nan: bool, first: int, table: Flo
 @inline
 def _sum_long_rows(
     x: Real2D, y: Real2D, w: Real2D, weighted: bool, skip_nan: bool, first: int, pending: int,
-    part: Range, aiming: bool, table: FloatPtr,
+    part: Range, choosing: bool, table: FloatPtr,
 ) -> None:  # fmt: skip
     """Sum a part of each pending row, from `first` on, into its lane of a table."""
     for lane in range(LANES):
         if pending >> lane & 1:
             at = first + lane
             pairs = Pairs(row(x, at), row(y, at), row(w, at), weighted, skip_nan)
-            sum_run(pairs, part[0], part[1], aiming, advance(table, lane))
+            sum_run(pairs, part[0], part[1], choosing, advance(table, lane))
 
 
 @specialised("pairs.x, pairs.y", "pairs.weighted", "pairs.skip_nan")
 @inline
-def sum_long_run(pairs: Pairs, start: int, stop: int, aiming: bool, table: FloatPtr) -> None:
-    sum_run(pairs, start, stop, aiming, table)
+def sum_long_run(pairs: Pairs, start: int, stop: int, choosing: bool, table: FloatPtr) -> None:
+    sum_run(pairs, start, stop, choosing, table)
 
 
 @kernel
 def fold_along(x: Real2D, y: Real2D, weights: Real2D | None, skip_nan: bool, lines: Float2D) -> int:
-    """Merge the pairs into `lines` and give the verdict. Inputs are real, (series, pairs)."""
+    """Merge the pairs into `lines` and give the status. Inputs are real, (series, pairs)."""
     series, pairs = y.shape
     w, weighted = either(weights, x), weights is not None
-    table, verdict = stack(TABLE), 0
+    table, status = stack(TABLE), 0
     for first in range(0, series, LANES):
         count = min(LANES, series - first)
         block = running = load_line(lines, first, count)
@@ -175,11 +175,11 @@ def fold_along(x: Real2D, y: Real2D, weights: Real2D | None, skip_nan: bool, lin
                     _sum_long_rows(
                         x, y, w, weighted, skip_nan, first, pending, rows, passes == 0, table
                     )
-                block, pending = settle(table)
+                block, pending = finalize(table)
                 passes += 1
             running = joined_line(running, block)
-        verdict |= store_line(lines, first, count, running)
-    return verdict
+        status |= store_line(lines, first, count, running)
+    return status
 
 
 @inline
@@ -194,9 +194,9 @@ def _load_across(array: Real2D, i: int, first: int, count: int) -> Vec:
 
 @inline
 def _with_plain_rows(
-    s: Sums, aim: Aim, x: Real2D, y: Real2D, first: int, rows: Range, skip_nan: bool
+    s: Sums, shift: Shift, x: Real2D, y: Real2D, first: int, rows: Range, skip_nan: bool
 ) -> Sums:
-    """The usual visit: a whole vector of series with level aims and no weights."""
+    """The usual visit: a whole vector of series with level shifts and no weights."""
     shared_x = x.strides[1] == 0
     for i in range(rows[0], rows[1]):
         if not shared_x:
@@ -204,7 +204,7 @@ def _with_plain_rows(
         prefetch(row(y, i + VISIT), first)
         xs, ys = splat(row(x, i)[0]) if shared_x else load(row(x, i), first), load(row(y, i), first)
         kept = kept_lanes(first_lanes(LANES), xs, ys, xs, False, skip_nan)
-        u, v = where(kept, xs - aim.x, 0.0), where(kept, ys - aim.y, 0.0)
+        u, v = where(kept, xs - shift.x, 0.0), where(kept, ys - shift.y, 0.0)
         s = with_offsets(s, kept, u, v, xs, False)
     return s
 
@@ -217,21 +217,21 @@ def _sum_rows(
     """Add the rows rows[0]..rows[1] of one vector of series to its table."""
     w, weighted = either(weights, x), weights is not None
     count = y.shape[1] - first
-    aim, s = load_aim(table), load_sums(table)
-    aiming = first_pass and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
+    shift, s = load_shift(table), load_sums(table)
+    choosing = first_pass and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
     plain = first_pass and not weighted and count >= LANES and y.strides[1] != 0
     i, stop = rows
-    while i < stop and (aiming or not plain):
+    while i < stop and (choosing or not plain):
         xs, ys = _load_across(x, i, first, count), _load_across(y, i, first, count)
         ws = _load_across(w, i, first, count) if weighted else xs
-        if aiming:
-            aim = aimed_if_empty(aim, s, xs, ys)
+        if choosing:
+            shift = shifted_if_empty(shift, s, xs, ys)
         kept = kept_lanes(first_lanes(count), xs, ys, ws, weighted, skip_nan)
-        s = with_pairs(s, aim, kept, xs, ys, ws, weighted)
-        aiming = aiming and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
+        s = with_pairs(s, shift, kept, xs, ys, ws, weighted)
+        choosing = choosing and lane_bits((s.pairs == 0.0) & first_lanes(count)) != 0
         i += 1
-    s = _with_plain_rows(s, aim, x, y, first, (i, stop), skip_nan)
-    store_aim(table, aim)
+    s = _with_plain_rows(s, shift, x, y, first, (i, stop), skip_nan)
+    store_shift(table, shift)
     store_sums(table, s)
 
 
@@ -242,7 +242,7 @@ def fold_across(
 ) -> int:
     """The same for inputs of shape (pairs, series), whose last stride may also be 0."""
     pairs, series = y.shape
-    tables, verdict = stack(STRIP_TABLES), 0
+    tables, status = stack(STRIP_TABLES), 0
     for strip in range(0, series, STRIP * LANES):
         vectors = min(STRIP, (series - strip + LANES - 1) // LANES)
         for start in range(0, max(pairs, 1), BLOCK):
@@ -261,14 +261,14 @@ def fold_across(
                     if not pending >> k & 1:
                         continue
                     first, table = strip + k * LANES, advance(tables, k * TABLE)
-                    block, unsettled = settle(table)
+                    block, unsettled = finalize(table)
                     if unsettled and passes < MOST_PASSES:
                         clear(advance(table, SUM_1 * LANES), SUM_FIELDS - SUM_1)
                         continue
                     pending ^= 1 << k
                     both = joined_line(load_line(lines, first, series - first), block)
-                    verdict |= store_line(lines, first, series - first, both)
-    return verdict
+                    status |= store_line(lines, first, series - first, both)
+    return status
 
 
 @kernel

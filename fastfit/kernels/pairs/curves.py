@@ -14,11 +14,11 @@ from fastfit.kernels.constants import (
     DAMPING,
     LEVEL,
     RATE,
+    RAW_SLOPE,
     ROUNDING,
     RSS,
     STRETCH,
     SXX,
-    TILT,
     WANTED,
     WEIGHT,
     Y_LOW,
@@ -65,7 +65,7 @@ def descend(steps: Float2D, moving: Int1D, curves: Float2D, lines: Float2D) -> i
     """Judge the curve of series moving[k] by column k of `steps`, and choose its next trial.
 
     Both are tables of lines. The best curve so far is kept in `lines`: WEIGHT and SXX of its
-    step, the cost in RSS, the rate in TILT, and its height at CENTRE in Y_LOW. The series that
+    step, the cost in RSS, the rate in RAW_SLOPE, and its height at CENTRE in Y_LOW. The series that
     still move go to the front of `moving`, and their number is returned.
     """
     still = 0
@@ -74,17 +74,17 @@ def descend(steps: Float2D, moving: Int1D, curves: Float2D, lines: Float2D) -> i
         step = view(advance(row(steps, 0), k), (len(steps),), (steps.strides[0] >> 3,))
         best = view(advance(row(lines, 0), series), (len(lines),), (lines.strides[0] >> 3,))
         curve = curves[series]
-        gain = step[SXX] * step[TILT] * step[TILT] + step[WEIGHT] * step[Y] * step[Y]
+        gain = step[SXX] * step[RAW_SLOPE] * step[RAW_SLOPE] + step[WEIGHT] * step[Y] * step[Y]
         cost, first = step[RSS] + gain, curve[DAMPING] == 0
         if first or cost <= best[RSS] * (1 + 1e-12) + ROUNDING * best[WEIGHT]:
-            wanted = step[TILT] / (1 + step[Y])
+            wanted = step[RAW_SLOPE] / (1 + step[Y])
             # The stretch that would have left nothing to turn.
-            secant = abs((curve[RATE] - best[TILT]) / (curve[WANTED] - wanted))
+            secant = abs((curve[RATE] - best[RAW_SLOPE]) / (curve[WANTED] - wanted))
             curve[STRETCH] = 1 if first else np.fmin(secant, 4 * curve[STRETCH])
             curve[own.BEST_LEVEL], curve[CENTRE], curve[DAMPING] = curve[LEVEL], step[X], 1
             curve[own.GROWTH], curve[WANTED] = math.log1p(step[Y]), wanted
             best[WEIGHT], best[SXX], best[RSS] = step[WEIGHT], step[SXX], cost
-            best[TILT], best[Y_LOW] = curve[RATE], curve[LEVEL] + curve[RATE] * step[X]
+            best[RAW_SLOPE], best[Y_LOW] = curve[RATE], curve[LEVEL] + curve[RATE] * step[X]
             if not gain > own.SETTLED * step[RSS] + ROUNDING * step[WEIGHT]:
                 curve[own.CONVERGED] = math.isfinite(cost + curve[RATE])
                 continue
@@ -94,7 +94,7 @@ def descend(steps: Float2D, moving: Int1D, curves: Float2D, lines: Float2D) -> i
             # Scale the curve by 1 + mean z, and turn it around its weighted centre.
             turn = curve[DAMPING] * curve[STRETCH] * curve[WANTED]
             rise = curve[DAMPING] * curve[own.GROWTH] - turn * curve[CENTRE]
-            curve[LEVEL], curve[RATE] = curve[own.BEST_LEVEL] + rise, best[TILT] + turn
+            curve[LEVEL], curve[RATE] = curve[own.BEST_LEVEL] + rise, best[RAW_SLOPE] + turn
             moving[still] = series
             still += 1
     return still

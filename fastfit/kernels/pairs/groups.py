@@ -8,7 +8,7 @@ from fastfit.kernels import constants as field
 from fastfit.kernels.constants import SUM_1, SUM_FIELDS
 from fastfit.kernels.pairs.batches import AHEAD, BLOCK, Pairs, sum_long_run
 from fastfit.kernels.pairs.line import store_line
-from fastfit.kernels.pairs.sums import TABLE, is_kept, settle
+from fastfit.kernels.pairs.sums import TABLE, finalize, is_kept
 from fastfit.kernels.simd.compiling import inline, kernel, specialised, unrolled
 from fastfit.kernels.simd.lanes import clear, group_of, signed
 from fastfit.kernels.simd.memory import (
@@ -43,17 +43,17 @@ class Groups(NamedTuple):
 
 
 @inline
-def _add_pair(pairs: Pairs, i: int, s: FloatPtr, aiming: bool, tilted: bool) -> None:
+def _add_pair(pairs: Pairs, i: int, s: FloatPtr, choosing: bool, sloped: bool) -> None:
     xs, ys, ws, weighted, skip_nan = pairs
     x, y, w = np.float64(xs[i]), np.float64(ys[i]), np.float64(ws[i]) if weighted else 1.0
     kept = is_kept(x, y, w, skip_nan)
-    if aiming and s[SUM_1] == 0:
-        s[field.AIM_X], s[field.AIM_Y] = x if kept else np.nan, y
+    if choosing and s[SUM_1] == 0:
+        s[field.SHIFT_X], s[field.SHIFT_Y] = x if kept else np.nan, y
     if not kept:
         return
-    u, v = x - s[field.AIM_X], y - s[field.AIM_Y]
-    if tilted:
-        v -= s[field.AIM_TILT] * u
+    u, v = x - s[field.SHIFT_X], y - s[field.SHIFT_Y]
+    if sloped:
+        v -= s[field.SHIFT_SLOPE] * u
     if weighted:
         s[field.SUM_W] += w
     s[SUM_1] += 1.0
@@ -71,11 +71,11 @@ def _prefetch_rows(pairs: Pairs, codes: IntegerPtr, i: int) -> None:
     prefetch(pairs.y, i + AHEAD)
 
 
-@specialised('given.x, given.y', 'groups.codes', 'tilted')
+@specialised("given.x, given.y", "groups.codes", "sloped")
 @inline
 def _tally_stretch(
-    given: Pairs, groups: Groups, fours: FloatPtr, twos: FloatPtr, start: int, aiming: bool,
-    tilted: bool,
+    given: Pairs, groups: Groups, fours: FloatPtr, twos: FloatPtr, start: int, choosing: bool,
+    sloped: bool,
 ) -> None:  # fmt: skip
     """For pairs without weights."""
     pairs = Pairs(given.x, given.y, given.w, False, given.skip_nan)
@@ -89,9 +89,9 @@ def _tally_stretch(
             group, x, y = signed(place), np.float64(pairs.x[i]), np.float64(pairs.y[i])
             s = advance(groups.sums, group * SUM_FIELDS)
             if not word_at(s, SUM_1) or x != x or y != y:
-                _add_pair(pairs, i, s, aiming, tilted)
+                _add_pair(pairs, i, s, choosing, sloped)
             else:
-                tally_pair(x, y, s, tilted, advance(fours, 4 * group), advance(twos, 2 * group))
+                tally_pair(x, y, s, sloped, advance(fours, 4 * group), advance(twos, 2 * group))
 
 
 @inline
@@ -104,8 +104,8 @@ def _prefetch_group(groups: Groups, i: int) -> None:
 @specialised("pairs.x, pairs.y", "groups.codes", "pairs.weighted")
 @inline
 def _add_to_groups(
-    pairs: Pairs, groups: Groups, start: int, stop: int, prefetched: int, aiming: bool,
-    tilted: bool,
+    pairs: Pairs, groups: Groups, start: int, stop: int, prefetched: int, choosing: bool,
+    sloped: bool,
 ) -> None:  # fmt: skip
     for i in range(start, stop):
         if not i & 7:
@@ -114,12 +114,12 @@ def _add_to_groups(
             _prefetch_group(groups, i + SOON)
         group = group_of(groups.codes[i], groups.offset)
         if group < groups.size:
-            _add_pair(pairs, i, advance(groups.sums, signed(group) * SUM_FIELDS), aiming, tilted)
+            _add_pair(pairs, i, advance(groups.sums, signed(group) * SUM_FIELDS), choosing, sloped)
 
 
 @specialised("pairs.x, pairs.y", "groups.codes")
 @inline
-def _add_to_share(pairs: Pairs, groups: Groups, start: int, stop: int, aiming: bool) -> None:
+def _add_to_share(pairs: Pairs, groups: Groups, start: int, stop: int, choosing: bool) -> None:
     """Threads share out this table, so many rows are another's. List ours without a branch."""
     codes, offset, sums, size = groups
     rows, count = integer_stack(STRETCH), 0
@@ -132,7 +132,7 @@ def _add_to_share(pairs: Pairs, groups: Groups, start: int, stop: int, aiming: b
             _prefetch_rows(pairs, codes, rows[k + SOON])
         if k >= 0:
             s = advance(sums, (codes[rows[k]] - offset) * SUM_FIELDS)
-            _add_pair(pairs, rows[k], s, aiming, True)
+            _add_pair(pairs, rows[k], s, choosing, True)
 
 
 @specialised("codes")
@@ -155,14 +155,14 @@ def _end_of_run(codes: IntegerPtr, start: int, stop: int) -> int:
 
 
 @inline
-def _add_run(pairs: Pairs, start: int, stop: int, s: FloatPtr, aiming: bool) -> None:
+def _add_run(pairs: Pairs, start: int, stop: int, s: FloatPtr, choosing: bool) -> None:
     table = stack(TABLE)
-    aiming = aiming and s[SUM_1] == 0
-    if aiming:
-        s[field.AIM_X] = np.nan
+    choosing = choosing and s[SUM_1] == 0
+    if choosing:
+        s[field.SHIFT_X] = np.nan
     for k in range(SUM_1):
         table[k * LANES] = s[k]
-    sum_long_run(pairs, start, stop, aiming, table)
+    sum_long_run(pairs, start, stop, choosing, table)
     for k in range(SUM_FIELDS):
         s[k] = table[k * LANES] + (0.0 if k < SUM_1 else s[k])
 
@@ -189,15 +189,15 @@ def sum_groups(
     """Add pair i to sums[codes[i] - offset], if there is such a row.
 
     Inputs are real and 1-D, `codes` is int32 or int64, and `sums` is contiguous, (groups,
-    SUM_FIELDS). The first pass starts from zeros and aims each group at its first pair; a group
-    whose pairs were all skipped has NaN in AIM_X. A later pass keeps all aims. A resumed pass
-    goes on from sums that were settled, and aims only the groups that have no pair yet. SUM_W
+    SUM_FIELDS). The first pass starts from zeros and shifts a group by its first pair; a group
+    whose pairs were all skipped has NaN in SHIFT_X. A later pass keeps all shifts. A resumed pass
+    goes on from sums that were final, and shifts only the groups that have no pair yet. SUM_W
     stays 0 without weights.
     """
     pairs = Pairs(row(x, 0), row(y, 0), row(either(weights, x), 0), weights is not None, skip_nan)
-    labels, length, aiming = row(codes, 0), codes.shape[0], which_pass != field.LATER_PASS
+    labels, length, choosing = row(codes, 0), codes.shape[0], which_pass != field.LATER_PASS
     groups, start, emptied = Groups(labels, offset, row(sums, 0), np.uint64(len(sums))), 0, 0
-    fours, twos, tilted = stack(FOURS), stack(TWOS), which_pass != field.FIRST_PASS
+    fours, twos, sloped = stack(FOURS), stack(TWOS), which_pass != field.FIRST_PASS
     tallied = weights is None and len(sums) <= TALLIED_GROUPS and length > 8 * sums.shape[0]
     for k in range(4 * sums.shape[0] if tallied else 0):
         fours[k] = twos[k >> 1] = 0.0
@@ -205,19 +205,19 @@ def sum_groups(
         stop = _end_of_run(labels, start, min(start + BLOCK, length))
         if stop - start >= SHORTEST_RUN:
             if group_of(labels[start], offset) < groups.size:
-                _add_run(pairs, start, stop, row(sums, labels[start] - offset), aiming)
+                _add_run(pairs, start, stop, row(sums, labels[start] - offset), choosing)
         else:
             stop = min(start + STRETCH, length)
             large, shared = len(sums) > CACHED_GROUPS, False
             for i in range(start, min(start + 8, stop) if large else start):
                 shared |= bool(group_of(labels[i], offset) >= groups.size)
             if shared:
-                _add_to_share(pairs, groups, start, stop, aiming)
+                _add_to_share(pairs, groups, start, stop, choosing)
             elif not tallied or stop - start < STRETCH:
                 prefetched = length - SOON if large else 0
-                _add_to_groups(pairs, groups, start, stop, prefetched, aiming, tilted)
+                _add_to_groups(pairs, groups, start, stop, prefetched, choosing, sloped)
             else:
-                _tally_stretch(pairs, groups, fours, twos, start, aiming, tilted)
+                _tally_stretch(pairs, groups, fours, twos, start, choosing, sloped)
         start = stop
         if tallied and (start - emptied >= TALLIED_ROWS or start == length):
             _empty_tally(fours, twos, sums)
@@ -225,12 +225,12 @@ def sum_groups(
 
 
 @kernel
-def settle_groups(sums: Float2D, lines: Float2D) -> int:
-    """Overwrite `lines` from `sums`, and give the verdict.
+def finalize_groups(sums: Float2D, lines: Float2D) -> int:
+    """Overwrite `lines` from `sums`, and give the status.
 
-    An unsettled group is aimed anew, and its COUNT is negative until it has settled.
+    An UNSETTLED group gets a new shift, and its COUNT is negative until it has settled.
     """
-    table, verdict = stack(TABLE), 0
+    table, status = stack(TABLE), 0
     for first in range(0, sums.shape[0], LANES):
         count, groups = min(LANES, sums.shape[0] - first), row(sums, first)
         clear(table, SUM_FIELDS)
@@ -239,13 +239,13 @@ def settle_groups(sums: Float2D, lines: Float2D) -> int:
                 table[k * LANES + lane] = groups[lane * SUM_FIELDS + k]
         for k in range(SUM_FIELDS):
             prefetch(groups, AHEAD + k * LANES)
-        line, unsettled = settle(table)
-        verdict |= store_line(lines, first, count, line)
+        line, unsettled = finalize(table)
+        status |= store_line(lines, first, count, line)
         if unsettled:
-            verdict |= field.UNSETTLED
+            status |= field.UNSETTLED
             for lane in range(count):
                 if unsettled >> lane & 1:
                     row(lines, field.COUNT)[first + lane] *= -1.0
                     for k in range(SUM_1):
                         groups[lane * SUM_FIELDS + k] = table[k * LANES + lane]
-    return verdict
+    return status

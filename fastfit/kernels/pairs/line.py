@@ -25,7 +25,7 @@ class Line(NamedTuple):
     y: Vec
     y_low: Vec
     sxx: Vec
-    tilt: Vec
+    slope: Vec
     rss: Vec
 
 
@@ -43,7 +43,7 @@ def load_line(lines: FloatND, first: int, count: int) -> Line:
         where(filled, load_first(row(lines, field.Y), first, count), 0.0),
         where(filled, load_first(row(lines, field.Y_LOW), first, count), 0.0),
         where(filled, load_first(row(lines, field.SXX), first, count), 0.0),
-        where(filled, load_first(row(lines, field.TILT), first, count), 0.0),
+        where(filled, load_first(row(lines, field.RAW_SLOPE), first, count), 0.0),
         where(filled, load_first(row(lines, field.RSS), first, count), 0.0),
     )
 
@@ -65,12 +65,12 @@ def merged_line(a: Line, b: Line) -> Line:
     pull = magnitude(share) * where(from_b, b.weight, a.weight)  # wa wb / (wa + wb)
 
     sxx = a.sxx + b.sxx + pull * dx * dx
-    sxy = a.sxx * a.tilt + b.sxx * b.tilt + pull * dx * dy
-    tilt = where(sxx < TINY_SQUARES, 0.0 * sxy, sxy / sxx)
-    ea, eb, gap = a.tilt - tilt, b.tilt - tilt, multiply_add(-tilt, dx, dy)
+    sxy = a.sxx * a.slope + b.sxx * b.slope + pull * dx * dy
+    slope = where(sxx < TINY_SQUARES, 0.0 * sxy, sxy / sxx)
+    ea, eb, gap = a.slope - slope, b.slope - slope, multiply_add(-slope, dx, dy)
     rss = a.rss + b.rss + (a.sxx * ea * ea + b.sxx * eb * eb + pull * gap * gap)
     x_low, y_low = sum_error(x, step_x, x + step_x), sum_error(y, step_y, y + step_y)
-    return Line(pairs, weight, x + step_x, x_low, y + step_y, y_low, sxx, tilt, rss)
+    return Line(pairs, weight, x + step_x, x_low, y + step_y, y_low, sxx, slope, rss)
 
 
 @inline
@@ -82,13 +82,13 @@ def joined_line(a: Line, b: Line) -> Line:
 @inline
 def line_syy(line: Line) -> Vec:
     """The centred sum of squares of y."""
-    return line.sxx * line.tilt * line.tilt + line.rss
+    return line.sxx * line.slope * line.slope + line.rss
 
 
 @inline
-def finished(line: Line) -> tuple[Vec, Vec, Vec]:
+def derived_fields(line: Line) -> tuple[Vec, Vec, Vec]:
     """Slope, intercept and r."""
-    slope = where(line.sxx >= TINY_SQUARES, line.tilt, np.nan)
+    slope = where(line.sxx >= TINY_SQUARES, line.slope, np.nan)
     intercept = multiply_add(-slope, line.x, line.y) + multiply_add(-slope, line.x_low, line.y_low)
     # r = t / sqrt(t^2 + rss) with t^2 the explained sum of squares, so |r| <= 1 after rounding too
     t = slope * root(line.sxx)
@@ -112,12 +112,12 @@ def is_suspect(line: Line) -> Mask:
 
 @inline
 def store_line(lines: FloatND, first: int, count: int, line: Line) -> int:
-    """Write `count` lanes with their derived fields, and give the verdict on them."""
+    """Write `count` lanes with their derived fields, and give the status on them."""
     for k in range(field.LINE_FIELDS):  # too many streams for the CPU to see
         prefetch(row(lines, k), first + 64)
     for k in unrolled(len(line)):
         store_first(row(lines, k), first, line[k], count)
-    derived = finished(line)
+    derived = derived_fields(line)
     for k in unrolled(len(derived)):
         store_first(row(lines, field.SLOPE + k), first, derived[k], count)
     return field.SUSPECT if lane_bits(is_suspect(line)) else 0

@@ -13,7 +13,7 @@ from fastfit.kernels.pairs.line import (
     load_line,
     store_line,
 )
-from fastfit.kernels.pairs.sums import TABLE, settle
+from fastfit.kernels.pairs.sums import TABLE, finalize
 from fastfit.kernels.simd.compiling import called, inline, kernel, specialised, unrolled
 from fastfit.kernels.simd.double_double import sum_error
 from fastfit.kernels.simd.elementary import faithful_log
@@ -154,7 +154,7 @@ def _is_coarse(array: Number1D, mean: Vec, squares: Vec, weight: Vec) -> bool:
 def _shifted(line: Line, x0: Vec, y0: Vec) -> Line:
     x, y = line.x + x0, line.y + y0
     x_low, y_low = line.x_low + sum_error(line.x, x0, x), line.y_low + sum_error(line.y, y0, y)
-    return Line(line.pairs, line.weight, x, x_low, y, y_low, line.sxx, line.tilt, line.rss)
+    return Line(line.pairs, line.weight, x, x_low, y, y_low, line.sxx, line.slope, line.rss)
 
 
 @kernel
@@ -189,7 +189,7 @@ def fold_series(
             ws, w0, _ = _stage_block(w, start, count, False, False, w_buffer)
             if w0 != 0:
                 return 0
-        # The tilt of the block before stays in the table, so a tight fit needs one pass.
+        # The slope of the block before stays in the table, so a tight fit needs one pass.
         pending, passes = 1, 0
         while pending and passes < MOST_PASSES:
             if in_place:
@@ -198,10 +198,10 @@ def fold_series(
                 sum_long_run(given, 0, count, passes == 0, table)
             else:
                 sum_long_run(Pairs(xs, ys, ws, weighted, skip_nan), 0, count, passes == 0, table)
-            block, pending = settle(table)
+            block, pending = finalize(table)
             passes += 1
         if (
-            lane_bits(block.tilt != block.tilt)
+            lane_bits(block.slope != block.slope)
             or (weighted and _has_negatives(ws, count))
             or _is_coarse(x, block.x, block.sxx, block.weight)
             or _is_coarse(y, block.y, line_syy(block), block.weight)

@@ -1,15 +1,15 @@
-"""Sums of pairs around an aim, and the line that follows from them.
+"""Sums of pairs around a shift, and the line that follows from them.
 
-An aim is a line through a point: u = x - x0, v = y - y0 - tilt * u. The first aim is level, through
-the first pair. Where centring the sums would cancel too many digits, they are taken again around
-the line just found, so results are as good as from two passes or from QR.
+A shift is a line through a point: u = x - x0, v = y - y0 - slope * u. The first shift is level,
+through the first pair. Where centring the sums would cancel too many digits, they are taken again
+around the line just found, so results are as good as from two passes or from QR.
 
 A table of sums holds SUM_FIELDS vectors in a row, one series per lane.
 """
 
 from typing import NamedTuple
 
-from fastfit.kernels.constants import AIM_TILT, AIM_X, AIM_Y, SUM_1, SUM_FIELDS, TINY_SQUARES
+from fastfit.kernels.constants import SHIFT_SLOPE, SHIFT_X, SHIFT_Y, SUM_1, SUM_FIELDS, TINY_SQUARES
 from fastfit.kernels.pairs.line import Line
 from fastfit.kernels.simd.compiling import inline, unrolled
 from fastfit.kernels.simd.double_double import sum_error
@@ -21,10 +21,10 @@ from fastfit.kernels.simd.vector import lane_bits, magnitude, multiply_add, orde
 TABLE = SUM_FIELDS * LANES
 
 
-class Aim(NamedTuple):
+class Shift(NamedTuple):
     x: Vec
     y: Vec
-    tilt: Vec
+    slope: Vec
 
 
 class Sums(NamedTuple):
@@ -38,9 +38,9 @@ class Sums(NamedTuple):
 
 
 @inline
-def load_aim(table: FloatPtr) -> Aim:
-    return Aim(
-        load(table, AIM_X * LANES), load(table, AIM_Y * LANES), load(table, AIM_TILT * LANES)
+def load_shift(table: FloatPtr) -> Shift:
+    return Shift(
+        load(table, SHIFT_X * LANES), load(table, SHIFT_Y * LANES), load(table, SHIFT_SLOPE * LANES)
     )
 
 
@@ -53,10 +53,10 @@ def load_sums(table: FloatPtr) -> Sums:
 
 
 @inline
-def store_aim(table: FloatPtr, aim: Aim) -> None:
-    store(table, AIM_X * LANES, aim.x)
-    store(table, AIM_Y * LANES, aim.y)
-    store(table, AIM_TILT * LANES, aim.tilt)
+def store_shift(table: FloatPtr, shift: Shift) -> None:
+    store(table, SHIFT_X * LANES, shift.x)
+    store(table, SHIFT_Y * LANES, shift.y)
+    store(table, SHIFT_SLOPE * LANES, shift.slope)
 
 
 @inline
@@ -84,10 +84,10 @@ def no_sums() -> Sums:
 
 
 @inline
-def aimed_if_empty(aim: Aim, s: Sums, x: Vec, y: Vec) -> Aim:
-    """Aim the lanes that have no pair yet at this one."""
+def shifted_if_empty(shift: Shift, s: Sums, x: Vec, y: Vec) -> Shift:
+    """The lanes that have no pair yet take this one as their shift."""
     empty = s.pairs == 0.0
-    return Aim(where(empty, x, aim.x), where(empty, y, aim.y), aim.tilt)
+    return Shift(where(empty, x, shift.x), where(empty, y, shift.y), shift.slope)
 
 
 @inline
@@ -102,19 +102,19 @@ def with_offsets(s: Sums, kept: Mask, u: Vec, v: Vec, w: Vec, weighted: bool) ->
 
 
 @inline
-def with_pairs(s: Sums, aim: Aim, kept: Mask, x: Vec, y: Vec, w: Vec, weighted: bool) -> Sums:
-    u = where(kept, x - aim.x, 0.0)
-    v = multiply_add(-aim.tilt, u, where(kept, y - aim.y, 0.0))
+def with_pairs(s: Sums, shift: Shift, kept: Mask, x: Vec, y: Vec, w: Vec, weighted: bool) -> Sums:
+    u = where(kept, x - shift.x, 0.0)
+    v = multiply_add(-shift.slope, u, where(kept, y - shift.y, 0.0))
     return with_offsets(s, kept, u, v, w, weighted)
 
 
 @inline
-def settle(table: FloatPtr) -> tuple[Line, int]:
+def finalize(table: FloatPtr) -> tuple[Line, int]:
     """The line of a table of sums, and the bits of the lanes that lost too many digits.
 
-    Those lanes get a better aim.
+    Those lanes get a better shift.
     """
-    aim, s = load_aim(table), load_sums(table)
+    shift, s = load_shift(table), load_sums(table)
     filled = s.pairs > 0.0
     weight = where(s.w == 0.0, s.pairs, s.w)
     mean_u, mean_v = where(filled, s.u / weight, 0.0), where(filled, s.v / weight, 0.0)
@@ -122,25 +122,25 @@ def settle(table: FloatPtr) -> tuple[Line, int]:
     level = sxx < TINY_SQUARES
     turn = where(level, 0.0, suv / sxx)
     rss = multiply_add(-turn, suv, multiply_add(-mean_v, s.v, s.vv))
-    tilt = aim.tilt + turn + 0.0 * rss  # NaN if any sum is not finite
+    slope = shift.slope + turn + 0.0 * rss  # NaN if any sum is not finite
     exact = (s.pairs <= 2.0) & ~level
     rss = where((rss < 0.0) | exact, 0.0 * magnitude(rss), rss)
     sxx = where(sxx < 0.0, 0.0, sxx)
 
-    x0, y0 = where(filled, aim.x, 0.0), where(filled, aim.y, 0.0)
-    mean_y = multiply_add(aim.tilt, mean_u, mean_v)
+    x0, y0 = where(filled, shift.x, 0.0), where(filled, shift.y, 0.0)
+    mean_y = multiply_add(shift.slope, mean_u, mean_v)
     x, y = x0 + mean_u, y0 + mean_y
     x_low, y_low = sum_error(x0, mean_u, x), sum_error(y0, mean_y, y)
 
     # Centring may cost 5 bits, and taking out the slope 10.
-    syy = sxx * tilt * tilt + rss
+    syy = sxx * slope * slope + rss
     off_centre = (32.0 * sxx < s.uu) | (32.0 * syy < weight * mean_y * mean_y)
-    # A tilted aim may have been a guess. It is final once only its own rounding is left in v.
-    rounding = 2.0**-70 * syy + 2.0**-100 * weight * (y0 * y0 + (tilt * x0) * (tilt * x0))
-    flat = aim.tilt == 0.0
+    # A sloped shift may have been a guess. It is final once only its own rounding is left in v.
+    rounding = 2.0**-70 * syy + 2.0**-100 * weight * (y0 * y0 + (slope * x0) * (slope * x0))
+    flat = shift.slope == 0.0
     tight = (1024.0 * rss < s.vv) & ((flat & ~exact) | (~flat & (rounding < s.vv)))
     again = off_centre | tight
     if lane_bits(again):
-        next_tilt = where(off_centre, 0.0, where(tight, tilt, aim.tilt))
-        store_aim(table, Aim(where(again, x, aim.x), where(again, y, aim.y), next_tilt))
-    return Line(s.pairs, weight, x, x_low, y, y_low, sxx, tilt, rss), lane_bits(again)
+        next_slope = where(off_centre, 0.0, where(tight, slope, shift.slope))
+        store_shift(table, Shift(where(again, x, shift.x), where(again, y, shift.y), next_slope))
+    return Line(s.pairs, weight, x, x_low, y, y_low, sxx, slope, rss), lane_bits(again)

@@ -17,7 +17,7 @@ from fastfit.kernels.rolling.runs import FetchPlan, fetch_step
 from fastfit.kernels.rolling.steps import (
     Planes,
     first_pairs,
-    is_ordinary_anchor,
+    is_ordinary_shift,
     keep_line,
     keep_sums,
     kept_line,
@@ -88,20 +88,20 @@ def roll_lines_of_block(b: Block, fields: int, planes: Planes, line: Line) -> No
 
 @inline
 def _roll_sums_of_block(b: Block, fields: int, planes: Planes, core: Line, surveyed: bool) -> bool:
-    anchor = first_pairs(planes, b.start, b.start + b.steps)
-    if not (surveyed or is_ordinary_anchor(anchor)):
+    shift = first_pairs(planes, b.start, b.start + b.steps)
+    if not (surveyed or is_ordinary_shift(shift)):
         return False
-    sums = sums_of_line(core, anchor) if b.has_core else no_sums()
+    sums = sums_of_line(core, shift) if b.has_core else no_sums()
     for i in range(b.span - 1, b.shortest, -1):
         keep_sums(_suffix(b, i), sums)
-        sums = sums_with_step(sums, anchor, planes, b.start - b.span + i)
+        sums = sums_with_step(sums, shift, planes, b.start - b.span + i)
     keep_sums(_suffix(b, 0), sums)
     squares, sums, rough = sums.uu + sums.vv, no_sums(), first_lanes(0)
     for i in range(b.steps):
         _fetch_coming(b, i)
-        sums = sums_with_step(sums, anchor, planes, b.start + i)
+        sums = sums_with_step(sums, shift, planes, b.start + i)
         to = advance(b.results, (b.start + i) * LANES)
-        rough |= put_sums(_suffix(b, i), sums, anchor, b.min_count, fields, to, b.pitch)
+        rough |= put_sums(_suffix(b, i), sums, shift, b.min_count, fields, to, b.pitch)
     in_range = squares + sums.uu + sums.vv < (np.inf if surveyed else MOST_SQUARES)
     return not lane_bits(rough | ~in_range)
 

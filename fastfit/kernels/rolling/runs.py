@@ -37,7 +37,7 @@ class LaneRuns(NamedTuple):
     history: IntPtr
     longest: int
     deepest: int
-    abreast: bool  # whether they are one run of successive series
+    adjacent: bool  # whether they are one run of successive series
 
 
 class Strided(NamedTuple):
@@ -70,7 +70,7 @@ def take_runs(table: IntPtr, runs: Int2D, series: int, first: int) -> LaneRuns:
     """The items from `first` on, kept in `table`. Lanes past the last item repeat it."""
     item = min(first, runs.shape[0] * series - 1)
     r, s = item // series, item % series
-    abreast = s + LANES <= series
+    adjacent = s + LANES <= series
     start, length = advance(table, LANES), advance(table, 2 * LANES)
     history = advance(table, 3 * LANES)
     longest = deepest = 0
@@ -83,7 +83,7 @@ def take_runs(table: IntPtr, runs: Int2D, series: int, first: int) -> LaneRuns:
             s += 1
         elif r + 1 < runs.shape[0]:
             r, s = r + 1, 0
-    return LaneRuns(table, start, length, history, longest, deepest, abreast)
+    return LaneRuns(table, start, length, history, longest, deepest, adjacent)
 
 
 @inline
@@ -95,7 +95,7 @@ def _offset(array: Strided, lanes: LaneRuns, lane: int, shift: int) -> int:
 @inline
 def _lies_across(array: Strided, lanes: LaneRuns) -> bool:
     """Whether the values of one step lie side by side."""
-    return lanes.abreast and array.across == 1
+    return lanes.adjacent and array.across == 1
 
 
 @inline
@@ -175,7 +175,7 @@ def plan_fetches(array: Strided, lanes: LaneRuns, shift: int) -> FetchPlan:
     across = _lies_across(array, lanes)  # then only the last lane's cache line can be new
     start = advance(array.data, _offset(array, lanes, LANES - 1 if across else 0, shift))
     size = address(advance(start, 1)) - address(start)
-    if not lanes.abreast:  # most often in a row
+    if not lanes.adjacent:  # most often in a row
         return FetchPlan(bytes_at(address(start)), LANES * size, 0)
     return FetchPlan(
         bytes_at(address(start)), array.along * size, 0 if across else array.across * size

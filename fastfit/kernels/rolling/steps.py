@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.kernels.constants import COUNT, INTERCEPT, RVALUE, SLOPE, STDERR, TINY_SQUARES, WEIGHT
-from fastfit.kernels.pairs.line import Line, finished, merged_line
+from fastfit.kernels.pairs.line import Line, derived_fields, merged_line
 from fastfit.kernels.pairs.sums import Sums
 from fastfit.kernels.rolling.ranges import LEAST, MOST, TABLE_ROWS
 from fastfit.kernels.simd.compiling import inline, unrolled
@@ -27,7 +27,7 @@ from fastfit.kernels.simd.vector import (
 FIELDS_OF_ERRORS = TABLE_ROWS | 1 << STDERR
 
 
-class Anchor(NamedTuple):
+class PointShift(NamedTuple):
     """The point that sums are taken around."""
 
     x: Vec
@@ -52,9 +52,9 @@ def no_line() -> Line:
 
 @inline
 def line_with_step(old: Line, planes: Planes, step: int) -> Line:
-    """With the pair at one step added: Welford's update, and for tilt and rss a Givens rotation
+    """With the pair at one step added: Welford's update, and for slope and rss a Givens rotation
     without square roots (Gentleman, 1973)."""
-    pairs, _, mean_x, low_x, mean_y, low_y, old_sxx, tilt, rss = old
+    pairs, _, mean_x, low_x, mean_y, low_y, old_sxx, slope, rss = old
     pair, pitch = advance(planes.x, step * LANES), planes.pitch
     x, y, gap_x, gap_y = load(pair, 0), load(pair, pitch), low_x, low_y
     kept = ordered(x, y)
@@ -71,12 +71,12 @@ def line_with_step(old: Line, planes: Planes, step: int) -> Line:
         multiply_add(share, dy, low_y),
     )
     x, y, pairs = mean_x + step_x, mean_y + step_y, pairs + where(kept, 1.0, 0.0)
-    sxx, miss = multiply_add(pull_x, dx, old_sxx), multiply_add(-tilt, dx, dy)
+    sxx, miss = multiply_add(pull_x, dx, old_sxx), multiply_add(-slope, dx, dy)
     inverse = where(sxx < TINY_SQUARES, 0.0, 1.0 / sxx)
     old_share = where(sxx == old_sxx, 1.0, old_sxx * inverse)
-    tilt = multiply_add(old_share, tilt, pull_x * inverse * dy)
+    slope = multiply_add(old_share, slope, pull_x * inverse * dy)
     rss = multiply_add(old_share * miss, pull * miss, rss)
-    return Line(pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, tilt, rss)
+    return Line(pairs, pairs, x, step_x - (x - mean_x), y, step_y - (y - mean_y), sxx, slope, rss)
 
 
 @inline
@@ -87,7 +87,7 @@ def keep_line(to: FloatPtr, line: Line) -> None:
     store(to, 3 * LANES, line.y)
     store(to, 4 * LANES, line.y_low)
     store(to, 5 * LANES, line.sxx)
-    store(to, 6 * LANES, line.tilt)
+    store(to, 6 * LANES, line.slope)
     store(to, 7 * LANES, line.rss)
 
 
@@ -95,8 +95,8 @@ def keep_line(to: FloatPtr, line: Line) -> None:
 def kept_line(place: FloatPtr) -> Line:
     pairs, x, x_low = load(place, 0), load(place, LANES), load(place, 2 * LANES)
     y, y_low, sxx = load(place, 3 * LANES), load(place, 4 * LANES), load(place, 5 * LANES)
-    tilt, rss = load(place, 6 * LANES), load(place, 7 * LANES)
-    return Line(pairs, pairs, x, x_low, y, y_low, sxx, tilt, rss)
+    slope, rss = load(place, 6 * LANES), load(place, 7 * LANES)
+    return Line(pairs, pairs, x, x_low, y, y_low, sxx, slope, rss)
 
 
 @inline
@@ -126,22 +126,22 @@ def _put_table_rows(line: Line, fields: int, to: FloatPtr, pitch: int) -> FloatP
 @inline
 def put_line(a: Line, b: Line, min_count: float, fields: int, to: FloatPtr, pitch: int) -> None:
     """Write the chosen fields of the window a + b, each `pitch` after the one before."""
-    pairs, weight, x, x_low, y, y_low, sxx, tilt, rss = merged_line(a, b)
+    pairs, weight, x, x_low, y, y_low, sxx, slope, rss = merged_line(a, b)
     unless_few = where(pairs >= min_count, 1.0, np.nan)
-    pairs, tilt, rss = pairs * unless_few, tilt * unless_few, rss * unless_few
-    line = Line(pairs, weight, x, x_low, y, y_low, sxx, tilt, rss)
+    pairs, slope, rss = pairs * unless_few, slope * unless_few, rss * unless_few
+    line = Line(pairs, weight, x, x_low, y, y_low, sxx, slope, rss)
     to = _put(fields, COUNT, pairs, to, pitch)
     if fields & TABLE_ROWS:
         to = _put_table_rows(line, fields, to, pitch)
-    slope, intercept, rvalue = finished(line)
-    to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
+    defined_slope, intercept, rvalue = derived_fields(line)
+    to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, defined_slope, to, pitch), pitch)
     to = _put(fields, RVALUE, rvalue, to, pitch)
     if fields >> STDERR & 1:
-        store(to, 0, _stderr(line, magnitude(tilt) + rss))
+        store(to, 0, _stderr(line, magnitude(slope) + rss))
 
 
 @inline
-def first_pairs(planes: Planes, start: int, stop: int) -> Anchor:
+def first_pairs(planes: Planes, start: int, stop: int) -> PointShift:
     """The first pair of each lane in the steps start to stop - 1; 0 where there is none."""
     x = y = x_low = y_low = splat(0.0)
     missing, pitch = first_lanes(LANES), planes.pitch
@@ -153,25 +153,25 @@ def first_pairs(planes: Planes, start: int, stop: int) -> Anchor:
             x_low = where(found, load(pair, 2 * pitch), x_low)
             y_low = where(found, load(pair, 3 * pitch), y_low)
         missing, start = missing & ~found, start + 1
-    return Anchor(x, y, x_low, y_low)
+    return PointShift(x, y, x_low, y_low)
 
 
 @inline
-def is_ordinary_anchor(anchor: Anchor) -> bool:
-    """Every other value lies at such an anchor or so far from it that no square underflows."""
-    x, y = magnitude(anchor.x), magnitude(anchor.y)
+def is_ordinary_shift(shift: PointShift) -> bool:
+    """Every other value lies at such a shift or so far from it that no square underflows."""
+    x, y = magnitude(shift.x), magnitude(shift.y)
     return not lane_bits((x < LEAST) | (y < LEAST) | (x + y > MOST))
 
 
 @inline
-def sums_with_step(s: Sums, anchor: Anchor, planes: Planes, step: int) -> Sums:
+def sums_with_step(s: Sums, shift: PointShift, planes: Planes, step: int) -> Sums:
     pair, pitch = advance(planes.x, step * LANES), planes.pitch
     x, y = load(pair, 0), load(pair, pitch)
-    u, v, kept = x - anchor.x, y - anchor.y, ordered(x, y)
+    u, v, kept = x - shift.x, y - shift.y, ordered(x, y)
     if planes.has_lows:
         u, v = (
-            u + (load(pair, 2 * pitch) - anchor.x_low),
-            v + (load(pair, 3 * pitch) - anchor.y_low),
+            u + (load(pair, 2 * pitch) - shift.x_low),
+            v + (load(pair, 3 * pitch) - shift.y_low),
         )
     u, v = where(kept, u, 0.0), where(kept, v, 0.0)
     uu, uv, vv = multiply_add(u, u, s.uu), multiply_add(u, v, s.uv), multiply_add(v, v, s.vv)
@@ -179,10 +179,10 @@ def sums_with_step(s: Sums, anchor: Anchor, planes: Planes, step: int) -> Sums:
 
 
 @inline
-def sums_of_line(line: Line, anchor: Anchor) -> Sums:
-    n, _, x, x_low, y, y_low, sxx, tilt, rss = line
-    u, v = (x - anchor.x) + (x_low - anchor.x_low), (y - anchor.y) + (y_low - anchor.y_low)
-    uv, vv = n * u * v + sxx * tilt, n * v * v + (sxx * tilt * tilt + rss)
+def sums_of_line(line: Line, shift: PointShift) -> Sums:
+    n, _, x, x_low, y, y_low, sxx, slope, rss = line
+    u, v = (x - shift.x) + (x_low - shift.x_low), (y - shift.y) + (y_low - shift.y_low)
+    uv, vv = n * u * v + sxx * slope, n * v * v + (sxx * slope * slope + rss)
     return Sums(n, splat(0.0), n * u, n * v, n * u * u + sxx, uv, vv)
 
 
@@ -198,7 +198,7 @@ def keep_sums(to: FloatPtr, s: Sums) -> None:
 
 @inline
 def put_sums(
-    kept: FloatPtr, s: Sums, anchor: Anchor, min_count: float, fields: int, to: FloatPtr,
+    kept: FloatPtr, s: Sums, shift: PointShift, min_count: float, fields: int, to: FloatPtr,
     pitch: int,
 ) -> Mask:  # fmt: skip
     """put_line for kept sums plus s. Gives the lanes in which centring cost over 6 bits or, if the
@@ -212,23 +212,25 @@ def put_sums(
     rough = (uu > 64.0 * sxx) | (vv > 64.0 * syy)
     to = _put(fields, COUNT, pairs, to, pitch)
     if fields & ~(1 << COUNT | 1 << RVALUE):
-        tilt, rss = where(sxx < TINY_SQUARES, 0.0, sxy / sxx), syy
+        slope, rss = where(sxx < TINY_SQUARES, 0.0, sxy / sxx), syy
         if fields & FIELDS_OF_ERRORS:
-            rss = multiply_add(-tilt, sxy, syy)
-            rough |= multiply_add(tilt * tilt, uu, vv) > 1024.0 * rss
-        x, y, dx, dy = anchor
+            rss = multiply_add(-slope, sxy, syy)
+            rough |= multiply_add(slope * slope, uu, vv) > 1024.0 * rss
+        x, y, dx, dy = shift
         if fields & (TABLE_ROWS | 1 << INTERCEPT):
             share = 1.0 / pairs
             dx, dy = dx + u * share, dy + v * share
             if fields & TABLE_ROWS:
                 x_low, y_low = sum_error(x, dx, x + dx), sum_error(y, dy, y + dy)
                 line = Line(
-                    pairs, pairs, x + dx, x_low, y + dy, y_low, sxx * share, tilt, rss * share
+                    pairs, pairs, x + dx, x_low, y + dy, y_low, sxx * share, slope, rss * share
                 )
                 to = _put_table_rows(line, fields, to, pitch)
-        line = Line(pairs, pairs, x, dx, y, dy, sxx, tilt, rss)
-        slope, intercept, _ = finished(line)
-        to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, slope, to, pitch), pitch)
+        line = Line(pairs, pairs, x, dx, y, dy, sxx, slope, rss)
+        defined_slope, intercept, _ = derived_fields(line)
+        to = _put(
+            fields, INTERCEPT, intercept, _put(fields, SLOPE, defined_slope, to, pitch), pitch
+        )
         if fields >> STDERR & 1:
             store(to, (fields >> RVALUE & 1) * pitch, _stderr(line, syy))
     if fields >> RVALUE & 1:  # within 1 and -1, and exactly one of them for two pairs

@@ -6,13 +6,13 @@ A table of runs is (runs >= 1, 3), and holds the first position, the number of p
 r of series s is item r * series + s.
 
 x and y are (series, rows), with free strides. `lows` is None, or (2, series, rows) with exact
-additions to x and to y. A pair with NaN is skipped, and infinity makes a line's TILT and RSS NaN.
-A kernel's verdict is 0 if its lines are right, and else EXTREME or ROUNDED.
+additions to x and to y. A pair with NaN is skipped, and infinity makes RAW_SLOPE and RSS NaN.
+A kernel's status is 0 if its lines are right, and else EXTREME or ROUNDED.
 """
 
 from fastfit.kernels.constants import EXTREME, ROUNDED
 from fastfit.kernels.pairs.line import Line, load_line, merged_line, store_line
-from fastfit.kernels.pairs.sums import TABLE, Aim, no_sums, settle, store_aim, store_sums
+from fastfit.kernels.pairs.sums import TABLE, Shift, finalize, no_sums, store_shift, store_sums
 from fastfit.kernels.rolling.blocks import PART, Block, roll_lines_of_block, roll_sums
 from fastfit.kernels.rolling.ranges import (
     AS_GIVEN,
@@ -40,7 +40,7 @@ from fastfit.kernels.rolling.steps import (
     FIELDS_OF_ERRORS,
     Planes,
     first_pairs,
-    is_ordinary_anchor,
+    is_ordinary_shift,
     line_with_step,
     no_line,
     sums_with_step,
@@ -76,18 +76,18 @@ def roll(
     x: Number2D, y: Number2D, lows: Float3D | None, runs: Int2D, span: int, lag: int,
     cores: Float2D | None, min_count: int, fields: int, out: Float3D, scratch: Float1D,
 ) -> int:  # fmt: skip
-    """Fit a line to the window that ends at each position of each run, and give the verdict.
+    """Fit a line to the window that ends at each position of each run, and give the status.
 
     out: (fields, series, positions) with free strides. It gets the rows of a table of lines
         and STDERR whose bits are set in `fields`, in rising order. In a window of fewer than
-        `min_count` pairs, COUNT, TILT, RSS and the derived rows are NaN, and the rest is open.
+        `min_count` pairs, COUNT, RAW_SLOPE, RSS and the derived rows are NaN, and the rest is open.
     x, y: their last rows are the positions; any before them serve as history.
     span, lag: a window is the last `span` rows of a run's history and the run itself. The
         history ends `lag` rows before the run.
     cores: None, or a table of lines, one per item, to add to each of its windows. No run is
         then longer than `span`.
     """
-    series, lead, verdict = y.shape[0], y.shape[1] - out.shape[2], 0
+    series, lead, status = y.shape[0], y.shape[1] - out.shape[2], 0
     items, results = runs.shape[0] * series, first_cache_line(scratch)
     widest = widest_ratio(fields) if lows is None and cores is None else 0.0
     table, other = integer_stack(LANE_TABLE), integer_stack(LANE_TABLE)
@@ -124,22 +124,22 @@ def roll(
                 start += span
             else:  # look at the values' sizes, then try again
                 scales = survey_planes(space, lanes.deepest + lanes.longest, widest)
-                verdict = EXTREME if scales.state == TOO_WIDE else verdict
+                status = EXTREME if scales.state == TOO_WIDE else status
                 surveyed, start = True, 0 if scales.state == SCALED else start
         if scales.state == SCALED:
             unscale_fields(results, lanes.longest, fields, scales)
         for k in range(out.shape[0]):
             write_plane(strided(out[k]), lanes, advance(results, k * pitch))
-    return verdict
+    return status
 
 
 @kernel
 def sum_runs(
     x: Number2D, y: Number2D, lows: Float3D | None, runs: Int2D, lines: Float2D, scratch: Float1D
 ) -> int:
-    """Write the line of each item to a table, and give the verdict. Runs have no history."""
-    series, verdict = y.shape[0], 0
-    items, space, aimed = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
+    """Write the line of each item to a table, and give the status. Runs have no history."""
+    series, status = y.shape[0], 0
+    items, space, table_of_sums = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
     table, other = integer_stack(LANE_TABLE), integer_stack(LANE_TABLE)
     coming = take_runs(table, runs, series, 0)
     for first in range(0, items, LANES):
@@ -150,25 +150,27 @@ def sum_runs(
             return ROUNDED
         next_x = plan_fetches(strided(x), coming, 0)
         next_y = plan_fetches(strided(y), coming, 0)
-        anchor, sums = first_pairs(planes, 0, steps), no_sums()
+        shift, sums = first_pairs(planes, 0, steps), no_sums()
         for i in range(steps):
             fetch_step(next_x, i)
             fetch_step(next_y, i)
-            sums = sums_with_step(sums, anchor, planes, i)
-        in_range = is_ordinary_anchor(anchor) and not lane_bits(~(sums.uu + sums.vv < MOST_SQUARES))
+            sums = sums_with_step(sums, shift, planes, i)
+        in_range = is_ordinary_shift(shift) and not lane_bits(~(sums.uu + sums.vv < MOST_SQUARES))
         if not in_range and survey_planes(space, steps, 0.0).state == TOO_WIDE:
-            verdict = EXTREME
-        store_aim(aimed, Aim(anchor.x, anchor.y, splat(0.0)))
-        store_sums(aimed, sums)
-        (n, weight, mean_x, x_low, mean_y, y_low, sxx, tilt, rss), unsettled = settle(aimed)
-        x_low, y_low = x_low + anchor.x_low, y_low + anchor.y_low
-        line = Line(n, weight, mean_x, x_low, mean_y, y_low, sxx, tilt, rss)
+            status = EXTREME
+        store_shift(table_of_sums, Shift(shift.x, shift.y, splat(0.0)))
+        store_sums(table_of_sums, sums)
+        (n, weight, mean_x, x_low, mean_y, y_low, sxx, slope, rss), unsettled = finalize(
+            table_of_sums
+        )
+        x_low, y_low = x_low + shift.x_low, y_low + shift.y_low
+        line = Line(n, weight, mean_x, x_low, mean_y, y_low, sxx, slope, rss)
         if unsettled:
             line = no_line()
             for i in range(steps):
                 line = line_with_step(line, planes, i)
         store_line(lines, first, items - first, merged_line(no_line(), line))
-    return verdict
+    return status
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Choose up to PANEL_ROWS rows and copy them into a panel, whatever their layout."""
 
 from fastfit.kernels.constants import PANEL_ROWS
-from fastfit.kernels.linalg.multiplying import set_spans
+from fastfit.kernels.linalg.tiles import set_spans
 from fastfit.kernels.simd.compiling import inline, specialised, unrolled
 from fastfit.kernels.simd.lanes import SQUARE, store_turned, whole_vectors
 from fastfit.kernels.simd.memory import (
@@ -98,7 +98,7 @@ def _column(x: Real3D, member: int, j: int, offsets: Int1D | None) -> RealPtr:
 
 
 @inline
-def aim_ahead(
+def plan_spans(
     x: Real3D, member: int, at: int, count: int, offsets: Int1D | None, strips: int, to: IntPtr
 ) -> None:
     """Set the spans of `count` rows from `at` on: in one piece, or in one for each column."""

@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from fastfit.kernels.constants import RANGE
-from fastfit.kernels.linalg.multiplying import PACE, TILE_VECTORS, add_tiles, take_span
+from fastfit.kernels.linalg.tiles import PACE, TILE_VECTORS, add_tiles, take_span
 from fastfit.kernels.scatter.gathering import STRIP
 from fastfit.kernels.simd.compiling import called, inline, unrolled
 from fastfit.kernels.simd.double_double import sum_error

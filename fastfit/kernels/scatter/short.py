@@ -13,7 +13,7 @@ from fastfit.kernels.simd.vector import magnitude, splat
 
 @specialised("x")
 @kernel
-def scatter_short(x: Real3D, means: FloatND, matrices: FloatND, scratch: Float1D) -> int:
+def scatter_per_lane(x: Real3D, means: FloatND, matrices: FloatND, scratch: Float1D) -> int:
     """As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays."""
     (members, n, p), step = x.shape, x.strides[0]
     columns, outside = first_cache_line(scratch), 0

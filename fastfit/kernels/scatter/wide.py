@@ -4,7 +4,7 @@ its own mean, in blocks of all rows by one vector."""
 import math
 
 from fastfit.kernels.constants import PANEL_ROWS
-from fastfit.kernels.linalg.multiplying import SPAN_FIELDS, add_tiles, set_spans
+from fastfit.kernels.linalg.tiles import SPAN_FIELDS, add_tiles, set_spans
 from fastfit.kernels.scatter.gathering import COLUMN, STRIP, count_up
 from fastfit.kernels.scatter.panels import add_products, emit, out_of_range
 from fastfit.kernels.simd.compiling import inline, kernel

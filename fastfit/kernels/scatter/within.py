@@ -2,14 +2,14 @@
 and adds the link between the two (Welford, 1962), so here too nothing cancels."""
 
 from fastfit.kernels.constants import PANEL_ROWS
-from fastfit.kernels.linalg.multiplying import SPAN_FIELDS
+from fastfit.kernels.linalg.tiles import SPAN_FIELDS
 from fastfit.kernels.scatter.gathering import (
     COLUMN,
     STRIP,
-    aim_ahead,
     copy_strips,
     count_up,
     pad_rows,
+    plan_spans,
 )
 from fastfit.kernels.scatter.panels import add_products, emit
 from fastfit.kernels.simd.compiling import inline, kernel
@@ -111,7 +111,7 @@ def scatter_within(
             in_sequence = numbers[count - 1] - numbers[0] < count
             copy_strips(x, member, numbers, count, in_sequence, panel, offsets)
             _link_rows(panel, strips, count, owners, chosen, before, centres, roots)
-            aim_ahead(x, member, at, count, offsets, strips, spans)
+            plan_spans(x, member, at, count, offsets, strips, spans)
             outside |= add_products(panel, strips, count, places, roots, sums, spans)
         for group in range(groups):
             highs = moved(row(means, member), group * means.strides[1])

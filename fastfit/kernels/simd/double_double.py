@@ -8,7 +8,7 @@ from fastfit.kernels.simd.types import FloatPtr, Vec
 from fastfit.kernels.simd.vector import multiply_add, rounded_once
 
 PAIR = 2 * LANES
-Doubled = tuple[Vec, Vec]
+DoubleDouble = tuple[Vec, Vec]
 
 
 @inline
@@ -19,28 +19,28 @@ def sum_error(a: Vec, b: Vec, total: Vec) -> Vec:
 
 
 @inline
-def exact_sum(a: Vec, b: Vec) -> Doubled:
+def two_sum(a: Vec, b: Vec) -> DoubleDouble:
     return a + b, sum_error(a, b, a + b)
 
 
 @inline
-def doubled_sum(a: Doubled, b: Doubled) -> Doubled:
+def dd_add(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     high = a[0] + b[0]
     return high, a[1] + (b[1] + sum_error(a[0], b[0], high))
 
 
 @inline
-def doubled_product(a: Doubled, b: Doubled) -> Doubled:
+def dd_multiply(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     high = a[0] * b[0]
     return high, multiply_add(a[1], b[0], multiply_add(a[0], b[1], rounded_once(a[0], b[0], -high)))
 
 
 @inline
-def load_doubled(place: FloatPtr, index: int) -> Doubled:
+def load_dd(place: FloatPtr, index: int) -> DoubleDouble:
     return load(place, index * PAIR), load(place, index * PAIR + LANES)
 
 
 @inline
-def store_doubled(place: FloatPtr, index: int, value: Doubled) -> None:
+def store_dd(place: FloatPtr, index: int, value: DoubleDouble) -> None:
     store(place, index * PAIR, value[0])
     store(place, index * PAIR + LANES, value[1])

@@ -76,16 +76,16 @@ def add_turned_products(block: FloatPtr, pitch: int, left: Vec, right: Vec) -> N
     """
 
 
-def _tally_pair(builder: Any, x: Any, y: Any, aim: Any, tilted: Any, four: Any, two: Any) -> None:
+def _tally_pair(builder: Any, x: Any, y: Any, shift: Any, sloped: Any, four: Any, two: Any) -> None:
     def mixed(a: Any, b: Any, *lanes: int) -> Any:
         return shuffled(builder, a, b, list(lanes))
 
-    point = builder.load(vector_at(builder, aim, INT64(0), 2), align=8)
-    tilt = builder.load(builder.gep(aim, [INT64(2)]))
-    x, y, tilt = (repeated(builder, value, 4) for value in (x, y, tilt))
+    point = builder.load(vector_at(builder, shift, INT64(0), 2), align=8)
+    slope = builder.load(builder.gep(shift, [INT64(2)]))
+    x, y, slope = (repeated(builder, value, 4) for value in (x, y, slope))
     d = builder.fsub(mixed(x, y, 0, 5, 2, 7), mixed(point, point, 0, 1, 0, 1))
-    turned = emit_multiply_add(builder, builder.fneg(tilt), mixed(d, d, 0, 0, 2, 2), d)
-    d = builder.select(tilted, mixed(d, turned, 0, 5, 2, 7), d)  # u, v, u, v
+    turned = emit_multiply_add(builder, builder.fneg(slope), mixed(d, d, 0, 0, 2, 2), d)
+    d = builder.select(sloped, mixed(d, turned, 0, 5, 2, 7), d)  # u, v, u, v
     one = ir.VectorType(DOUBLE, 4)([1.0] * 4)
     for place, a, b in (
         (four, d, mixed(one, d, 0, 1, 6, 7)),
@@ -97,9 +97,9 @@ def _tally_pair(builder: Any, x: Any, y: Any, aim: Any, tilted: Any, four: Any, 
 
 @primitive(_tally_pair)
 def tally_pair(
-    x: float, y: float, aim: FloatPtr, tilted: bool, four: FloatPtr, two: FloatPtr
+    x: float, y: float, shift: FloatPtr, sloped: bool, four: FloatPtr, two: FloatPtr
 ) -> None:
     """Add u, v, u u and v v at `four`, and 1 and u v at `two`: two additions in place of six.
 
-    u = x - aim[0], and v = y - aim[1], less aim[2] u if `tilted`.
+    u = x - shift[0], and v = y - shift[1], less shift[2] u if `sloped`.
     """

@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.backends import Kernels, parallel_fold, split
 from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Place, Source
@@ -142,18 +142,18 @@ class Design:
         tame = solution.scaled(shifts)
         centres, models = self.centres(solution)[:, 0] - tame[:, :-1], lowered(models, tame[:, -1])
 
-        def task(rows: Rows) -> doubled.Doubled:
+        def task(rows: Rows) -> double_double.DoubleDouble:
             x, y = rows.reals(shifts)
             if solution.exponents[:, :-1].any():
                 x = scaled(x, solution.exponents[:, None, :-1])
             return self._sum_residuals(x, y, rows.weights, centres, None, models, solution)
 
-        return np.stack(self.fold(task, doubled.add), axis=1)
+        return np.stack(self.fold(task, double_double.add), axis=1)
 
     def _sum_residuals(
         self, x: np.ndarray, y: Floats, weights: Floats | None, centres: Floats,
         scales: Floats | None, models: Floats, solution: Solution,
-    ) -> doubled.Doubled:  # fmt: skip
+    ) -> double_double.DoubleDouble:  # fmt: skip
         b, _, q = models.shape
         if solution.exponents[:, -1].any():
             y = scaled(y, solution.exponents[:, -1:])
@@ -170,7 +170,7 @@ class Design:
         return accumulate_at(self.source, self.places(), self.kernels, factored)
 
     def regressors(self, rows: Rows) -> tuple[np.ndarray, Floats, Floats | None]:
-        """x and y for `sum_products`, and the interval of a polynomial."""
+        """x and y for `cross_products`, and the interval of a polynomial."""
         return *rows.reals(), None
 
     def centres(self, solution: Solution) -> Floats:
@@ -199,5 +199,5 @@ def lowered(models: Floats, shifts: Floats) -> Floats:
         return models
     models = models.copy()
     high, low = models[..., -1].T
-    high[...], low[...] = doubled.add((high, low), (-shifts, 0.0))
+    high[...], low[...] = double_double.add((high, low), (-shifts, 0.0))
     return models

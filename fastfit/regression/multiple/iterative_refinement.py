@@ -6,7 +6,7 @@ for a correction with the factors at hand.
 
 import numpy as np
 
-from fastfit.doubled import two_sum
+from fastfit.double_double import two_sum
 from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfit.doubled import two_sum
+from fastfit.double_double import two_sum
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels.constants import (
     COEF,
@@ -24,14 +24,14 @@ from fastfit.typing import Floats
 
 
 def solve_shared(design: Design) -> Solution:
-    """From the table of `sum_products`. A member that needs more care than that gets NaN."""
+    """From the table of `cross_products`. A member that needs more care than that gets NaN."""
     p, k = design.width - 1, len(design.numbers)
 
     def task(rows: Rows) -> Floats:
         (x, ys, interval), table = design.regressors(rows), np.empty((p + PRODUCT_ROWS, p + k))
         weights, scratch = rows.weights, np.empty(products_length(p, k))
         weights = None if weights is None else weights[0]
-        design.kernels.sum_products(x[0], ys, weights, interval, table, scratch)
+        design.kernels.cross_products(x[0], ys, weights, interval, table, scratch)
         return table
 
     table = design.fold(task, _merge)

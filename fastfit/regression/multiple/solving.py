@@ -15,7 +15,7 @@ from fastfit.kernels.constants import (
     STEP_ROWS,
     TERMS,
     VARIANCE,
-    eliminate_scratch,
+    ldl_scratch,
 )
 from fastfit.states.scale import choose_scale, scaled
 from fastfit.states.scatter_matrices import in_common_scale, triangular
@@ -117,8 +117,8 @@ def solve(state: ScatterState, intercept: bool, kernels: Kernels) -> Solution:
     solution = Solution(steps, inverses, state.counts, weights, means, centres, exponents, halves)
     tame = np.ascontiguousarray(solution.scaled(means))[:, None]
     if q <= LARGEST_FOR_KERNEL:
-        scratch = eliminate_scratch(q)
-        kernels.eliminate(matrices, state.factored, weights, tame, steps, inverses, scratch)
+        scratch = ldl_scratch(q)
+        kernels.ldl_solve(matrices, state.factored, weights, tame, steps, inverses, scratch)
         return solution
     for k, (matrix,) in enumerate(matrices):
         factor = matrix if state.factored else _cholesky(matrix)

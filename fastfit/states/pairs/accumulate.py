@@ -9,7 +9,7 @@ from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Source
 from fastfit.inputs.times import tick_length, ticks
 from fastfit.kernels import constants as flag
-from fastfit.kernels.constants import COUNT, LINE_FIELDS, TILT
+from fastfit.kernels.constants import COUNT, LINE_FIELDS, RAW_SLOPE
 from fastfit.states.pairs.batches import SHORT_CHUNK, BatchTask, fold_batch
 from fastfit.states.pairs.coordinates import Coordinates, FitOptions, Task
 from fastfit.states.pairs.groups import fold_groups
@@ -32,7 +32,7 @@ def accumulate(source: Source, summed: int, options: FitOptions, finite: bool = 
 
     table, exponents, groups, _ = fold(source, summed, work)
     if options.nan_policy == "raise" or (finite and options.nan_policy == "omit"):  # noqa: SIM102
-        if (np.isnan(table[TILT]) & (table[COUNT] > 0)).any():
+        if (np.isnan(table[RAW_SLOPE]) & (table[COUNT] > 0)).any():
             source.refuse_nonfinite(infinity=finite)
     return PairState(table, exponents, groups, source.kinds)
 

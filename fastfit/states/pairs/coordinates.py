@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import EXACT_INTEGERS, Column
 from fastfit.inputs.source import Chunk
 from fastfit.inputs.tiling import compact
 from fastfit.inputs.times import TIME_UNITS, tick_length
-from fastfit.kernels.constants import COUNT, RANGE, RSS, SUSPECT, TILT, WEIGHT, X, Y
+from fastfit.kernels.constants import COUNT, RANGE, RAW_SLOPE, RSS, SUSPECT, WEIGHT, X, Y
 from fastfit.pickles import versioned
 from fastfit.states.pairs.state import PairState
 from fastfit.states.scale import choose_scale, group_peaks, peaks, scaled
@@ -199,7 +199,7 @@ class Coordinates:
                 narrow = is_narrow(mean, squares, weight, LOG_BITS)
                 new = np.where(narrow, np.exp(mean), np.nan)
             else:
-                residuals = table[RSS] if axis else table[RSS] / table[TILT] ** 2
+                residuals = table[RSS] if axis else table[RSS] / table[RAW_SLOPE] ** 2
                 narrow = is_narrow(mean, residuals, weight, RESIDUAL_BITS)
                 narrow &= is_narrow(mean, squares, weight, 2)
                 narrow |= is_narrow(mean, squares, weight, WIDE_BITS)
@@ -222,8 +222,8 @@ class Coordinates:
             if self.is_log[axis]:
                 logs = np.zeros((2, *state.shape))
                 if isinstance(shift, np.ndarray):
-                    logs[:, shift > 0] = doubled.log(shift[shift > 0])
-                offset = doubled.add((logs[0], logs[1]), (np.log(tick[0]), 0.0))
+                    logs[:, shift > 0] = double_double.log(shift[shift > 0])
+                offset = double_double.add((logs[0], logs[1]), (np.log(tick[0]), 0.0))
                 state.transform(axis, offset, (1.0, 0.0))
             else:
                 shift = 0.0 if shift is None else state.unscaled(shift, axis - 1, -axis)

@@ -63,7 +63,7 @@ class Passes:
                 self.weighted.add(w is not None)
             if len(self.weighted) > 1:  # only some blocks had weights, of 0 and 1, to skip pairs
                 sums[:, row.SUM_W] = 0
-            return self.kernels.settle_groups(sums, self.table[:, share])
+            return self.kernels.finalize_groups(sums, self.table[:, share])
 
         return reduce(operator.or_, parallel_map(over, self.shares))
 
@@ -113,10 +113,10 @@ class GroupTask:
         # The first rows find each group's line, so that tight fits need no second pass.
         if length >= max(16 * head, SHORT_CHUNK):
             passes.settle(lambda: map(read, _cuts(0, head)))
-            start = head if 0 < np.abs(passes.sums[:, row.AIM_TILT]).max() < STEEPEST else 0
+            start = head if 0 < np.abs(passes.sums[:, row.SHIFT_SLOPE]).max() < STEEPEST else 0
         which = RESUMED_PASS if start else FIRST_PASS
         status = passes.make(lambda: map(read, _cuts(start, length)), which)
-        self.skipped = np.isnan(passes.sums[:, row.AIM_X])
+        self.skipped = np.isnan(passes.sums[:, row.SHIFT_X])
         if status & UNSETTLED and table.shape[1] > MANY_GROUPS:
             unsettled = table[COUNT] < 0
             if -table[COUNT, unsettled].sum() < min(length / 8, SHORT_CHUNK):

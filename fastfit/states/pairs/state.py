@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from fastfit import doubled
+from fastfit import double_double
 from fastfit.backends import select, split
 from fastfit.inputs.labels import join_labels
 from fastfit.inputs.times import Kind
 from fastfit.kernels import constants as row
-from fastfit.kernels.constants import COUNT, LINE_FIELDS, RSS, SXX, TILT, WEIGHT, X, Y
+from fastfit.kernels.constants import COUNT, LINE_FIELDS, RAW_SLOPE, RSS, SXX, WEIGHT, X, Y
 from fastfit.pickles import versioned
 from fastfit.states.scale import common_scale, unscaled
 from fastfit.typing import Exponents, Floats
@@ -31,7 +31,7 @@ _DIMENSIONS = {
     Y: (0, 1, 0),
     row.Y_LOW: (0, 1, 0),
     SXX: (2, 0, 1),
-    TILT: (-1, 1, 0),
+    RAW_SLOPE: (-1, 1, 0),
     RSS: (0, 2, 1),
 }
 
@@ -115,7 +115,7 @@ class PairState(NamedTuple):
         """The centred sum of squares of x (0) or y (1), in the table's scale."""
         table = self.table
         squares: Floats = (
-            table[SXX] * table[TILT] * table[TILT] + table[RSS] if axis else table[SXX]
+            table[SXX] * table[RAW_SLOPE] * table[RAW_SLOPE] + table[RSS] if axis else table[SXX]
         )
         return squares
 
@@ -142,20 +142,25 @@ class PairState(NamedTuple):
         change = PairState(table, self.all_exponents() - (0 if exponents is None else exponents))
         # An x that no longer shows in the new scale is constant, and explains nothing of y.
         level = change.unscaled(table[SXX], x=2, w=1) < row.TINY_SQUARES
-        table[RSS], table[TILT] = np.where(level, self.squares(1), table[RSS]), table[TILT] * ~level
+        table[RSS], table[RAW_SLOPE] = (
+            np.where(level, self.squares(1), table[RSS]),
+            table[RAW_SLOPE] * ~level,
+        )
         for k, powers in _DIMENSIONS.items():
             table[k] = change.unscaled(table[k], *powers)
 
-    def transform(self, axis: int, shift: doubled.Doubled, factor: doubled.Doubled) -> None:
+    def transform(
+        self, axis: int, shift: double_double.DoubleDouble, factor: double_double.DoubleDouble
+    ) -> None:
         """Describe (value + shift) * factor instead of x (0) or y (1), in place.
 
         The shift is in the table's scale. The derived rows are stale until `refreshed`.
         """
         table, mean = self.table, (X, Y)[axis]
-        moved = doubled.add((table[mean], table[mean + 1]), shift)
+        moved = double_double.add((table[mean], table[mean + 1]), shift)
         if factor[0] != 1:
-            moved = doubled.multiply(moved, factor)
-            for k in (SXX, TILT, RSS):
+            moved = double_double.multiply(moved, factor)
+            for k in (SXX, RAW_SLOPE, RSS):
                 table[k] *= factor[0] ** _DIMENSIONS[k][axis]
         table[mean], table[mean + 1] = moved
 

@@ -12,12 +12,12 @@ from fastfit.kernels.scatter.columns import load_columns, load_rows, turn_tile
 from fastfit.kernels.simd.compiling import called, inline, kernel
 from fastfit.kernels.simd.double_double import (
     PAIR,
-    Doubled,
-    doubled_product,
-    doubled_sum,
-    exact_sum,
-    load_doubled,
-    store_doubled,
+    DoubleDouble,
+    dd_add,
+    dd_multiply,
+    load_dd,
+    store_dd,
+    two_sum,
 )
 from fastfit.kernels.simd.lanes import SQUARE, first_cache_line, inner_row, of_members
 from fastfit.kernels.simd.memory import (
@@ -53,7 +53,7 @@ from fastfit.kernels.simd.vector import (
 
 
 @kernel
-def eliminate(
+def ldl_solve(
     matrices: Float4D, factored: bool, totals: Float2D, means: FloatND, steps: Float3D,
     inverses: Float3D | None, scratch: Float1D,
 ) -> int:  # fmt: skip
@@ -134,15 +134,15 @@ def _put_totals(source: FloatPtr, count: int, highs: FloatPtr, lows: FloatPtr) -
         turn_tile(advance(source, j * PAIR + LANES), PAIR, count - j, LANES, low, LANES)
         summed = load(high, 0), load(low, 0)
         for i in range(1, LANES):
-            summed = doubled_sum(summed, (load(high, i * LANES), load(low, i * LANES)))
-        summed = exact_sum(summed[0], summed[1])
+            summed = dd_add(summed, (load(high, i * LANES), load(low, i * LANES)))
+        summed = two_sum(summed[0], summed[1])
         store_first(highs, j, summed[0], count - j)
         store_first(lows, j, summed[1], count - j)
 
 
 @inline
-def _add_doubled(place: FloatPtr, index: int, term: Doubled) -> None:
-    store_doubled(place, index, doubled_sum(load_doubled(place, index), term))
+def _add_dd(place: FloatPtr, index: int, term: DoubleDouble) -> None:
+    store_dd(place, index, dd_add(load_dd(place, index), term))
 
 
 @called
@@ -159,35 +159,35 @@ def residual_sums(
         centre = row(centres, member)
         high, low = inner_row(models, member, 0), inner_row(models, member, 1)
         for j in range(p + 2):
-            store_doubled(products, j, (zero, zero))
+            store_dd(products, j, (zero, zero))
         for i in range(0, n, LANES):
             rows, w = moved(row(x, member), i * x.strides[1]), one
             if weights is not None:
                 w = load_rows(inner_row(weights, member, i), weights.strides[1] >> 3, n - i)
             kept = first_lanes(n - i) & (w != 0.0)
             ys = where(kept, load_rows(advance(row(y, member), i * y_down), y_down, n - i), 0.0)
-            r = doubled_sum((ys, zero), (splat(-high[p]), splat(-low[p])))
+            r = dd_add((ys, zero), (splat(-high[p]), splat(-low[p])))
             value = before = twice = one, zero
             load_columns(rows, down, across, min(LANES, n - i), x.shape[2], columns, PAIR)
             for j in range(p):
                 if is_polynomial and j > 0:  # T[j + 1] = 2 t T[j] - T[j - 1]
-                    after = doubled_sum(doubled_product(twice, value), (-before[0], -before[1]))
-                    before, value = value, exact_sum(after[0], after[1])
+                    after = dd_add(dd_multiply(twice, value), (-before[0], -before[1]))
+                    before, value = value, two_sum(after[0], after[1])
                 else:
                     prefetch(rows, ((j & (LANES - 1)) + 4 * LANES) * down + j * across)
                     values = load(columns, j * PAIR)
-                    value = exact_sum(where(kept, values, centre[j]), splat(-centre[j]))
+                    value = two_sum(where(kept, values, centre[j]), splat(-centre[j]))
                     if is_polynomial:
-                        value = doubled_product(value, (splat(scales[member]), zero))
+                        value = dd_multiply(value, (splat(scales[member]), zero))
                         twice = 2.0 * value[0], 2.0 * value[1]
-                store_doubled(columns, j, value)
-                r = doubled_sum(r, doubled_product(value, (splat(-high[j]), splat(-low[j]))))
-            r = exact_sum(where(kept, r[0], 0.0), where(kept, r[1], 0.0))
-            weighted = r if weights is None else doubled_product(r, (w, zero))
+                store_dd(columns, j, value)
+                r = dd_add(r, dd_multiply(value, (splat(-high[j]), splat(-low[j]))))
+            r = two_sum(where(kept, r[0], 0.0), where(kept, r[1], 0.0))
+            weighted = r if weights is None else dd_multiply(r, (w, zero))
             for j in range(p):
-                _add_doubled(products, j, doubled_product(load_doubled(columns, j), weighted))
-            _add_doubled(products, p, weighted)
-            _add_doubled(products, p + 1, doubled_product(r, weighted))
+                _add_dd(products, j, dd_multiply(load_dd(columns, j), weighted))
+            _add_dd(products, p, weighted)
+            _add_dd(products, p + 1, dd_multiply(r, weighted))
         _put_totals(products, p + 2, inner_row(sums, member, 0), inner_row(sums, member, 1))
 
 

@@ -1,9 +1,8 @@
-// Generated from fastfit/kernels/scatter/scattering.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/scatter/accumulate.py by csrc/translate.py. Do not edit.
 // Centred sums of products, or their triangular factor, one panel of rows at a time.
 
 // Move the mean to that of all rows, and take drift drift' / weight off the products.
-INLINE void scattering_settle(Tuple_float64_pointer_x3 mean, double weight, int64_t p, double *sums)
-        {
+INLINE void recentre(Tuple_float64_pointer_x3 mean, double weight, int64_t p, double *sums) {
     double *highs = mean._0;
     double *lows = mean._1;
     double *drift = mean._2;
@@ -130,7 +129,7 @@ static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order,
                 int64_t count = t1_._1;
                 int64_t heaviest = t1_._2;
                 double weight = t1_._3;
-                aim_ahead(x, member, at, order.shape[0] != 0 ? 0 : count, offsets, strips, spans);
+                plan_spans(x, member, at, order.shape[0] != 0 ? 0 : count, offsets, strips, spans);
                 if (count != 0 && !direct) {
                     bool in_sequence = order.shape[0] == 0 && numbers[count - 1] - numbers[0] <
                             count;
@@ -148,7 +147,7 @@ static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order,
                 if (pending > 0.0 && (count == 0 || pending + weight > settled)) {
                     settled += pending;
                     pending = 0.0;
-                    scattering_settle(mean, settled, p, sums);
+                    recentre(mean, settled, p, sums);
                 }
                 if (count == 0) {
                     break;

@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/scatter/crossing.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/scatter/cross_products.py by csrc/translate.py. Do not edit.
 // The sums of products of regressors with each other and with any number of targets.
 //
 // A panel holds some rows in columns: the p regressors, then the roots of the weights, then a few
@@ -131,7 +131,7 @@ INLINE Tuple_float_x2 load_roots(double *weights, int64_t down, bool weighted, i
 // Rounding would otherwise grow with the number of rows, fastest where they repeat.
 INLINE void carry_sums(double *sums, int64_t length, bool is_first) {
     for (int64_t i = 0; i < length; i += LANES) {
-        Tuple_Vec_x2 t1_ = exact_sum(is_first ? splat(0.0) : load(sums, length + i), load(sums, i));
+        Tuple_Vec_x2 t1_ = two_sum(is_first ? splat(0.0) : load(sums, length + i), load(sums, i));
         Vec high = t1_._0;
         Vec low = t1_._1;
         store(sums, length + i, high);
@@ -186,7 +186,7 @@ typedef struct {
     double _2;
 } Tuple_bool_float_float;
 
-// Fill the table of `sum_products`. If a centre proves far from its mean, all is summed again.
+// Fill the table of `cross_products`; twice, if a centre proves far from its mean.
 //
 // interval: whether there is one, its middle and its scale.
 CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 shape,
@@ -328,7 +328,7 @@ CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 sh
             double mean = centres[j] + shift;
             bool far_ = raw < 2.0 * summed * shift;
             rest[FF_SQUARES * down + place] = far_ ? (double)NAN : raw - summed * shift;
-            double t6_ = first_value(exact_sum(splat(centres[j]), splat(shift))._1);
+            double t6_ = first_value(two_sum(splat(centres[j]), splat(shift))._1);
             rest[FF_MEAN * down + place] = mean;
             rest[FF_LOW * down + place] = t6_;
             centres[j] = mean;
@@ -350,7 +350,7 @@ CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 sh
 //
 // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
 // negligible in a larger sum. A negative weight makes them NaN.
-static void sum_products(ff_array x, ff_array ys, ff_array weights, ff_array interval, ff_array
+static void cross_products(ff_array x, ff_array ys, ff_array weights, ff_array interval, ff_array
         sums, ff_array scratch) {
     ff_array given = either(weights, scratch);
     ff_array ends = either(interval, scratch);

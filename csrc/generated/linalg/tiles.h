@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/multiplying.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/tiles.py by csrc/translate.py. Do not edit.
 // Matrix products in register tiles of LANES rows by a few vectors.
 
 // Memory to fetch evenly during the products: COUNT spans of 1024 bytes from START on, which lie GAP

@@ -4,12 +4,12 @@ from fastfit.kernels.constants import COEF, EXPLAINED, PERFECT, PIVOT, SIZE, VAR
 from fastfit.kernels.simd.compiling import inline, kernel
 from fastfit.kernels.simd.double_double import (
     PAIR,
-    Doubled,
-    doubled_product,
-    doubled_sum,
-    exact_sum,
-    load_doubled,
-    store_doubled,
+    DoubleDouble,
+    dd_add,
+    dd_multiply,
+    load_dd,
+    store_dd,
+    two_sum,
 )
 from fastfit.kernels.simd.lanes import first_cache_line, inner_row, of_members, to_members
 from fastfit.kernels.simd.memory import advance, load, load_first, row, stack, store, store_first
@@ -30,7 +30,7 @@ def _store_entry(array: Float3D, first: int, i: int, j: int, values: Vec) -> Non
 
 
 @inline
-def _doubled_entry(array: Float3D, first: int, j: int) -> Doubled:
+def _dd_entry(array: Float3D, first: int, j: int) -> DoubleDouble:
     return _entry(array, first, 0, j), _entry(array, first, 1, j)
 
 
@@ -42,7 +42,7 @@ def correct_models(
     """One step of the corrected seminormal equations (Björck, 1987), from `sum_residuals`.
 
     means: (b, 2, p or more): what the columns are counted from, and their means from there.
-    totals, inverses, factored: as `eliminate` had them.
+    totals, inverses, factored: as `ldl_solve` had them.
     models: corrected in place. steps: gets COEF, and y's PIVOT, which is 0 if PERFECT.
 
     A step shrinks the error by about 2**-50 times the condition number, squared unless
@@ -79,19 +79,19 @@ def correct_models(
                 load_first(changes, j, p - j),
                 (load_first(highs, j, p - j), load_first(lows, j, p - j)),
             )
-            term = doubled_sum(term, (change, zero))
-            term = exact_sum(term[0], term[1])
+            term = dd_add(term, (change, zero))
+            term = two_sum(term[0], term[1])
             store_first(highs, j, term[0], p - j)
             store_first(lows, j, term[1], p - j)
             store_first(coefs, j, term[0], p - j)
             level -= total(change * load_first(shifts, j, p - j))
-            lift = doubled_sum(lift, doubled_product(term, (-load_first(origins, j, p - j), zero)))
-        high, low = doubled_sum((splat(highs[p]), splat(lows[p])), (splat(level), zero))
-        high, low = exact_sum(high, low)
+            lift = dd_add(lift, dd_multiply(term, (-load_first(origins, j, p - j), zero)))
+        high, low = dd_add((splat(highs[p]), splat(lows[p])), (splat(level), zero))
+        high, low = two_sum(high, low)
         highs[p], lows[p] = first_value(high), first_value(low)
-        store_doubled(lifts, 0, lift)
+        store_dd(lifts, 0, lift)
         for lane in range(LANES):
-            high, low = doubled_sum((high, low), (splat(lifts[lane]), splat(lifts[LANES + lane])))
+            high, low = dd_add((high, low), (splat(lifts[lane]), splat(lifts[LANES + lane])))
         coefs[p], tss = first_value(high + low), pivots[p] + inner_row(steps, member, EXPLAINED)[p]
         rss, rounding = before - gain, PERFECT * tss
         pivots[p] = 0.0 if (rss <= rounding) | (tss == 0) else rss
@@ -110,25 +110,25 @@ def to_powers(
 
     series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
         line in u; both as high and low parts.
-    means: (b, 2, q), of the T[j]. totals, inverses: as `eliminate` had them.
+    means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
 
     One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
     """
     p, column, zero = steps.shape[2] - 1, first_cache_line(scratch), splat(0.0)
     own, nothing = advance(column, (p + 1) * PAIR), (zero, zero)
     for first in range(0, steps.shape[0], LANES):
-        slope, shift = _doubled_entry(maps, first, 0), _doubled_entry(maps, first, 1)
+        slope, shift = _dd_entry(maps, first, 0), _dd_entry(maps, first, 1)
         for k in range(p + 1):
             value, before, coef = (zero if k else splat(1.0), zero), nothing, nothing
             for j in range(p + 1):  # T[j + 1] = 2 t T[j] - T[j - 1]
-                lower = load_doubled(column, j) if k else nothing
-                store_doubled(column, j, value)
-                factor = _doubled_entry(series, first, j - 1 if j else p)
-                coef = doubled_sum(coef, doubled_product(value, factor))
-                after = doubled_sum(doubled_product(slope, lower), doubled_product(shift, value))
+                lower = load_dd(column, j) if k else nothing
+                store_dd(column, j, value)
+                factor = _dd_entry(series, first, j - 1 if j else p)
+                coef = dd_add(coef, dd_multiply(value, factor))
+                after = dd_add(dd_multiply(slope, lower), dd_multiply(shift, value))
                 if j:
-                    after = doubled_sum((2.0 * after[0], 2.0 * after[1]), (-before[0], -before[1]))
-                before, value = value, exact_sum(after[0], after[1])
+                    after = dd_add((2.0 * after[0], 2.0 * after[1]), (-before[0], -before[1]))
+                before, value = value, two_sum(after[0], after[1])
             variance = zero if k else 1.0 / of_members(totals, first, 0)
             for j in range(p):
                 centre, term = zero if k else _entry(means, first, 0, j), zero

@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/refining.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/iterative_refinement.py by csrc/translate.py. Do not edit.
 // What follows a pass over the residuals.
 
 // array[:, i, j] of the members from `first` on.
@@ -10,14 +10,14 @@ INLINE void store_entry(ff_array array, int64_t first, int64_t i, int64_t j, Vec
     to_members(array, first, i * (array.strides[1] >> 3) + j, values);
 }
 
-INLINE Tuple_Vec_x2 doubled_entry(ff_array array, int64_t first, int64_t j) {
+INLINE Tuple_Vec_x2 dd_entry(ff_array array, int64_t first, int64_t j) {
     return (Tuple_Vec_x2){entry(array, first, 0, j), entry(array, first, 1, j)};
 }
 
 // One step of the corrected seminormal equations (Björck, 1987), from `sum_residuals`.
 //
 // means: (b, 2, p or more): what the columns are counted from, and their means from there.
-// totals, inverses, factored: as `eliminate` had them.
+// totals, inverses, factored: as `ldl_solve` had them.
 // models: corrected in place. steps: gets COEF, and y's PIVOT, which is 0 if PERFECT.
 //
 // A step shrinks the error by about 2**-50 times the condition number, squared unless
@@ -69,29 +69,29 @@ static int64_t correct_models(ff_array sums, ff_array means, ff_array totals, ff
             Vec change = load_first(changes, j, p - j);
             Tuple_Vec_x2 term = (Tuple_Vec_x2){load_first(highs, j, p - j), load_first(lows, j, p -
                     j)};
-            term = doubled_sum(term, (Tuple_Vec_x2){change, zero});
-            term = exact_sum(term._0, term._1);
+            term = dd_add(term, (Tuple_Vec_x2){change, zero});
+            term = two_sum(term._0, term._1);
             store_first(highs, j, term._0, p - j);
             store_first(lows, j, term._1, p - j);
             store_first(coefs, j, term._0, p - j);
             level -= total(change * load_first(shifts, j, p - j));
-            lift = doubled_sum(lift, doubled_product(term, (Tuple_Vec_x2){-load_first(origins, j, p
-                    - j), zero}));
+            lift = dd_add(lift, dd_multiply(term, (Tuple_Vec_x2){-load_first(origins, j, p - j),
+                    zero}));
         }
-        Tuple_Vec_x2 t1_ = doubled_sum((Tuple_Vec_x2){splat(highs[p]), splat(lows[p])},
+        Tuple_Vec_x2 t1_ = dd_add((Tuple_Vec_x2){splat(highs[p]), splat(lows[p])},
                 (Tuple_Vec_x2){splat(level), zero});
         Vec high = t1_._0;
         Vec low = t1_._1;
-        Tuple_Vec_x2 t2_ = exact_sum(high, low);
+        Tuple_Vec_x2 t2_ = two_sum(high, low);
         high = t2_._0;
         low = t2_._1;
         double t3_ = first_value(low);
         highs[p] = first_value(high);
         lows[p] = t3_;
-        store_doubled(lifts, 0, lift);
+        store_dd(lifts, 0, lift);
         for (int64_t lane = 0; lane < LANES; lane++) {
-            Tuple_Vec_x2 t4_ = doubled_sum((Tuple_Vec_x2){high, low},
-                    (Tuple_Vec_x2){splat(lifts[lane]), splat(lifts[LANES + lane])});
+            Tuple_Vec_x2 t4_ = dd_add((Tuple_Vec_x2){high, low}, (Tuple_Vec_x2){splat(lifts[lane]),
+                    splat(lifts[LANES + lane])});
             high = t4_._0;
             low = t4_._1;
         }
@@ -112,7 +112,7 @@ static int64_t correct_models(ff_array sums, ff_array means, ff_array totals, ff
 //
 // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
 //     line in u; both as high and low parts.
-// means: (b, 2, q), of the T[j]. totals, inverses: as `eliminate` had them.
+// means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
 //
 // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
 static void to_powers(ff_array series, ff_array maps, ff_array means, ff_array totals, ff_array
@@ -123,26 +123,25 @@ static void to_powers(ff_array series, ff_array maps, ff_array means, ff_array t
     double *own = column + (p + 1) * PAIR;
     Tuple_Vec_x2 nothing = (Tuple_Vec_x2){zero, zero};
     for (int64_t first = 0; first < steps.shape[0]; first += LANES) {
-        Tuple_Vec_x2 slope = doubled_entry(maps, first, 0);
-        Tuple_Vec_x2 shift = doubled_entry(maps, first, 1);
+        Tuple_Vec_x2 slope = dd_entry(maps, first, 0);
+        Tuple_Vec_x2 shift = dd_entry(maps, first, 1);
         for (int64_t k = 0; k < p + 1; k++) {
             Tuple_Vec_x2 value = (Tuple_Vec_x2){k != 0 ? zero : splat(1.0), zero};
             Tuple_Vec_x2 before = nothing;
             Tuple_Vec_x2 coef = nothing;
             // T[j + 1] = 2 t T[j] - T[j - 1]
             for (int64_t j = 0; j < p + 1; j++) {
-                Tuple_Vec_x2 lower = k != 0 ? load_doubled(column, j) : nothing;
-                store_doubled(column, j, value);
-                Tuple_Vec_x2 factor = doubled_entry(series, first, j != 0 ? j - 1 : p);
-                coef = doubled_sum(coef, doubled_product(value, factor));
-                Tuple_Vec_x2 after = doubled_sum(doubled_product(slope, lower),
-                        doubled_product(shift, value));
+                Tuple_Vec_x2 lower = k != 0 ? load_dd(column, j) : nothing;
+                store_dd(column, j, value);
+                Tuple_Vec_x2 factor = dd_entry(series, first, j != 0 ? j - 1 : p);
+                coef = dd_add(coef, dd_multiply(value, factor));
+                Tuple_Vec_x2 after = dd_add(dd_multiply(slope, lower), dd_multiply(shift, value));
                 if (j != 0) {
-                    after = doubled_sum((Tuple_Vec_x2){2.0 * after._0, 2.0 * after._1},
+                    after = dd_add((Tuple_Vec_x2){2.0 * after._0, 2.0 * after._1},
                             (Tuple_Vec_x2){-before._0, -before._1});
                 }
                 before = value;
-                value = exact_sum(after._0, after._1);
+                value = two_sum(after._0, after._1);
             }
             Vec variance = k != 0 ? zero : 1.0 / of_members(totals, first, 0);
             for (int64_t j = 0; j < p; j++) {

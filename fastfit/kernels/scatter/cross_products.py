@@ -10,7 +10,7 @@ import numpy as np
 from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
 from fastfit.kernels.scatter.columns import Columns, Weights, load_columns, load_rows
 from fastfit.kernels.simd.compiling import called, inline, kernel, unrolled
-from fastfit.kernels.simd.double_double import exact_sum
+from fastfit.kernels.simd.double_double import two_sum
 from fastfit.kernels.simd.lanes import first_cache_line
 from fastfit.kernels.simd.memory import advance, either, load, moved, prefetch, row, stack, store
 from fastfit.kernels.simd.shuffles import lane_totals
@@ -120,7 +120,7 @@ def _carry_sums(sums: FloatPtr, length: int, is_first: bool) -> None:
     Rounding would otherwise grow with the number of rows, fastest where they repeat.
     """
     for i in range(0, length, LANES):
-        high, low = exact_sum(splat(0.0) if is_first else load(sums, length + i), load(sums, i))
+        high, low = two_sum(splat(0.0) if is_first else load(sums, length + i), load(sums, i))
         store(sums, length + i, high)
         store(sums, i, low)
 
@@ -130,7 +130,7 @@ def cross_member(
     x: Columns, ys: Columns, weights: Weights, shape: tuple[int, int, int],
     interval: tuple[bool, float, float], out: FloatPtr, down: int, scratch: FloatPtr,
 ) -> None:  # fmt: skip
-    """Fill the table of `sum_products`. If a centre proves far from its mean, all is summed again.
+    """Fill the table of `cross_products`; twice, if a centre proves far from its mean.
 
     interval: whether there is one, its middle and its scale.
     """
@@ -220,7 +220,7 @@ def cross_member(
             rest[SQUARES * down + place] = np.nan if far else raw - summed * shift
             rest[MEAN * down + place], rest[LOW * down + place] = (
                 mean,
-                first_value(exact_sum(splat(centres[j]), splat(shift))[1]),
+                first_value(two_sum(splat(centres[j]), splat(shift))[1]),
             )
             centres[j], near = mean, near and not far
         if near:
@@ -238,7 +238,7 @@ def four_columns(panel: FloatPtr, pitch: int, i: int, last: int) -> FourColumns:
 
 
 @kernel
-def sum_products(
+def cross_products(
     x: Real2D, ys: Real2D, weights: Float1D | None, interval: Float1D | None, sums: Float2D,
     scratch: Float1D,
 ) -> None:  # fmt: skip

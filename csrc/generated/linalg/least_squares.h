@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/regressions.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/least_squares.py by csrc/translate.py. Do not edit.
 // Least squares in several variables: the solution of a scatter matrix, and its residuals.
 //
 // Of the q = p + 1 columns, the last is y and the others are regressors. A table of steps is
@@ -14,7 +14,7 @@
 // A regressor's pivot of 0 spoils the later columns of its member, and nothing else.
 //
 // Gram and Schmidt's method in the inner product S, with one member per lane.
-static int64_t eliminate(ff_array matrices, bool factored, ff_array totals, ff_array means, ff_array
+static int64_t ldl_solve(ff_array matrices, bool factored, ff_array totals, ff_array means, ff_array
         steps, ff_array inverses, ff_array scratch) {
     int64_t members = steps.shape[0];
     int64_t q = steps.shape[2];
@@ -111,17 +111,16 @@ INLINE void put_totals(double *source, int64_t count, double *highs, double *low
         turn_tile(MIXED(source + (j * PAIR + LANES), FF_REAL), PAIR, count - j, LANES, low, LANES);
         Tuple_Vec_x2 summed = (Tuple_Vec_x2){load(high, 0), load(low, 0)};
         for (int64_t i = 1; i < LANES; i++) {
-            summed = doubled_sum(summed, (Tuple_Vec_x2){load(high, i * LANES), load(low, i *
-                    LANES)});
+            summed = dd_add(summed, (Tuple_Vec_x2){load(high, i * LANES), load(low, i * LANES)});
         }
-        summed = exact_sum(summed._0, summed._1);
+        summed = two_sum(summed._0, summed._1);
         store_first(highs, j, summed._0, count - j);
         store_first(lows, j, summed._1, count - j);
     }
 }
 
-INLINE void add_doubled(double *place, int64_t index_, Tuple_Vec_x2 term) {
-    store_doubled(place, index_, doubled_sum(load_doubled(place, index_), term));
+INLINE void add_dd(double *place, int64_t index_, Tuple_Vec_x2 term) {
+    store_dd(place, index_, dd_add(load_dd(place, index_), term));
 }
 
 // One row per lane. `scales` is read only for a polynomial.
@@ -141,7 +140,7 @@ CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array cen
         double *high = inner_row(models, member, 0);
         double *low = inner_row(models, member, 1);
         for (int64_t j = 0; j < p + 2; j++) {
-            store_doubled(products, j, (Tuple_Vec_x2){zero, zero});
+            store_dd(products, j, (Tuple_Vec_x2){zero, zero});
         }
         for (int64_t i = 0; i < n; i += LANES) {
             Pointer rows = moved_mixed(row_mixed(x, member), i * x.strides[1]);
@@ -153,7 +152,7 @@ CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array cen
             Mask kept = first_lanes(n - i) & unequal(w, splat(0.0));
             Vec ys = where(kept, load_rows(advance_mixed(row_mixed(y, member), i * y_down), y_down,
                     n - i), splat(0.0));
-            Tuple_Vec_x2 r = doubled_sum((Tuple_Vec_x2){ys, zero}, (Tuple_Vec_x2){splat(-high[p]),
+            Tuple_Vec_x2 r = dd_add((Tuple_Vec_x2){ys, zero}, (Tuple_Vec_x2){splat(-high[p]),
                     splat(-low[p])});
             Tuple_Vec_x2 value = (Tuple_Vec_x2){one, zero};
             Tuple_Vec_x2 before = value;
@@ -162,32 +161,31 @@ CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array cen
             for (int64_t j = 0; j < p; j++) {
                 // T[j + 1] = 2 t T[j] - T[j - 1]
                 if (is_polynomial && j > 0) {
-                    Tuple_Vec_x2 after = doubled_sum(doubled_product(twice, value),
+                    Tuple_Vec_x2 after = dd_add(dd_multiply(twice, value),
                             (Tuple_Vec_x2){-before._0, -before._1});
                     before = value;
-                    value = exact_sum(after._0, after._1);
+                    value = two_sum(after._0, after._1);
                 } else {
                     prefetch_mixed(rows, ((j & (LANES - 1)) + 4 * LANES) * down + j * across);
                     Vec values = load(columns, j * PAIR);
-                    value = exact_sum(where(kept, values, splat(centre[j])), splat(-centre[j]));
+                    value = two_sum(where(kept, values, splat(centre[j])), splat(-centre[j]));
                     if (is_polynomial) {
-                        value = doubled_product(value, (Tuple_Vec_x2){splat(AT1(double, scales,
+                        value = dd_multiply(value, (Tuple_Vec_x2){splat(AT1(double, scales,
                                 member)), zero});
                         twice = (Tuple_Vec_x2){2.0 * value._0, 2.0 * value._1};
                     }
                 }
-                store_doubled(columns, j, value);
-                r = doubled_sum(r, doubled_product(value, (Tuple_Vec_x2){splat(-high[j]),
-                        splat(-low[j])}));
+                store_dd(columns, j, value);
+                r = dd_add(r, dd_multiply(value, (Tuple_Vec_x2){splat(-high[j]), splat(-low[j])}));
             }
-            r = exact_sum(where(kept, r._0, splat(0.0)), where(kept, r._1, splat(0.0)));
-            Tuple_Vec_x2 weighted = !is_given(weights) ? r : doubled_product(r, (Tuple_Vec_x2){w,
+            r = two_sum(where(kept, r._0, splat(0.0)), where(kept, r._1, splat(0.0)));
+            Tuple_Vec_x2 weighted = !is_given(weights) ? r : dd_multiply(r, (Tuple_Vec_x2){w,
                     zero});
             for (int64_t j = 0; j < p; j++) {
-                add_doubled(products, j, doubled_product(load_doubled(columns, j), weighted));
+                add_dd(products, j, dd_multiply(load_dd(columns, j), weighted));
             }
-            add_doubled(products, p, weighted);
-            add_doubled(products, p + 1, doubled_product(r, weighted));
+            add_dd(products, p, weighted);
+            add_dd(products, p + 1, dd_multiply(r, weighted));
         }
         put_totals(products, p + 2, inner_row(sums, member, 0), inner_row(sums, member, 1));
     }

@@ -3,18 +3,18 @@
 import math
 
 from fastfit.kernels.constants import FACTORED, OMIT, PANEL_ROWS
-from fastfit.kernels.linalg.multiplying import COUNT, GAP, SPAN_FIELDS, START
-from fastfit.kernels.linalg.reflecting import reflect
+from fastfit.kernels.linalg.householder import reflect
+from fastfit.kernels.linalg.tiles import COUNT, GAP, SPAN_FIELDS, START
 from fastfit.kernels.scatter.gathering import (
     COLUMN,
     STRIP,
-    aim_ahead,
     choose_rows,
     copy_strips,
     count_up,
     gather_columns,
     omit_rows,
     pad_rows,
+    plan_spans,
 )
 from fastfit.kernels.scatter.panels import (
     Rows,
@@ -61,7 +61,7 @@ Mean = tuple[FloatPtr, FloatPtr, FloatPtr]
 
 
 @inline
-def _settle(mean: Mean, weight: float, p: int, sums: FloatPtr) -> None:
+def _recentre(mean: Mean, weight: float, p: int, sums: FloatPtr) -> None:
     """Move the mean to that of all rows, and take drift drift' / weight off the products."""
     (highs, lows, drift), pitch, unit = mean, whole_vectors(p) * LANES, 1 / math.sqrt(weight)
     for j in range(0, p, LANES):
@@ -150,7 +150,7 @@ def scatter(
                 at, count, heaviest, weight = choose_rows(
                     weights, member, order, at, stop, numbers, chosen, roots
                 )
-                aim_ahead(x, member, at, 0 if order.shape[0] else count, offsets, strips, spans)
+                plan_spans(x, member, at, 0 if order.shape[0] else count, offsets, strips, spans)
                 if count and not direct:
                     in_sequence = order.shape[0] == 0 and numbers[count - 1] - numbers[0] < count
                     copy_strips(x, member, numbers, count, in_sequence, panel, offsets)
@@ -163,7 +163,7 @@ def scatter(
                     pad_rows(count, numbers, chosen, roots)
                 if pending > 0 and (count == 0 or pending + weight > settled):
                     settled, pending = settled + pending, 0.0
-                    _settle(mean, settled, p, sums)
+                    _recentre(mean, settled, p, sums)
                 if count == 0:
                     break
                 apart, ahead = factored or weight > settled, address(panel)

@@ -3,7 +3,7 @@
 import math
 
 from fastfit.kernels.constants import PANEL_ROWS
-from fastfit.kernels.linalg.multiplying import SPAN_FIELDS, add_tile, set_spans
+from fastfit.kernels.linalg.tiles import SPAN_FIELDS, add_tile, set_spans
 from fastfit.kernels.scatter.gathering import COLUMN, STRIP
 from fastfit.kernels.scatter.panels import emit
 from fastfit.kernels.simd.compiling import called, inline, kernel, unrolled
@@ -106,7 +106,7 @@ def reflect(panel: FloatPtr, p: int, depth: int, factor: FloatPtr, ahead: int) -
 
 
 @kernel
-def triangulate(rows: Float3D, factors: Float3D, scratch: Float1D) -> None:
+def tsqr_update(rows: Float3D, factors: Float3D, scratch: Float1D) -> None:
     """factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE."""
     n, p, strips = rows.shape[1], rows.shape[2], whole_vectors(rows.shape[2])
     panel = first_cache_line(scratch)

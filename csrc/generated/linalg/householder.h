@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/reflecting.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/householder.py by csrc/translate.py. Do not edit.
 // The triangular factor of sums of products, found without squaring.
 
 INLINE Vec column_times_strip(double *column, double *strip, int64_t depth) {
@@ -115,7 +115,7 @@ CALLED void reflect(double *panel, int64_t p, int64_t depth, double *factor, int
 }
 
 // factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE.
-static void triangulate(ff_array rows, ff_array factors, ff_array scratch) {
+static void tsqr_update(ff_array rows, ff_array factors, ff_array scratch) {
     int64_t n = rows.shape[1];
     int64_t p = rows.shape[2];
     int64_t strips = whole_vectors(rows.shape[2]);

@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/products.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/projection.py by csrc/translate.py. Do not edit.
 // Centred rows times a matrix, a block of rows at a time.
 
 // rows[i] = (the row of x that is i after `start` - high) - low, for i < count.

@@ -1,7 +1,7 @@
 """Centred rows times a matrix, a block of rows at a time."""
 
 from fastfit.kernels.constants import PROJECT_ROWS
-from fastfit.kernels.linalg.multiplying import (
+from fastfit.kernels.linalg.tiles import (
     DONE,
     PACE,
     SPAN_FIELDS,

@@ -4,9 +4,9 @@ import numpy as np
 
 from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
 from fastfit.kernels.scatter.columns import Columns, Weights, load_columns
-from fastfit.kernels.scatter.crossing import DOTS, dot_columns, four_columns
+from fastfit.kernels.scatter.cross_products import DOTS, dot_columns, four_columns
 from fastfit.kernels.simd.compiling import called
-from fastfit.kernels.simd.double_double import exact_sum
+from fastfit.kernels.simd.double_double import two_sum
 from fastfit.kernels.simd.memory import advance, load, prefetch, stack, store
 from fastfit.kernels.simd.target import LANES
 from fastfit.kernels.simd.types import FloatPtr
@@ -14,11 +14,11 @@ from fastfit.kernels.simd.vector import root, splat, where
 
 
 @called
-def cross_abreast(
+def cross_per_lane(
     x: Columns, y: Columns, weights: Weights, members: tuple[int, int, int],
     shape: tuple[int, int, int], out: FloatPtr, gap: int, table: FloatPtr,
 ) -> None:  # fmt: skip
-    """Write the tables of `sum_products`, `gap` apart, of b members that are `members` apart.
+    """Write the tables of `cross_products`, `gap` apart, of b members that are `members` apart.
 
     Only the upper triangle is filled, and up to LANES - 1 values after each table are spoilt.
     """
@@ -58,7 +58,7 @@ def cross_abreast(
                 prefetch(y.data, LANES * (members[1] + r))
             store(column, r * LANES, value)
             summed += value * factor
-        high, low = exact_sum(centre, summed * share)
+        high, low = two_sum(centre, summed * share)
         store(sums, j * LANES, summed)
         store(sums, (MEAN * q + j) * LANES, high)
         store(sums, (LOW * q + j) * LANES, low)

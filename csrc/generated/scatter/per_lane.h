@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/scatter/abreast.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/scatter/per_lane.py by csrc/translate.py. Do not edit.
 // The products of short members, one in each lane, so that nothing is added across lanes.
 
 typedef struct {
@@ -12,10 +12,10 @@ typedef struct {
     int64_t _1;
 } Tuple_float64_pointer_int;
 
-// Write the tables of `sum_products`, `gap` apart, of b members that are `members` apart.
+// Write the tables of `cross_products`, `gap` apart, of b members that are `members` apart.
 //
 // Only the upper triangle is filled, and up to LANES - 1 values after each table are spoilt.
-CALLED void cross_abreast(Columns x, Columns y, Weights weights, Tuple_int_x3 members, Tuple_int_x3
+CALLED void cross_per_lane(Columns x, Columns y, Weights weights, Tuple_int_x3 members, Tuple_int_x3
         shape, double *out, int64_t gap, double *table) {
     _Alignas(8 * LANES) double stack1_[DOTS];
     int64_t b = shape._0;
@@ -77,7 +77,7 @@ CALLED void cross_abreast(Columns x, Columns y, Weights weights, Tuple_int_x3 me
             store(column, r * LANES, value);
             summed += value * factor;
         }
-        Tuple_Vec_x2 t3_ = exact_sum(centre, summed * share);
+        Tuple_Vec_x2 t3_ = two_sum(centre, summed * share);
         Vec high = t3_._0;
         Vec low = t3_._1;
         store(sums, j * LANES, summed);

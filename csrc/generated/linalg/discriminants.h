@@ -1,4 +1,4 @@
-// Generated from fastfit/kernels/linalg/discriminating.py by csrc/translate.py. Do not edit.
+// Generated from fastfit/kernels/linalg/discriminants.py by csrc/translate.py. Do not edit.
 // Fisher's discriminants of small problems, one per vector lane. The scatter between classes is
 // built up as a factor, whitened by the Cholesky factor of that within, and made orthogonal.
 
