@@ -12,6 +12,7 @@ from fastfit.pickles import Fields
 from fastfit.results import without_private_caches
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions, PairState
+from fastfit.states.scatter_matrices import STREAM_RESOLUTION, resolves
 from fastfit.states.scatter_state import ScatterState
 from fastfit.typing import Axis
 
@@ -49,4 +50,15 @@ def upgraded(thing: Any, fields: Fields) -> Fields:
     if hasattr(thing, "get_params"):  # options that are newer have their defaults
         options = inspect.signature(type(thing)).parameters.values()
         fields = {one.name: one.default for one in options if one.default is not one.empty} | fields
+    if hasattr(thing, "_limit") and "_fitted" in fields:
+        fields["_limit"] = _limit_of_pca(fields)
     return without_private_caches(type(thing), fields)
+
+
+def _limit_of_pca(fields: Fields) -> tuple[float, bool] | None:
+    """`PCA.fit` may have kept sums that resolve no more components than it was asked for."""
+    scatter = fields["_fitted"].state
+    if scatter is None or (state := scatter._contents.state).factored:
+        return None
+    is_resolved = resolves(state.matrices, STREAM_RESOLUTION)
+    return None if is_resolved else (fields["n_components"], fields["standardize"])

@@ -112,6 +112,8 @@ def as_column(value: Any, name: str, *, dates: bool = False) -> Column:
 
 def refuse_lazy(value: Any, name: str) -> None:
     """A Dask collection would be loaded whole."""
+    if hasattr(type(value), "coords"):  # of a DataArray, only the values count
+        value = getattr(value, "variable", value)
     if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
         raise TypeError(
             f"{name} is backed by Dask and would be loaded whole: use fastfit.dask.moments, "

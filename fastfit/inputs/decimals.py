@@ -62,6 +62,9 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
 
     Whole numbers by type become int64 if they all fit.
     """
+    scale = getattr(getattr(column, "dtype", None), "scale", None)
+    if scale is not None:  # older releases of Polars stream its decimals only as integers
+        column = column.to_physical()
     if not (pieces := list(pieces_of(column))):
         return np.empty(0), None, None
     words, nulls = _words(pieces[0]), None
@@ -71,7 +74,7 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
         masks = [(piece.nulls(), piece.length) for piece in pieces]
         nulls = np.concatenate([np.zeros(n, bool) if mask is None else mask for mask, n in masks])
         words = np.where(nulls[:, None], words[nulls.argmin()], words)  # a null may hold anything
-    scale, is_signed = _scale(pieces[0].format), pieces[0].format != b"_plu128"
+    scale, is_signed = scale or _scale(pieces[0].format), pieces[0].format != b"_plu128"
     while words.shape[1] > 1 and np.array_equal(words[:, -1], words[:, -2] >> 63):
         if not is_signed and words[:, -1].any():
             break

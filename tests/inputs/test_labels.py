@@ -30,6 +30,8 @@ def decoded(by, longest=10**9):
 
     def decode(rows):
         codes, offset, names = labels.encode(rows, select(0))
+        if names.dtype == "M8[ns]":  # as in pandas 2; they would be listed as integers
+            names = names.astype("M8[us]")
         assert type(codes) is np.ndarray
         assert codes.dtype in (np.int32, np.int64)
         assert codes.flags.c_contiguous

@@ -63,6 +63,12 @@ def test_a_file_of_timings_opens_whole(name, tmp_path):
         np.testing.assert_equal(getattr(timings, field), answers["as saved"][field])
 
 
+def test_an_old_pca_refuses_components_that_it_did_not_resolve():
+    case, _, stored, _ = SAVED["0.2.0 pickle of PCA nearly collinear"]
+    with pytest.raises(ValueError, match="resolved only n_components=1"):
+        pickle.loads(stored).set_params(n_components=3).partial_fit(case.rows)
+
+
 class Recorder(pickle.Unpickler):
     def find_class(self, module, name):
         self.named.add(f"{module}.{name}")

@@ -36,9 +36,9 @@ def as_labels(by: Any, name: str) -> tuple[LabelColumn, LabelColumn | None]:
         return _polars_categorical(native)
     if _is_text(native) or _is_dictionary(native) or is_decimal(native):
         return native, None
-    is_numbers = series.dtype.is_numeric() or series.dtype.is_boolean()
-    is_times = type(series.dtype).__name__ in ("Date", "Datetime", "Duration")
-    return native if is_numbers or is_times else np.asarray(native), None
+    is_numbers = series.dtype.is_numeric()
+    is_plain = type(series.dtype).__name__ in ("Boolean", "Date", "Datetime", "Duration")
+    return native if is_numbers or is_plain else np.asarray(native), None
 
 
 def encode_column(column: LabelColumn, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
@@ -112,7 +112,8 @@ def _pandas_categorical(by: Any) -> tuple[np.ndarray, Any]:
 def _polars_categorical(series: Any) -> tuple[LabelColumn, LabelColumn | None]:
     categories: Any = getattr(series.dtype, "categories", None)  # older releases have none
     categories = categories.to_series() if hasattr(categories, "to_series") else categories
-    if categories is None or len(categories) > len(series):  # a whole program may share them
+    # A whole program may share them.
+    if not is_a(categories, "polars", "Series") or len(categories) > len(series):
         return series.cast(str), None
     return series.to_physical(), categories
 
