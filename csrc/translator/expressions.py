@@ -294,7 +294,8 @@ class Expressions:
         if a.type != b.type:
             kind = self.common_type(node, a.type, b.type)
             a, b = (one.cast(kind) if kind == FLOAT else self.convert(one, kind) for one in (a, b))
-        text = "{} ? {} : {}".format(*(one.within(Rank.LOGIC) for one in (test, a, b)))
+        asked = test.within(Rank.SUM if test.rank == Rank.BITWISE else Rank.LOGIC)  # clang warns
+        text = f"{asked} ? {a.within(Rank.LOGIC)} : {b.within(Rank.LOGIC)}"
         return Value(text, a.type, node, Rank.CHOICE)
 
     def attribute(self, node: ast.Attribute) -> Value:

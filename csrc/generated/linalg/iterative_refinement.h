@@ -100,7 +100,7 @@ static int64_t correct_models(ff_array sums, ff_array means, ff_array totals, ff
         double tss = t5_;
         double rss = before - gain;
         double rounding = PERFECT * tss;
-        pivots[p] = (rss <= rounding) | (tss == 0.0) ? 0.0 : rss;
+        pivots[p] = ((rss <= rounding) | (tss == 0.0)) ? 0.0 : rss;
         double left = 0x1p-100 * (factored ? worst : worst * worst) * gain;
         moving |= ((0x1p-180 * tss < left) & ((0x1p-90 * rss < left) | (0x1p-124 * tss < left)));
         moving |= ((256.0 * rss < gain) & (rounding < before));

@@ -23,7 +23,6 @@ _NEEDLESS = (
     "WithLifting",
     "InlineClosureLikes",
     "LiteralUnroll",
-    "ReconstructSSA",
     "LiteralPropagationSubPipelinePass",
     "NopythonRewrites",
     "AnnotateTypes",
@@ -87,7 +86,7 @@ def _marked(function: Function, role: str) -> Function:
     def compiled(*kinds: Any) -> Any:
         flags: Any = Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.forceinline = "numpy", role == "inline"
+        flags.error_model, flags.enable_ssa, flags.forceinline = "numpy", True, role == "inline"
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _HelperLibrary(target.codegen(), function.__qualname__)
         return compile_extra(
