@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from fastfit.cli import about, pairs, projections, study, timing
+from fastfit.cli import about, compare, pairs, projections, study, timing
 
 INTERRUPTED = 130
 
@@ -32,7 +32,7 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *(pairs.fit, projections.pca, projections.lda),
-        *(study.bias_variance, timing.measure, timing.growth, about.info),
+        *(study.bias_variance, timing.measure, timing.growth, compare.compare, about.info),
     ],
     context_settings={"show_default": True, "help_option_names": ["-h", "--help"]},
 )

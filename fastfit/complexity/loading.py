@@ -1,7 +1,5 @@
-"""Turn a file of benchmark results into named series of timings."""
+"""Turn files of benchmark results into named series of timings."""
 
-import csv
-import json
 import math
 import os
 import re
@@ -9,114 +7,182 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from statistics import median
+from typing import Literal, NamedTuple, TypeVar
 
-from fastfit.complexity.exports import Record, read_export
-from fastfit.complexity.sheets import read_sheet
+from fastfit.complexity.readers import read_run, runs_in
+from fastfit.complexity.readers.records import Record
 from fastfit.complexity.timings import Timings
 
 Key = TypeVar("Key", bound=Hashable)
+Series = tuple[str, list[Record], str]  # a name, its records, and the parameter that is their size
 
-MAX_BYTES = 2**27
 MULTIPLE = re.compile(r"(\d+(?:\.\d+)?)([kKMGT])(i?)B?")
+NO_SIZE = ""  # the parameter of a benchmark that has no size; its value is 1
 
 
 class Benchmarks(NamedTuple):
-    """All that a file holds, by name."""
+    """All that some files hold, by name."""
 
     series: dict[str, Timings]
     unread: dict[str, str]  # those that failed or whose size is not understood, and which it is
     plain: list[str]  # those without parameters, which say nothing about growth
 
 
-def load(path: str | os.PathLike[str], *, size: str | None = None) -> dict[str, Timings]:
-    """Read a CSV file, or the JSON of pytest-benchmark, Google Benchmark or hyperfine.
+def load(
+    *paths: str | os.PathLike[str],
+    size: str | Literal[False] | None = None,
+    time: str | None = None,
+) -> dict[str, Timings]:
+    """Read the results of benchmark harnesses from files, or folders of repeated runs.
 
-    `size` names the parameter that is n, where several vary; Google Benchmark's unnamed arguments
-    are "arg0", "arg1" and so on. Each combination of the other parameters is a series of its own.
+    `size` names the parameter that is n, where several vary; unnamed ones are "arg0", "arg1" and
+    so on. Each combination of the other parameters is a series of its own. With `size=False`, all
+    are, at the size 1, and so are benchmarks without parameters. `time` names the column or field
+    to read. A benchmark in several files gets each file's median as one instance.
     A failed run's size goes to its series' `dropped`. Warnings name all that was left out.
     """
-    found = read(path, size)
+    if not paths:
+        raise TypeError("load needs the path of a file or a folder")
+    runs = {
+        run: each.resolve().name if each.is_dir() else each.stem
+        for each in map(Path, paths)
+        for run in runs_in(each)
+    }
+    records = _records(runs.items(), size or None, time)
+    if size is False:
+        series = _named(each for members in _families(records) for each in _unsized(members))
+        found = Benchmarks({name: _timings(name, *each) for name, each in series.items()}, {}, [])
+    else:
+        found = _benchmarks(records, size, lambda _: True)
     remarks = [f"{name}: {gap}" for name, each in found.series.items() for gap in each.gaps()]
     remarks += [f"left out {name}: {reason}" for name, reason in found.unread.items()]
-    remarks += [f"left out {name}: it has no parameters" for name in found.plain]
+    remarks += [
+        f"left out {name}: it has no parameters; size=False reads it" for name in found.plain
+    ]
     for remark in remarks:
         warnings.warn(remark, stacklevel=2)
     return found.series
 
 
 def read(
-    path: str | os.PathLike[str], size: str | None, wanted: Callable[[str], bool] = lambda _: True
+    path: Path, size: str | None, wanted: Callable[[str], bool], time: str | None = None
 ) -> Benchmarks:
-    """The file's benchmarks. A choice between sizes is an error only in those that are `wanted`."""
-    file = Path(path)
-    with file.open("rb") as stream:
-        content = stream.read(MAX_BYTES + 1)
-    try:
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"the file is past the limit of {MAX_BYTES >> 20} MB")
-        text = content.decode("utf-8-sig")
-        if text.lstrip().startswith("{"):
-            return _benchmarks(read_export(json.loads(text)), size, wanted)
-        return _benchmarks(read_sheet(text, file.stem, size or "n"), size or "n", wanted)
-    except UnicodeDecodeError as error:
-        problem = f"byte {error.start} is not UTF-8 text; save the file as UTF-8"
-    except (json.JSONDecodeError, RecursionError) as error:
-        problem = f"broken JSON: {error}"
-    except (ValueError, csv.Error) as error:
-        problem = str(error)
-    raise ValueError(f"{path}: {problem}")
+    """The benchmarks at `path`. A choice between sizes is an error only in those `wanted`."""
+    return _benchmarks(
+        _records(((run, path.stem) for run in runs_in(path)), size, time), size, wanted
+    )
+
+
+def read_pairs(
+    base: Path, new: Path, size: str | None, time: str | None
+) -> dict[str, tuple[Timings | None, Timings | None]]:
+    """Every benchmark, as it is at `base` and at `new`. Named together, the two pair up."""
+    before = runs_in(base)
+    records = _records(((run, new.stem) for run in before + runs_in(new)), size, time)
+    series: list[Series] = []
+    for members in _families(records, size):
+        # Any choice of size gives a valid comparison, so the one with the most values will do.
+        usable = [p for p in _numeric(members) if all(0 <= _size(r, p) < math.inf for r in members)]
+        best = max(usable, key=lambda name: (name == size, _count(members, name)), default=None)
+        series += _split(members, best) if best else _unsized(members)
+    pairs = {}
+    for name, (group, parameter) in _named(series).items():
+        sides = _grouped(group, lambda each: each.file < len(before))
+        old, fresh = (
+            _timings(name, sides[s], parameter) if s in sides else None for s in (True, False)
+        )
+        pairs[name] = old, fresh
+    return pairs
+
+
+def _records(runs: Iterable[tuple[Path, str]], size: str | None, time: str | None) -> list[Record]:
+    return [
+        record._replace(file=file)
+        for file, (path, name) in enumerate(runs)
+        for record in read_run(path, name, size, time)
+    ]
+
+
+def _families(records: list[Record], size: str | None = None) -> list[list[Record]]:
+    """The records by benchmark. If `size` is given, one of them must have it."""
+    families = _grouped(records, lambda each: (each.family, each.metric, *sorted(each.parameters)))
+    known = sorted({name for members in families.values() for name in _numeric(members)})
+    if size is not None and size not in known:
+        names = ", ".join(known) or "none"
+        raise ValueError(f"size={size!r} (--size) is not a numeric parameter; those are: {names}")
+    return list(families.values())
 
 
 def _benchmarks(
     records: list[Record], size: str | None, wanted: Callable[[str], bool]
 ) -> Benchmarks:
-    if not records:
-        raise ValueError("the file holds no timings")
-    families = _grouped(records, lambda each: (each.family, *sorted(each.parameters)))
-    numeric = {key: _numeric(members) for key, members in families.items()}
-    if not (known := sorted({name for names in numeric.values() for name in names})):
-        names = ", ".join(key[0] for key in families)
-        raise ValueError(f"no benchmark has a numeric parameter to serve as the size: {names:.400}")
-    if size is not None and size not in known:
-        names = ", ".join(known)
-        raise ValueError(f"size={size!r} (--size) is not a numeric parameter; those are: {names}")
-
-    found = Benchmarks({}, {}, [])
-    uses: Counter[str] = Counter()
-    for key, members in families.items():
-        family = key[0]
-        choices = [size] if size in numeric[key] else _likely_sizes(members, numeric[key])
+    families = _families(records, size)
+    if not any(map(_numeric, families)):
+        names = ", ".join(members[0].family for members in families)
+        raise ValueError(
+            f"no benchmark has a numeric parameter to serve as the size: {names:.400}; "
+            "`fastfit compare` and load(..., size=False) need none"
+        )
+    series, unread, plain = [], {}, []
+    for members in families:
+        family, numeric = members[0].family, _numeric(members)
+        choices = [size] if size in numeric else _likely_sizes(members, numeric)
         if len(choices) == 1:
-            for name, group in _split(members, choices[0]):
-                uses[name] += 1
-                name += f" #{uses[name]}" if uses[name] > 1 else ""
-                found.series[name] = _timings(name, group, choices[0])
+            series += _split(members, choices[0])
         elif choices:
-            found.unread[family] = _choice(members, choices)
+            unread[family] = _choice(members, choices)
             if wanted(family):
-                raise ValueError(f"{family}: {found.unread[family]}")
-        elif members[0].parameters or members[0].varies:
-            found.unread[family] = "none of its parameters is a number to serve as the size"
+                raise ValueError(f"{family}: {unread[family]}")
         elif any(map(_has_failed, members)):
-            found.unread[family] = "it failed"
+            unread[family] = "it failed"
+        elif members[0].parameters or members[0].varies:
+            unread[family] = "none of its parameters is a number to serve as the size"
         else:
-            found.plain.append(family)
-    return found
+            plain.append(family)
+    timings = {name: _timings(name, *each) for name, each in _named(series).items()}
+    return Benchmarks(timings, unread, plain)
+
+
+def _named(series: Iterable[Series]) -> dict[str, tuple[list[Record], str]]:
+    """The records and the size of each series, under a name that no other has."""
+    uses: Counter[str] = Counter()
+    named = {}
+    for name, group, size in series:
+        uses[name] += 1
+        named[name + (f" #{uses[name]}" if uses[name] > 1 else "")] = group, size
+    return named
 
 
 def _has_failed(record: Record) -> bool:
-    return any(map(math.isnan, record.seconds))
+    return any(map(math.isnan, record.times))
+
+
+def _size(record: Record, name: str) -> float:
+    return _number(record.parameters[name])
 
 
 def _timings(name: str, group: list[Record], size: str) -> Timings:
-    timed = [each for each in group if not all(map(math.isnan, each.seconds))]
+    """All the runs at each size or, from several files, the median of each."""
+    cells: dict[float, dict[int, list[float]]] = {}  # by size and file
+    for each in group:
+        if times := [time for time in each.times if not math.isnan(time)]:
+            cells.setdefault(_size(each, size), {}).setdefault(each.file, []).extend(times)
+    files, repeats = sorted({each.file for each in group}), max(map(len, cells.values()), default=1)
+    if repeats == 1:
+        rows = [times for row in cells.values() for times in row.values()]
+    else:
+        rows = [[median(row.get(file, [math.nan])) for file in files] for row in cells.values()]
+    spreads = [each.spread / each.times[0] for each in group if each.times[0] > 0]
     try:
         return Timings(
-            [_number(each.parameters[size]) for each in timed],
-            [each.seconds for each in timed],
-            dropped=[_number(each.parameters[size]) for each in filter(_has_failed, group)],
-            parameter=size,
+            list(cells),
+            rows,
+            dropped=[_size(each, size) for each in filter(_has_failed, group)],
+            parameter=size or "n",
+            metric=group[0].metric,
+            files=repeats,
+            spread=max(spreads, default=0.0),
         )
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
@@ -151,7 +217,7 @@ def _numeric(members: list[Record]) -> list[str]:
     return [
         name
         for name in members[0].parameters
-        if not any(math.isnan(_number(each.parameters[name])) for each in members)
+        if not any(math.isnan(_size(each, name)) for each in members)
     ]
 
 
@@ -173,7 +239,7 @@ def _choice(members: list[Record], names: list[str]) -> str:
     )
 
 
-def _split(members: list[Record], size: str) -> list[tuple[str, list[Record]]]:
+def _split(members: list[Record], size: str) -> list[Series]:
     """A family's series, named after the parameters that tell them apart."""
     sizes = _count(members, size)
     # A parameter that the size determines, such as an expected result, tells nothing apart,
@@ -188,8 +254,16 @@ def _split(members: list[Record], size: str) -> list[tuple[str, list[Record]]]:
         suffix = ", ".join(f"{name}={record.parameters[name]}" for name in labels)
         return record.family + (f"[{suffix}]" if labels else "")
 
-    named = _grouped(members, title).items()
-    return [(name, each) for name, group in named for each in _namesakes(group, size)]
+    series: dict[tuple[str, int], list[Record]] = {}
+    for (name, _), group in _grouped(members, lambda each: (title(each), each.file)).items():
+        for place, namesake in enumerate(_namesakes(group, size)):
+            series.setdefault((name, place), []).extend(namesake)
+    return [(name, group, size) for (name, _), group in series.items()]
+
+
+def _unsized(members: list[Record]) -> list[Series]:
+    sized = [each._replace(parameters=each.parameters | {NO_SIZE: "1"}) for each in members]
+    return _split(sized, NO_SIZE)
 
 
 def _namesakes(group: list[Record], size: str) -> list[list[Record]]:

@@ -7,9 +7,10 @@ if find_spec("matplotlib") is None:
         "fastfit.plot needs the library matplotlib: pip install matplotlib", name="matplotlib"
     )
 
+from fastfit.plot.comparison import comparison
 from fastfit.plot.curves import fit
 from fastfit.plot.laws import growth
 from fastfit.plot.projections import lda, pca
 from fastfit.plot.study import bias_variance
 
-__all__ = ["bias_variance", "fit", "growth", "lda", "pca"]
+__all__ = ["bias_variance", "comparison", "fit", "growth", "lda", "pca"]

@@ -60,7 +60,7 @@ def test_labelled_rows_are_not_pooled(read):
         ("n,seconds\n1,-1", "not negative"),
         ("n,seconds".encode("utf-16"), "save the file as UTF-8"),
         ('{"benchmarks": [', "broken JSON"),
-        ({"other": 1}, "not the JSON of"),
+        ({"other": 1}, "(?s)the formats are.*pytest-benchmark.*asv"),
         ({"benchmarks": [{"stats": {}}]}, "fullname"),
         ({"benchmarks": [{"name": "A/1", "real_time": 1}, 7]}, "benchmark 2: the field 'name'"),
         ({"benchmarks": [{"name": "A/1", "real_time": 1, "time_unit": "h"}]}, "A/1.*'time_unit'"),

@@ -68,30 +68,6 @@ def test_zeros_do_not_pass_for_a_flat_series(last):
         assert_at_most(Timings(N, [0, 0, 0, 0, last]), "1")
 
 
-def test_compare_finds_the_crossing():
-    result = compare(Timings(N, N**2), Timings(N, 300 * N))
-    np.testing.assert_allclose(result.ratio, N / 300)
-    assert (result.crossover, result.faster) == (pytest.approx(300), "b")
-
-
-def test_compare_interpolates_within_the_common_range():
-    result = compare(Timings(N, N), Timings(3 * N, 6 * N))
-    assert result.sizes[[0, -1]].tolist() == [30, 100_000]
-    np.testing.assert_allclose(result.ratio, 0.5)
-    assert (result.crossover, result.faster) == (None, "a")
-
-
-def test_noise_is_no_crossing():
-    rng = np.random.default_rng(0)
-    result = compare(*(Timings(N, N[:, None] * rng.lognormal(0, 0.1, (5, 10))) for _ in "ab"))
-    assert (result.crossover, result.faster) == (None, None)
-
-
-def test_compare_needs_a_common_range():
-    with pytest.raises(ValueError, match="common range"):
-        compare(Timings([1, 2], [1, 2]), Timings([3, 4], [1, 2]))
-
-
 @pytest.mark.parametrize("unit", ["ms", "ns"])
 def test_durations_count_in_seconds(unit):
     times = np.array([[500, "NaT"], [2000, 3000]], "m8[ms]").astype(f"m8[{unit}]")

@@ -1,0 +1,171 @@
+"""`fastfit compare`."""
+
+import math
+import re
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click import option
+
+from fastfit.cli import options
+from fastfit.cli.output import note, print_json, print_table
+from fastfit.cli.saving import check_outputs, drawing, force
+from fastfit.cli.timing import FAILED_GATE
+from fastfit.text import printable
+
+if TYPE_CHECKING:
+    from fastfit.complexity.suite import Row
+
+HEADER = ("benchmark", "new / base", "interval", "verdict")
+MAX_ROWS, MAX_PANELS = 60, 6  # of a plot, which shows the largest changes
+REPEAT = "run both in turns, five times or more, and give a folder of results for each"
+
+
+def _limit(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", text)):
+        raise click.BadParameter(f"give a percentage such as 5%, not {text!r}")
+    return 1 + float(match[1]) / 100
+
+
+@click.command()
+@click.argument("base", type=options.PATH)
+@click.argument("new", type=options.PATH)
+@option("--fail-above", type=_limit, metavar="5%", help="Exit with 1 on a clear, larger slowdown.")
+@option("--size", metavar="NAME", help="The parameter that is n.")
+@option("--time", metavar="NAME", help="The column or field to compare.")
+@option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this.")
+@option("--skip", multiple=True, metavar="TEXT", help="Leave out the names that contain this.")
+@option("--markdown", is_flag=True, help="Print a table for a pull request.")
+@options.report
+@force
+def compare(
+    base: Path,
+    new: Path,
+    fail_above: float | None,
+    size: str | None,
+    time: str | None,
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    markdown: bool,
+    json: bool,
+    plot: Path | None,
+    force: bool,
+) -> None:
+    """Tell whether benchmarks got slower, and by how much.
+
+    BASE and NEW are each a file of results, or a folder of repeated runs.
+    """
+    from fastfit.complexity.loading import read_pairs
+    from fastfit.complexity.metrics import WORDS
+    from fastfit.complexity.readers import runs_in
+    from fastfit.complexity.suite import judge
+
+    if json and markdown:
+        raise ValueError("--json and --markdown both go to standard output: give one")
+    runs = runs_in(base) + runs_in(new)
+    check_outputs(plot=plot, inputs=runs, force=force)
+    pairs = read_pairs(base, new, size, time)
+    kept = _matching(pairs, only or ("",), "--only") - _matching(pairs, skip, "--skip")
+    rows, means = judge({name: pairs[name] for name in pairs if name in kept}, fail_above or 1.0)
+    if not means:
+        found = "; ".join(f"{name}: {row.problem or row.verdict}" for name, row in rows.items())
+        raise ValueError(f"no benchmark has times under one name in BASE and NEW. {found:.2000}")
+
+    table = [*rows.items()]
+    for metric, row in means.items():
+        table.append(("geometric mean" + f" of {WORDS[metric].noun}" * (len(means) > 1), row))
+    regressed = {name: row for name, row in table if row.regressed and fail_above}
+    problems = {name: row.problem for name, row in rows.items() if row.problem}
+    verdict = _verdict([row for _, row in table], fail_above)
+    if plot:
+        _draw(plot, rows)
+    if json:
+        report = {
+            "benchmarks": {name: _fields(row, fail_above) for name, row in rows.items()},
+            "geometric_mean": {metric: _fields(row, fail_above) for metric, row in means.items()},
+            "verdict": verdict,
+        }
+        print_json(report | ({"passed": not (regressed or problems)} if fail_above else {}))
+    else:
+        lines = [(name, *_cells(row, fail_above)) for name, row in table]
+        (_print_markdown if markdown else print_table)(HEADER, lines)
+        print(f"\n{verdict}")
+
+    for name, problem in problems.items():
+        note(f"{name}: {problem}")
+    if len(runs) == 2 and "time" in means and any(row.regressed for _, row in table):
+        note(f"one run of each cannot tell slower code from a busier machine: {REPEAT}")
+    if regressed:
+        sys.exit(FAILED_GATE)
+    if fail_above and problems:
+        raise ValueError(f"{len(problems)} could not be judged: mend them, or use --skip")
+
+
+def _matching(names: Collection[str], texts: tuple[str, ...], flag: str) -> set[str]:
+    for text in texts:
+        if not any(text in name for name in names):
+            raise ValueError(f"{flag} {text!r} matches none of: {', '.join(names)}")
+    return {name for name in names if any(text in name for text in texts)}
+
+
+def _verdict(rows: list["Row"], limit: float | None) -> str:
+    """The conclusion and, where the data leave it open, what to collect."""
+    bound = f" beyond {100 * (limit - 1):.6g}%" if limit else ""
+    if any(row.regressed for row in rows):
+        return f"{'failed: ' if limit else ''}a clear regression{bound}"
+    if any(row.problem for row in rows):
+        text = "undecided: not every benchmark could be judged"
+    else:
+        text = f"{'passed: ' if limit else ''}no clear regression{bound}"
+    highest = max(row.interval[1] for row in rows if row.interval)
+    if math.isinf(highest):
+        return f"{text}. To show the noise, {REPEAT}"
+    if highest > (limit or 1):
+        return f"{text}, but noise could hide one of {highest - 1:.1%}. To narrow that, {REPEAT}"
+    return text
+
+
+def _fields(row: "Row", limit: float | None) -> dict[str, object]:
+    mean = {"overall": row.ratio, "overall_interval": row.interval} if row.ratio else {}
+    fields = (row.comparison.to_dict() if row.comparison else mean) | {"verdict": row.verdict}
+    fields |= {"message": row.problem} if row.problem else {}
+    return fields | ({"passed": not (row.regressed or row.problem)} if limit else {})
+
+
+def _cells(row: "Row", limit: float | None) -> tuple[str, str, str]:
+    verdict = row.verdict + ("; over the limit" if limit and row.regressed else "")
+    if row.ratio is None or row.interval is None:
+        return "-", "-", verdict
+    low, high = row.interval
+    return f"{row.ratio:#.4g}", f"{low:#.4g} to {high:#.4g}" if low else "-", verdict
+
+
+def _print_markdown(header: tuple[str, ...], lines: list[tuple[str, str, str, str]]) -> None:
+    """Names go in code spans, where they are no markup, link or mention."""
+    print(f"| {' | '.join(header)} |\n| --- | ---: | ---: | --- |")
+    for name, *cells in lines:
+        text = printable(name).replace("|", r"\|")
+        fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+        pad = " " if "`" in text else ""
+        print(f"| {fence}{pad}{text}{pad}{fence} | {' | '.join(cells)} |")
+
+
+def _draw(path: Path, rows: dict[str, "Row"]) -> None:
+    """Every overall ratio and, below, how the largest changes vary with size."""
+    from fastfit import plot
+
+    found = {name: row.comparison for name, row in rows.items() if row.comparison}
+    ranked = sorted(found, key=lambda name: -max(abs(math.log(r)) for r in found[name].ratio))
+    listed = {name: found[name] for name in found if name in ranked[:MAX_ROWS]}
+    curves = [name for name in ranked if len(found[name].sizes) > 1][:MAX_PANELS]
+    heights = [1 + 0.25 * len(listed)] + [3.0] * math.ceil(len(curves) / 2)
+    title = f"the {MAX_ROWS} largest changes of {len(found)}" if len(found) > MAX_ROWS else None
+    with drawing(path, (10, sum(heights))) as figure:
+        top, *strips = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
+        plot.comparison(listed, names=("new", "base"), title=title, ax=top.add_subplot())
+        for index, name in enumerate(curves):
+            ax = strips[index // 2].add_subplot(1, min(len(curves), 2), index % 2 + 1)
+            plot.comparison(found[name], names=("new", "base"), title=name[-48:], ax=ax)

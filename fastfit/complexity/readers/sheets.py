@@ -1,0 +1,140 @@
+"""Read timings from CSV, as fastfit or hyperfine writes it or a spreadsheet saves it again."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from fastfit.complexity.metrics import Metric
+from fastfit.complexity.readers.hyperfine import read_hyperfine
+from fastfit.complexity.readers.records import SECONDS, Entry, Record
+
+Rows = Iterator[tuple[int, list[str]]]  # the line number and cells of each
+
+HYPERFINE = {"mean", "stddev", "median", "user", "system", "min", "max"}  # beside "command"
+PREFIXES = {"nano": "ns", "micro": "us", "µs": "us", "μs": "us", "milli": "ms"}
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 50  # lines
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+# Columns that tell the runs of one series apart, rather than one series from another.
+COUNTERS = {"", "instance", "seed", "run", "repeat", "trial"}
+NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
+GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def read_sheet(text: str, family: str, size: str | None, time: str | None) -> list[Record] | None:
+    """The records under the first line that is a header, or None if no line is."""
+    lines = io.StringIO(text, newline="").readlines()
+    for start, delimiter in product(range(min(len(lines), HEADER_WITHIN)), DELIMITERS):
+        names = [name for _, cells in _rows([lines[start]], -1, delimiter) for name in cells]
+        header = [name.lower() for name in names]
+        rows = _rows(lines, start, delimiter, len(header))
+        if {"command", *HYPERFINE} <= set(header):
+            return list(read_hyperfine(list(_results(rows, names)), time))
+        for column in [time.lower()] if time else ["seconds", "bytes"]:
+            if column in header and sum(map(bool, header)) > 1:
+                return _records(rows, header, delimiter, family, size or "n", column)
+    return None
+
+
+def _results(rows: Rows, names: list[str]) -> Iterator[Entry]:
+    """The rows of hyperfine's CSV, in the form of its JSON."""
+    for line, cells in rows:
+        row = dict(zip(map(str.lower, names), cells, strict=False))
+        if row["mean"].lower() == "mean" or not any(row[name] for name in HYPERFINE):
+            continue  # the header of a joined file, or a footnote
+        times = {name: _number(row[name], name, line) for name in HYPERFINE if row[name]}
+        parameters = {
+            name[len("parameter_") :] or name: cell
+            for name, cell in zip(names, cells, strict=False)
+            if name.lower().startswith("parameter") and cell
+        }
+        yield Entry(row["command"], {**times, "parameters": parameters})
+
+
+def _records(
+    table: Rows, header: list[str], delimiter: str, family: str, size: str, column: str
+) -> list[Record]:
+    """One record per row. Further columns that label rows become parameters."""
+    for needed in (size.lower(), column):
+        if header.count(needed) != 1:
+            raise ValueError(
+                f"the header needs one column called {needed!r}, but has {', '.join(header)}"
+                + ("; name the column of sizes with size= (--size)" if needed != column else "")
+            )
+    metric, scale = _unit(column)
+
+    rows, sizeless = [], []
+    for line, cells in table:
+        row = dict(zip(header, cells, strict=False))
+        n, seconds = row.pop(size.lower()), row.pop(column)
+        timed = seconds.lower() not in MISSING
+        if seconds.lower() == column or not (timed or NUMBER_LIKE.fullmatch(n)):
+            continue  # the header of a joined file, or a footnote
+        if GROUPED.fullmatch(n):
+            raise ValueError(
+                f"line {line}: the size {n!r} may be a fraction or thousands; "
+                "write it without a thousands separator"
+            )
+        if delimiter == "," and GROUPED.fullmatch(seconds) and "," in seconds:
+            raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
+        if metric == "memory" and GROUPED.fullmatch(seconds):
+            raise ValueError(f"line {line}: write {seconds!r} bytes without a thousands separator")
+        time = _number(seconds, column, line) * scale if timed else math.nan
+        if n.lower() in MISSING:
+            sizeless.append(Record(f"{family}, line {line}", {}, [time], varies=True))
+        else:
+            rows.append((_number(n, size, line), time, row))
+
+    labels = [name for name in header if name not in {*COUNTERS, size.lower(), column}]
+    labels = [name for name in labels if _is_label([(n, row[name]) for n, _, row in rows])]
+    return sizeless + [
+        Record(
+            family, {size: repr(n)} | {name: row[name] for name in labels}, [time], metric=metric
+        )
+        for n, time, row in rows
+    ]
+
+
+def _unit(column: str) -> tuple[Metric, float]:
+    """What a column such as time_ms or "peak (bytes)" holds, and its factor to seconds or bytes."""
+    word = re.split(r"[\W_]+", column.strip(")]"))[-1]
+    if word == "bytes":
+        return "memory", 1.0
+    unit = next((unit for prefix, unit in PREFIXES.items() if word.startswith(prefix)), word)
+    return "time", SECONDS[unit] if unit in PREFIXES.values() else 1.0
+
+
+def _rows(lines: list[str], header: int, delimiter: str, width: int = 0) -> Rows:
+    """Each row after line `header` that holds anything, with at least `width` cells."""
+    reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        line, cells = header + 1 + reader.line_num, [cell.strip() for cell in row]
+        if width and any(cells[width:]):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells under a header of {width}: "
+                f"quote the cells that contain {delimiter!r}"
+            )
+        if any(cells):
+            yield line, cells + [""] * (width - len(cells))
+
+
+def _number(cell: str, column: str, line: int) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(
+            f"line {line}: {column} is {cell[:40]!r}; write a plain number, "
+            "without a unit or thousands separators"
+        ) from None
+
+
+def _is_label(pairs: list[tuple[float, str]]) -> bool:
+    """Whether a column names series, each over several sizes, unlike a remark or a commit."""
+    sizes: dict[str, set[float]] = {}
+    for n, value in pairs:
+        sizes.setdefault(value, set()).add(n)
+    spanning = sum(len(sizes[value]) > 2 for _, value in pairs if value)
+    return len(sizes) > 1 and 2 * spanning > len(pairs)
