@@ -14,7 +14,7 @@ MODULE = "fastfit.backends._native"
 SOURCES = Path("csrc")
 ARRAYS = Path("fastfit/backends/arrays.h")
 # The kernels say where a product is fused, and never read errno.
-GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fwrapv"]
+GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 DECLARATIONS = """
 typedef struct { const char *name; ...; } ff_kernels;

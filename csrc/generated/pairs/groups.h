@@ -43,6 +43,9 @@ INLINE void prefetch_rows(Pairs pairs, Pointer codes, int64_t i) {
 // rows between two looks for a run of one group
 #define STRETCH 512
 
+// four sums of each group, then two more
+#define FOURS 4096
+
 // Pair i is added to the sums of group codes[i] - offset, if that is below `size`.
 typedef struct {
     Pointer codes;
@@ -51,9 +54,9 @@ typedef struct {
     uint64_t size;
 } Groups;
 
-// For pairs without weights.
-INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double *twos, int64_t
-        start, bool choosing, bool sloped) {
+// For pairs without weights. `plain` means level shifts, and no NaN to skip.
+INLINE void tally_stretch_case(Pairs given, Groups groups, double *tally, int64_t start, bool
+        choosing, bool plain) {
     Pairs pairs = (Pairs){given.x, given.y, given.w, false, given.skip_nan};
     for (int64_t first = start; first < start + STRETCH; first += 4) {
         prefetch_rows(pairs, groups.codes, first);
@@ -67,90 +70,92 @@ INLINE void tally_stretch_case(Pairs given, Groups groups, double *fours, double
             double x = real_at(pairs.x, i);
             double y = real_at(pairs.y, i);
             double *s = groups.sums + group * FF_SUM_FIELDS;
-            if (!(word_at(s, FF_SUM_1) != 0) || x != x || y != y) {
-                add_pair(pairs, i, s, choosing, sloped);
+            if (!(word_at(s, FF_SUM_1) != 0) || (!plain && (x != x || y != y))) {
+                add_pair(pairs, i, s, choosing, !plain);
             } else {
-                tally_pair(x, y, s, sloped, fours + 4 * group, twos + 2 * group);
+                double *four = tally + 4 * group;
+                double *two = tally + (FOURS + 2 * group);
+                tally_pair(x, y, s, !plain, four, two);
             }
         }
     }
 }
 
 // The same, compiled once for each of these cases.
-static void tally_stretch(Pairs given, Groups groups, double *fours, double *twos, int64_t start,
-        bool choosing, bool sloped) {
-    if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && sloped ==
+static void tally_stretch(Pairs given, Groups groups, double *tally, int64_t start, bool choosing,
+        bool plain) {
+    if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && plain ==
             false) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 &&
-            sloped == true) {
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 8 && plain
+            == true) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 8;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            sloped == false) {
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 && plain
+            == false) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 4;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 &&
-            sloped == true) {
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 8 && given.y.itemsize == 8 && groups.codes.itemsize == 4 && plain
+            == true) {
         given.x.itemsize = 8;
         given.y.itemsize = 8;
         groups.codes.itemsize = 4;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            sloped == false) {
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 && plain
+            == false) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 &&
-            sloped == true) {
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 8 && plain
+            == true) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 8;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            sloped == false) {
-        given.x.itemsize = 4;
-        given.y.itemsize = 4;
-        groups.codes.itemsize = 4;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 &&
-            sloped == true) {
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 && plain
+            == false) {
         given.x.itemsize = 4;
         given.y.itemsize = 4;
         groups.codes.itemsize = 4;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (groups.codes.itemsize == 8 && sloped == false) {
-        groups.codes.itemsize = 8;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (groups.codes.itemsize == 8 && sloped == true) {
-        groups.codes.itemsize = 8;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
-    } else if (groups.codes.itemsize == 4 && sloped == false) {
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (given.x.itemsize == 4 && given.y.itemsize == 4 && groups.codes.itemsize == 4 && plain
+            == true) {
+        given.x.itemsize = 4;
+        given.y.itemsize = 4;
         groups.codes.itemsize = 4;
-        sloped = false;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (groups.codes.itemsize == 8 && plain == false) {
+        groups.codes.itemsize = 8;
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (groups.codes.itemsize == 8 && plain == true) {
+        groups.codes.itemsize = 8;
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
+    } else if (groups.codes.itemsize == 4 && plain == false) {
+        groups.codes.itemsize = 4;
+        plain = false;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
     } else {
         groups.codes.itemsize = 4;
-        sloped = true;
-        tally_stretch_case(given, groups, fours, twos, start, choosing, sloped);
+        plain = true;
+        tally_stretch_case(given, groups, tally, start, choosing, plain);
     }
 }
 
@@ -388,9 +393,8 @@ INLINE void empty_tally(double *fours, double *twos, ff_array sums) {
     }
 }
 
-#define FOURS 4096
-
-#define TWOS 2048
+// four sums of each group, then two more
+#define TALLY 6144
 
 // the sums of no more groups are tallied on the stack
 #define TALLIED_GROUPS 1024
@@ -410,8 +414,7 @@ INLINE void empty_tally(double *fours, double *twos, ff_array sums) {
 // stays 0 without weights.
 static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, ff_array codes,
         int64_t offset, int64_t which_pass, ff_array sums) {
-    _Alignas(8 * LANES) double stack1_[FOURS];
-    _Alignas(8 * LANES) double stack2_[TWOS];
+    _Alignas(8 * LANES) double stack1_[TALLY];
     Pairs pairs = (Pairs){row_mixed(x, 0), row_mixed(y, 0), row_mixed(either(weights, x), 0),
             is_given(weights), skip_nan};
     Pointer labels = row_mixed(codes, 0);
@@ -420,15 +423,14 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
     Groups groups = (Groups){labels, offset, (double *)row(sums, 0), (uint64_t)sums.shape[0]};
     int64_t start = 0;
     int64_t emptied = 0;
-    double *fours = stack1_;
-    double *twos = stack2_;
+    double *tally = stack1_;
     bool sloped = which_pass != FF_FIRST_PASS;
     bool tallied = !is_given(weights) && sums.shape[0] <= TALLIED_GROUPS && length > 8 *
             sums.shape[0];
     for (int64_t k = 0; k < (tallied ? 4 * sums.shape[0] : 0); k++) {
         double t1_ = 0.0;
-        fours[k] = t1_;
-        twos[k >> 1] = t1_;
+        tally[k] = t1_;
+        tally[FOURS + (k >> 1)] = t1_;
     }
     while (start < length) {
         int64_t stop = end_of_run(labels, start, min_int(start + BATCHES_BLOCK, length));
@@ -449,13 +451,15 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
             } else if (!tallied || stop - start < STRETCH) {
                 int64_t prefetched = large ? length - SOON : 0;
                 add_to_groups(pairs, groups, start, stop, prefetched, choosing, sloped);
+            } else if (sloped || skip_nan) {
+                tally_stretch(pairs, groups, tally, start, choosing, false);
             } else {
-                tally_stretch(pairs, groups, fours, twos, start, choosing, sloped);
+                tally_stretch(pairs, groups, tally, start, true, true);
             }
         }
         start = stop;
         if (tallied && (start - emptied >= TALLIED_ROWS || start == length)) {
-            empty_tally(fours, twos, sums);
+            empty_tally(tally, tally + FOURS, sums);
             emptied = start;
         }
     }

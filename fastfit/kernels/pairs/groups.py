@@ -26,7 +26,7 @@ from fastfit.kernels.simd.types import Float2D, FloatPtr, Integer1D, IntegerPtr,
 
 CACHED_GROUPS = 4096  # the sums of more groups are prefetched
 TALLIED_GROUPS = 1024  # the sums of no more groups are tallied on the stack
-FOURS, TWOS = 4 * TALLIED_GROUPS, 2 * TALLIED_GROUPS
+FOURS, TALLY = 4 * TALLIED_GROUPS, 6 * TALLIED_GROUPS  # four sums of each group, then two more
 TALLIED_ROWS = 1 << 16  # rows that one tally adds up: its rounding grows with them
 STRETCH = 512  # rows between two looks for a run of one group
 SHORTEST_RUN = 16
@@ -71,13 +71,12 @@ def _prefetch_rows(pairs: Pairs, codes: IntegerPtr, i: int) -> None:
     prefetch(pairs.y, i + AHEAD)
 
 
-@specialised("given.x, given.y", "groups.codes", "sloped")
+@specialised("given.x, given.y", "groups.codes", "plain")
 @inline
 def _tally_stretch(
-    given: Pairs, groups: Groups, fours: FloatPtr, twos: FloatPtr, start: int, choosing: bool,
-    sloped: bool,
-) -> None:  # fmt: skip
-    """For pairs without weights."""
+    given: Pairs, groups: Groups, tally: FloatPtr, start: int, choosing: bool, plain: bool
+) -> None:
+    """For pairs without weights. `plain` means level shifts, and no NaN to skip."""
     pairs = Pairs(given.x, given.y, given.w, False, given.skip_nan)
     for first in range(start, start + STRETCH, 4):
         _prefetch_rows(pairs, groups.codes, first)
@@ -88,10 +87,11 @@ def _tally_stretch(
                 continue
             group, x, y = signed(place), np.float64(pairs.x[i]), np.float64(pairs.y[i])
             s = advance(groups.sums, group * SUM_FIELDS)
-            if not word_at(s, SUM_1) or x != x or y != y:
-                _add_pair(pairs, i, s, choosing, sloped)
+            if not word_at(s, SUM_1) or (not plain and (x != x or y != y)):
+                _add_pair(pairs, i, s, choosing, not plain)
             else:
-                tally_pair(x, y, s, sloped, advance(fours, 4 * group), advance(twos, 2 * group))
+                four, two = advance(tally, 4 * group), advance(tally, FOURS + 2 * group)
+                tally_pair(x, y, s, not plain, four, two)
 
 
 @inline
@@ -197,10 +197,10 @@ def sum_groups(
     pairs = Pairs(row(x, 0), row(y, 0), row(either(weights, x), 0), weights is not None, skip_nan)
     labels, length, choosing = row(codes, 0), codes.shape[0], which_pass != field.LATER_PASS
     groups, start, emptied = Groups(labels, offset, row(sums, 0), np.uint64(len(sums))), 0, 0
-    fours, twos, sloped = stack(FOURS), stack(TWOS), which_pass != field.FIRST_PASS
+    tally, sloped = stack(TALLY), which_pass != field.FIRST_PASS
     tallied = weights is None and len(sums) <= TALLIED_GROUPS and length > 8 * sums.shape[0]
     for k in range(4 * sums.shape[0] if tallied else 0):
-        fours[k] = twos[k >> 1] = 0.0
+        tally[k] = tally[FOURS + (k >> 1)] = 0.0
     while start < length:
         stop = _end_of_run(labels, start, min(start + BLOCK, length))
         if stop - start >= SHORTEST_RUN:
@@ -216,11 +216,13 @@ def sum_groups(
             elif not tallied or stop - start < STRETCH:
                 prefetched = length - SOON if large else 0
                 _add_to_groups(pairs, groups, start, stop, prefetched, choosing, sloped)
+            elif sloped or skip_nan:
+                _tally_stretch(pairs, groups, tally, start, choosing, False)
             else:
-                _tally_stretch(pairs, groups, fours, twos, start, choosing, sloped)
+                _tally_stretch(pairs, groups, tally, start, True, True)
         start = stop
         if tallied and (start - emptied >= TALLIED_ROWS or start == length):
-            _empty_tally(fours, twos, sums)
+            _empty_tally(tally, advance(tally, FOURS), sums)
             emptied = start
 
 
