@@ -16,6 +16,7 @@ _HOMES = {
     "bootstrap": "montecarlo",
     "crossover": "montecarlo",
     "expfit": "regression.curves",
+    "fdr": "correlation.discoveries",
     "info": "backends",
     "lda": "projection",
     "linregress": "regression.lines",
@@ -34,6 +35,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from fastfit.backends import info as info
     from fastfit.backends import use as use
+    from fastfit.correlation.discoveries import fdr as fdr
     from fastfit.montecarlo import bias_variance as bias_variance
     from fastfit.montecarlo import bootstrap as bootstrap
     from fastfit.montecarlo import crossover as crossover

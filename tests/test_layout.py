@@ -12,7 +12,7 @@ LAYERS = [
     ["xarray"],  # it is lazy through the Dask door
     ["plot", "sklearn", "dask", "jit"],
     ["__init__", "migration"],
-    ["regression", "projection", "montecarlo", "complexity"],
+    ["regression", "correlation", "projection", "montecarlo", "complexity"],
     ["states"],
     ["inputs"],
     ["backends"],

@@ -1,0 +1,1 @@
+"""Correlation matrices, their strongest pairs, and the false discovery rate."""
