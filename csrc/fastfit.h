@@ -3,7 +3,8 @@
  * generated/api.h lists them, each with its shapes and the meaning of its arguments. A kernel fills
  * buffers that its caller owns, and checks nothing. Arrays are aligned and in native byte order.
  * Their last axis is contiguous unless stated; other strides may be anything, also 0 or negative.
- * "real" means float32 or float64, "integer" int32 or int64, and "number" any of the four. */
+ * "real" means float32 or float64, "integer" int32 or int64, and "number" any of the four.
+ * fastfit/kernels/constants.py gives the sizes of scratch. */
 #ifndef FASTFIT_H
 #define FASTFIT_H
 

@@ -218,16 +218,28 @@ class Expressions:
             if sign == "<<" or not (self.is_natural(a.node) and self.is_natural(b.node)):
                 return Value(f"{_SIGNED_FUNCTIONS[sign]}({a.text}, {b.text})", INT, node)
             sign = sign[0]
-        if kind in (FLOAT, VEC):
+        if kind == INT and self.is_short(a) and self.is_short(b):
+            if sign == ">>" or max(map(abs, self.known(node)), default=2**31) >= 2**31:
+                a = Value(f"(int64_t){a.within(Rank.UNARY)}", INT, a.node, Rank.UNARY)
+        elif kind in (FLOAT, VEC):
             a, b = (one.cast(FLOAT) if one.type != VEC else one for one in (a, b))
         elif kind == BITS:
             a, b = (one.cast(UINT) if one.type != BITS else one for one in (a, b))
         return Value(f"{a.within(left)} {sign} {b.within(right)}", kind, node, rank)
 
+    def is_short(self, value: Value) -> bool:
+        """Whether C may take an integer for an int of 32 bits."""
+        match value.node:
+            case ast.IfExp(_, a, b):
+                return self.is_short(self.value(a)) and self.is_short(self.value(b))
+            case ast.UnaryOp(ast.USub() | ast.Invert(), operand):
+                return self.is_short(self.value(operand))
+        return value.type == BOOL or value.text.isdecimal() or bool(self.known(value.node))
+
     def power(self, node: ast.BinOp) -> Value:
         values = set(self.known(node))
-        if len(values) != 1:
-            self.refuse(node, "** is only for constants that do not depend on LANES")
+        if len(values) != 1 or (names_in(node) and repr(self.known(node.left)[0]) != "2.0"):
+            self.refuse(node, "** is only for literals, and for 2.0 and a constant")
         return literal(values.pop(), node)
 
     def unary(self, node: ast.UnaryOp) -> Value:

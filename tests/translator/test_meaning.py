@@ -31,6 +31,7 @@ def true_division(a: int, b: int) -> float:
 
 @kernel
 def wide_integers(a: int, b: int) -> float:
+    b += (2_000_000_000 if a > 0 else -3) * 8 // 2**30 + (a < b) * 2**30 * 4 // 2**31 + (9 >> SHIFT)
     return float((a << SHIFT) + (1 << 35) + (0xCA01F9DD * b >> 3) - 0x80000000)
 
 @kernel

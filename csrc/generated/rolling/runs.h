@@ -103,7 +103,7 @@ INLINE void read_plane_case(Strided array, LaneRuns lanes, int64_t lead, int64_t
     _Alignas(8 * LANES) int64_t stack2_[LANES];
     int64_t *offsets = stack1_;
     int64_t *steps = stack2_;
-    for (int64_t back = 0; back < 1 + (lanes.deepest > 0); back++) {
+    for (int64_t back = 0; back < (int64_t)1 + (lanes.deepest > 0); back++) {
         int64_t *counts = back != 0 ? lanes.history : lanes.length;
         int64_t shared = laid_out(array, lanes, lead - back * lag, counts, offsets, steps);
         int64_t first = -back * shared;

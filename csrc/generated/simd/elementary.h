@@ -31,7 +31,8 @@ INLINE Vec vector_exp(Vec x) {
 
 // m and e of a positive, normal x = 2^e m, with m within sqrt 2 of 1.
 INLINE Tuple_Vec_x2 binary_parts(Vec x) {
-    Bits biased = (bits_of(x) + (uint64_t)(BITS_OF_ONE - BITS_OF_ROOT_OF_HALF)) >> (uint64_t)52;
+    Bits biased = (bits_of(x) + (uint64_t)((int64_t)BITS_OF_ONE - BITS_OF_ROOT_OF_HALF)) >>
+            (uint64_t)52;
     Vec m = from_bits(bits_of(x) + (uint64_t)BITS_OF_ONE - (biased << (uint64_t)52));
     return (Tuple_Vec_x2){m, from_bits(biased | bits_of(splat(0x1p52))) - (0x1p52 + 1023.0)};
 }
