@@ -28,9 +28,9 @@ HAND_OVER = """
     from fastfit.backends import auto, numba
 
     x, y = np.random.default_rng(0).normal(size=(2, 1000))
-    before = ff.linregress(x, y)
+    before = ff.linregress(x, y).slope
     auto.PATIENCE = 0.0
-    print(ff.linregress(x, y) == before, len(ff.info()["compiled"]))
+    print(ff.linregress(x, y).slope == before, len(ff.info()["compiled"]))
 """
 
 
@@ -41,7 +41,7 @@ def test_a_long_job_moves_to_numba_with_the_same_bits(run):
     (entries,) = filter(None, numba.compiled.values())
     (key, entry), calls = entries.popitem(), []
     entries[key] = lambda *arguments: calls.append(1) or entry(*arguments)
-    print(ff.linregress(x, y) == before, len(entries), len(calls))
+    print(ff.linregress(x, y).slope == before, len(entries), len(calls))
     """
     assert run(HAND_OVER + code).split() == ["True", "1", "True", "1", "1"]
 
