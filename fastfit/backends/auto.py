@@ -7,17 +7,18 @@ time already spent in it. No result can tell, as both give the same bits at the 
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
-from fastfit.backends.numba import Signature, compiled, signature
+from fastfit.backends.numba import Signature, compile_for, compiled, signature
 from fastfit.kernels.table import Kernels
 
 PATIENCE = 20 * 3.0  # seconds in a kernel: twenty times the wait for the compiler
 
 
-def handing_over(c: Kernels, twin: Callable[[], Kernels | None]) -> Kernels:
-    """`twin` loads Numba's kernels, or gives None if there are none with the same bits as `c`."""
+def handing_over(c: Kernels, has_twin: Callable[[], bool]) -> Kernels:
+    """`has_twin` loads Numba, and tells whether it gives the same bits as `c`."""
 
     def bound(name: str) -> Callable[..., Any]:
         in_c, entries = getattr(c, name), compiled[name]
@@ -27,9 +28,13 @@ def handing_over(c: Kernels, twin: Callable[[], Kernels | None]) -> Kernels:
         def call(*arguments: Any) -> Any:
             nonlocal last_end
             key = signature(arguments)
-            if (key in entries or spent[key] > PATIENCE) and (numba := twin()):
-                spent[key] = 0.0  # while this thread compiles, the others go on in C
-                return getattr(numba, name)(*arguments)
+            if spent[key] > PATIENCE:
+                spent[key] = -math.inf  # one thread tries, once; the others go on in C
+                with suppress(Exception):  # a Numba that cannot compile must not end a long job
+                    if has_twin():
+                        compile_for(name, arguments)
+            if key in entries and has_twin():
+                return entries[key](*arguments)
             start = perf_counter()
             result = in_c(*arguments)
             start, last_end = max(start, last_end), perf_counter()  # threads' times overlap

@@ -20,15 +20,20 @@ def signature(arguments: tuple[Any, ...]) -> Signature:
     return tuple([(a.dtype, a.ndim) if type(a) is ndarray else a is None for a in arguments])
 
 
+def compile_for(name: str, arguments: tuple[Any, ...]) -> None:
+    from fastfit.kernels.simd.compiling import compile_kernel
+
+    function = getattr(import_module(HOMES[name]), name)
+    compiled[name][signature(arguments)] = compile_kernel(function, arguments)
+
+
 def _bound(name: str) -> Callable[..., Any]:
     entries = compiled[name]
 
     def call(*arguments: Any) -> Any:
         key = signature(arguments)
         if key not in entries:
-            from fastfit.kernels.simd.compiling import compile_kernel
-
-            entries[key] = compile_kernel(getattr(import_module(HOMES[name]), name), arguments)
+            compile_for(name, arguments)
         return entries[key](*arguments)
 
     return call

@@ -60,11 +60,11 @@ def _automatic(c: Kernels, is_small: bool) -> Kernels:
 
 @cache
 def _handing_over(c: Kernels) -> Kernels:
-    def twin() -> Kernels | None:
+    def has_twin() -> bool:
         other = _load("numba")
-        return other if isinstance(other, Kernels) and other.simd == c.simd else None
+        return isinstance(other, Kernels) and other.simd == c.simd
 
-    return auto.handing_over(c, twin)
+    return auto.handing_over(c, has_twin)
 
 
 @contextmanager

@@ -52,6 +52,10 @@ def test_it_stays_in_c_where_the_bits_would_differ(run):
     assert run(HAND_OVER, NUMBA_CPU_NAME="generic") == "True 0"
 
 
+def test_it_stays_in_c_if_numba_cannot_compile(run):
+    assert run(HAND_OVER, before=without("fastfit.kernels.simd.compiling")) == "True 0"
+
+
 def test_the_size_decides_if_c_has_no_vectors(run):
     code = """
     for rows in (1000, 5_000_000):
