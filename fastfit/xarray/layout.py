@@ -1,0 +1,86 @@
+"""How arguments lie along the named dimensions of a DataArray."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fastfit.inputs.alignment import check_aligned
+from fastfit.inputs.columns import Column, as_column
+from fastfit.typing import Data
+
+
+def summed_dimensions(y: object, dim: object) -> list[Hashable]:
+    if not isinstance(y, xr.DataArray):
+        raise TypeError(f"y must be a DataArray, such as dataset['name'], not {type(y).__name__}")
+    summed = list(dim) if isinstance(dim, list | tuple | set) and dim not in y.dims else [dim]
+    if not summed or not set(summed) <= set(y.dims):
+        raise ValueError(f"dim must name dimensions of y, which has {y.dims}, not {dim!r}")
+    return summed
+
+
+def resolved(value: Any, name: str, y: xr.DataArray, summed: list[Hashable]) -> Data:
+    """A DataArray, or values along the one summed dimension."""
+    if isinstance(value, str):
+        if value not in y.coords:
+            raise ValueError(f"{name}={value!r} is not among y's coordinates, {list(y.coords)}")
+        value = y[value]
+    elif isinstance(value, xr.Variable) or (np.isscalar(value) and name == "weights"):
+        value = xr.DataArray(value)
+    if not isinstance(value, xr.DataArray):
+        if len(summed) > 1 or np.shape(value) != (y.sizes[summed[0]],):
+            raise ValueError(
+                f"{name} has shape {np.shape(value)} and no named dimensions: pass a DataArray, or "
+                "one value for each step along a single dim"
+            )
+    elif name == "x" and set(value.dims).isdisjoint(summed):
+        raise ValueError(f"x must vary along {summed}, but has the dimensions {value.dims}")
+    return value  # type: ignore[no-any-return]
+
+
+def aligned(named: dict[str, Data], summed: list[Hashable]) -> list[xr.DataArray]:
+    """The DataArrays. Their indexes must agree, and so must that of a pandas Series."""
+    arrays = [value for value in named.values() if isinstance(value, xr.DataArray)]
+    try:
+        xr.align(*arrays, join="exact", copy=False)
+    except ValueError as error:
+        remedy = "select the same labels in each, or use xarray.align"
+        raise ValueError(
+            f"{', '.join(named)} differ in their indexes: {remedy} ({error})"
+        ) from None
+    if others := {k: (v, 0) for k, v in named.items() if not isinstance(v, xr.DataArray)}:
+        check_aligned({"y": (arrays[0][summed[0]], 0)} | others)
+    return arrays
+
+
+def laid_out(value: Any, name: str, dims: list[Hashable], summed: list[Hashable]) -> Any:
+    """A Column or a Dask array with an axis for each of `dims`, of length 1 where it has none."""
+    own = summed
+    if isinstance(value, xr.DataArray):
+        own, value = list(value.dims), value.variable if value.chunks is None else value.data
+    order = [own.index(one) for one in dims if one in own]
+    index = (*(slice(None) if one in own else None for one in dims), ...)
+    if hasattr(value, "numblocks"):
+        return value.transpose(order)[index]
+    return time_column(value, name).map(lambda array: array.transpose(order)[index])
+
+
+def time_column(value: Any, name: str) -> Column:
+    """A climate model's dates become the time since 1970 in their calendar."""
+    if getattr(value, "dtype", None) == np.dtype(object) and value.size:
+        dates = np.asarray(value)
+        if hasattr(dates.flat[0], "calendar"):
+            day = dates.flat[0].replace(hour=0, minute=0, second=0, microsecond=0)
+            value = (dates - day.replace(year=1970, month=1, day=1)).astype("m8[us]")
+    return as_column(value, name, dates=True)
+
+
+def kept_coordinates(arrays: Iterable[xr.DataArray], summed: list[Hashable]) -> xr.Coordinates:
+    """The coordinates that do not depend on the summed dimensions; y's win over the others'."""
+    kept: list[xr.Dataset] = []
+    for array in arrays:  # merging is slow, so leave out the arrays that add nothing
+        names = [k for k, one in array.coords.variables.items() if set(one.dims).isdisjoint(summed)]
+        if set(names).difference(*(one.coords for one in kept)):
+            kept.append(array.coords.to_dataset().drop_dims(summed, errors="ignore"))
+    return (kept[0] if len(kept) == 1 else xr.merge(kept, "override", "override")).coords
