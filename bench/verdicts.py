@@ -1,30 +1,26 @@
 """How often fastfit and big_O name the right growth law, given the same timings.
 
-python bench/verdicts.py real [--runs 10] [--busy]
+python bench/verdicts.py tuning|unseen [--runs 10] [--keep FOLDER] [--busy]
 python bench/verdicts.py synthetic [--runs 100]
 """
 
 import argparse
-import bisect
-import heapq
-import math
 import runpy
 import subprocess
 import sys
-import time
+import tempfile
 import warnings
 from collections import Counter
 from contextlib import contextmanager, nullcontext, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import big_o
 import numpy as np
+from algorithms import TUNING, UNSEEN
 
 from fastfit import complexity
 from fastfit.complexity.laws import NAMED
-from fastfit.complexity.programs import time_program
-from fastfit.complexity.schedule import Experiment
 
 BIG_O_NAMES = {
     "Constant": "1",
@@ -49,108 +45,6 @@ COLUMNS = (
 )
 
 
-def floats(n, rng):
-    return rng.random(n).tolist()
-
-
-def table_and_key(n, rng):
-    return dict.fromkeys(range(n)), int(rng.integers(n))
-
-
-@cache
-def table(n):
-    return dict.fromkeys(range(n))
-
-
-def shared_table_and_key(n, rng):
-    return table(n), int(rng.integers(n))
-
-
-def look_up(pair):
-    return pair[0][pair[1]]
-
-
-def scattered_floats(n, rng):
-    values = floats(n, rng)
-    return [values[i] for i in rng.permutation(n).tolist()]
-
-
-def ordered_and_key(n, rng):
-    return list(range(n)), int(rng.integers(n))
-
-
-def two_matrices(n, rng):
-    return rng.random((2, n, n)).tolist()
-
-
-def count_divisors(n):
-    return sum(n % d == 0 for d in range(1, math.isqrt(n) + 1))
-
-
-def heap_sort(values):
-    heapq.heapify(values)
-    return [heapq.heappop(values) for _ in range(len(values))]
-
-
-def insertion_sort(values):
-    for i, value in enumerate(values):
-        while i and values[i - 1] > value:
-            values[i] = values[i - 1]
-            i -= 1
-        values[i] = value
-
-
-def without_duplicates(values):
-    seen = []
-    for value in values:
-        if value not in seen:
-            seen.append(value)
-
-
-def matrix_product(pair):
-    a, b = pair
-    span = range(len(a))
-    return [[sum(a[i][k] * b[k][j] for k in span) for j in span] for i in span]
-
-
-def fibonacci(n):
-    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-
-
-def function(func, make_input, low, high, spacing=np.geomspace):
-    sizes = spacing(low, high, 8).round()
-    return lambda seed: complexity.measure(func, make_input, sizes, instances=5, rng=seed)
-
-
-def program(command, setup, low, high):
-    def timings(seed):
-        experiment = Experiment(np.geomspace(low, high, 6).round(), 3, 2, None, seed)
-        experiment.run(partial(time_program, command, setup=setup, timeout=60), time.perf_counter)
-        return experiment.timings()
-
-    return timings
-
-
-# name: (the textbook's law, how to time it)
-ALGORITHMS = {
-    "dictionary lookup": ("1", function(look_up, table_and_key, 100, 100_000)),
-    "lookup, table built once": ("1", function(look_up, shared_table_and_key, 100, 100_000)),
-    "bisection": ("log n", function(lambda x: bisect.bisect(*x), ordered_and_key, 100, 100_000)),
-    "trial division": ("sqrt n", function(count_divisors, lambda n, _: n, 10**4, 10**8)),
-    "sum": ("n", function(sum, floats, 100, 100_000)),
-    "sum, scattered in memory": ("n", function(sum, scattered_floats, 300, 300_000)),
-    "set of a list": ("n", function(set, floats, 100, 100_000)),
-    "NumPy cumsum": ("n", function(np.cumsum, lambda n, rng: rng.random(n), 1000, 1_000_000)),
-    "list.sort": ("n log n", function(list.sort, floats, 100, 50_000)),
-    "heap sort": ("n log n", function(heap_sort, floats, 100, 30_000)),
-    "insertion sort": ("n^2", function(insertion_sort, floats, 20, 600)),
-    "duplicates by list": ("n^2", function(without_duplicates, floats, 30, 1000)),
-    "naive matrix product": ("n^3", function(matrix_product, two_matrices, 5, 50)),
-    "recursive Fibonacci": ("exponential", function(fibonacci, lambda n, _: n, 9, 23, np.linspace)),
-    "sort, the program": ("n log n", program(["sort"], ["shuf", "-i", "1-{n}"], 1000, 100_000)),
-}
-
-
 def big_o_is_right(timings, law, **options):
     """Its free power counts as right within 0.1 of the law's."""
     infer = partial(big_o.infer_big_o_class, timings.sizes.astype(float), timings.average)
@@ -161,15 +55,16 @@ def big_o_is_right(timings, law, **options):
                 infer([candidate])
                 usable.append(candidate)
         best, _ = infer(usable, **options)
-    if type(best).__name__ == "Polynomial" and law in NAMED and not NAMED[law].logs:
+    if type(best).__name__ == "Polynomial" and law in NAMED and law != "n!" and not NAMED[law].logs:
         return abs(best.coeff[1] - NAMED[law].power) < 0.1
     return BIG_O_NAMES.get(type(best).__name__) == law
 
 
 def fails(timings, law):
+    """Whether a gate stops the build, by a violation or by refusing to judge."""
     try:
         complexity.assert_at_most(timings, law)
-    except AssertionError:
+    except (AssertionError, ValueError):
         return True
     return False
 
@@ -192,9 +87,16 @@ def judge(timings, law):
     )
 
 
-def real(runs):
-    for name, (law, timings) in ALGORITHMS.items():
-        yield f"{name} ({law})", sum((judge(timings(seed), law) for seed in range(runs)), Counter())
+def real(algorithms, runs, folder):
+    """Timings that `folder` holds are judged again; the others are measured and saved there."""
+    for name, (law, measure) in algorithms.items():
+        tally = Counter()
+        for seed in range(runs):
+            if not (path := folder / f"{name} {seed}.csv").exists():
+                measure(rng=seed).save(path)
+            (timings,) = complexity.load(path).values()
+            tally += judge(timings, law)
+        yield f"{name} ({law})", tally
 
 
 def synthetic(runs):
@@ -227,16 +129,23 @@ def print_row(name, cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("kind", choices=["real", "synthetic"])
+    parser.add_argument("kind", choices=["tuning", "unseen", "synthetic"])
     parser.add_argument("--runs", type=int, help="per algorithm, or per law")
     parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
+    parser.add_argument("--keep", type=Path, help="a folder of timings, to judge them again later")
     options = parser.parse_args()
-    rows = real(options.runs or 10) if options.kind == "real" else synthetic(options.runs or 100)
+    scratch = tempfile.TemporaryDirectory()
+    (folder := options.keep or Path(scratch.name)).mkdir(exist_ok=True)
+    if options.kind == "synthetic":
+        rows = synthetic(options.runs or 100)
+    else:
+        algorithms = TUNING if options.kind == "tuning" else UNSEEN
+        rows = real(algorithms, options.runs or 10, folder)
 
     print_row("", COLUMNS)
     print_row("---", ["---:"] * len(COLUMNS))
     total = Counter()
-    with busy_core() if options.busy else nullcontext():
+    with scratch, busy_core() if options.busy else nullcontext():
         for name, tally in rows:
             print_row(name, [tally[column] for column in COLUMNS])
             total += tally

@@ -23,6 +23,7 @@ from fastfit.text import printable
 
 if TYPE_CHECKING:
     from fastfit.complexity import Growth, Timings
+    from fastfit.complexity.metrics import Metric
     from fastfit.complexity.series import Case
 
 Judged = dict[str, tuple["Timings", "Growth | None"]]
@@ -33,9 +34,15 @@ MAX_PANELS = 24
 
 @click.command()
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
-@option("--sizes", required=True, metavar="N,N,...", help="The sizes to time.")
+@option("--sizes", required=True, metavar="N,N,...", help="The sizes to measure.")
 @option("--instances", default=10, metavar="K", help="Seeds per size.")
-@option("--repeats", default=3, metavar="R", help="Runs per instance; the fastest counts.")
+@option("--repeats", default=3, metavar="R", help="Runs per instance; the least counts.")
+@option(
+    "--metric",
+    type=click.Choice(["time", "memory"]),
+    default="time",
+    help="Wall-clock seconds, or peak resident bytes.",
+)
 @option("--setup", default="", metavar="CMD", help="Runs untimed first; its output is CMD's input.")
 @option("--timeout", default=60.0, metavar="SECONDS", help="Limit of one run.")
 @option("--budget", type=float, metavar="SECONDS", help="Drop the largest sizes to end in time.")
@@ -48,6 +55,7 @@ def measure(
     sizes: str,
     instances: int,
     repeats: int,
+    metric: "Metric",
     setup: str,
     timeout: float,
     budget: float | None,
@@ -57,12 +65,12 @@ def measure(
     plot: Path | None,
     force: bool,
 ) -> None:
-    """Time a program at several sizes and name its growth law.
+    """Measure a program at several sizes and name its growth law.
 
     CMD runs without a shell, with {n} and {seed} replaced.
     """
     from fastfit.complexity import fit
-    from fastfit.complexity.programs import time_program
+    from fastfit.complexity.programs import read_program
     from fastfit.complexity.schedule import Experiment
     from fastfit.complexity.series import FEWEST_SIZES, can_be_fitted
 
@@ -71,7 +79,7 @@ def measure(
         raise ValueError("neither the command nor --setup contains {n}: put it where the size goes")
     if not timeout > 0:
         raise ValueError(f"--timeout must be a positive number of seconds, not {timeout:g}")
-    experiment = Experiment(options.sizes(sizes), instances, repeats, budget, seed)
+    experiment = Experiment(options.sizes(sizes), instances, repeats, budget, seed, metric)
     named = [Path(word) for word in (*command, *preparation) if os.path.isfile(word)]  # noqa: PTH113
     check_outputs(timings=save, plot=plot, inputs=named, force=force)
 
@@ -79,14 +87,17 @@ def measure(
         with _notes(), _stoppable(), progress("timing", 1) as advance:
             shown = 0.0
 
-            def time_once(n: int, seed: int) -> float:
+            def read(n: int, seed: int) -> float:
                 nonlocal shown
                 share = experiment.done / experiment.planned
                 advance(share - shown)
                 shown = share
-                return time_program(command, n, seed, setup=preparation, timeout=timeout)
+                return read_program(
+                    command, n, seed, setup=preparation, timeout=timeout, metric=metric
+                )
 
-            timings = experiment.run(time_once, time.perf_counter)
+            experiment.run(read, time.perf_counter)
+        timings = experiment.timings()
         fitted = fit(timings) if can_be_fitted(timings) else None
         with together():
             if save:
@@ -106,9 +117,10 @@ def measure(
 
 
 @click.command()
-@click.argument("file", type=options.PATH)
+@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
 @option("--at-most", metavar="LAW", help="Exit with 1 if growth is clearly faster.")
 @option("--size", metavar="NAME", help="The parameter that is n.")
+@option("--time", "column", metavar="NAME", help="The column or field to fit.")
 @option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this.")
 @option("--skip", multiple=True, metavar="TEXT", help="Leave out the names that contain this.")
 @option(
@@ -120,9 +132,10 @@ def measure(
 @options.report
 @force
 def growth(
-    file: Path,
+    files: tuple[Path, ...],
     at_most: str | None,
     size: str | None,
+    column: str | None,
     only: tuple[str, ...],
     skip: tuple[str, ...],
     case: "Case",
@@ -132,19 +145,20 @@ def growth(
 ) -> None:
     """Name the growth law of saved timings, and gate on it.
 
-    FILE is CSV, or the JSON of pytest-benchmark, Google Benchmark or hyperfine.
+    Each FILE is CSV or the results of a benchmark harness, or a folder of repeated runs.
     """
     from fastfit.complexity import assert_at_most, fit
     from fastfit.complexity.laws import parse_law
     from fastfit.complexity.loading import read
+    from fastfit.complexity.readers import runs_in
 
     def wanted(name: str) -> bool:
         return any(text in name for text in only or [""]) and not any(text in name for text in skip)
 
     if at_most is not None:
         parse_law(at_most)
-    check_outputs(plot=plot, inputs=[file], force=force)
-    found = read(file, size, wanted)
+    check_outputs(plot=plot, inputs=[run for path in files for run in runs_in(path)], force=force)
+    found = read(files, size, wanted, column)
     names = [*found.series, *found.unread, *found.plain]
     for flag, texts in (("--only", only), ("--skip", skip)):
         for text in texts:
@@ -256,12 +270,16 @@ def _fields(timings: "Timings", fitted: "Growth | None") -> dict[str, object]:
 
 
 def _print_series(timings: "Timings", fitted: "Growth | None") -> None:
-    columns = timings.sizes, timings.instances, timings.best, timings.average, timings.worst
-    header = [timings.parameter, "instances", "best (s)", "average (s)", "worst (s)"]
-    print_table(header, zip(*columns, strict=True))
+    cases = {case: getattr(timings, case) for case in ("best", "average", "worst")}
+    if timings.metric == "memory":
+        cases = {case: [round(peak) for peak in peaks] for case, peaks in cases.items()}
+    print_table(
+        [timings.parameter, "instances", *(f"{case} ({timings.words.symbol})" for case in cases)],
+        zip(timings.sizes, timings.instances, *cases.values(), strict=True),
+    )
     if fitted:
         print()
-        print_fields(fitted.to_dict())
+        print_fields(fitted.to_dict() | ({"base": f"{fitted.base:.8g}"} if fitted.base else {}))
 
 
 def _print_overview(results: Judged) -> None:
@@ -276,7 +294,7 @@ def _print_overview(results: Judged) -> None:
 def _draw(path: Path, results: Judged) -> None:
     from fastfit import plot
 
-    results = {name: result for name, result in results.items() if result[0].worst.any()}
+    results = {name: result for name, result in results.items() if result[0].sizes.any()}
     if not results:
         return
     columns = min(len(results), 3)

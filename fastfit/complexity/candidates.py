@@ -1,26 +1,56 @@
-"""Fit every law to a series, and rank them."""
+"""Fit every law to a series, and rank them.
+
+No machine follows a law exactly: its caches slow the large sizes, and lower-order terms the small
+ones. So each named law is fitted plain and under each of a few such bends. Its score is that of the
+best of these: -2 log(likelihood), plus a price for the law and one for the bend.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.complexity.curves import Curve, Family, fit_term, fit_terms
-from fastfit.complexity.laws import EXPONENTIAL, NAMED, POWER, named_terms
-from fastfit.complexity.series import Series
+from fastfit.complexity.curves import Curve, Family, fit_terms
+from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, NAMED, POWER, named_terms
+from fastfit.complexity.series import CLEAR, Series
 from fastfit.complexity.timings import Floats
+from fastfit.kernels.constants import SCORE
 from fastfit.pickles import versioned
 
-# What a law must gain in score to pay for its freedom.
-PRICE_OF_GROWTH = 4
-PRICE_OF_RATE = 5
-PRICE_OF_HIDING = 3  # per factor e by which the overhead hides the term more than is usual
-USUAL_HIDING = 5  # overhead over term, at the smallest size
-MOST_HIDING = 750  # beyond this the price stops rising
-
-NEAR_POWER = 0.15  # a fitted power this close to a named law is that law, bent by the hardware
+# In score, so that 2 stands for odds of e to 1: rare laws and free rates need more evidence.
+PRICES = {
+    "1": 0,
+    "log n": 2,
+    "sqrt n": 6,
+    "n": 2,
+    "n log n": 5,
+    "n^2": 4,
+    "n^3": 5,
+    FACTORIAL: 7,
+    POWER: 14,
+    EXPONENTIAL: 10,
+}
+PRICE_OF_BEND = 2
 HIGHEST_POWER = 7  # no algorithm that can be timed has a higher one
-FLAT = 1.1  # a curve that rises by less than this factor is constant
+CACHE_POWER = 0.35  # the most that caches add to a power
+
+# Caches multiply a term by (largest n / smallest n) ** (strength * shape), where a shape rises from
+# 0 to 1 along log n: ever more steeply, or in one step.
+_U = np.linspace(0, 1, 101)[:, None]
+SHAPES = np.hstack([_U ** np.array([2, 4, 12]), np.clip((_U - np.array([0.2, 0.45])) / 0.25, 0, 1)])
+STRENGTHS = np.array([0.05, 0.11, 0.25])
+_BENDS = np.hstack([strength * SHAPES for strength in STRENGTHS])
+# A lower-order term, and how many times the leading one it is at the smallest size: this, or a
+# third of it. With any more of n, n log n would fit every line that bends a little.
+LOWER = {"n log n": ("n", 0.5), "n^2": ("n", 1.5), "n^3": ("n^2", 1.5)}
+SHARES = np.outer([LOWER.get(law, (law, 0))[1] for law in NAMED], [1 / 3, 1])
+_LOWER_COLUMNS = np.array([list(NAMED).index(LOWER.get(law, (law, 0))[0]) for law in NAMED])
+# A law's first columns: plain, with a lower order, and with the weakest caches.
+MILD = 1 + SHARES.shape[1] + SHAPES.shape[1]
+_PRICES = np.add.outer(
+    [PRICES[law] for law in NAMED],
+    [0] + [PRICE_OF_BEND] * (SHARES.shape[1] + _BENDS.shape[1]),
+)
 
 
 @versioned
@@ -31,11 +61,8 @@ class Candidate(NamedTuple):
     series: Series
     curve: Curve
     rate: float = 0.0  # k of n**k, or log(base) of an exponential
-    price: float = 0.0
-
-    @property
-    def score(self) -> float:
-        return self.curve.score + self.price
+    score: float = 0.0  # with mild bends: the lowest gives its name
+    least_score: float = 0.0  # with any bend: a low one casts doubt on another law
 
     def fitted(self, index: int) -> float:
         """The time at one of the sizes."""
@@ -46,42 +73,47 @@ class Candidate(NamedTuple):
         """How many times the fit grows, without a last size that may be one slow run."""
         return self.fitted(-1 if self.series.confirmed[-1] else -2) / self.fitted(0)
 
+    @property
+    def misfit(self) -> float:
+        """The mean square of the relative error, without one size that may be a slow run."""
+        residuals = self.curve.residuals
+        slowest = residuals.argmax()
+        if residuals[slowest] > CLEAR * self.curve.scale and not self.series.confirmed[slowest]:
+            residuals = np.delete(residuals, slowest)
+        return float(residuals.dot(residuals)) / len(residuals)
+
     def growing_part(self, n: Floats) -> Floats:
         """The fitted time at n, less the overhead."""
-        largest = self.series.sizes[-1]
+        largest = np.asarray(self.series.sizes[-1])
         term: Floats
         if self.law == EXPONENTIAL:
             term = np.exp(self.rate * (n - largest))
         elif self.law == POWER:
             term = (n / largest) ** self.rate
         else:
-            term = NAMED[self.law].at(n) / NAMED[self.law].at(largest)
+            term = np.exp(NAMED[self.law].log_at(n) - NAMED[self.law].log_at(largest))
         return self.curve.coefficient * term
 
 
-class Contest(NamedTuple):
-    fits: dict[str, Candidate]  # every law, as overhead + coefficient * term
-    ranked: list[Candidate]  # those worth naming, best first, some with a lower-order term
-    rivals: list[Candidate]  # what the best must clearly beat
-
-
-def contest(series: Series) -> Contest:
-    terms = named_terms(series.sizes)
-    named = zip(NAMED, fit_terms(series, terms / terms[-1]).T, strict=True)
-    entries = [Candidate(law, series, Curve.of(fit)) for law, fit in named]
+def contest(series: Series) -> dict[str, Candidate]:
+    """Every law, as overhead + coefficient * term."""
+    terms = _bent_terms(series.sizes)
+    fits = fit_terms(series, terms.reshape(len(terms), -1)).reshape(-1, *terms.shape[1:])
+    scores = fits[SCORE] + _PRICES
+    named = zip(
+        NAMED,
+        fits[:, :, 0].T,
+        scores[:, :MILD].min(1).tolist(),
+        scores.min(1).tolist(),
+        strict=True,
+    )
+    laws = {law: Candidate(law, series, Curve.of(fit), 0.0, *both) for law, fit, *both in named}
     for law, family in ((POWER, powers(series)), (EXPONENTIAL, _exponentials(series))):
         rate, curve = family.best()
-        entries.append(Candidate(law, series, curve, rate))
-    fits = {each.law: each._replace(price=_price(each)) for each in entries}
-
-    worthy = [each for each in fits.values() if _stands_alone(each)] + _mixtures(series)
-    worthy.sort(key=lambda each: each.score)
-    best = worthy[0].law
-    if best == "1":
-        return Contest(fits, worthy, [_pure_logarithm(series)])
-    # A mixture can imitate the named law just below it, so it only contests a free rate.
-    plain = [each for each in worthy if each is fits[each.law] or best not in NAMED]
-    return Contest(fits, worthy, [each for each in plain if each.law != best])
+        implausible = law == POWER and rate > HIGHEST_POWER
+        score = curve.score + PRICES[law] * (1 + implausible)
+        laws[law] = Candidate(law, series, curve, rate, score, score)
+    return laws
 
 
 def powers(series: Series) -> Family:
@@ -90,45 +122,22 @@ def powers(series: Series) -> Family:
 
 
 def _exponentials(series: Series) -> Family:
+    """From a term that grows e**2-fold: any less is a straight line."""
     x = series.sizes - series.sizes[-1]
-    return Family(series, x, 0.5 / -x[0], 300 / -x[0])
+    return Family(series, x, 2 / -x[0], 300 / -x[0])
 
 
-def _price(candidate: Candidate) -> float:
-    if candidate.law == "1":
-        return 0
-    # Any steep law fits a flat series with one high end. Believe it only on good evidence.
-    overhead, first = candidate.curve.overhead, candidate.fitted(0) - candidate.curve.overhead
-    hiding = overhead / first if overhead < MOST_HIDING * first else MOST_HIDING
-    excess = math.log(max(1, hiding / USUAL_HIDING))
-    return PRICE_OF_GROWTH + PRICE_OF_RATE * (candidate.law not in NAMED) + PRICE_OF_HIDING * excess
-
-
-def _stands_alone(candidate: Candidate) -> bool:
-    """Whether a law says something that no simpler one does."""
-    if candidate.law == "1":
-        return True
-    if math.isinf(candidate.score) or candidate.fitted(-1) < FLAT * candidate.fitted(0):
-        return False
-    if candidate.law != POWER:
-        return True
-    gap = min(abs(candidate.rate - term.slope(candidate.series.sizes)) for term in NAMED.values())
-    return gap > NEAR_POWER and candidate.rate < HIGHEST_POWER
-
-
-def _mixtures(series: Series) -> list[Candidate]:
-    """a n**2 + b n and a n**3 + b n**2, which pass for odd powers at small sizes."""
-    n = series.sizes / series.sizes[-1]
-    mixtures = []
-    for law in ("n^2", "n^3"):
-        reduced = series._replace(times=series.times / n ** (NAMED[law].power - 1))
-        curve = fit_term(reduced, n)
-        if curve.coefficient > 2 * curve.overhead:  # the leading term does lead
-            mixtures.append(Candidate(law, series, curve, price=PRICE_OF_GROWTH))
-    return mixtures
-
-
-def _pure_logarithm(series: Series) -> Candidate:
-    """The slowest growth that a constant can rule out: overhead may hide any law."""
-    reduced = series._replace(times=series.times / NAMED["log n"].at(series.sizes))
-    return Candidate("log n", series, fit_term(reduced, np.ones(len(series.sizes))))
+def _bent_terms(n: Floats) -> Floats:
+    """Sizes by named laws by bends, of which the first is none."""
+    plain = named_terms(n)
+    x = np.log(n / n[0])
+    along = (x * ((len(_BENDS) - 1) / x[-1]) + 0.5).astype(int)
+    caches = np.exp(x[-1] * _BENDS[along])[:, None]
+    lower = plain[:, _LOWER_COLUMNS]
+    lower *= plain[0] / np.maximum(lower[0], 1e-300)  # n! underflows
+    plain, lower = plain[:, :, None], lower[:, :, None]
+    terms = np.concatenate([plain, plain + lower * SHARES, plain * caches], axis=2)
+    # Trying every order takes n n! steps, or (n - 1)!, as often as n!.
+    terms[:, -1, 1] = terms[:, -1, 0] * n
+    terms[:, -1, 2] = terms[:, -1, 0] / n
+    return terms

@@ -16,7 +16,7 @@ USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run wa
 LEAST_NOISE = 0.005
 GRID = np.linspace(0, 1, 41)
 ZOOMS = 3
-ALIKE = 0.01  # in score: such rates are within a tenth of a standard error
+ALIKE = 0.04  # in score: such rates are within a fifth of a standard error
 
 
 @versioned
@@ -45,10 +45,6 @@ def fit_terms(series: Series, terms: Floats) -> Floats:
     return fits
 
 
-def fit_term(series: Series, term: Floats) -> Curve:
-    return Curve.of(fit_terms(series, term[:, None])[:, 0])
-
-
 class Family(NamedTuple):
     """The curves whose term is exp(rate * x), for rates from `low` to `high`.
 
@@ -71,7 +67,7 @@ class Family(NamedTuple):
             scores = fits[SCORE]
             index = int(scores.argmin())
             left, right = max(index - 1, 0), min(index + 1, len(GRID) - 1)
-            if max(scores[left], scores[right]) < scores[index] + ALIKE:
+            if rates[index] == self.low or max(scores[left], scores[right]) < scores[index] + ALIKE:
                 break
             low, high = rates[left], rates[right]
         return float(rates[index]), Curve.of(fits[:, index])

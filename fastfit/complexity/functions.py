@@ -1,30 +1,53 @@
-"""Time a Python function."""
+"""Measure Python functions."""
 
-import gc
+import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
-from itertools import islice, pairwise
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TypeVar, overload
 
 import numpy as np
 
+from fastfit.complexity.meters import Input, Stopwatch, peak_bytes
+from fastfit.complexity.metrics import Metric
 from fastfit.complexity.schedule import Experiment, Seed
 from fastfit.complexity.timings import Timings
 
-Input = TypeVar("Input")
+Name = TypeVar("Name", bound=Hashable)
+Function = Callable[[Input], object]
+Maker = Callable[[int, np.random.Generator], Input]
 
-# Faster calls are looped, but no more than the clock needs: a processor that sees one instance
-# again and again learns its branches, and sorts it three times as fast.
-SHORTEST_READING = 2e-6  # seconds
-TICKS_PER_READING = 25
-LONGEST_BUILD = 5e-3  # seconds spent on one loop's inputs, which also bounds their memory
-MAX_LOOPS = 2**16
-COLD_START = 20e-6  # seconds; slower calls hardly notice that their code left the caches
+COLD, WARM = 0, 1  # a function's two readings; a peak of memory is the first
 
 
+@overload
 def measure(
-    func: Callable[[Input], object],
-    make_input: Callable[[int, np.random.Generator], Input],
+    func: Function[Input],
+    make_input: Maker[Input],
+    sizes: Iterable[int],
+    *,
+    instances: int = ...,
+    budget: float | None = ...,
+    rng: Seed = ...,
+    repeats: int = ...,
+    clock: Callable[[], float] | None = ...,
+    metric: Metric = ...,
+) -> Timings: ...
+@overload
+def measure(
+    func: Mapping[Name, Function[Input]],
+    make_input: Maker[Input],
+    sizes: Iterable[int],
+    *,
+    instances: int = ...,
+    budget: float | None = ...,
+    rng: Seed = ...,
+    repeats: int = ...,
+    clock: Callable[[], float] | None = ...,
+    metric: Metric = ...,
+) -> dict[Name, Timings]: ...
+def measure(
+    func: Function[Input] | Mapping[Name, Function[Input]],
+    make_input: Maker[Input],
     sizes: Iterable[int],
     *,
     instances: int = 10,
@@ -32,95 +55,50 @@ def measure(
     rng: Seed = None,
     repeats: int = 3,
     clock: Callable[[], float] | None = None,
-) -> Timings:
+    metric: Metric = "time",
+) -> Timings | dict[Name, Timings]:
     """Time `func(make_input(n, generator))` on `instances` different inputs of each size.
 
-    Every call gets an input of its own, built outside the clock, so `func` may change it. An
-    instance's time is the fastest of its `repeats`. `budget`, in seconds, drops the largest sizes
-    with a warning; a running call is never interrupted. `rng` is a seed or a Generator, and
-    `clock` replaces `time.perf_counter`. An error or Ctrl-C carries the runs so far as `timings`.
+    Inputs are built outside the clock, and `func` may change them: it never sees one that it has
+    changed. An instance's time is the fastest of its `repeats`. A dict of functions takes turns on
+    the same instances, and gives a dict. `metric="memory"` reads a call's peak bytes instead.
+    `budget`, in seconds, drops the largest sizes with a warning; a running call is never
+    interrupted. `rng` is a seed or a Generator, and `clock` replaces `time.perf_counter`. An error
+    or Ctrl-C carries the runs so far as `timings`.
     """
-    for name, given in (("func", func), ("make_input", make_input)):
+    functions = list(func.values()) if isinstance(func, Mapping) else [func]
+    if not functions:
+        raise ValueError("func is an empty dict: give at least one function")
+    for name, given in [*(("func", each) for each in functions), ("make_input", make_input)]:
         if not callable(given):
             raise TypeError(f"{name} must be a function, not a {type(given).__name__}")
     clock = clock or time.perf_counter
-    experiment = Experiment(sizes, instances, repeats, budget, rng)
-    stopwatch = _Stopwatch(func, make_input, experiment.sizes[0], clock)
+    experiment = Experiment(sizes, instances, repeats, budget, rng, metric)
+
+    def build(n: int, seed: int) -> Input:
+        return make_input(n, np.random.default_rng(seed))
+
+    watches = [Stopwatch(each, build, experiment.sizes[0], clock) for each in functions]
+    turns = random.Random(0)
+
+    def visit(n: int, seed: int) -> np.ndarray:
+        readings = np.full((len(functions), 2), np.nan)
+        for k in turns.sample(range(len(functions)), len(functions)):
+            if metric == "memory":
+                readings[k, COLD] = peak_bytes(functions[k], build(n, seed))
+            else:
+                readings[k] = watches[k].cold(n, seed), watches[k].warm(n, seed)
+        return readings
+
+    def collected() -> Timings | dict[Name, Timings]:
+        # Warm at every size and for every function, or for none: times must be comparable.
+        kind = WARM if metric == "time" and all(each.warm_is_valid for each in watches) else COLD
+        timings = [experiment.timings((k, kind)) for k in range(len(functions))]
+        return dict(zip(func, timings, strict=True)) if isinstance(func, Mapping) else timings[0]
+
     try:
-        return experiment.run(stopwatch.time_once, clock)
+        experiment.run(visit, clock)
     except BaseException as error:
-        vars(error).setdefault("timings", experiment.timings())
+        vars(error).setdefault("timings", collected())
         raise
-
-
-def _tick(clock: Callable[[], float]) -> float:
-    """The clock's smallest step; 0 if it stands still for as long as the coarsest would take."""
-    readings = (clock() for _ in range(300_000))
-    return min(islice((b - a for a, b in pairwise(readings) if b > a), 1000), default=0)
-
-
-class _Stopwatch(Generic[Input]):
-    def __init__(
-        self,
-        func: Callable[[Input], object],
-        make_input: Callable[[int, np.random.Generator], Input],
-        smallest: int,
-        clock: Callable[[], float],
-    ) -> None:
-        self._func, self._make_input, self._clock = func, make_input, clock
-        self._smallest = smallest
-        self._shortest = max(SHORTEST_READING, TICKS_PER_READING * _tick(clock))
-        self._loops: dict[int, int] = {}
-        self._fast = True  # whether a call at the smallest size takes less than COLD_START
-
-    def time_once(self, n: int, seed: int) -> float:
-        """Seconds per call, over enough calls for the clock to resolve."""
-        loops = self._loops.get(n, 1)
-        while True:
-            start = self._clock()
-            inputs = [self._build(n, seed) for _ in range(loops)]
-            building = self._clock() - start
-            if self._fast and n != self._smallest:
-                # Building a large input pushes the function's code out of the processor's
-                # caches, which would look like growth. A call on a small input brings it back.
-                self._read([self._build(self._smallest, seed)])
-            elapsed = self._read(inputs)
-            del inputs
-            affordable = 2 * building < max(LONGEST_BUILD, 10 * self._shortest) or elapsed <= 0
-            if elapsed >= self._shortest or not affordable or loops >= MAX_LOOPS:
-                break
-            loops *= 2
-        if elapsed <= 0:
-            raise ValueError(f"clock did not advance during {loops} calls: pass a finer one")
-        self._loops[n] = loops
-        if n == self._smallest:
-            self._fast = elapsed / loops < COLD_START
-        return elapsed / loops
-
-    def _build(self, n: int, seed: int) -> Input:
-        return self._make_input(n, np.random.default_rng(seed))
-
-    def _read(self, inputs: list[Input]) -> float:
-        """The time of one call per input. Inputs and results are freed outside the clock."""
-        func, clock = self._func, self._clock
-        results: list[object] = []
-        keep = results.append
-        collecting = gc.isenabled()
-        gc.disable()  # a collection's cost depends on the whole process, not on func
-        try:
-            start = clock()
-            for each in inputs:
-                keep(func(each))
-            elapsed = clock() - start
-        finally:
-            if collecting:
-                gc.enable()
-        result = results[0]
-        if isinstance(result, Iterator | AsyncIterator | Awaitable):
-            if isinstance(result, Coroutine):
-                result.close()  # or Python would warn that it was never awaited
-            raise TypeError(
-                f"func returned a {type(result).__name__}, whose work would not be timed: "
-                "wrap the call in list() or asyncio.run()"
-            )
-        return elapsed
+    return collected()

@@ -44,12 +44,7 @@ def load(
     """
     if not paths:
         raise TypeError("load needs the path of a file or a folder")
-    runs = {
-        run: each.resolve().name if each.is_dir() else each.stem
-        for each in map(Path, paths)
-        for run in runs_in(each)
-    }
-    records = _records(runs.items(), size or None, time)
+    records = _records(_runs(paths), size or None, time)
     if size is False:
         series = _named(each for members in _families(records) for each in _unsized(members))
         found = Benchmarks({name: _timings(name, *each) for name, each in series.items()}, {}, [])
@@ -66,12 +61,10 @@ def load(
 
 
 def read(
-    path: Path, size: str | None, wanted: Callable[[str], bool], time: str | None = None
+    paths: Iterable[Path], size: str | None, wanted: Callable[[str], bool], time: str | None = None
 ) -> Benchmarks:
-    """The benchmarks at `path`. A choice between sizes is an error only in those `wanted`."""
-    return _benchmarks(
-        _records(((run, path.stem) for run in runs_in(path)), size, time), size, wanted
-    )
+    """The benchmarks at `paths`. A choice between sizes is an error only in those `wanted`."""
+    return _benchmarks(_records(_runs(paths), size, time), size, wanted)
 
 
 def read_pairs(
@@ -94,6 +87,15 @@ def read_pairs(
         )
         pairs[name] = old, fresh
     return pairs
+
+
+def _runs(paths: Iterable[str | os.PathLike[str]]) -> Iterable[tuple[Path, str]]:
+    """Each file once, with the name that its unnamed series get."""
+    return {
+        run: each.resolve().name if each.is_dir() else each.stem
+        for each in map(Path, paths)
+        for run in runs_in(each)
+    }.items()
 
 
 def _records(runs: Iterable[tuple[Path, str]], size: str | None, time: str | None) -> list[Record]:

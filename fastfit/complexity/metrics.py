@@ -11,11 +11,12 @@ class Words(NamedTuple):
     symbol: str  # after a number, or in a table's header
     better: str  # "b is faster"
     worse: str
+    bends: str  # what bends a growth law, besides noise
 
 
 WORDS: dict[Metric, Words] = {
-    "time": Words("time", "seconds", "s", "faster", "slower"),
-    "memory": Words("peak memory", "bytes", "B", "smaller", "larger"),
+    "time": Words("time", "seconds", "s", "faster", "slower", "caches"),
+    "memory": Words("peak memory", "bytes", "B", "smaller", "larger", "allocators"),
 }
 
 

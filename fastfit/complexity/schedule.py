@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from fastfit.complexity.metrics import Metric, checked
 from fastfit.complexity.timings import MAX_CELLS, MAX_SIZES, Timings
 
 Seed = int | np.random.Generator | None
 
 
 class Experiment:
-    """Times every instance of every size `repeats` times, and keeps each instance's fastest.
+    """Reads every instance of every size `repeats` times, and keeps each instance's least.
 
     A round visits each size once. The first climbs from the smallest size, to learn how many fit
     the budget; the others are shuffled, so that a machine's drift does not look like growth. The
@@ -21,7 +23,13 @@ class Experiment:
     """
 
     def __init__(
-        self, sizes: Iterable[float], instances: int, repeats: int, budget: float | None, rng: Seed
+        self,
+        sizes: Iterable[float],
+        instances: int,
+        repeats: int,
+        budget: float | None,
+        rng: Seed,
+        metric: Metric = "time",
     ) -> None:
         if isinstance(sizes, str) or not np.iterable(sizes):
             raise TypeError(f"sizes must be a sequence such as [100, 1000, 10000], not {sizes!r}")
@@ -36,9 +44,10 @@ class Experiment:
         if budget is not None and not (isinstance(budget, Real) and budget > 0):
             raise ValueError(f"budget must be a positive number of seconds, not {budget!r}")
         self._budget = math.inf if budget is None else budget
+        self._metric = checked(metric)
         self._generator = np.random.default_rng(rng)
         self._root = int(self._generator.integers(2**63))
-        self._fastest: dict[int, dict[int, float]] = {}
+        self._least: dict[int, dict[int, np.ndarray]] = {}
         self._failed: list[int] = []
         self.sizes = list(self._asked)
         self.done = 0
@@ -48,28 +57,27 @@ class Experiment:
         """The number of runs, which shrinks when the budget drops sizes."""
         return len(self.sizes) * self._rounds
 
-    def run(self, time_once: Callable[[int, int], float], clock: Callable[[], float]) -> Timings:
-        """Collect `time_once(n, seed)`. What was timed stays in `timings()` if that raises."""
+    def run(self, read: Callable[[int, int], ArrayLike], clock: Callable[[], float]) -> None:
+        """Collect `read(n, seed)`, one number or an array. All that was read survives an error."""
         deadline = clock() + self._budget
-        time_once(self.sizes[0], self._seed(self.sizes[0], self._instances))  # warm-up
+        read(self.sizes[0], self._seed(self.sizes[0], self._instances))  # warm-up
         for n, instance in self._visits(clock, deadline):
             try:
-                seconds = time_once(n, self._seed(n, instance))
+                reading = read(n, self._seed(n, instance))
             except Exception:
                 self._failed.append(n)
                 raise
-            row = self._fastest.get(n, {})
-            row[instance] = min(seconds, row.get(instance, math.inf))
-            self._fastest[n] = row
+            row = self._least.get(n, {})
+            row[instance] = np.minimum(reading, row.get(instance, math.inf))
+            self._least[n] = row
             self.done += 1
         self._tell_what_was_cut()
-        return self.timings()
 
-    def timings(self) -> Timings:
-        """What has been timed so far. Sizes that failed or were not reached are `dropped`."""
-        rows = [list(row.values()) for row in self._fastest.values()]
-        dropped = [n for n in self._asked if n not in self._fastest] + self._failed
-        return Timings(list(self._fastest), rows, dropped=dropped)
+    def timings(self, index: tuple[int, ...] = ()) -> Timings:
+        """The readings so far, at `index`. Sizes that failed or were not reached are `dropped`."""
+        rows = [[reading[index] for reading in row.values()] for row in self._least.values()]
+        dropped = [n for n in self._asked if n not in self._least] + self._failed
+        return Timings(list(self._least), rows, dropped=dropped, metric=self._metric)
 
     def _seed(self, n: int, instance: int) -> int:
         """A positive 31-bit number, which does not depend on the other sizes."""
@@ -86,7 +94,7 @@ class Experiment:
             yield n, 0
             cost = clock() - start
             if costs and (self._rounds - 1) * cost > deadline - clock() - later:
-                del self._fastest[n]
+                del self._least[n]
                 self.done -= 1
                 break
             costs.append(cost)

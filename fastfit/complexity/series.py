@@ -28,15 +28,22 @@ class Series(NamedTuple):
 
 
 def can_be_fitted(timings: Timings) -> bool:
-    return len(timings.sizes[(timings.sizes > 0) & (timings.worst > 0)]) >= FEWEST_SIZES
+    return len(timings.sizes[(timings.sizes > 0) & _resolved(timings)]) >= FEWEST_SIZES
+
+
+def _resolved(timings: Timings) -> np.ndarray:
+    """The sizes with a reading. No time at all says nothing, unlike no bytes at all."""
+    return np.asarray((timings.worst > 0) | (timings.metric == "memory"))
 
 
 def series_to_fit(timings: Timings, case: Case) -> Series:
     series = summarize(timings, case)
     if len(series.sizes) < FEWEST_SIZES:
-        advice = "; ".join(timings.gaps()) or "time five or more, over a factor of 100 if you can"
+        advice = (
+            "; ".join(timings.gaps()) or "measure five or more, over a factor of 100 if you can"
+        )
         raise ValueError(
-            f"timings has {len(series.sizes)} positive sizes with times, and a growth law needs "
+            f"timings has {len(series.sizes)} positive sizes with readings, and a growth law needs "
             f"at least {FEWEST_SIZES}: {advice}"
         )
     return series
@@ -49,11 +56,12 @@ def summarize(timings: Timings, case: Case) -> Series:
         raise TypeError(f"timings must be a Timings, not a {type(timings).__name__}{hint}")
     if case not in CASES:
         raise ValueError(f"case must be one of {', '.join(CASES)}, not {case!r}")
-    if not np.count_nonzero(resolved := timings.worst > 0):
+    if not np.count_nonzero(resolved := _resolved(timings)):
         raise ValueError(f"there are no times to judge: {'; '.join(timings.gaps())}")
     if not timings.best.all():
-        # A time of 0 counts as the least that the clock did show. A size of only 0 says nothing.
-        least = timings.times[timings.times > 0].min()
+        # A reading of 0 counts as the least that did show.
+        shown = timings.times[timings.times > 0]
+        least = shown.min() if shown.size else 1
         timings = Timings(timings.sizes[resolved], np.maximum(timings.times[resolved], least))
     sized = slice(int(timings.sizes[0] == 0), None)
     runs, counts = timings.times[sized], timings.instances[sized]

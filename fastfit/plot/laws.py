@@ -1,38 +1,86 @@
-"""Run times against size, with their fitted law."""
+"""Run times, or peaks of memory, against size, with their fitted laws."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from fastfit.complexity import Growth, Timings, fit
-from fastfit.complexity.series import can_be_fitted
+from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL
+from fastfit.complexity.series import Case, can_be_fitted
 from fastfit.plot.canvas import Entries, axes, label, legend
+
+Value = TypeVar("Value")
 
 
 def growth(
-    timings: Timings, fitted: Growth | None = None, *, title: object = None, ax: Axes | None = None
+    timings: Timings | Mapping[Any, Timings],
+    fitted: Growth | Mapping[Any, Growth] | None = None,
+    *,
+    case: Case | None = None,
+    title: object = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Every timing, the band from best to worst and the law, on logarithmic axes.
+    """Every timing, the band from best to worst and the law, of one series or a dict of them.
 
-    Without `fitted`, the average case is fitted, if there are enough sizes.
+    The axes are logarithmic; that of n is linear if every law is exponential or n!. A series that
+    `fitted` lacks is fitted at `case`, by default the average, if it has enough sizes.
     """
-    if fitted is None and can_be_fitted(timings):
-        fitted = fit(timings)
-    ax = axes(ax)
-    shown = timings.sizes > 0
-    sizes, times = timings.sizes[shown], timings.times[shown]
-    rows, columns = np.nonzero(~np.isnan(times))
-    best, worst = timings.best[shown], timings.worst[shown]
-    entries: Entries = {
-        "timings": ax.scatter(sizes[rows], times[rows, columns], s=14, alpha=0.6, color="C0"),
-        "best to worst": ax.fill_between(sizes, best, worst, alpha=0.2, color="C0", linewidth=0),
+    several = isinstance(timings, Mapping)
+    series: dict[object, Timings] = _by_name(timings)
+    given: dict[object, Growth] = _by_name(fitted)
+    if not series or not all(isinstance(each, Timings) for each in series.values()):
+        raise TypeError("timings must be a Timings, or a dict of one or more")
+    if given.keys() - series.keys():
+        raise ValueError("fitted must match timings: one Growth, or a dict with the same names")
+    if case is not None and any(each.case != case for each in given.values()):
+        raise ValueError(f"fitted is not of the case {case!r}: give only one of the two")
+    if len({each.metric for each in series.values()}) > 1:
+        raise ValueError("timings mixes time and memory: draw them on separate axes")
+    laws = {
+        name: given.get(name) or fit(each, case=case or "average")
+        for name, each in series.items()
+        if name in given or can_be_fitted(each)
     }
-    if fitted is not None:
-        n = np.geomspace(sizes[0], sizes[-1], 200)
-        (entries[fitted.verdict],) = ax.plot(n, fitted.predict(n), color="C1")
-    ax.set(xscale="log", yscale="log")
-    if timings.sizes[-1] < 10_000:  # plain numbers, which do not run into each other
-        ax.xaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
-    label(ax, x=timings.parameter, y="seconds", title=title)
+    steep = bool(laws) and all(each.law in (EXPONENTIAL, FACTORIAL) for each in laws.values())
+
+    ax = axes(ax)
+    entries: Entries = {}
+    for index, (name, each) in enumerate(series.items()):
+        color, shown = f"C{index}", each.sizes > 0
+        sizes, times = each.sizes[shown], each.times[shown]
+        rows, columns = np.nonzero(~np.isnan(times))
+        dots = ax.scatter(sizes[rows], times[rows, columns], s=14, alpha=0.6, color=color)
+        best, worst = each.best[shown], each.worst[shown]
+        band = ax.fill_between(sizes, best, worst, alpha=0.2, color=color, linewidth=0)
+        if not several:
+            entries = {"timings" if each.metric == "time" else "peaks": dots, "best to worst": band}
+        if law := laws.get(name):
+            n = (np.linspace if steep else np.geomspace)(sizes[0], sizes[-1], 200)
+            text = law.verdict + ("" if law.case == "average" else f", {law.case} case")
+            (line,) = ax.plot(n, law.predict(n), color=color if several else "C1")
+            entries[f"{name}: {text}" if several else text] = line
+        elif several:
+            entries[name] = dots
+
+    if any(each.worst.any() for each in series.values()):
+        ax.set_yscale("log")
+    if steep:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    else:
+        ax.set_xscale("log")
+        if max(each.sizes.max(initial=0) for each in series.values()) < 10_000:
+            # Plain numbers, which do not run into each other.
+            ax.xaxis.set(major_formatter=LogFormatter(), minor_formatter=LogFormatter())
+    parameters = dict.fromkeys(each.parameter for each in series.values())
+    label(ax, x=", ".join(parameters), y=next(iter(series.values())).words.unit, title=title)
     legend(ax, entries, loc="upper left", fontsize="small")
     return ax
+
+
+def _by_name(given: Value | Mapping[Any, Value] | None) -> dict[object, Value]:
+    if given is None:
+        return {}
+    return dict(given.items()) if isinstance(given, Mapping) else {None: given}

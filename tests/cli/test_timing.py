@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -193,3 +194,38 @@ def test_refusals_leave_an_earlier_file_alone(arguments, text, capsys):
     assert main([*QUICK, *arguments]) == 2
     assert text in capsys.readouterr().err
     assert Path("t.csv").read_text() == EARLIER
+
+
+def test_several_files_and_another_column(capsys):
+    Path("line.csv").write_text(Timings(N, N).to_csv())
+    assert main(["growth", "square.csv", "line.csv", "--at-most", "n", "--json"]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert {name: each["law"] for name, each in report.items()} == {"square": "n^2", "line": "n"}
+    Path("t.csv").write_text("n,seconds,cpu\n" + "".join(f"{n},{n},{n**3}\n" for n in N))
+    assert main(["growth", "t.csv", "--time", "cpu", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["t"]["law"] == "n^3"
+
+
+@posix
+def test_the_memory_of_a_program_is_its_own(capsys):
+    program = [sys.executable, "-I", "-S", "-c", "b'$x' * ({n} // 2)"]
+    sizes = "100000,2000000,20000000,80000000"
+    assert main([*QUICK, "--metric", "memory", "--sizes", sizes, "--", *program]) == 0
+    assert "worst (B)" in capsys.readouterr().out
+    peaks = load("t.csv")["t"]
+    assert peaks.metric == "memory"
+    assert peaks.worst[0] < 20e6  # far less than this process holds
+    np.testing.assert_allclose(peaks.average - peaks.average[0], peaks.sizes, atol=2e6)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("command", "text"),
+    [
+        (["sh", "-c", "echo no >&2; exit {n}"], "exit status 3:\nno"),
+        (["./absent", "{n}"], "absent"),
+    ],
+)
+def test_a_failure_is_no_peak(command, text, capsys):
+    assert main([*QUICK, "--metric", "memory", "--sizes", "3", "--", *command]) == 2
+    assert text in capsys.readouterr().err

@@ -1,11 +1,14 @@
 """`measure` on a clock that only the function under test advances."""
 
 import gc
+import math
+import time
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from fastfit.complexity import assert_at_most, fit, measure
+from fastfit.complexity import assert_at_most, fit, load, measure, meters
 
 SIZES = [10, 30, 100, 300, 1000]
 
@@ -139,6 +142,9 @@ def test_lazy_work_is_refused():
         {"repeats": -1},
         {"budget": float("nan")},
         {"func": None},
+        {"func": {}},
+        {"func": {"a": abs, "b": 1}},
+        {"metric": "bytes"},
     ],
     ids=str,
 )
@@ -150,3 +156,124 @@ def test_bad_arguments_are_named(bad):
 def test_any_lazy_result_is_refused():
     with pytest.raises(TypeError, match="returned a map, whose work would not be timed"):
         measure(lambda values: map(abs, values), lambda n, generator: range(n), [10])
+
+
+class Machine(Clock):
+    """A call costs 100 ns, and more on a table that was just built or read through."""
+
+    def __init__(self, miss):
+        super().__init__()
+        self.miss = miss
+
+    def build(self, n, generator):
+        return Table(n)
+
+    def look_up(self, table):
+        self.spend(1e-7 + self.miss(table.n) * table.cold)
+        table.cold = False
+
+
+class Table:
+    def __init__(self, n):
+        self.n, self.cold = n, True
+
+    def __reduce__(self):
+        self.cold = True
+        return Table, (self.n,)
+
+
+def test_a_quick_call_that_only_reads_is_timed_in_the_cache():
+    machine = Machine(miss=lambda n: 1e-7 * n**0.5)
+    timings = measure(machine.look_up, machine.build, SIZES, instances=2, clock=machine)
+    np.testing.assert_allclose(timings.times, 1e-7)
+
+
+@pytest.mark.parametrize("obstacle", ["change", "rare change", "hidden work", "no pickle", "slow"])
+def test_any_other_call_is_timed_on_fresh_inputs(obstacle, monkeypatch):
+    machine = Machine(miss=lambda n: (1e-7 if obstacle == "slow" else 3e-9) * n)
+    if obstacle == "hidden work":  # like a string's hash, which is kept but not pickled
+        monkeypatch.setattr(Table, "__reduce__", lambda table: (Table, (table.n,)))
+
+    def build(n, generator):
+        return Table(n), [generator.random()], (lambda: 0) if obstacle == "no pickle" else None
+
+    def work(given):
+        table, values, _ = given
+        machine.look_up(table)
+        if obstacle == "change" or (obstacle == "rare change" and values[0] < 0.1):
+            values.pop()  # a second call would raise
+
+    timings = measure(work, build, SIZES, rng=0, clock=machine)
+    np.testing.assert_allclose(timings.average, 1e-7 + machine.miss(np.array(SIZES)))
+
+
+def test_functions_are_all_warm_or_all_cold():
+    machine = Machine(miss=lambda n: 1e-9 * n)
+    functions = {"quick": machine.look_up, "slow": lambda table: machine.spend(1)}
+    quick = measure(functions, machine.build, SIZES, instances=1, clock=machine)["quick"]
+    np.testing.assert_allclose(quick.average, 1e-7 + 1e-9 * np.array(SIZES), rtol=1e-5)
+
+
+def test_a_dict_of_functions_takes_turns_on_the_same_instances():
+    clock, calls = Clock(), []
+
+    def costing(factor):
+        def work(values):
+            calls.append(factor)
+            clock.spend(factor * values.pop())
+
+        return work
+
+    functions = {"a": costing(1), 2: costing(2)}
+    found = measure(functions, lambda n, g: [n + g.random()], SIZES, rng=0, clock=clock)
+    assert list(found) == ["a", 2]
+    np.testing.assert_allclose(found[2].times, 2 * found["a"].times)
+    assert len(np.unique(found["a"].times)) == 50
+    assert set(zip(calls[-100::2], calls[-99::2], strict=True)) == {(1, 2), (2, 1)}
+
+
+def test_an_error_carries_the_timings_of_every_function():
+    clock = Clock()
+    with pytest.raises(ZeroDivisionError) as caught:
+        measure(
+            {"a": clock.spend, "b": lambda n: clock.spend(1 / (3 - n))}, size, [1, 3], clock=clock
+        )
+    assert [each.dropped for each in caught.value.timings.values()] == [(3,), (3,)]
+
+
+@pytest.mark.parametrize(("sleeps", "is_cpu_time"), [(0, True), (1, False)])
+def test_the_wait_for_a_core_is_not_counted_but_sleep_is(sleeps, is_cpu_time, monkeypatch):
+    usages = (np.array([1e-4, sleeps, 1]) * k for k in range(10**6))
+    monkeypatch.setattr(meters, "_usage", lambda: next(usages))
+    timings = measure(time.sleep, lambda n, g: 1e-3, [1], instances=1, repeats=1)
+    assert math.isclose(timings.best[0], 1e-4) == is_cpu_time
+
+
+@pytest.mark.parametrize(
+    ("func", "law", "bytes_per_item"),
+    [
+        (lambda values: (values * 2).sum(), "n", 8),  # freed before the call ends
+        (lambda values: values.tolist(), "n", 32),  # a pointer and a float
+        (lambda values: values.fill(0), "1", 0),  # the input does not count
+    ],
+)
+def test_peak_memory(func, law, bytes_per_item, tmp_path):
+    sizes = np.array([100, 1000, 10_000, 100_000])
+    peaks = measure(func, lambda n, g: g.random(n), sizes, instances=1, repeats=1, metric="memory")
+    np.testing.assert_allclose(peaks.average, bytes_per_item * sizes, atol=2000)
+    assert (fit(peaks).law, fit(peaks).metric) == (law, "memory")
+    assert not tracemalloc.is_tracing()
+    peaks.save(tmp_path / "peaks.csv")
+    assert load(tmp_path / "peaks.csv")["peaks"].metric == "memory"
+
+
+def test_memory_is_read_inside_the_users_own_trace():
+    tracemalloc.start()
+    try:
+        peaks = measure(
+            len, lambda n, g: bytes(n), [10**6], instances=1, repeats=1, metric="memory"
+        )
+        assert tracemalloc.is_tracing()
+    finally:
+        tracemalloc.stop()
+    assert peaks.worst[0] < 1000

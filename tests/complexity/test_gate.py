@@ -50,6 +50,7 @@ def test_a_late_square_is_caught():
     [  # time per unit of work, as measured on inputs that outgrow the caches
         ("1", N**0, [1, 1.16, 1.98, 1.98, 3.02, 4.57, 13.6]),  # dictionary lookup
         ("log n", np.log(N), [1.09, 1, 1.28, 2.59, 3.37, 3.28, 8.67]),  # bisection
+        ("log n", np.log(N), [1, 0.95, 1.1, 1.5, 2.4, 4.4, 10.2]),  # nearly a square root
         ("n", N, [1.16, 1, 1.02, 1.09, 1.13, 2.45, 6.85]),  # sum of scattered floats
         ("n", N, [1, 1.04, 1.12, 1.26, 1.41, 1.82, 2.46]),  # set of a list
     ],
@@ -79,7 +80,41 @@ def test_spellings(law):
         assert_at_most(agreeing(N, N**2), law)
 
 
-@pytest.mark.parametrize("law", ["", "fast", "n*2", "n^-1", "2n"])
+@pytest.mark.parametrize("law", ["", "fast", "n*2", "n^-1", "2n", "0.5^n", "n^22^n", "2^(n/2)"])
 def test_unknown_laws(law):
     with pytest.raises(ValueError, match="n log n"):
         assert_at_most(agreeing(N, N), law)
+
+
+@pytest.mark.parametrize(
+    ("work", "allowed", "exceeded"),
+    [
+        (lambda n: 2.0**n, ["2^n", "O(2**n)", "e^n", "n!", "exponential"], ["1.5^n", "n^k"]),
+        (lambda n: n * n * 2.0**n, ["n^2 2^n", "n**2 * 2**n", "3^n"], ["1.618^n"]),
+        (lambda n: 3.0**n, ["3^n"], ["2^n", "n 2^n"]),
+        (lambda n: np.cumprod(n), ["n!", "O(n * n!)"], ["2^n", "exponential", "n^k", "n^3"]),
+    ],
+)
+def test_bases_and_factorials(work, allowed, exceeded):
+    n = np.arange(4.0, 19)
+    timings = agreeing(n, 100 + work(n))
+    for law in allowed:
+        assert_at_most(timings, law)
+    for law in exceeded:
+        with pytest.raises(AssertionError, match="grows faster"):
+            assert_at_most(timings, law)
+
+
+def test_a_base_needs_a_span_of_sizes_and_does_not_overflow():
+    assert_at_most(agreeing(N, N**2), "2^n")
+    assert_at_most(agreeing(range(20, 26), 2.0 ** np.arange(6)), "2^n")
+    with pytest.raises(ValueError, match="largest at least 25"):
+        assert_at_most(agreeing(range(20, 24), [1, 2, 4, 8]), "2^n")
+
+
+def test_a_gate_on_memory_speaks_of_memory():
+    with pytest.raises(AssertionError, match="peak memory grows faster than n:") as failure:
+        assert_at_most(Timings(N, N**2, metric="memory"), "n")
+    assert "time" not in str(failure.value)
+    assert_at_most(nothing := Timings(N, 0 * N, metric="memory"), "1")
+    assert fit(nothing).verdict == "1"

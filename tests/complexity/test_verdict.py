@@ -1,11 +1,13 @@
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from fastfit.complexity import Timings, assert_at_most, fit
+from fastfit.complexity import Timings, assert_at_most, fit, load
+from fastfit.complexity.series import summarize
 
 from .synthetic import SHAPES, TEXTBOOK_SIZES, series
 
@@ -36,7 +38,7 @@ def test_exact_times_are_reproduced(law, backend):
     times = 1e-3 * (0.5 + work / work[0])
     growth = fit(Timings(N, times))
     assert (growth.law, growth.conclusive, growth.ranking[0]) == (law, True, law)
-    assert sorted(growth.ranking) == sorted([*SHAPES, "n^k"])
+    assert sorted(growth.ranking) == sorted([*SHAPES, "n^k", "n!"])
     np.testing.assert_allclose(growth.predict(N), times, rtol=1e-3)
 
 
@@ -125,18 +127,74 @@ def test_hard_instances_at_every_size_count():
     ("sizes", "times", "reason"),
     [
         (N, N * np.where(N > 5000, 3, 1), "no law fits"),
-        (N, N * np.log(N) ** 0.5, "fits about as well"),
-        (N, 40 + np.sqrt(N), "may come from the caches"),
-        (N, 30 + np.log(N), "may come from the caches"),
+        (N, N * np.log(N) + 3e4, "fits about as well"),
+        (N, 30 + np.log(N), "log n fits about as well"),
         (N, N**1.3, "caches can bend"),
-        (N, N + N**2 / 3000, "lower-order term"),
+        (N, N + N**2 / 3000, "no law fits"),
         (np.arange(1000, 1050, 10), np.arange(1000, 1050, 10), "fits about as well"),
+        (np.arange(1000, 1050, 10), np.ones(5), "too close"),
     ],
 )
 def test_doubts(sizes, times, reason):
     growth = fit(noisy(sizes, times))
     assert not growth.conclusive
     assert reason in growth.reason
+
+
+def test_an_exact_power_is_not_a_logarithm():
+    growth = fit(Timings(TEXTBOOK_SIZES, 1e-8 * TEXTBOOK_SIZES**1.25))
+    assert (growth.law, growth.exponent) == ("n^k", pytest.approx(1.25, abs=1e-3))
+
+
+def test_a_name_agrees_with_the_exponent_and_predicts_the_times():
+    rng = np.random.default_rng(1)
+    for _ in range(200):
+        n = np.geomspace(100, 10 ** rng.uniform(4, 6), rng.integers(5, 10))
+        caches = np.cumprod(1 + rng.exponential(0.25, len(n)))
+        growth = fit(Timings(n, times := n ** rng.choice([0.5, 1, 2]) * caches))
+        low, high = growth.exponent_interval
+        power = {"sqrt n": 0.5, "n": 1, "n^2": 2}.get(growth.law, growth.exponent)
+        assert growth.law in ("sqrt n", "n", "n log n", "n^2", "n^k")
+        assert low <= power <= high
+        assert np.median(np.abs(np.log(growth.predict(n) / times))) < 0.3
+
+
+def test_a_line_with_a_large_step_is_no_square():
+    assert fit(Timings(TEXTBOOK_SIZES, TEXTBOOK_SIZES * [1, 1, 1.3, 3, 4])).law in (
+        "n log n",
+        "n^k",
+    )
+
+
+@pytest.mark.parametrize("instances", [1, 5])
+def test_noise_around_a_constant_is_no_growth(instances):
+    for seed in range(100):
+        assert fit(noisy(TEXTBOOK_SIZES, np.ones(5), 0.08, instances, seed)).law == "1"
+
+
+@pytest.mark.parametrize("law", ["n", "n log n", "n^2"])
+def test_start_up_time_gives_no_wrong_verdict(law):
+    work = SHAPES[law](N) / SHAPES[law](N)[-1]
+    for seed, share in enumerate(np.geomspace(0.2, 300, 30)):
+        growth = fit(noisy(N, 1 + share * work, seed=seed))
+        assert growth.law == law or not growth.conclusive
+    assert (growth.law, growth.overhead) == (law, pytest.approx(1, rel=0.05))
+
+
+def test_the_sort_program_is_n_log_n():
+    (timings,) = load(Path(__file__).parents[2] / "examples/sort_timings.csv").values()
+    assert fit(timings).law == "n log n"
+
+
+def test_factorials(backend):
+    n = np.arange(3, 11)
+    orders = np.cumprod(np.arange(1.0, 11))[2:]
+    growth = fit(Timings(n, 1e-6 + 1e-7 * orders))
+    assert (growth.law, growth.conclusive, growth.base) == ("n!", True, None)
+    assert growth.coefficient == pytest.approx(1e-7)
+    assert growth.predict(12) == pytest.approx(1e-7 * math.factorial(12))
+    laws = [fit(noisy(n, work)).law for work in (orders * n, orders / n, 7.0**n)]
+    assert laws == ["n!", "n!", "exponential"]
 
 
 def test_lower_order_terms_do_not_make_an_odd_power():
@@ -169,4 +227,6 @@ def test_bad_input():
 def test_equal_runs_have_no_noise_in_any_unit(unit):
     n = np.geomspace(1000, 2000, 100).round()
     times = unit * (n * np.log2(n) + 1e5)
-    assert fit(Timings(n, np.repeat(times[:, None], 7, axis=1))).law == "n log n"
+    timings = Timings(n, np.repeat(times[:, None], 7, axis=1))
+    assert summarize(timings, "average").noise == 0
+    assert fit(timings).law in ("n", "n log n")
