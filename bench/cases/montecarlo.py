@@ -284,3 +284,146 @@ def permutation_100k(rng):
 @case("permutation test, 2 million points, 9 resamples", peers=["NumPy"], atol=0.8)
 def permutation_long(rng):
     return permutation(rng, 2_000_000, 9)
+
+
+def one_sample(rng, n, statistic, theirs, resamples=9999, method="BCa", vectorized=True):
+    x = rng.normal(size=n)
+    options = {"n_resamples": resamples, "method": method, "rng": 1}
+    return {
+        "fastfit": lambda: tuple(ff.bootstrap(x, None, statistic, **options).confidence_interval),
+        "SciPy": lambda: tuple(
+            stats.bootstrap(
+                (x,), theirs, vectorized=vectorized, batch=max(1, CHUNK // n), **options
+            ).confidence_interval
+        ),
+    }
+
+
+@case("BCa bootstrap of a median, 1,000 points", peers=["SciPy"], target=10, atol=0.02)
+def bootstrap_median(rng):
+    return one_sample(rng, 1000, "median", np.median)
+
+
+@case("BCa bootstrap of a median, 75 points", peers=["SciPy"], atol=0.1)
+def bootstrap_median_75(rng):
+    return one_sample(rng, 75, "median", np.median)
+
+
+@case("bootstrap of a median, 100,000 points, 199 resamples", peers=["SciPy"], atol=0.005)
+def bootstrap_median_100k(rng):
+    return one_sample(rng, 100_000, "median", np.median, 199, "percentile")
+
+
+@case("BCa bootstrap of a mean, 1,000 points", peers=["SciPy"], atol=0.005)
+def bootstrap_mean(rng):
+    return one_sample(rng, 1000, "mean", np.mean)
+
+
+@case("BCa bootstrap of a mean, 10 points, 199 resamples", peers=["SciPy"], atol=0.5)
+def bootstrap_mean_tiny(rng):
+    return one_sample(rng, 10, "mean", np.mean, 199)
+
+
+@case("BCa bootstrap of np.var, 1,000 points", peers=["SciPy"], atol=0.01)
+def bootstrap_function(rng):
+    return one_sample(rng, 1000, np.var, np.var)
+
+
+def huber(x):
+    """Five steps toward Huber's estimate of location."""
+    centre = x.mean()
+    for _ in range(5):
+        pull = 0.0
+        for value in x:
+            pull += min(max(value - centre, -1.345), 1.345)
+        centre += pull / len(x)
+    return centre
+
+
+def compiled_statistic(rng, n):
+    import numba
+
+    statistic = numba.njit(huber)
+    return one_sample(rng, n, statistic, statistic, vectorized=False)
+
+
+@case("BCa bootstrap of an @njit statistic, 200 points", peers=["SciPy"], target=3, atol=0.015)
+def bootstrap_njit(rng):
+    return compiled_statistic(rng, 200)
+
+
+@case("BCa bootstrap of an @njit statistic, 1,000 points", peers=["SciPy"], atol=0.006)
+def bootstrap_njit_1000(rng):
+    return compiled_statistic(rng, 1000)
+
+
+def two_samples(rng, n, name, resamples=9999):
+    x, y, function = rng.normal(size=n), rng.normal(size=n + 2), getattr(np, name)
+    options = {"n_resamples": resamples, "rng": 1}
+    return {
+        "fastfit": lambda: (
+            ff.permutation_test(x, y, statistic=name, paired=False, **options).pvalue
+        ),
+        "SciPy": lambda: (
+            stats.permutation_test(
+                (x, y),
+                lambda x, y, axis: function(x, axis) - function(y, axis),
+                batch=CHUNK // (2 * n),
+                **options,
+            ).pvalue
+        ),
+    }
+
+
+@case("permutation test of two means, 500 points each", peers=["SciPy"], atol=0.05)
+def permutation_means(rng):
+    return two_samples(rng, 500, "mean")
+
+
+@case("permutation test of two medians, all splits of 6 and 8", peers=["SciPy"])
+def permutation_medians_exact(rng):
+    return two_samples(rng, 6, "median")
+
+
+@case("permutation test of two means, 10 points each, 199 resamples", peers=["SciPy"], atol=0.3)
+def permutation_means_tiny(rng):
+    return two_samples(rng, 10, "mean", 199)
+
+
+def max_t(rng, n, q, resamples):
+    x = rng.normal(size=n)
+    y = rng.normal(size=(n, q)) + np.outer(x, rng.normal(size=q)) / np.sqrt(n)
+
+    def by_hand():
+        u, v = (one - one.mean(0) for one in (x, y))
+        u, v = u / np.linalg.norm(u), v / np.sqrt(np.einsum("ij,ij->j", v, v))
+        generator, r, below, largest = np.random.default_rng(1), u @ v, 0, []
+        for start in range(0, resamples, 256):
+            orders = np.tile(u, (min(256, resamples - start), 1))
+            null = generator.permuted(orders, axis=1, out=orders) @ v
+            below += (null <= r).sum(0)
+            largest.append(np.abs(null, out=null).max(1))
+        beyond = resamples - np.sort(np.concatenate(largest)).searchsorted(np.abs(r))
+        pvalue = np.minimum(2 * (1 + np.minimum(below, resamples - below)) / (resamples + 1), 1)
+        return pvalue, (1 + beyond) / (resamples + 1)
+
+    def ours():
+        test = ff.permutation_test(x, y, n_resamples=resamples, rng=1)
+        return test.pvalue, test.pvalue_maxt
+
+    return {"fastfit": ours, "NumPy": by_hand}
+
+
+@case("max-T of 10,000 columns, 200 rows, 1,999 orders", peers=["NumPy"], target=1, atol=0.15)
+def permutation_maxt(rng):
+    return max_t(rng, 200, 10_000, 1999)
+
+
+@case("max-T of 2,000 columns, 30 rows", peers=["NumPy"], target=1, atol=0.07)
+def permutation_maxt_short(rng):
+    return max_t(rng, 30, 2000, 9999)
+
+
+@case("max-T of 20 columns, 5,000 rows, 999 orders", peers=["NumPy"], target=1, atol=0.2)
+def permutation_maxt_tall(rng):
+    return max_t(rng, 5000, 20, 999)

@@ -378,6 +378,14 @@ typedef struct {
     void (*resample_pairs)(int64_t key, int64_t stream, int64_t first, const ff_array *pairs, const
             ff_array *counts, const ff_array *sums);
 
+    // The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
+    //
+    // values: (n,), the bits of any 8-byte values, n from 1 to 2**15. ends: (2, m). out: (m, width),
+    // whose row k is filled from ends[0, k] up to ends[1, k].
+    // values: int64; ends: int64; out: int64
+    void (*draw_values)(int64_t key, int64_t stream, int64_t first, const ff_array *values, const
+            ff_array *ends, const ff_array *out);
+
     // Score N(mean, guess) and N(mean, the sample's deviation) against N(0, 1), over `unit`.
     //
     // sizes: int64 (k,), at least 2. scores: (3, k, m), whose first two rows come from
@@ -394,6 +402,13 @@ typedef struct {
     // x: float64; pool: float64; out: float64
     void (*shuffle_products)(int64_t key, int64_t stream, int64_t first, const ff_array *x, const
             ff_array *pool, const ff_array *out);
+
+    // The orders of `shuffle_products` themselves, for repeats `first` to `first` + m.
+    //
+    // pool: as there, but the bits of any 8-byte values. out: (m, n), for pool[:n] after each repeat.
+    // pool: int64; out: int64
+    void (*shuffle_values)(int64_t key, int64_t stream, int64_t first, const ff_array *pool, const
+            ff_array *out);
 
     // Fit a line to the window that ends at each position of each run, and give the status.
     //

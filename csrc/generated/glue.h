@@ -190,6 +190,12 @@ static void resample_pairs(const ff_kernels *variant, int64_t key, int64_t strea
             &(ff_array){0}), described(sums, &(ff_array){0}));
 }
 
+static void draw_values(const ff_kernels *variant, int64_t key, int64_t stream, int64_t first,
+        uintptr_t values, uintptr_t ends, uintptr_t out) {
+    variant->draw_values(key, stream, first, described(values, &(ff_array){0}), described(ends,
+            &(ff_array){0}), described(out, &(ff_array){0}));
+}
+
 static void score_fits(const ff_kernels *variant, int64_t metric, uintptr_t sizes, double guess,
         double unit, uintptr_t scores) {
     variant->score_fits(metric, described(sizes, &(ff_array){0}), guess, unit, described(scores,
@@ -200,6 +206,12 @@ static void shuffle_products(const ff_kernels *variant, int64_t key, int64_t str
         uintptr_t x, uintptr_t pool, uintptr_t out) {
     variant->shuffle_products(key, stream, first, described(x, &(ff_array){0}), described(pool,
             &(ff_array){0}), described(out, &(ff_array){0}));
+}
+
+static void shuffle_values(const ff_kernels *variant, int64_t key, int64_t stream, int64_t first,
+        uintptr_t pool, uintptr_t out) {
+    variant->shuffle_values(key, stream, first, described(pool, &(ff_array){0}), described(out,
+            &(ff_array){0}));
 }
 
 static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows, uintptr_t

@@ -195,6 +195,11 @@ static void resample_pairs_entry(int64_t key, int64_t stream, int64_t first, con
     resample_pairs(key, stream, first, *pairs, *counts, *sums);
 }
 
+static void draw_values_entry(int64_t key, int64_t stream, int64_t first, const ff_array *values,
+        const ff_array *ends, const ff_array *out) {
+    draw_values(key, stream, first, *values, *ends, *out);
+}
+
 static void score_fits_entry(int64_t metric, const ff_array *sizes, double guess, double unit, const
         ff_array *scores) {
     score_fits(metric, *sizes, guess, unit, *scores);
@@ -203,6 +208,11 @@ static void score_fits_entry(int64_t metric, const ff_array *sizes, double guess
 static void shuffle_products_entry(int64_t key, int64_t stream, int64_t first, const ff_array *x,
         const ff_array *pool, const ff_array *out) {
     shuffle_products(key, stream, first, *x, *pool, *out);
+}
+
+static void shuffle_values_entry(int64_t key, int64_t stream, int64_t first, const ff_array *pool,
+        const ff_array *out) {
+    shuffle_values(key, stream, first, *pool, *out);
 }
 
 static int64_t roll_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
@@ -284,8 +294,10 @@ const ff_kernels VARIANT = {
     .fill_normals = fill_normals_entry,
     .draw_normals = draw_normals_entry,
     .resample_pairs = resample_pairs_entry,
+    .draw_values = draw_values_entry,
     .score_fits = score_fits_entry,
     .shuffle_products = shuffle_products_entry,
+    .shuffle_values = shuffle_values_entry,
     .roll = roll_entry,
     .sum_runs = sum_runs_entry,
     .roll_lines = roll_lines_entry,

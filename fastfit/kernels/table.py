@@ -34,8 +34,10 @@ HOMES = {
     "fill_normals": "fastfit.kernels.random.normals",
     "draw_normals": "fastfit.kernels.random.normals",
     "resample_pairs": "fastfit.kernels.random.resampling",
+    "draw_values": "fastfit.kernels.random.resampling",
     "score_fits": "fastfit.kernels.random.scores",
     "shuffle_products": "fastfit.kernels.random.shuffling",
+    "shuffle_values": "fastfit.kernels.random.shuffling",
     "roll": "fastfit.kernels.rolling.windows",
     "sum_runs": "fastfit.kernels.rolling.windows",
     "roll_lines": "fastfit.kernels.rolling.windows",
@@ -113,8 +115,10 @@ class Kernels:
         fill_normals = staticmethod(fastfit.kernels.random.normals.fill_normals)
         draw_normals = staticmethod(fastfit.kernels.random.normals.draw_normals)
         resample_pairs = staticmethod(fastfit.kernels.random.resampling.resample_pairs)
+        draw_values = staticmethod(fastfit.kernels.random.resampling.draw_values)
         score_fits = staticmethod(fastfit.kernels.random.scores.score_fits)
         shuffle_products = staticmethod(fastfit.kernels.random.shuffling.shuffle_products)
+        shuffle_values = staticmethod(fastfit.kernels.random.shuffling.shuffle_values)
         roll = staticmethod(fastfit.kernels.rolling.windows.roll)
         sum_runs = staticmethod(fastfit.kernels.rolling.windows.sum_runs)
         roll_lines = staticmethod(fastfit.kernels.rolling.windows.roll_lines)

@@ -1,166 +1,201 @@
-"""Bias, variance and mean squared error of a user's own estimators."""
+"""Simulation studies of a user's own estimators, intervals and tests."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastfit.inputs.checks import real_number, whole_number
+from fastfit.memory import reserve
+from fastfit.montecarlo.functions import Batched, Function
+from fastfit.montecarlo.performance import LEVEL, Performance, SimulationResult
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
 from fastfit.montecarlo.seeds import Seed, chunk_generator, draw_key
-from fastfit.montecarlo.tally import MEAN, SCALE, SECOND, stderr_of
-from fastfit.results import Result, lazy, stored
-from fastfit.typing import Floats, Integers
+from fastfit.montecarlo.tally import SIZE
+from fastfit.typing import Floats
 
-Sampler = Callable[[np.random.Generator, tuple[int, int]], ArrayLike]
+Functions = Mapping[Any, Function] | None
+Truth = float | Mapping[Any, Any] | Callable[..., Any] | None
 
 _BUDGET = Budget(1 << 16, 1 << 17)  # in values: a chunk and its temporaries stay in cache
 _FEW = 1 << 14  # values of one size, for which threads would only wait for the GIL
+# For each kind of function: the fields that keep its outputs, and those that tally their scores.
+_FIELDS = {
+    "estimators": (("estimates",), ("_errors",)),
+    "intervals": (("low", "high"), ("_covered", "_widths")),
+    "tests": (("pvalues",), ("_rejected",)),
+}
 
 
-class Performance(Result):
-    """One estimator's errors per sample size: mse = bias^2 + variance."""
+class _Method(NamedTuple):
+    name: object
+    kind: str
+    function: Batched
+    slots: slice  # where its outputs lie among those of all methods
+    truths: Floats  # for each condition and size
 
-    _shown = ("bias", "bias_stderr", "variance", "variance_stderr", "mse", "mse_stderr")
-    _errors: Floats  # their tally
-
-    @stored
-    def bias(self) -> Floats:
-        return np.asarray(self._errors[MEAN])
-
-    @lazy
-    def bias_stderr(self) -> Floats:
-        return stderr_of(self._errors)
-
-    @lazy
-    def variance(self) -> Floats:
-        return np.asarray(self._errors[SECOND] * self._errors[SCALE] * self._errors[SCALE])
-
-    @lazy
-    def variance_stderr(self) -> Floats:
-        return self._stderr_of_squares(0.0)
-
-    @lazy
-    def mse(self) -> Floats:
-        return self.bias * self.bias + self.variance
-
-    @lazy
-    def mse_stderr(self) -> Floats:
-        return self._stderr_of_squares(self.bias)
-
-    def _stderr_of_squares(self, offset: Floats | float) -> Floats:
-        """Of the mean of (offset + d)^2, for the centred errors d."""
-        size, _, scale, second, third, fourth = self._errors
-        # Var (b + d)^2 = Var d^2 + 4 b E d^3 + 4 b^2 E d^2, in a unit that holds both b and d
-        unit = np.maximum(scale, np.abs(offset))
-        b, d = 2 * offset / unit, scale / unit
-        spread = d * d * np.maximum(fourth - second * second, 0) + b * (2 * d * third + b * second)
-        return np.asarray(np.sqrt(np.maximum(spread, 0) / (size - 1)) * scale * unit)
-
-
-class SimulationResult(Result, Mapping[Any, Performance]):
-    """Maps each estimator's name to its performance."""
-
-    _shown = ("sizes", "repeats")
-    repeats: int
-    _sizes: list[int]
-    _estimators: dict[Any, Performance]
-
-    @stored
-    def sizes(self) -> Integers:
-        return np.array(self._sizes, np.int64)
-
-    def __getitem__(self, name: Any) -> Performance:
-        return self._estimators[name]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._estimators)
-
-    def __len__(self) -> int:
-        return len(self._estimators)
-
-    def to_dict(self) -> dict[str, Any]:
-        estimators = {str(name): found.to_dict() for name, found in self.items()}
-        return {**super().to_dict(), "estimators": estimators}
+    @np.errstate(invalid="ignore")
+    def score(self, outputs: Floats, rows: slice) -> None:
+        """Replace its outputs (slots, rows, repeats) by their scores."""
+        truths = self.truths[rows, None]
+        if self.kind == "estimators":
+            outputs -= truths
+        elif self.kind == "intervals":
+            low, high = outputs
+            outputs[:] = (low <= truths) & (truths <= high), high - low
+        elif ((outputs < 0) | (outputs > 1 + 1e-9)).any():
+            raise ValueError(f"tests[{self.name!r}] must return p-values, from 0 to 1")
+        else:
+            outputs[:] = outputs <= LEVEL
 
 
 def simulate(
-    estimators: Mapping[Any, Callable[..., ArrayLike]],
-    sampler: Sampler,
+    estimators: Functions,
+    sampler: Callable[..., ArrayLike],
     sizes: Sizes,
     repeats: int,
     *,
-    truth: float | Mapping[Any, float],
+    truth: Truth = None,
+    conditions: Mapping[str, Iterable[object]] | None = None,
+    intervals: Functions = None,
+    tests: Functions = None,
+    keep: bool = False,
     rng: Seed = None,
 ) -> SimulationResult:
-    """Apply each estimator to `repeats` samples of each size, and compare it with `truth`.
+    """Apply estimators, intervals and tests to `repeats` samples of each size and condition.
 
-    `sampler(generator, (repeats_in_chunk, n))` draws samples, and each estimator is called as
-    `f(samples, axis=-1)`; both run on several threads at once. `truth` is one number, or one per
-    name.
+    Parameters
+    ----------
+    estimators, intervals, tests : dict of callable
+        By name, functions that give an estimate, `(low, high)` and a p-value. One with an `axis`
+        is called as `f(samples, axis=-1)`, on several threads at once; others get one sample.
+    sampler : callable
+        `sampler(generator, (repeats_in_chunk, n), **condition)` draws samples.
+    sizes : int or sequence of int
+    repeats : int
+    truth : float, dict or callable
+        One number, one per name, or a function of the condition. Tests need none.
+    conditions : dict of sequence, optional
+        The values of each keyword. Every combination is a condition.
+    keep : bool
+        Whether to hold what the functions returned.
+    rng : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    SimulationResult
+        `result[name]` has `bias`, `variance` and `mse`, `coverage` and `width`, or
+        `rejection_rate`, each with its `*_stderr`; the axes of `conditions` precede the sizes.
+
+    Examples
+    --------
+    >>> study = simulate({"max": np.max}, np.random.Generator.random, [9], 5000, truth=1, rng=0)
+    >>> study["max"].bias.round(2)
+    array([-0.1])
     """
-    _check_functions(estimators, sampler)
-    named = [(name, estimators[name], _truth_of(name, truth)) for name in estimators]
-    listed = checked_sizes(sizes, least=1)
+    if not callable(sampler):
+        raise TypeError(f"sampler must be a function of (generator, shape), not {sampler!r}")
+    grid, listed = _checked_grid(conditions), checked_sizes(sizes, least=1)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
+    cells = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    given = {"estimators": estimators, "intervals": intervals, "tests": tests}
+    methods = _methods(given, truth, cells, len(listed))
+    slots_of: dict[object, list[int]] = defaultdict(list)
+    for method in methods:
+        slots_of[method.name] += range(method.slots.start, method.slots.stop)
+    settings, slots = list(product(cells, listed)), methods[-1].slots.stop
+    what = f"keeping {repeats:,} repeats"
+    kept = reserve((slots, len(settings), repeats), what, "pass keep=False") if keep else None
     key = draw_key(rng)
 
     def evaluate(rows: slice, span: slice) -> Floats:
         count = span.stop - span.start
-        errors = np.empty((len(named), rows.stop - rows.start, count))
-        for row, n in enumerate(listed[rows]):
-            samples = _samples(sampler, chunk_generator(key, n, span.start), (count, n))
-            for place, (name, estimator, true_value) in enumerate(named):
-                errors[place, row] = _checked(estimator(samples, axis=-1), name, count)
-                if true_value:
-                    errors[place, row] -= true_value
-        return errors
+        outputs = np.empty((slots, rows.stop - rows.start, count))
+        for row, (cell, n) in enumerate(settings[rows]):
+            samples = _checked(
+                sampler(chunk_generator(key, n, span.start), (count, n), **cell), count, n
+            )
+            for method in methods:
+                outputs[method.slots, row] = method.function(samples)
+        if kept is not None:
+            kept[:, rows, span] = outputs
+        missing = np.isnan(outputs)
+        for method in methods:
+            method.score(outputs[method.slots], rows)
+        for own in slots_of.values() if missing.any() else ():
+            outputs[own] = np.where(missing[own].any(axis=0), np.nan, outputs[own])
+        return outputs
 
-    found = tally_repeats(evaluate, listed, repeats, _BUDGET, alone=lambda n: n * repeats < _FEW)
-    by_name = {name: Performance(_errors=found[:, k]) for k, name in enumerate(estimators)}
-    return SimulationResult(repeats=repeats, _sizes=listed, _estimators=by_name)
+    def alone(n: int) -> bool:
+        return n * repeats < _FEW or any(method.function.is_serial for method in methods)
+
+    shape = (*map(len, grid.values()), len(listed))
+    found = tally_repeats(evaluate, listed * len(cells), repeats, _BUDGET, alone=alone)
+    fields: dict[object, dict[str, np.ndarray]] = {name: {} for name in slots_of}
+    for name, kind, _, own, _ in methods:
+        for slot, (output, score) in enumerate(zip(*_FIELDS[kind], strict=True), own.start):
+            fields[name][score] = found[:, slot].reshape(-1, *shape)
+            if kept is not None:
+                fields[name][output] = kept[slot].reshape(*shape, repeats)
+        fields[name]["failures"] = repeats - found[SIZE, own.start].astype(np.int64).reshape(shape)
+    by_name = {name: Performance(**own) for name, own in fields.items()}
+    return SimulationResult(
+        repeats=repeats, conditions=grid or None, _sizes=listed, _estimators=by_name
+    )
 
 
-def _check_functions(estimators: object, sampler: object) -> None:
-    if not (isinstance(estimators, Mapping) and all(map(callable, estimators.values()))):
+def _checked_grid(conditions: object) -> dict[str, tuple[object, ...]]:
+    given = {} if conditions is None else conditions
+    if not isinstance(given, Mapping) or not all(
+        isinstance(key, str) and isinstance(values, Iterable) and not isinstance(values, str)
+        for key, values in given.items()
+    ):
         raise TypeError(
-            f"estimators must be a dict of functions, like {{'mean': np.mean}}, not {estimators!r}"
+            f"conditions must be a dict of lists, like {{'df': [3, 30]}}, not {given!r}"
         )
-    if not estimators:
+    if not all((grid := {key: tuple(values) for key, values in given.items()}).values()):
+        raise ValueError(f"conditions must give each keyword at least one value, not {grid!r}")
+    return grid
+
+
+def _methods(
+    given: dict[str, Functions], truth: Truth, cells: list[dict[str, object]], sizes: int
+) -> list[_Method]:
+    methods: list[_Method] = []
+    for kind, functions in given.items():
+        functions = {} if functions is None else functions
+        if not (isinstance(functions, Mapping) and all(map(callable, functions.values()))):
+            raise TypeError(f"{kind} must be a dict of functions by name, not {functions!r}")
+        for name, function in functions.items():
+            start, outputs = methods[-1].slots.stop if methods else 0, len(_FIELDS[kind][0])
+            batched = Batched(function, f"{kind}[{name!r}]", 1, outputs, assume_axis=True)
+            truths = [0.0 if kind == "tests" else _truth_of(name, truth, cell) for cell in cells]
+            slots = slice(start, start + outputs)
+            methods.append(_Method(name, kind, batched, slots, np.array(truths).repeat(sizes)))
+    if not methods:
         raise ValueError("estimators is empty: give at least one, like {'mean': np.mean}")
-    if not callable(sampler):
-        raise TypeError(f"sampler must be a function of (generator, shape), not {sampler!r}")
+    return methods
 
 
-def _truth_of(name: object, truth: float | Mapping[Any, float]) -> float:
+def _truth_of(name: object, truth: Any, cell: dict[str, object]) -> float:
+    if callable(truth):
+        return _truth_of(name, truth(**cell), cell)
     if not isinstance(truth, Mapping):
-        return real_number(truth, "truth")
+        return real_number(truth[()] if isinstance(truth, np.ndarray) else truth, "truth")
     if name not in truth:
-        raise ValueError(f"truth has no value for the estimator {name!r}: add one")
-    return real_number(truth[name], f"truth[{name!r}]")
+        raise ValueError(f"truth has no value for {name!r}: add one")
+    return _truth_of(name, truth[name], cell)
 
 
-def _samples(
-    sampler: Sampler, generator: np.random.Generator, shape: tuple[int, int]
-) -> np.ndarray:
-    samples = np.asanyarray(sampler(generator, shape)).view()
-    if samples.shape[-2:] != shape:
+def _checked(drawn: ArrayLike, count: int, n: int) -> np.ndarray:
+    samples = np.asanyarray(drawn).view()
+    if samples.shape[-2:] != (count, n):
         raise ValueError(
-            f"sampler returned the shape {samples.shape}, which does not end in {shape}: "
+            f"sampler returned the shape {samples.shape}, which does not end in {count, n}: "
             "pass its second argument on as size="
         )
     samples.setflags(write=False)  # no estimator may change what the next one sees
     return samples
-
-
-def _checked(estimates: ArrayLike, name: object, count: int) -> np.ndarray:
-    values = np.asanyarray(estimates)
-    if values.shape != (count,):
-        raise ValueError(
-            f"estimators[{name!r}] returned the shape {values.shape} for {count} samples: "
-            "it must give one number per sample, reducing along its argument axis"
-        )
-    if values.dtype.kind not in "fiub":
-        raise TypeError(f"estimators[{name!r}] must return real numbers, not {values.dtype}")
-    return np.where(values.mask, np.nan, values) if hasattr(values, "mask") else values

@@ -1,8 +1,8 @@
-"""Bootstrap confidence intervals for a line's slope, intercept and r."""
+"""Bootstrap confidence intervals of any statistic."""
 
 import math
 from statistics import NormalDist
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,12 +10,10 @@ from fastfit.inputs.checks import check_choice, real_number, whole_number
 from fastfit.memory import reserve
 from fastfit.montecarlo.jackknife import acceleration
 from fastfit.montecarlo.resamples import fill_distribution
-from fastfit.montecarlo.sample import Sample
 from fastfit.montecarlo.schedule import MOST_REPEATS
 from fastfit.montecarlo.seeds import Seed, draw_key
-from fastfit.montecarlo.sums import Statistic
+from fastfit.montecarlo.statistic import Choice, prepared, read
 from fastfit.montecarlo.tally import stderr_of, tally
-from fastfit.montecarlo.ties import ROUNDINGS, tie_slack
 from fastfit.results import ConfidenceInterval, Result
 from fastfit.typing import Data, Floats, TimeUnit
 
@@ -44,65 +42,87 @@ class BootstrapResult(Result):
 
 def bootstrap(
     x: Data,
-    y: Data,
-    statistic: Statistic = "slope",
+    y: Data | None = None,
+    statistic: Choice | None = None,
     *,
+    paired: bool = True,
     n_resamples: int = 9999,
     confidence_level: float = 0.95,
     method: Method = "BCa",
     rng: Seed = None,
     time_unit: TimeUnit = "s",
 ) -> BootstrapResult:
-    """A confidence interval for the "slope", "intercept" or "rvalue", by resampling the pairs.
+    """A confidence interval for a statistic of one sample, of pairs, or of two samples.
 
-    `method` is "percentile", "basic" or "BCa". Masked rows are skipped.
+    Parameters
+    ----------
+    x, y : array_like
+        1-D. Masked rows are skipped.
+    statistic : str or callable, optional
+        Of pairs "slope" (the default), "intercept" or "rvalue". Otherwise "mean" (the default),
+        "median" or "std"; with `y`, that of x less that of y. Or a function `f(x)` or `f(x, y)`.
+    paired : bool
+        Whether x and y are resampled as pairs, or each on its own.
+    n_resamples : int
+    confidence_level : float
+    method : {"BCa", "percentile", "basic"}
+    rng : int or numpy.random.Generator, optional
+    time_unit : str
+        What dates and durations are measured in.
+
+    Returns
+    -------
+    BootstrapResult
+        With `statistic`, `confidence_interval`, `standard_error` and `bootstrap_distribution`.
+
+    Examples
+    --------
+    >>> found = bootstrap([2, 3, 5, 7, 11, 13, 17], statistic="median", rng=0)
+    >>> [float(end) for end in found.confidence_interval]
+    [3.0, 13.0]
     """
-    check_choice(statistic, "statistic", get_args(Statistic))
     method = _METHODS.get(method.lower(), method) if isinstance(method, str) else method
     check_choice(method, "method", _METHODS.values())
     tail = (1 - real_number(confidence_level, "confidence_level", above=0, below=1)) / 2
     count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
-    distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=3)
-    sample = Sample(x, y, time_unit)
-    fill_distribution(sample, statistic, draw_key(rng), distribution)
+    distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=2)
+    sources, choice = read(x, y, paired, statistic, "slope")
+    sample, key = prepared(sources, choice, time_unit), draw_key(rng)
+    fill_distribution(sample, key, distribution)
 
-    observed, ordered = sample.statistic(statistic, sample.sums).item(), np.sort(distribution)
+    observed, ordered = sample.observed, np.sort(distribution)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     low = high = deviation = math.nan
     if (kept := len(ordered)) > 1:
         deviation = float(stderr_of(tally(ordered))) * math.sqrt(kept)
-    if kept:
+    if kept and (method == "percentile" or math.isfinite(observed)):
         levels = [tail, 1 - tail]
         if method == "BCa":
-            slack = tie_slack(observed, _blur(sample, statistic), deviation)
-            rank = _rank(ordered, observed, slack)
-            levels = _corrected(tail, rank, acceleration(sample, statistic))
+            rank = _rank(ordered, observed, sample.slack(ordered, deviation))
+            levels = _corrected(tail, rank, acceleration(sample, key, count))
         low, high = _quantile(ordered, levels[0]), _quantile(ordered, levels[1])
         if method == "basic":
             low, high = 2 * observed - high, 2 * observed - low
+    del ordered  # so that no third array of this length is held
 
-    estimate, *ends = sample.in_units(statistic, np.array([observed, low, high]))
+    estimate, *ends = sample.in_units(np.array([observed, low, high]))
     return BootstrapResult(
         statistic=estimate,
         confidence_interval=ConfidenceInterval(*ends),
-        standard_error=sample.in_units(statistic, np.array([deviation]), is_spread=True)[0],
+        standard_error=sample.in_units(np.array([deviation]), is_spread=True)[0],
         n=np.int64(sample.n),
         n_degenerate=np.int64(count - kept),
-        bootstrap_distribution=sample.in_units(statistic, distribution),
+        bootstrap_distribution=sample.in_units(distribution),
+        _origin=sources[0].origin,
     )
-
-
-def _blur(sample: Sample, statistic: Statistic) -> float:
-    """How far rounding may move the statistic: as far as r, times what a change of r is worth."""
-    (mean_x, sx), (_, sy) = sample.moments()
-    worth = {"rvalue": 1, "slope": sy / sx, "intercept": sy * (1 + abs(mean_x) / sx)}
-    return (sample.blur() + ROUNDINGS) * worth[statistic]
 
 
 def _quantile(ordered: Floats, level: float) -> float:
     place = level * (len(ordered) - 1)
     below, above = ordered.item(math.floor(place)), ordered.item(math.ceil(place))
-    return float(below + (above - below) * (place % 1))
+    return float(
+        below if math.isinf(below) or not place % 1 else below + (above - below) * (place % 1)
+    )
 
 
 def _rank(ordered: Floats, observed: float, slack: float) -> float:

@@ -1,4 +1,5 @@
-"""The bootstrap distribution, without building a resample.
+"""The bootstrap distribution. A line needs only how often each row is drawn; any other statistic
+gets the same draws as values.
 
 A long sample is resampled block by block: binomial draws share each resample's n rows out among the
 blocks, which gives the same law as drawing them from the whole.
@@ -9,21 +10,76 @@ from functools import reduce
 
 import numpy as np
 
-from fastfit.backends import parallel_fold, select
+from fastfit.backends import parallel_fold, select, split
 from fastfit.montecarlo.sample import Sample
-from fastfit.montecarlo.schedule import Budget, in_parallel
-from fastfit.montecarlo.sums import COUNT, FIELDS, Statistic, merged
+from fastfit.montecarlo.schedule import Budget, run_all
+from fastfit.montecarlo.statistic import Statistic
+from fastfit.montecarlo.sums import COUNT, FIELDS, merged
 from fastfit.typing import Floats, Integers
 
 BUDGET = Budget(1 << 18, 1 << 22)  # in draws
 OVERHEAD = 40  # the draws that take as long as starting and finishing a resample
+CHUNK = 1 << 17  # values of the resamples that are built at once, which stay in cache
 _MANY_BLOCKS = 16  # from here on, threads share out the blocks, and not the resamples
 
 Share = int | Integers  # how many rows each of some resamples draws from a block
 
 
-def fill_distribution(sample: Sample, statistic: Statistic, key: int, out: Floats) -> None:
+def as_words(values: np.ndarray) -> Integers:
+    """Booleans or 8-byte values as the kernels move them."""
+    return values.astype(np.int64) if values.dtype == bool else values.view(np.int64)
+
+
+def from_words(words: Integers, dtype: np.dtype) -> np.ndarray:
+    return words.astype(bool) if dtype.kind == "b" else words.view(dtype)
+
+
+def fill_distribution(statistic: Sample | Statistic, key: int, out: Floats) -> None:
     """Fill `out` with the statistic of one resample each."""
+    if isinstance(statistic, Sample):
+        _fill_from_sums(statistic, key, out)
+    else:
+        _fill_from_values(statistic, key, out)
+
+
+def _fill_from_values(statistic: Statistic, key: int, out: Floats) -> None:
+    kernels, parts = select(statistic.n * len(out)), statistic.parts
+    words, longest = [*map(as_words, statistic.values)], max(max(part.counts) for part in parts)
+
+    def draw(sample: int, first: int, ends: Integers) -> np.ndarray:
+        part = 0 if statistic.is_paired else sample
+        drawn, rest = np.empty((ends.shape[1], parts[part].n), np.int64), words[sample]
+        for block, rows in enumerate(parts[part].counts):
+            kernels.draw_values(
+                key ^ part, block, first, rest[:rows], ends[block : block + 2], drawn
+            )
+            rest = rest[rows:]
+        if (
+            block and not statistic.summary
+        ):  # they lie block by block, which a function might notice
+            for repeat, one in enumerate(drawn, first):
+                kernels.shuffle_values(key ^ part, block + 1, repeat, one, one[None])
+        return from_words(drawn, statistic.values[sample].dtype)
+
+    def tasks() -> Iterator[tuple[slice, list[Integers]]]:
+        """A few resamples, and for each sample where its blocks' shares end."""
+        shared = [_shares(part, key ^ k, longest, len(out)) for k, part in enumerate(parts)]
+        for each in zip(*shared, strict=True):
+            span = each[0][0]
+            zeros = np.zeros(span.stop - span.start, np.int64)
+            ends = [np.cumsum(np.broadcast_arrays(zeros, *shares), axis=0) for _, shares in each]
+            for some in split(len(zeros), max(CHUNK // statistic.n, 1)):
+                into = slice(span.start + some.start, span.start + some.stop)
+                yield into, [one[:, some] for one in (ends * 2)[: len(words)]]
+
+    def fill(task: tuple[slice, list[Integers]]) -> None:
+        span, ends = task
+        out[span] = statistic(*[draw(k, span.start, one) for k, one in enumerate(ends)])
+
+    run_all(fill, tasks(), statistic.is_serial)
+
+
+def _fill_from_sums(sample: Sample, key: int, out: Floats) -> None:
     kernels, blocks = select(sample.n * len(out)), range(len(sample.counts))
     is_long = len(blocks) >= _MANY_BLOCKS
 
@@ -41,16 +97,17 @@ def fill_distribution(sample: Sample, statistic: Statistic, key: int, out: Float
             sums = parallel_fold(resample, blocks, merged)
         else:
             sums = reduce(merged, map(resample, blocks))
-        out[span] = sample.statistic(statistic, sums)
+        out[span] = sample.statistic(sums)
 
-    for _ in (map if is_long else in_parallel)(fill, _shares(sample, key, len(out))):
-        pass
+    run_all(fill, _shares(sample, key, max(sample.counts), len(out)), is_long)
 
 
-def _shares(sample: Sample, key: int, count: int) -> Iterator[tuple[slice, list[Share]]]:
-    """Some resamples, and their share of each block."""
+def _shares(
+    sample: Sample, key: int, longest: int, count: int
+) -> Iterator[tuple[slice, list[Share]]]:
+    """Some resamples, and their share of each block. `longest` is the most rows of a block."""
     generator = np.random.default_rng(key % 2**64)
-    for span in BUDGET.spans(max(sample.counts) + OVERHEAD, count):
+    for span in BUDGET.spans(longest + OVERHEAD, count):
         shares: list[Share] = []
         draws_left: Share = sample.n
         rows_left = sample.n

@@ -54,6 +54,12 @@ def in_parallel(task: Callable[[Item], Value], items: Iterator[Item]) -> Iterato
         yield from parallel_map(task, batch)
 
 
+def run_all(task: Callable[[Item], None], items: Iterator[Item], serial: bool = False) -> None:
+    """Do the task for each item, on all threads or on this one."""
+    for _ in map(task, items) if serial else in_parallel(task, items):
+        pass
+
+
 def tally_repeats(
     evaluate: Callable[[slice, slice], Floats],
     costs: Sequence[int],

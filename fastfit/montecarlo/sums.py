@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit.typing import Floats
 
-Statistic = Literal["slope", "intercept", "rvalue"]
+LineName = Literal["slope", "intercept", "rvalue"]
 
 # Along the first axis: the count; then for x and y, an origin, the mean less that origin and the
 # sum of squares; and the sum of products.
@@ -55,18 +55,18 @@ def merged(a: Floats, b: Floats) -> Floats:
 
 def joined(parts: list[Floats]) -> Floats:
     """The sums (FIELDS, 1) of all the parts, merged in pairs."""
-    sums = np.hstack(parts)
+    sums = np.concatenate(parts, axis=1)
     while half := sums.shape[1] // 2:
         sums = np.hstack([merged(sums[:, :half], sums[:, -half:]), sums[:, half:-half]])
     return sums
 
 
 @np.errstate(all="ignore")
-def statistic_of(sums: Floats, statistic: Statistic, x_shift: float = 0) -> Floats:
+def statistic_of(sums: Floats, statistic: LineName, x_shift: float = 0) -> Floats:
     """The slope, the rvalue, or the intercept at x = -`x_shift`; NaN where there is none."""
     if statistic == "rvalue":
         roots = np.sqrt(sums[SQUARES])
-        return np.asarray(sums[PRODUCTS] / (roots[0] * roots[1])).clip(-1.0, 1.0)
+        return np.asarray(np.minimum(np.maximum(sums[PRODUCTS] / (roots[0] * roots[1]), -1), 1))
     slope: Floats = sums[PRODUCTS] / sums[SQUARES.start]
     if statistic == "slope":
         return slope

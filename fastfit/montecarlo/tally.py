@@ -16,7 +16,8 @@ _BATCH = 128  # tallies in hand at a time
 
 @np.errstate(all="ignore")
 def tally(values: Floats) -> Floats:
-    """The tally (6, ...) of `values` (..., m). One that is not finite makes all but SIZE NaN."""
+    """The tally (6, ...) of `values` (..., m). NaN is left out, and infinity makes all but SIZE
+    NaN."""
     size, first = values.shape[-1], values[..., :1]
     if size > _CHUNK:
         return pooled(tally(values[..., k : k + _CHUNK]) for k in range(0, size, _CHUNK))
@@ -32,6 +33,10 @@ def tally(values: Floats) -> Floats:
     found[SECOND] = squares.sum(axis=-1)
     found[THIRD], found[FOURTH] = (np.einsum("...i,...i", squares, f) for f in (gaps, squares))
     found[SECOND:] /= size
+    if np.isnan(scale).any():
+        for at in map(tuple, np.argwhere(np.isnan(values).any(axis=-1))):
+            rest = values[at][~np.isnan(values[at])]
+            found[:, *at] = tally(rest) if rest.size else [0, *[np.nan] * 5]
     return found
 
 
@@ -52,7 +57,12 @@ def pooled(tallies: Iterable[Floats]) -> Floats:
 @np.errstate(all="ignore")
 def _pooled(stacked: Floats) -> Floats:
     """By the binomial expansion around the common mean."""
-    size, means, scales, second, third, fourth = stacked
+    size = stacked[SIZE]
+    if not size.all():  # an empty tally takes the figures of another, without any weight
+        stacked = np.where(
+            size, stacked, np.take_along_axis(stacked, size.argmax(0)[None, None], 1)
+        )
+    _, means, scales, second, third, fourth = stacked
     share = size / size.sum(0)
     mean = means[0] + (share * (means - means[0])).sum(0)
     scale = np.maximum(scales, np.abs(means - mean)).max(0)

@@ -229,6 +229,17 @@ def test_short_repeats_that_share_the_generator_draw_their_own_rows(kernels, dra
     assert_allclose((sums[1] + sums[3]) * draws, expected, rtol=1e-13)
 
 
+@pytest.mark.parametrize("rows", [1, 2, 7, 1000, 16_000, 2**15])
+def test_drawn_values_are_those_that_are_counted(kernels, rows):
+    ends = np.array([[0, 3, 5, 1], [rows, 3, 6, 5002]])
+    out = np.full((4, rows + 5002), -1)
+    kernels.draw_values(KEY, 3, 10, np.arange(rows) + 7, ends, out)
+    for repeat, (drawn, (start, stop)) in enumerate(zip(out, ends.T.tolist(), strict=True), 10):
+        counts = np.bincount(drawn[start:stop] - 7, minlength=rows)
+        assert_array_equal(counts, counts_of(rows, stop - start, 3, repeat)[0])
+        assert (np.delete(drawn, slice(start, stop)) == -1).all()
+
+
 def shuffle(values, steps, stream, repeat):
     """In place; returns how many words were skipped."""
     place = position = skipped = 0
@@ -260,11 +271,14 @@ def test_shuffles_and_their_products(kernels, steps, length):
     x, pool = np.arange(steps) % 7 - 3.0, np.arange(float(length))
     out = np.ones(40 if steps in (5, 100, 256) else 3)  # short repeats draw their words together
     expected, skipped = pool.copy(), 0
+    orders, rows = np.empty((len(out), steps), np.int64), np.arange(length)
     kernels.shuffle_products(KEY, 2, 8, x, pool, out)
+    kernels.shuffle_values(KEY, 2, 8, rows, orders)
     for repeat, product in enumerate(out, 8):
         skipped += shuffle(expected, steps, 2, repeat)
         assert product == 1 + x @ expected[:steps]
-    assert_array_equal(pool, expected)
+        assert_array_equal(orders[repeat - 8], expected[:steps])
+    assert_array_equal([pool, rows], [expected] * 2)
     assert skipped or length < 10_000
 
 

@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import numpy as np
@@ -61,7 +62,6 @@ def test_estimators_share_samples_and_may_have_their_own_truth():
     result = ff.simulate({"a": np.mean, "b": np.mean}, normal, 4, 50, truth={"a": 0, "b": 2}, rng=0)
     assert_allclose(result["a"].bias - result["b"].bias, 2)
     assert set(result.to_dict()["estimators"]) == {"a", "b"}
-    assert "variance_stderr" in repr(result)
 
 
 def test_a_sample_may_have_several_variables():
@@ -81,7 +81,8 @@ def test_a_constant_has_no_variance_and_a_failure_spares_the_others():
     result = ff.simulate(estimators, normal, 100, 5000, truth=0, rng=0)
     constant = result["constant"]
     assert (constant.bias, constant.variance, constant.mse_stderr) == (0.1, 0, 0)
-    assert np.isnan([result["nan"].mse, result["masked"].mse]).all()
+    assert result["nan"].failures == result["masked"].failures > constant.failures == 0
+    assert result["nan"].mse == 0
 
 
 def test_no_estimator_can_change_the_samples():
@@ -97,6 +98,13 @@ def test_no_estimator_can_change_the_samples():
         ({"estimators": {"f": lambda s, axis: s.mean()}}, ValueError, "one number per sample"),
         ({"estimators": {"f": lambda s, axis: s[:, 0] * 1j}}, TypeError, "real numbers"),
         ({"estimators": {"f": lambda s, axis: 1 / 0}}, ZeroDivisionError, "zero"),
+        ({"intervals": {"f": np.mean}}, ValueError, r"intervals\['f'\].*\(low, high\)"),
+        ({"intervals": {"f": lambda x: 1}}, ValueError, r"\(low, high\)"),
+        ({"tests": {"f": lambda x: 2.5}}, ValueError, "p-values"),
+        ({"conditions": {"df": 3}}, TypeError, "dict of lists"),
+        ({"conditions": {"df": []}}, ValueError, "at least one value"),
+        ({"keep": True, "repeats": 10**14}, ValueError, "GB.*keep=False"),
+        ({"truth": None}, TypeError, "truth"),
         ({"sampler": None}, TypeError, "sampler"),
         ({"sampler": lambda g, shape: g.normal(size=shape[1])}, ValueError, "sampler returned"),
         ({"sizes": [0]}, ValueError, "sizes"),
@@ -109,3 +117,114 @@ def test_bad_arguments_are_named(changes, error, message):
     good = {"estimators": {"f": np.mean}, "sampler": normal, "sizes": 5, "repeats": 9, "truth": 0}
     with pytest.raises(error, match=message):
         ff.simulate(**{**good, **changes})
+
+
+def shifted(generator, shape, mean, spread):
+    return mean + {"narrow": 1, "wide": 3}[spread] * normal(generator, shape)
+
+
+def t_interval(x, axis):
+    return stats.ttest_1samp(x, 0, axis=axis).confidence_interval()
+
+
+def z_interval(x):
+    return x.mean() - 1.96 / len(x) ** 0.5, x.mean() + 1.96 / len(x) ** 0.5
+
+
+def t_test(x, axis):
+    return stats.ttest_1samp(x, 0, axis=axis).pvalue
+
+
+@pytest.fixture(scope="module")
+def study():
+    return ff.simulate(
+        {"mean": np.mean},
+        shifted,
+        [4, 9],
+        2000,
+        truth=lambda mean, spread: mean,
+        conditions={"mean": [0, 0.5, 1], "spread": ["narrow", "wide"]},
+        intervals={"t": t_interval},
+        tests={"t": t_test},
+        keep=True,
+        rng=0,
+    )
+
+
+def test_coverage_width_and_power_follow_theory(study):
+    mean, sigma, n = np.ix_([0, 0.5, 1], [1, 3], [4, 9])
+    critical, t = stats.t.isf(0.025, n - 1), study["t"]
+    expected = {
+        "coverage": 0.95,
+        "width": 2 * critical * sigma * stats.chi.mean(n - 1) / np.sqrt(n * (n - 1)),
+        "rejection_rate": sum(
+            stats.nct.sf(critical, n - 1, sign * mean * n**0.5 / sigma) for sign in (1, -1)
+        ),
+    }
+    for name, value in expected.items():
+        assert getattr(t, name).shape == (3, 2, 2)
+        assert (abs(getattr(t, name) - value) < 4 * getattr(t, f"{name}_stderr")).all()
+    assert t.bias is t.estimates is study["mean"].coverage is None
+    assert_allclose(t.width, (t.high - t.low).mean(-1))
+    assert_allclose(t.rejection_rate_stderr, stats.sem(t.pvalues <= 0.05, axis=-1))
+    assert_allclose(study["mean"].bias, study["mean"].estimates.mean(-1) - mean, atol=1e-14)
+
+
+def test_a_condition_has_the_draws_of_a_study_of_its_own(study):
+    sampler = partial(shifted, mean=0.5, spread="wide")
+    alone = ff.simulate({"mean": np.mean}, sampler, 9, 2000, truth=0.5, rng=0)["mean"]
+    assert (alone.mse, alone.estimates) == (study["mean"].mse[1, 1, 1], None)
+
+
+def test_a_study_is_a_table_with_a_row_per_condition_size_and_name(study):
+    _, header, *rows = repr(pickle.loads(pickle.dumps(study))).splitlines()
+    assert header.split()[:5] == ["mean", "spread", "size", "estimator", "bias"]
+    assert len(rows) == 24
+    assert rows[-1].split()[:8] == [
+        *["1", "wide", "9", "t", "-", "-", "-"],
+        f"{study['t'].coverage[2, 1, 1]:.4f}",
+    ]
+    pytest.importorskip("pandas")
+    table = study.to_frame().set_index(["mean", "spread", "size", "estimator"])
+    assert len(table) == 24
+    assert table.loc[(0.5, "wide", 4, "t"), "width"] == study["t"].width[1, 1, 0]
+    assert table.loc[(1, "narrow", 9, "mean"), "mse_stderr"] == study["mean"].mse_stderr[2, 0, 1]
+
+
+def test_functions_of_one_sample_see_the_same_samples():
+    def chunked(x, **options):
+        return x.mean(**options) - 0.98, x.mean(**options) + 0.98
+
+    intervals = {"chunked": chunked, "plain": z_interval}
+    intervals["njit"] = pytest.importorskip("numba").njit(z_interval)
+    first, *others = ff.simulate(
+        {}, normal, 4, 500, truth=0, intervals=intervals, keep=True
+    ).values()
+    for found in others:
+        assert_allclose([found.low, found.high], [first.low, first.high], atol=1e-15)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.97])
+def test_failures_are_counted_and_left_out_of_all_of_a_names_figures(rate):
+    result = ff.simulate(
+        {"a": lambda x, axis: np.where(x[:, 0] < rate, np.nan, x[:, 1]), "b": np.mean},
+        np.random.Generator.random,
+        [2, 4000],
+        900,
+        truth=0.5,
+        intervals={"a": lambda x, axis: (-1, np.ma.masked_greater(x[:, 1], 0.9))},
+        tests={"never": lambda x, axis: x[:, 0] * np.nan},
+        keep=True,
+        rng=0,
+    )
+    a, never = result["a"], result["never"]
+    failed = np.isnan(a.estimates + a.high)
+    errors = np.ma.array(a.estimates - 0.5, mask=failed)
+    assert a.failures.tolist() == failed.sum(1).tolist()
+    assert_allclose([a.bias, a.variance], [errors.mean(1), errors.var(1)])
+    assert_allclose(
+        [a.coverage, a.bias_stderr], [(errors >= 0).mean(1), stats.mstats.sem(errors, 1)]
+    )
+    assert np.isnan(never.rejection_rate).all()
+    assert [*never.failures, *result["b"].failures] == [900, 900, 0, 0]
+    assert "failures" in repr(result)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastfit as ff
+from fastfit.inputs.arguments import pair_source
 from fastfit.montecarlo import sample
 from fastfit.montecarlo.jackknife import acceleration
 
@@ -95,7 +96,9 @@ def test_the_jackknife_equals_leaving_each_row_out(name, kind):
     left = np.array([by_hand(np.delete(x, k), np.delete(y, k), name=name) for k in range(17)])
     gaps = np.nanmean(left) - left
     expected = np.nansum(gaps**3) / (6 * np.nansum(gaps**2) ** 1.5)
-    assert acceleration(sample.Sample(x, y), name) == pytest.approx(expected, rel=1e-8)
+    assert acceleration(sample.Sample(pair_source(x, y), name), 0, 0) == pytest.approx(
+        expected, rel=1e-8
+    )
 
 
 K, Y = np.arange(8), np.array([1, 3, 2, 5, 4, 8, 6, 9])
@@ -234,7 +237,7 @@ def test_inputs_are_neither_changed_nor_copied_whole():
         ({"y": np.where(K == 2, np.nan, Y)}, ValueError, r"y contains NaN \(row 2\).*mask"),
         ({"x": np.where(K == 2, np.inf, K)}, ValueError, "x contains infinity"),
         ({"x": np.array([*range(7), "NaT"], "m8[s]")}, ValueError, "x contains NaN"),
-        ({"statistic": np.mean}, ValueError, "statistic"),
+        ({"statistic": "steepness"}, ValueError, "statistic"),
         ({"method": "t"}, ValueError, "method"),
         ({"confidence_level": 95}, ValueError, "confidence_level"),
         ({"n_resamples": 0}, ValueError, "n_resamples"),

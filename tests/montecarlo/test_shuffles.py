@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import fastfit as ff
-from fastfit.montecarlo import sample, shuffles
+from fastfit.montecarlo import orders, sample
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 K, Y = np.arange(5), np.array([1, 3, 2, 5, 4])
@@ -25,7 +25,7 @@ def layout(request, monkeypatch):
     if request.param != "copies":
         monkeypatch.setattr(sample, "_BLOCK", 6)
     if request.param == "one pool":
-        monkeypatch.setattr(shuffles, "_COPIED_ROWS", 0)
+        monkeypatch.setattr(orders, "_COPIED_ROWS", 0)
 
 
 @pytest.mark.parametrize("alternative", ALTERNATIVES)

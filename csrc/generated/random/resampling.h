@@ -172,3 +172,38 @@ static void resample_pairs(int64_t key, int64_t stream, int64_t first, ff_array 
         }
     }
 }
+
+// The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
+//
+// values: (n,), the bits of any 8-byte values, n from 1 to 2**15. ends: (2, m). out: (m, width),
+// whose row k is filled from ends[0, k] up to ends[1, k].
+static void draw_values(int64_t key, int64_t stream, int64_t first, ff_array values, ff_array ends,
+        ff_array out) {
+    _Alignas(8 * LANES) double stack1_[WORD_SPACE];
+    double *space = stack1_;
+    int64_t *source = (int64_t *)row(values, 0);
+    int64_t rows = values.shape[0];
+    uint32_t *words = as_words(space);
+    int64_t threshold = floor_modulo(shift_left(1, 32), rows * rows);
+    for (int64_t at = 0; at < out.shape[0]; at++) {
+        int64_t *drawn = (int64_t *)row(out, at);
+        int64_t place = AT2(int64_t, ends, 0, at);
+        int64_t stop = AT2(int64_t, ends, 1, at);
+        int64_t position = 0;
+        while (place < stop) {
+            int64_t count = min_int(WORD_BATCH, floor_divide(stop - place + 1, 2));
+            philox_words(space, count, key, position, stream, first + at);
+            position += floor_divide(words_for(count), 4);
+            for (int64_t k = 0; k < count; k++) {
+                int64_t one = ((int64_t)words[k] & LOW_WORD) * rows;
+                int64_t other = (one & LOW_WORD) * rows;
+                if ((other & LOW_WORD) >= threshold) {
+                    // After an odd number of draws, the first of the two takes the last place.
+                    drawn[min_int(place + 1, stop - 1)] = source[other >> 32];
+                    drawn[place] = source[one >> 32];
+                    place += 2;
+                }
+            }
+        }
+    }
+}

@@ -104,3 +104,36 @@ static void shuffle_products(int64_t key, int64_t stream, int64_t first, ff_arra
         }
     }
 }
+
+// The orders of `shuffle_products` themselves, for repeats `first` to `first` + m.
+//
+// pool: as there, but the bits of any 8-byte values. out: (m, n), for pool[:n] after each repeat.
+static void shuffle_values(int64_t key, int64_t stream, int64_t first, ff_array pool, ff_array out)
+        {
+    _Alignas(8 * LANES) double stack1_[WORD_SPACE];
+    _Alignas(8 * LANES) double stack2_[WORD_SPACE];
+    double *space = stack1_;
+    double *pick_space = stack2_;
+    int64_t *values = (int64_t *)row(pool, 0);
+    uint32_t *picks = as_words(pick_space);
+    for (int64_t at = 0; at < out.shape[0]; at++) {
+        int64_t *order = (int64_t *)row(out, at);
+        int64_t place = 0;
+        int64_t position = 0;
+        while (place < out.shape[1]) {
+            int64_t count = min_int(WORD_BATCH, out.shape[1] - place);
+            philox_words(space, count, key, position, stream, first + at);
+            position += floor_divide(words_for(count), 4);
+            for (int64_t k = 0, k_end_ = words_to_picks(space, count, pool.shape[0] - place,
+                    pick_space); k < k_end_; k++) {
+                int64_t other = place + (int64_t)picks[k];
+                int64_t taken = values[other];
+                values[other] = values[place];
+                int64_t t1_ = taken;
+                values[place] = t1_;
+                order[place] = t1_;
+                place += 1;
+            }
+        }
+    }
+}

@@ -17,7 +17,7 @@ from fastfit.kernels.random.generator import (
 from fastfit.kernels.simd.compiling import inline, kernel, unrolled
 from fastfit.kernels.simd.memory import advance, as_words, load, load_first, row, stack, store
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import Counts, Float2D, Float32Ptr, FloatPtr, Vec
+from fastfit.kernels.simd.types import Counts, Float2D, Float32Ptr, FloatPtr, Int1D, Int2D, Vec
 from fastfit.kernels.simd.vector import (
     bits_of,
     counting_from,
@@ -146,3 +146,28 @@ def resample_pairs(
                     sums[1 + field, at] = found[field]
                 break
             x0, y0 = (x0 + mx, y0 + my) if attempt else (x[drawn], y[drawn])
+
+
+@kernel
+def draw_values(key: int, stream: int, first: int, values: Int1D, ends: Int2D, out: Int2D) -> None:
+    """The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
+
+    values: (n,), the bits of any 8-byte values, n from 1 to 2**15. ends: (2, m). out: (m, width),
+    whose row k is filled from ends[0, k] up to ends[1, k].
+    """
+    space, source, rows = stack(WORD_SPACE), row(values, 0), len(values)
+    words, threshold = as_words(space), (1 << 32) % (rows * rows)
+    for at in range(out.shape[0]):
+        drawn, place, stop, position = row(out, at), ends[0, at], ends[1, at], 0
+        while place < stop:
+            count = min(WORD_BATCH, (stop - place + 1) // 2)
+            philox_words(space, count, key, position, stream, first + at)
+            position += words_for(count) // 4
+            for k in range(count):
+                one = (words[k] & LOW_WORD) * rows
+                other = (one & LOW_WORD) * rows
+                if other & LOW_WORD >= threshold:
+                    # After an odd number of draws, the first of the two takes the last place.
+                    drawn[min(place + 1, stop - 1)] = source[other >> 32]
+                    drawn[place] = source[one >> 32]
+                    place += 2

@@ -15,7 +15,7 @@ from fastfit.kernels.simd.elementary import BITS_OF_ONE
 from fastfit.kernels.simd.lanes import signed
 from fastfit.kernels.simd.memory import advance, as_words, load, prefetch, row, stack, store
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import Float1D, FloatPtr, WordPtr
+from fastfit.kernels.simd.types import Float1D, FloatPtr, Int1D, Int2D, WordPtr
 from fastfit.kernels.simd.vector import (
     bits_of,
     counting_from,
@@ -101,3 +101,25 @@ def shuffle_products(
                 product = _swapped_product(factors, values, picks, count, False)
             out[at] += product
             place += count
+
+
+@kernel
+def shuffle_values(key: int, stream: int, first: int, pool: Int1D, out: Int2D) -> None:
+    """The orders of `shuffle_products` themselves, for repeats `first` to `first` + m.
+
+    pool: as there, but the bits of any 8-byte values. out: (m, n), for pool[:n] after each repeat.
+    """
+    space, pick_space, values = stack(WORD_SPACE), stack(WORD_SPACE), row(pool, 0)
+    picks = as_words(pick_space)
+    for at in range(out.shape[0]):
+        order, place, position = row(out, at), 0, 0
+        while place < out.shape[1]:
+            count = min(WORD_BATCH, out.shape[1] - place)
+            philox_words(space, count, key, position, stream, first + at)
+            position += words_for(count) // 4
+            for k in range(_words_to_picks(space, count, len(pool) - place, pick_space)):
+                other = place + picks[k]
+                taken = values[other]
+                values[other] = values[place]
+                values[place] = order[place] = taken
+                place += 1

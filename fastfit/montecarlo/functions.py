@@ -1,0 +1,116 @@
+"""A user's function of one sample or two, applied to a chunk of them."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fastfit.typing import Floats
+
+Function = Callable[..., Any]
+
+
+class Batched:
+    """Takes `samples` arrays (..., m, n), and gives the function's `outputs` as (outputs, m).
+
+    A function with an `axis` gets the whole chunk, an @njit function runs in a compiled loop, and
+    any other in Python's. With `assume_axis`, every function that might take an axis gets one.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        title: str,
+        samples: int = 1,
+        outputs: int = 1,
+        assume_axis: bool = False,
+    ) -> None:
+        self._function, self._title, self._outputs = function, title, outputs
+        self._has_axis = _has_axis(function, title, samples, assume_axis)
+        self._is_compiled = getattr(function, "targetoptions", {}).get("nopython", False)
+        self._is_tried = False
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether threads would only wait for the GIL, or would make Numba's own pool abort."""
+        if not self._is_compiled:
+            return not self._has_axis
+        try:
+            return bool(sys.modules["numba"].threading_layer() == "workqueue")
+        except ValueError:  # nothing parallel has been compiled yet
+            return bool(vars(self._function)["targetoptions"].get("parallel"))
+
+    def __call__(self, *samples: np.ndarray) -> Floats:
+        count = samples[0].shape[-2]
+        if self._has_axis:
+            return self._checked(self._function(*samples, axis=-1), count)
+        rows = [np.require(np.moveaxis(one, -2, 0), None, ["C", "W"]) for one in samples]
+        if not self._is_compiled:
+            return self._one_by_one(rows)
+        if not self._is_tried:  # a wrong result gets our message, and not Numba's about the loop
+            self._one_by_one([one[:1].copy() for one in rows])
+            self._is_tried = True
+        out = np.empty((self._outputs, count))
+        _compiled_loop(self._function, len(rows) > 1, len(out) > 1)(rows[0], rows[-1], out)
+        return out
+
+    def _one_by_one(self, rows: list[np.ndarray]) -> Floats:
+        found = self._reals(list(map(self._function, *rows)))
+        return self._checked(tuple(found.T) if self._outputs > 1 else found, len(found))
+
+    def _checked(self, found: Any, count: int) -> Floats:
+        if self._outputs > 1 and isinstance(found, tuple | list):
+            found = np.broadcast_arrays(*map(self._reals, found))  # one end may be a constant
+        values = self._reals(found)
+        if values.shape != ((count,) if self._outputs == 1 else (self._outputs, count)):
+            raise ValueError(
+                f"{self._title} returned the shape {values.shape} for {count} samples: it must "
+                f"give {'one number' if self._outputs == 1 else '(low, high)'} per sample"
+                + ", reducing along its argument axis"
+                * self._has_axis
+            )
+        return values.reshape(self._outputs, count)
+
+    def _reals(self, found: Any) -> Floats:
+        values = np.asanyarray(found)
+        if values.dtype.kind not in "fiub":
+            raise TypeError(f"{self._title} must return real numbers, not {values.dtype}")
+        values = np.where(values.mask, np.nan, values) if hasattr(values, "mask") else values
+        return values.astype(np.float64, copy=False)
+
+
+def _has_axis(function: Function, title: str, samples: int, assume_axis: bool) -> bool:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some built-in functions have none
+        return assume_axis
+    takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
+    has_axis = "axis" in signature.parameters or (assume_axis and takes_any)
+    try:
+        signature.bind(*range(samples), **({"axis": -1} if has_axis else {}))
+    except TypeError as error:
+        call = "f(x)" if samples == 1 else "f(x, y)"
+        raise TypeError(
+            f"{title} must be a function {call}, with or without axis=: {error}"
+        ) from None
+    return has_axis
+
+
+@lru_cache(maxsize=32)
+def _compiled_loop(function: Function, takes_two: bool, gives_two: bool) -> Function:
+    """It runs without the GIL. Numba compiles only the branch that is taken."""
+
+    def loop(x: np.ndarray, y: np.ndarray, out: Floats) -> None:
+        for k in range(len(x)):
+            if takes_two:
+                out[0, k] = function(x[k], y[k])
+            elif gives_two:
+                out[0, k], out[1, k] = function(x[k])
+            else:
+                out[0, k] = function(x[k])
+
+    compiled: Function = sys.modules["numba"].njit(loop, nogil=True)
+    return compiled

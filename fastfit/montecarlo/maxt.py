@@ -1,0 +1,152 @@
+"""Permutation tests of many columns under the same orders, adjusted by the single-step max-T.
+
+A column's adjusted p-value is the share of the orders in which any column is as extreme: Westfall
+and Young, "Resampling-Based Multiple Testing" (1993).
+"""
+
+import math
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfit.backends import split
+from fastfit.inputs.source import Source
+from fastfit.inputs.tiling import compact
+from fastfit.montecarlo.nulls import null_of, pvalue_of
+from fastfit.montecarlo.orders import Orders
+from fastfit.montecarlo.sample import NOT_FINITE, Sample, rounding_of, tie_slack
+from fastfit.montecarlo.statistic import Choice, measured, prepared
+from fastfit.states.scale import choose_scale, column_lengths, peaks, scaled, unscaled
+from fastfit.typing import Alternative, Floats
+
+_TILE_ROWS, _TILE_COLUMNS = 255, 512  # of a product, which stays in cache; counts fit a byte
+_MOST_WEIGHTS = 1 << 22  # values in the orders that are multiplied at once
+
+
+class Many(NamedTuple):
+    orders: Orders
+    statistic: Floats
+    pvalue: Floats
+    bars: Floats  # what the largest score must reach to be as extreme as each column
+    largest: Floats  # the largest score among the columns, for each order
+
+    def pvalue_maxt(self) -> Floats:
+        """Never below the column's own p-value, as it might be where the tails are uneven."""
+        reached = float(len(self.largest)) - np.sort(self.largest).searchsorted(self.bars)
+        found = pvalue_of(reached, reached, len(self.largest), "greater", self.orders.exact)
+        return np.asarray(np.maximum(found, self.pvalue))
+
+
+def many(
+    sources: list[Source], choice: Choice, n_resamples: float, key: int, side: Alternative
+) -> Many:
+    """The tests of the columns of y. A 1-D x serves them all."""
+    batch = sources[-1].batch
+    if len(batch) > 1 or not batch[0] or sources[0].batch not in (batch, ()):
+        raise ValueError("y must be n by q, with at least one column, and x 1-D or with the same q")
+    for source in sources:
+        if (masked := source.chunk().masked()) is not None and source.batch:
+            masked = np.broadcast_to(masked, source.shape)
+            if (masked != masked[0]).any():
+                raise ValueError(
+                    "columns that are tested together need the same rows: mask whole rows"
+                )
+        source.refuse(lambda values: ~np.isfinite(values), NOT_FINITE)
+    x = sources[0].chunk().columns[0].values
+    if choice == "mean" or (choice == "rvalue" and len(compact(x)) == 1):
+        return _by_products(sources, n_resamples, key, side)
+    return _one_by_one(sources, choice, n_resamples, key, side)
+
+
+def _column(source: Source, j: int) -> Source:
+    return source.map(itemgetter(j), (source.n,)) if source.batch else source
+
+
+def _score(values: Floats, side: Alternative) -> Floats:
+    return np.abs(values) if side == "two-sided" else -values if side == "less" else values
+
+
+def _one_by_one(
+    sources: list[Source], choice: Choice, n_resamples: float, key: int, side: Alternative
+) -> Many:
+    """Each column is scored in the deviations of its own null, so that units do not count."""
+    statistic, pvalue, bars = np.full((3, *sources[-1].batch), np.nan)
+    largest = np.array(-np.inf)
+    for j in range(len(bars)):
+        null = null_of(prepared([_column(one, j) for one in sources], choice), n_resamples, key)
+        statistic[j], pvalue[j] = null.in_units(np.array(null.observed)), null.pvalue(side)
+        values = np.append(null.observed, null.values)
+        finite = values[null.orders.exact :][np.isfinite(values[null.orders.exact :])]
+        if finite.size and np.ptp(finite) > null.slack:
+            deviation = column_lengths((finite - finite.mean())[:, None]) / math.sqrt(finite.size)
+            scores = _score((values - finite.mean()) / deviation, side)
+            bars[j] = scores[0] - null.slack / deviation.item()
+            largest = np.fmax(largest, scores[1:])
+    return Many(null.orders, statistic, pvalue, bars, np.resize(largest, null.orders.count))
+
+
+def _by_products(sources: list[Source], n_resamples: float, key: int, side: Alternative) -> Many:
+    """r is the product of two unit vectors. A difference of means is a multiple of r, for the x
+    that tells the two samples apart."""
+    firsts = [Sample(_column(source, 0)) for source in sources]
+    orders = Orders([one.counts for one in firsts], n_resamples, key)
+    if sources[1:]:
+        x = np.repeat([1 / firsts[0].n, -1 / firsts[1].n], orders.sizes)
+        (x, x_length), x_blur = _unit_rows(x[None])[:2], np.zeros(1)
+    else:
+        x, x_length, x_blur = _standardised([_column(sources[0], 0)], 0)
+    y, y_lengths, y_blur = _standardised(sources, -1)
+    r = np.clip(y @ x[0], -1, 1)
+    statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
+    slack = tie_slack(1.0, x_blur + y_blur, 1 / math.sqrt(orders.n - 1))
+    varying = np.flatnonzero(~np.isnan(r))
+    y = y if len(varying) == len(y) else y[varying]
+    largest, tails = orders.reserve() - np.inf, np.zeros((2, len(y)))
+    low, high = (r - slack)[varying], (r + slack)[varying]
+    chunk = min(_TILE_ROWS * orders.n, _MOST_WEIGHTS)
+    for task in orders.tasks(np.arange(orders.n), chunk) if len(y) else ():
+        for span, order in task:
+            weights = np.empty(order.shape)
+            np.put_along_axis(weights, order, x, axis=1)  # x goes to its partner, and y stays
+            for rows in split(len(order), _TILE_ROWS):
+                for columns in split(len(y), _TILE_COLUMNS):
+                    products = weights[rows] @ y[columns].T
+                    for tail, inside in zip(
+                        tails, (products <= high[columns], products >= low[columns]), strict=True
+                    ):
+                        tail[columns] += inside.view(np.uint8).sum(axis=0, dtype=np.uint8)
+                    found = largest[span][rows]
+                    np.maximum(found, _score(products, side).max(axis=1), out=found)
+    pvalue = np.full(len(r), np.nan if not sources[1:] else 1.0)
+    pvalue[varying] = pvalue_of(tails[0], tails[1], orders.count, side, orders.exact)
+    return Many(orders, statistic, pvalue, _score(r, side) - slack, np.minimum(largest, 1))
+
+
+def _standardised(sources: list[Source], axis: int) -> tuple[Floats, Floats, Floats]:
+    """x (axis 0) or y (axis -1) of the sources, end to end, as centred unit rows; their lengths
+    before that; and how far the rounding of the inputs may have turned them."""
+    columns = []
+    for source in sources:
+        chunk = source.broadcast(sources[-1].batch or (1,)).chunk()
+        column, masked = chunk.columns[axis], chunk.masked()
+        kept = slice(None) if masked is None else ~np.broadcast_to(masked, chunk.shape)[0]
+        columns.append(column.map(itemgetter((..., kept))))
+    values, shift = measured(columns, "s")
+    rows, lengths, means = _unit_rows(np.concatenate(values, axis=1))
+    rounding = np.max([rounding_of(column) for column in columns], axis=0)
+    with np.errstate(all="ignore"):
+        ratio = (means + shift[:, 0]) / lengths * math.sqrt(rows.shape[1])
+        return rows, lengths, rounding * np.hypot(1, ratio)
+
+
+@np.errstate(all="ignore")
+def _unit_rows(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The rows, centred and of length 1 (NaN for a constant); their lengths; and their means."""
+    exponents = choose_scale(peaks(rows))
+    rows = scaled(rows, None if exponents is None else exponents[:, None])
+    first = rows[:, :1].copy()
+    rows -= first
+    rows -= (means := rows.mean(axis=1, keepdims=True))
+    rows /= (lengths := column_lengths(rows.T))[:, None]
+    return rows, unscaled(lengths, exponents), unscaled((first + means)[:, 0], exponents)
