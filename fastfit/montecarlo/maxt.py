@@ -33,7 +33,8 @@ class Many(NamedTuple):
 
     def pvalue_maxt(self) -> Floats:
         """Never below the column's own p-value, as it might be where the tails are uneven."""
-        reached = float(len(self.largest)) - np.sort(self.largest).searchsorted(self.bars)
+        below = np.sort(self.largest).searchsorted(self.bars)
+        reached = (len(self.largest) - below).astype(np.float64)
         found = pvalue_of(reached, reached, len(self.largest), "greater", self.orders.exact)
         return np.asarray(np.maximum(found, self.pvalue))
 
