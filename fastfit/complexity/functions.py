@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TypeVar, overload
+from typing import TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
@@ -14,41 +14,34 @@ from fastfit.complexity.timings import Timings
 
 Name = TypeVar("Name", bound=Hashable)
 Function = Callable[[Input], object]
+Named = Mapping[Name, Function[Input]]
+Sizes = Iterable[int]
 Maker = Callable[[int, np.random.Generator], Input]
 
 COLD, WARM = 0, 1  # a function's two readings; a peak of memory is the first
 
 
+class _Options(TypedDict, total=False):
+    instances: int
+    budget: float | None
+    rng: Seed
+    repeats: int
+    clock: Callable[[], float] | None
+    metric: Metric
+
+
 @overload
 def measure(
-    func: Function[Input],
-    make_input: Maker[Input],
-    sizes: Iterable[int],
-    *,
-    instances: int = ...,
-    budget: float | None = ...,
-    rng: Seed = ...,
-    repeats: int = ...,
-    clock: Callable[[], float] | None = ...,
-    metric: Metric = ...,
+    func: Function[Input], make_input: Maker[Input], sizes: Sizes, **options: Unpack[_Options]
 ) -> Timings: ...
 @overload
 def measure(
-    func: Mapping[Name, Function[Input]],
-    make_input: Maker[Input],
-    sizes: Iterable[int],
-    *,
-    instances: int = ...,
-    budget: float | None = ...,
-    rng: Seed = ...,
-    repeats: int = ...,
-    clock: Callable[[], float] | None = ...,
-    metric: Metric = ...,
+    func: Named[Name, Input], make_input: Maker[Input], sizes: Sizes, **options: Unpack[_Options]
 ) -> dict[Name, Timings]: ...
 def measure(
-    func: Function[Input] | Mapping[Name, Function[Input]],
+    func: Function[Input] | Named[Name, Input],
     make_input: Maker[Input],
-    sizes: Iterable[int],
+    sizes: Sizes,
     *,
     instances: int = 10,
     budget: float | None = None,

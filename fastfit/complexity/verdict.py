@@ -155,13 +155,12 @@ def _grows(candidate: Candidate) -> bool:
 def _deserves_name(candidate: Candidate, laws: dict[str, Candidate]) -> bool:
     """Whether a law shows in the data, and predicts them without its bend."""
     power = laws[POWER]
-    if candidate.law == "1":
-        if not _grows(power):
-            return True
-    elif not _grows(candidate) or candidate.fitted(-2) < min(
-        FLAT, candidate.rise**0.25
-    ) * candidate.fitted(0):
-        return False  # any steep law fits a flat series with one high end
+    # Any steep law fits a flat series with one high end, so it must show a size earlier too.
+    is_early = candidate.fitted(-2) >= min(FLAT, candidate.rise**0.25) * candidate.fitted(0)
+    if candidate.law != "1" and not (is_early and _grows(candidate)):
+        return False
+    if candidate.law == "1" and not _grows(power):
+        return True
     if candidate.law == POWER:
         return all(laws[law].misfit > candidate.misfit + CLOSE**2 for law in NAMED)
     return candidate.misfit < power.misfit + LOOSEST_NAME**2
@@ -178,8 +177,7 @@ def _doubt(best: Candidate, ranked: list[Candidate], words: Words) -> str | None
         for law, term in NAMED.items():
             if not term.logs and 0 < best.rate - term.power < CACHE_POWER:
                 return f"{words.bends} can bend {law} into n^{best.rate:.2f}"
-    smallest, largest = best.series.sizes[[0, -1]]
-    if best.law == "1" and largest < smallest**CREEP:
+    if best.law == "1" and best.series.sizes[-1] < best.series.sizes[0] ** CREEP:
         return "the sizes are too close for log n to show"
     return None
 

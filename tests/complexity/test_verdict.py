@@ -214,6 +214,12 @@ def test_the_result_pickles_and_prints():
     assert "base" not in growth.to_dict()
 
 
+def test_the_interval_reaches_the_named_law_after_pickling():
+    growth = pickle.loads(pickle.dumps(fit(noisy(N, N**3 * (1 + 150 / N), noise=0.005))))
+    assert growth.law == "n^3"
+    assert growth.exponent < growth.exponent_interval[1] == 3
+
+
 def test_bad_input():
     with pytest.raises(ValueError, match="at least 4"):
         fit(Timings([1, 10, 100], [1, 2, 3]))
