@@ -1,6 +1,6 @@
 """How arguments lie along the named dimensions of a DataArray."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,21 @@ def summed_dimensions(y: object, dim: object) -> list[Hashable]:
     if not summed or not set(summed) <= set(y.dims):
         raise ValueError(f"dim must name dimensions of y, which has {y.dims}, not {dim!r}")
     return summed
+
+
+def other_dimensions(array: object, dim: Hashable, name: str) -> list[Hashable]:
+    """Those beside `dim`, which must be a single one."""
+    if not isinstance(array, xr.DataArray):
+        kind = type(array).__name__
+        raise TypeError(f"{name} must be a DataArray, such as dataset['name'], not {kind}")
+    if dim not in array.dims:
+        raise ValueError(f"dim must name one dimension of {name}, {array.dims}, not {dim!r}")
+    return [one for one in array.dims if one != dim]
+
+
+def check_free(fields: Iterable[Hashable], names: Collection[Hashable]) -> None:
+    if taken := [name for name in fields if name in names]:
+        raise ValueError(f"{taken[0]!r} names both a field of the fit and a coordinate: rename it")
 
 
 def resolved(value: Any, name: str, y: xr.DataArray, summed: list[Hashable]) -> Data:

@@ -14,7 +14,14 @@ from fastfit.regression.lines import linregress
 from fastfit.results import Result
 from fastfit.states.moments import Moments
 from fastfit.typing import Data, NanPolicy, TimeUnit
-from fastfit.xarray.layout import aligned, kept_coordinates, laid_out, resolved, summed_dimensions
+from fastfit.xarray.layout import (
+    aligned,
+    check_free,
+    kept_coordinates,
+    laid_out,
+    resolved,
+    summed_dimensions,
+)
 
 # Each model's function, the logarithms that it takes, and the options that it alone has.
 _MODELS: dict[str, tuple[Callable[..., Result], Literal["y", "xy"] | None, tuple[str, ...]]] = {
@@ -77,6 +84,5 @@ def fit(
         result = finish(**data, **summing)
         fields = {name: np.array(getattr(result, name)) for name in sample}
     coords = kept_coordinates(arrays, summed)
-    if taken := [name for name in fields if name in kept or name in coords]:
-        raise ValueError(f"{taken[0]!r} names both a field of the fit and a coordinate: rename it")
+    check_free(fields, [*kept, *coords])
     return xr.Dataset({name: (kept, values) for name, values in fields.items()}, coords, attrs)

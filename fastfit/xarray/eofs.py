@@ -1,0 +1,106 @@
+"""Empirical orthogonal functions: the principal components of a field over time."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fastfit.inputs.checks import whole_number
+from fastfit.inputs.tiling import tiles
+from fastfit.projection import eofs
+from fastfit.states.moments import Moments
+from fastfit.states.scatter_matrices import check_size
+from fastfit.typing import Data
+from fastfit.xarray.layout import aligned, check_free, other_dimensions, resolved
+
+_BLOCK = 1 << 18  # values converted at a time: they stay in cache
+_LEAST_COLUMNS = 512  # of a block, whose products then outweigh adding them to the sum
+
+
+def pca(
+    data: xr.DataArray, dim: Hashable, n_components: int, *, weights: Data | None = None
+) -> xr.Dataset:
+    """Find the leading patterns (EOFs) of a field that varies along `dim`.
+
+    Parameters
+    ----------
+    data : DataArray
+        Each place in the other dimensions is a cell. One that is NaN throughout, such as land in
+        an ocean field, stays NaN; any other gap is an error. On Dask the result is lazy.
+    dim : name
+        The dimension of the samples, usually time.
+    n_components : int
+        The number of modes.
+    weights : DataArray or name of a coordinate, optional
+        What each cell's variance counts for: its area, such as the cosine of its latitude. The
+        anomalies are multiplied by the square root of it.
+
+    Returns
+    -------
+    Dataset
+        `components` (mode, ...), orthonormal over the cells; `scores` (dim, mode);
+        `explained_variance` and `explained_variance_ratio` (mode); and each cell's `mean`. Modes
+        count from 1, and have the signs of `fastfit.pca`.
+
+    Examples
+    --------
+    >>> field = xr.DataArray([[0, 0, np.nan], [3, 4, np.nan]], dims=("time", "site"))
+    >>> pca(field, "time", 1).components.values.round(6)
+    array([[0.6, 0.8, nan]])
+    """
+    space = other_dimensions(data, dim, "data")
+    if data.dtype.kind not in "biuf":
+        raise TypeError(f"data must hold real numbers, not {data.dtype}")
+    if not space or data.sizes[dim] < 2 or not data.size:
+        raise ValueError(
+            f"data needs two or more steps along {dim!r}, and cells in other dimensions, but has "
+            f"the sizes {dict(data.sizes)}"
+        )
+    values = data.transpose(dim, ...).data
+    steps, shape = values.shape[0], values.shape[1:]
+    k = whole_number(n_components, "n_components", 1, short := min(steps, math.prod(shape)))
+    check_size(1, 1, short)
+    dims = eofs.Modes(["mode", *space], [dim, "mode"], ["mode"], ["mode"], space)  # type: ignore[arg-type]
+    check_free(["mode", *dims._fields], [*data.dims, *data.coords])
+    areas, wide = _areas(weights, data, dim, space), short == steps
+    fields: Sequence[Any]
+    if data.chunks is None:
+        fields = _modes(np.asarray(values), np.asarray(areas), k, wide)
+    else:
+        from fastfit.dask.eofs import lazy_modes
+
+        fields = lazy_modes(values, areas, k, wide)
+    found = xr.Dataset(dict(zip(dims._fields, zip(dims, fields, strict=True), strict=True)))
+    return found.assign_coords(data.coords).assign_coords(mode=np.arange(1, k + 1))
+
+
+def _areas(weights: Data | None, data: xr.DataArray, dim: Hashable, space: list[Hashable]) -> Any:
+    """The weight of each cell."""
+    given = resolved(1.0 if weights is None else weights, "weights", data, space)
+    areas = (
+        given if isinstance(given, xr.DataArray) else xr.DataArray(np.asarray(given), dims=space)
+    )
+    if not set(areas.dims) <= set(space):
+        raise ValueError(f"weights must vary only over the cells, {space}, not along {areas.dims}")
+    aligned({"data": data, "weights": given}, space)
+    lacking = {one: data.sizes[one] for one in space if one not in areas.dims}
+    return areas.reset_coords(drop=True).expand_dims(lacking).transpose(*space).data.astype(float)
+
+
+def _modes(values: np.ndarray, weights: np.ndarray, k: int, wide: bool) -> eofs.Modes:
+    steps, size = len(values), weights.size
+    state = Moments(nan_policy="omit").update(np.arange(steps), values)
+    cells = eofs.cells_of(state, weights, steps, k)
+    length = max(_BLOCK // min(steps, size), _LEAST_COLUMNS)
+    if wide:
+        blocks = [(values[:, *tile.part], tile.part) for tile in tiles(weights.shape, length)]
+    else:
+        blocks = [(values[tile.part], ()) for tile in tiles((steps,), length)]
+    gram = np.zeros(())
+    for block, where in blocks:
+        gram = gram + eofs.products(eofs.columns(block, cells, where, wide))
+    mixes = eofs.leading(gram, k)
+    parts = [eofs.mixed(eofs.columns(block, cells, where, wide), mixes) for block, where in blocks]
+    return eofs.modes(parts, [where for _, where in blocks], cells, gram, mixes, k, wide)
