@@ -378,6 +378,15 @@ typedef struct {
     void (*resample_pairs)(int64_t key, int64_t stream, int64_t first, const ff_array *pairs, const
             ff_array *counts, const ff_array *sums);
 
+    // The two middle ranks of resamples `first` to `first` + m, from counts in sorted order.
+    //
+    // blocks: (b,), rows from 1 to 2**15, n in all. ends: (b + 1, m), the running sum from 0 to n of
+    // the draws from each block, which are those of `resample_pairs` with the block as its stream.
+    // order: (n,), the rows by rank. counts: float32 (n,), scratch. out: (m, 2).
+    // blocks: int64; ends: int64; order: int64; counts: float32; out: int64
+    void (*resample_middles)(int64_t key, int64_t first, const ff_array *blocks, const ff_array
+            *ends, const ff_array *order, const ff_array *counts, const ff_array *out);
+
     // The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
     //
     // values: (n,), the bits of any 8-byte values, n from 1 to 2**15. ends: (2, m). out: (m, width),

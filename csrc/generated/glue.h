@@ -190,6 +190,13 @@ static void resample_pairs(const ff_kernels *variant, int64_t key, int64_t strea
             &(ff_array){0}), described(sums, &(ff_array){0}));
 }
 
+static void resample_middles(const ff_kernels *variant, int64_t key, int64_t first, uintptr_t
+        blocks, uintptr_t ends, uintptr_t order, uintptr_t counts, uintptr_t out) {
+    variant->resample_middles(key, first, described(blocks, &(ff_array){0}), described(ends,
+            &(ff_array){0}), described(order, &(ff_array){0}), described(counts, &(ff_array){0}),
+            described(out, &(ff_array){0}));
+}
+
 static void draw_values(const ff_kernels *variant, int64_t key, int64_t stream, int64_t first,
         uintptr_t values, uintptr_t ends, uintptr_t out) {
     variant->draw_values(key, stream, first, described(values, &(ff_array){0}), described(ends,

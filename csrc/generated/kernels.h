@@ -195,6 +195,11 @@ static void resample_pairs_entry(int64_t key, int64_t stream, int64_t first, con
     resample_pairs(key, stream, first, *pairs, *counts, *sums);
 }
 
+static void resample_middles_entry(int64_t key, int64_t first, const ff_array *blocks, const
+        ff_array *ends, const ff_array *order, const ff_array *counts, const ff_array *out) {
+    resample_middles(key, first, *blocks, *ends, *order, *counts, *out);
+}
+
 static void draw_values_entry(int64_t key, int64_t stream, int64_t first, const ff_array *values,
         const ff_array *ends, const ff_array *out) {
     draw_values(key, stream, first, *values, *ends, *out);
@@ -294,6 +299,7 @@ const ff_kernels VARIANT = {
     .fill_normals = fill_normals_entry,
     .draw_normals = draw_normals_entry,
     .resample_pairs = resample_pairs_entry,
+    .resample_middles = resample_middles_entry,
     .draw_values = draw_values_entry,
     .score_fits = score_fits_entry,
     .shuffle_products = shuffle_products_entry,

@@ -34,6 +34,7 @@ HOMES = {
     "fill_normals": "fastfit.kernels.random.normals",
     "draw_normals": "fastfit.kernels.random.normals",
     "resample_pairs": "fastfit.kernels.random.resampling",
+    "resample_middles": "fastfit.kernels.random.resampling",
     "draw_values": "fastfit.kernels.random.resampling",
     "score_fits": "fastfit.kernels.random.scores",
     "shuffle_products": "fastfit.kernels.random.shuffling",
@@ -115,6 +116,7 @@ class Kernels:
         fill_normals = staticmethod(fastfit.kernels.random.normals.fill_normals)
         draw_normals = staticmethod(fastfit.kernels.random.normals.draw_normals)
         resample_pairs = staticmethod(fastfit.kernels.random.resampling.resample_pairs)
+        resample_middles = staticmethod(fastfit.kernels.random.resampling.resample_middles)
         draw_values = staticmethod(fastfit.kernels.random.resampling.draw_values)
         score_fits = staticmethod(fastfit.kernels.random.scores.score_fits)
         shuffle_products = staticmethod(fastfit.kernels.random.shuffling.shuffle_products)

@@ -5,19 +5,21 @@ and Young, "Resampling-Based Multiple Testing" (1993).
 """
 
 import math
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.backends import split
+from fastfit.backends import parallel_map, split
 from fastfit.inputs.source import Source
-from fastfit.inputs.tiling import compact
+from fastfit.inputs.tiling import CHUNK, compact
+from fastfit.memory import reserve
 from fastfit.montecarlo.nulls import null_of, pvalue_of
-from fastfit.montecarlo.orders import Orders
+from fastfit.montecarlo.orders import Chunks, Orders
 from fastfit.montecarlo.sample import NOT_FINITE, Sample, rounding_of, tie_slack
 from fastfit.montecarlo.statistic import Choice, measured, prepared
-from fastfit.states.scale import choose_scale, column_lengths, peaks, scaled, unscaled
+from fastfit.states.scale import choose_scale, column_lengths, scaled, unscaled
 from fastfit.typing import Alternative, Floats
 
 _TILE_ROWS, _TILE_COLUMNS = 255, 512  # of a product, which stays in cache; counts fit a byte
@@ -34,8 +36,8 @@ class Many(NamedTuple):
     def pvalue_maxt(self) -> Floats:
         """Never below the column's own p-value, as it might be where the tails are uneven."""
         below = np.sort(self.largest).searchsorted(self.bars)
-        reached = (len(self.largest) - below).astype(np.float64)
-        found = pvalue_of(reached, reached, len(self.largest), "greater", self.orders.exact)
+        count, exact = len(self.largest), self.orders.exact
+        found = [pvalue_of(0, count - k, count, "greater", exact) for k in below.tolist()]
         return np.asarray(np.maximum(found, self.pvalue))
 
 
@@ -65,7 +67,10 @@ def _column(source: Source, j: int) -> Source:
 
 
 def _score(values: Floats, side: Alternative) -> Floats:
-    return np.abs(values) if side == "two-sided" else -values if side == "less" else values
+    """Turn them into scores, of which the largest is the most extreme."""
+    if side != "greater":
+        (np.abs if side == "two-sided" else np.negative)(values, out=values)
+    return values
 
 
 def _one_by_one(
@@ -93,58 +98,70 @@ def _by_products(sources: list[Source], n_resamples: float, key: int, side: Alte
     firsts = [Sample(_column(source, 0)) for source in sources]
     orders = Orders([one.counts for one in firsts], n_resamples, key)
     if sources[1:]:
-        x = np.repeat([1 / firsts[0].n, -1 / firsts[1].n], orders.sizes)
-        (x, x_length), x_blur = _unit_rows(x[None])[:2], np.zeros(1)
+        x, x_length, _ = _unit_rows(
+            np.repeat([[1 / firsts[0].n, -1 / firsts[1].n]], orders.sizes, 1)
+        )
+        x_blur = np.zeros(1)
     else:
-        x, x_length, x_blur = _standardised([_column(sources[0], 0)], 0)
-    y, y_lengths, y_blur = _standardised(sources, -1)
-    r = np.clip(y @ x[0], -1, 1)
-    statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
-    slack = tie_slack(1.0, x_blur + y_blur, 1 / math.sqrt(orders.n - 1))
+        x, x_length, x_blur = _standardised([_column(sources[0], 0)], 0, orders.n)
+    y, y_lengths, y_blur = _standardised(sources, -1, orders.n)
+    r, deviation = np.clip(y @ x[0], -1, 1), 1 / math.sqrt(orders.n - 1)
+    slack = np.array([tie_slack(1.0, blur, deviation) for blur in (x_blur + y_blur).tolist()])
     varying = np.flatnonzero(~np.isnan(r))
     y = y if len(varying) == len(y) else y[varying]
-    largest, tails = orders.reserve() - np.inf, np.zeros((2, len(y)))
     low, high = (r - slack)[varying], (r + slack)[varying]
+    largest, tails = orders.reserve(), np.zeros((2, len(y)), np.int64)
+    largest -= 1
+    for span, weights in _moved(x[0], orders) if len(y) else ():
+        for columns in split(len(y), _TILE_COLUMNS):
+            products = weights @ y[columns].T
+            for k, inside in enumerate((products <= high[columns], products >= low[columns])):
+                tails[k, columns] += inside.view(np.uint8).sum(axis=0, dtype=np.uint8)
+            largest[span] = np.clip(_score(products, side).max(axis=1), largest[span], 1)
+    pvalue = np.full(len(r), 1.0 if sources[1:] else np.nan)
+    pvalue[varying] = [
+        pvalue_of(a, b, orders.count, side, orders.exact) for a, b in tails.T.tolist()
+    ]
+    statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
+    return Many(orders, statistic, pvalue, _score(r.copy(), side) - slack, largest)
+
+
+def _moved(x: Floats, orders: Orders) -> Chunks:
+    """For each order, x in the places of its partners: so y can stay where it is."""
     chunk = min(_TILE_ROWS * orders.n, _MOST_WEIGHTS)
-    for task in orders.tasks(np.arange(orders.n), chunk) if len(y) else ():
-        for span, order in task:
-            weights = np.empty(order.shape)
-            np.put_along_axis(weights, order, x, axis=1)  # x goes to its partner, and y stays
-            for rows in split(len(order), _TILE_ROWS):
-                for columns in split(len(y), _TILE_COLUMNS):
-                    products = weights[rows] @ y[columns].T
-                    for tail, inside in zip(
-                        tails, (products <= high[columns], products >= low[columns]), strict=True
-                    ):
-                        tail[columns] += inside.view(np.uint8).sum(axis=0, dtype=np.uint8)
-                    found = largest[span][rows]
-                    np.maximum(found, _score(products, side).max(axis=1), out=found)
-    pvalue = np.full(len(r), np.nan if not sources[1:] else 1.0)
-    pvalue[varying] = pvalue_of(tails[0], tails[1], orders.count, side, orders.exact)
-    return Many(orders, statistic, pvalue, _score(r, side) - slack, np.minimum(largest, 1))
+    for span, order in chain.from_iterable(orders.tasks(np.arange(orders.n), chunk)):
+        weights = np.empty(order.shape)
+        np.put_along_axis(weights, order, x, axis=1)
+        for rows in split(len(order), _TILE_ROWS):
+            yield slice(span.start + rows.start, span.start + rows.stop), weights[rows]
 
 
-def _standardised(sources: list[Source], axis: int) -> tuple[Floats, Floats, Floats]:
+def _standardised(sources: list[Source], axis: int, n: int) -> tuple[Floats, Floats, Floats]:
     """x (axis 0) or y (axis -1) of the sources, end to end, as centred unit rows; their lengths
-    before that; and how far the rounding of the inputs may have turned them."""
-    columns = []
-    for source in sources:
-        chunk = source.broadcast(sources[-1].batch or (1,)).chunk()
-        column, masked = chunk.columns[axis], chunk.masked()
-        kept = slice(None) if masked is None else ~np.broadcast_to(masked, chunk.shape)[0]
-        columns.append(column.map(itemgetter((..., kept))))
-    values, shift = measured(columns, "s")
-    rows, lengths, means = _unit_rows(np.concatenate(values, axis=1))
-    rounding = np.max([rounding_of(column) for column in columns], axis=0)
-    with np.errstate(all="ignore"):
-        ratio = (means + shift[:, 0]) / lengths * math.sqrt(rows.shape[1])
-        return rows, lengths, rounding * np.hypot(1, ratio)
+    before that; and how far the rounding of the inputs may have turned them, as in `Sample.blur`."""
+    (q,) = batch = sources[-1].batch or (1,)
+    chunks = [source.broadcast(batch).chunk() for source in sources]
+    kept = [... if one.masked() is None else one.kept()[0] for one in chunks]
+    rows = reserve((q, n), "standardising y", "test fewer columns at a time")
+    lengths, blur = np.empty((2, q))
+
+    @np.errstate(all="ignore")
+    def fill(some: slice) -> None:
+        pairs = zip(chunks, kept, strict=True)
+        columns = [chunk.columns[axis].map(itemgetter((some, own))) for chunk, own in pairs]
+        values, shift = measured(columns, "s")
+        rows[some], lengths[some], means = _unit_rows(np.concatenate(values, axis=1))
+        ratio = (means + shift[:, 0]) / lengths[some] * math.sqrt(n)
+        blur[some] = np.max([*map(rounding_of, columns)], axis=0) * np.hypot(1, ratio)
+
+    parallel_map(fill, split(q, max(CHUNK // n, 1)))
+    return rows, lengths, blur
 
 
 @np.errstate(all="ignore")
 def _unit_rows(rows: Floats) -> tuple[Floats, Floats, Floats]:
     """The rows, centred and of length 1 (NaN for a constant); their lengths; and their means."""
-    exponents = choose_scale(peaks(rows))
+    exponents = choose_scale(np.abs(rows).max(axis=1))
     rows = scaled(rows, None if exponents is None else exponents[:, None])
     first = rows[:, :1].copy()
     rows -= first

@@ -14,16 +14,15 @@ from fastfit.montecarlo.sample import Sample, tie_slack
 from fastfit.montecarlo.schedule import run_all
 from fastfit.montecarlo.statistic import Statistic
 from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES, statistic_of
-from fastfit.typing import Alternative, Field, Floats
+from fastfit.typing import Alternative, Floats
 
 
-def pvalue_of(less: Field, greater: Field, count: int, side: Alternative, exact: bool) -> Field:
+def pvalue_of(less: int, greater: int, count: int, side: Alternative, exact: bool) -> float:
     """From the numbers in each tail. Among random orders the observed one counts as one more, so
     that p is never 0."""
-    less, greater = ((tail + (not exact)) / (count + (not exact)) for tail in (less, greater))
-    if side == "two-sided":
-        greater = np.minimum(2 * np.minimum(less, greater), 1)
-    return less if side == "less" else greater
+    extra, sides = not exact, 2 if side == "two-sided" else 1
+    tail = min(less, greater) if sides == 2 else less if side == "less" else greater
+    return min(sides * (tail + extra) / (count + extra), 1.0)
 
 
 class Null(NamedTuple):
@@ -35,13 +34,13 @@ class Null(NamedTuple):
     slack: float
     in_units: Callable[[Floats], Floats]
 
-    def pvalue(self, side: Alternative) -> Field:
+    def pvalue(self, side: Alternative) -> float:
         """An order without a statistic has no say."""
         orders, observed, values, slack, _ = self
         if math.isnan(observed):
-            return np.float64(np.nan)
+            return math.nan
         tails = values <= observed + slack, values >= observed - slack
-        less, greater = (np.float64(np.count_nonzero(tail)) for tail in tails)
+        less, greater = (int(np.count_nonzero(tail)) for tail in tails)
         count = len(values) - int(np.count_nonzero(np.isnan(values)))
         return pvalue_of(less, greater, count, side, orders.exact)
 

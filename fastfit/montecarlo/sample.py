@@ -3,7 +3,6 @@
 import math
 from functools import cached_property, reduce
 from operator import itemgetter
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from fastfit.montecarlo.sums import (
 from fastfit.states.scale import unscaled
 from fastfit.typing import Flags, Floats, TimeUnit
 
-Blur = TypeVar("Blur", float, Floats)
+Cut = tuple[slice, Flags | None]  # the rows of a block, and which of them are kept
 
 _BLOCK = 1 << 14  # rows, which stay in cache while they are resampled
 # The largest magnitude is scaled to 2^470. No sum of squares overflows then, and a resample that
@@ -39,14 +38,12 @@ _WIDEST = 0.01
 NOT_FINITE = "drop such rows, or mask them as np.ma.masked_invalid does"
 
 
-def tie_slack(size: float, blur: Blur, deviation: float) -> Blur:
+def tie_slack(size: float, blur: float, deviation: float) -> float:
     """How far apart two tied values of about this `size` may lie.
 
     `blur` is how far the rounding of the inputs may have moved either.
     """
-    widest = _WIDEST * deviation if deviation > 0 else 0
-    slack: Blur = _ROUNDINGS * abs(size) + np.fmin(2 * blur, widest)
-    return slack
+    return _ROUNDINGS * abs(size) + (min(2 * blur, _WIDEST * deviation) if deviation > 0 else 0.0)
 
 
 def rounding_of(column: Column) -> Floats:
@@ -55,6 +52,8 @@ def rounding_of(column: Column) -> Floats:
     if values.dtype.kind != "f" or column.low is not None:
         return np.zeros(values.shape[:-1])
     epsilon = float(np.finfo(values.dtype).eps)
+    if not (values.ndim > 1 or float(values[0]).is_integer()):
+        return np.array(epsilon)
     is_whole = (values == np.rint(values)) & (np.abs(values) <= 2 / epsilon)
     return np.asarray(epsilon * ~is_whole.all(axis=-1))
 
@@ -62,13 +61,9 @@ def rounding_of(column: Column) -> Floats:
 class Series:
     """x or y in blocks without the masked rows, less a shift and times a power of two."""
 
-    def __init__(self, column: Column, masked: Flags | None) -> None:
+    def __init__(self, column: Column, masked: Flags | None, cuts: list[Cut]) -> None:
         self._column, self._masked = column, masked
-        self.cuts = [
-            rows
-            for rows in split(column.shape[0], _BLOCK)
-            if masked is None or not masked[rows].all()
-        ]
+        self._blocks = [(column.map(itemgetter(rows)), kept) for rows, kept in cuts]
         self.shift: float | None = None
         self.exponent = 0
         if column.is_wide:  # a typical value is the shift; an outlier would not do
@@ -78,17 +73,17 @@ class Series:
         if column.values.dtype.kind in "iub" and column.nulls is None:
             self.largest = 2.0**64  # at most, so that they need neither a check nor a scale
             return
-        peaks = (np.abs(self.unscaled(k)).max() for k in range(len(self.cuts)))
+        peaks = (np.abs(self.unscaled(k)).max() for k in range(len(self._blocks)))
         self.largest = float(reduce(np.maximum, peaks))  # NaN if there is one
         if 0 < self.largest < math.inf:
             self.exponent = max(math.frexp(self.largest)[1] - _TOP_EXPONENT, -_LARGEST_FACTOR)
 
-    def unmasked(self, rows: slice = slice(None)) -> Column:
-        column = self._column.map(itemgetter(rows))
-        return column if self._masked is None else column.map(itemgetter(~self._masked[rows]))
+    def unmasked(self) -> Column:
+        return self._column if self._masked is None else self._column.map(itemgetter(~self._masked))
 
     def unscaled(self, block: int) -> np.ndarray:
-        return self.unmasked(self.cuts[block]).reals(self.shift)
+        column, kept = self._blocks[block]
+        return column.reals(self.shift) if kept is None else column.reals(self.shift)[kept]
 
     def fill(self, block: int, out: Floats) -> Floats:
         """Write one block to `out`."""
@@ -97,12 +92,17 @@ class Series:
 
     def rounding(self) -> float:
         """The largest `rounding_of` a block."""
-        return next(filter(None, (float(rounding_of(self.unmasked(c))) for c in self.cuts)), 0.0)
+        for column, kept in self._blocks:
+            if found := float(
+                rounding_of(column if kept is None else column.map(itemgetter(kept)))
+            ):
+                break
+        return found
 
     @cached_property
     def is_too_fine(self) -> bool:
         """Whether two of its values are so close, beside the largest, that no scale suits both."""
-        finest, blocks = _FINEST * self.largest, map(self.unscaled, range(len(self.cuts)))
+        finest, blocks = _FINEST * self.largest, map(self.unscaled, range(len(self._blocks)))
         small = np.unique(np.hstack([v[np.abs(v) < np.float64(finest * 2.0**53)] for v in blocks]))
         return bool((np.diff(small) < np.float64(finest)).any())
 
@@ -126,18 +126,18 @@ class Sample:
         whole = source.chunk()
         masked = whole.masked()
         masked = None if masked is None else np.broadcast_to(masked, source.n)
-        self.n = source.n - (0 if masked is None else int(masked.sum()))
+        cuts: list[Cut] = [(rows, None) for rows in split(source.n, _BLOCK)]
+        if masked is not None:
+            cuts = [(rows, ~masked[rows]) for rows, _ in cuts if not masked[rows].all()]
+        # The rows of each block.
+        self.counts = [r.stop - r.start if kept is None else int(kept.sum()) for r, kept in cuts]
+        self.n = sum(self.counts)
         if self.n < 2:
             raise ValueError(
                 f"{' and '.join(self.titles)} must hold at least 2 unmasked rows, not {self.n}"
             )
-        self.x = Series(whole.columns[0], masked)
-        self.y = Series(whole.columns[1], masked) if self.titles[1:] else self.x
-        # The rows of each block.
-        self.counts = [
-            rows.stop - rows.start - (0 if masked is None else int(masked[rows].sum()))
-            for rows in self.x.cuts
-        ]
+        self.x = Series(whole.columns[0], masked, cuts)
+        self.y = Series(whole.columns[1], masked, cuts) if self.titles[1:] else self.x
         if not (math.isfinite(self.x.largest) and math.isfinite(self.y.largest)):
             source.refuse(lambda values: ~np.isfinite(values), NOT_FINITE)
         self._ticks = [tick_length(column.values.dtype, time_unit)[0] for column in whole.columns]

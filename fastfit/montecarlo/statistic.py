@@ -19,11 +19,13 @@ from fastfit.montecarlo.sample import Sample, tie_slack
 from fastfit.montecarlo.summaries import SUMMARIES, SummaryName
 from fastfit.montecarlo.sums import LineName
 from fastfit.states.scale import choose_scale, scaled, unscaled
+from fastfit.tidy import Origin
 from fastfit.typing import Data, Floats, TimeUnit
 
 Choice = LineName | SummaryName | Function
 _LINE_NAMES = get_args(LineName)
-_HEADROOM = 960  # as an exponent: below it, no sum overflows
+_SAMPLED = 15  # values, whose middle one is the shift
+_HEADROOM = 960  # as an exponent: within it, no sum leaves the range
 
 
 def read(
@@ -55,9 +57,12 @@ def read(
 
 def _alone(data: Data, title: str) -> Source:
     column = as_column(data, title, dates=True)
-    origin = origin_of(data, None, batch=data if len(column.shape) > 1 else None)
-    source = pair_source(column, column)
-    return source._replace(columns=source.columns[:1], titles=(title,), origin=origin)
+    if not column.shape:
+        raise ValueError(f"{title} must be an array of values, not a single one")
+    axes = tuple(reversed(range(len(column.shape))))
+    origin = Origin() if type(data) is np.ndarray else origin_of(data, None, batch=data)
+    column = column.map(np.transpose)
+    return Source((column,), column.shape, (title,), origin=origin, axes=axes)
 
 
 def prepared(sources: list[Source], choice: Choice, unit: TimeUnit = "s") -> "Sample | Statistic":
@@ -81,12 +86,12 @@ def measured(columns: list[Column], unit: TimeUnit) -> tuple[list[Floats], Float
             for one, tick in zip(columns, ticks, strict=True)
         ]
 
-    first, plain = columns[0].reals(), less(None)
-    shift = np.partition(first, half := first.shape[-1] // 2)[..., half, None].astype(np.float64)
-    near = shift * ticks[0]
-    low, high = np.sort([near * 0.75, near * 1.25], axis=0)
-    is_close = [((one >= low) & (one <= high)).all(axis=-1, keepdims=True) for one in plain]
-    shift *= columns[0].may_round(shift) | (is_close[0] & is_close[-1])
+    plain = less(None)
+    near = np.sort(plain[0][..., :_SAMPLED])[..., min(plain[0].shape[-1], _SAMPLED) // 2, None]
+    with np.errstate(over="ignore"):
+        reach = np.maximum.reduce([np.abs(one - near).max(axis=-1, keepdims=True) for one in plain])
+    shift = near / ticks[0]
+    shift *= columns[0].may_round(shift) | (reach <= np.abs(near) / 4)
     return less(shift) if shift.any() else plain, shift * ticks[0]
 
 
@@ -109,8 +114,9 @@ class Statistic:
         else:
             self.summary, (values, shift) = SUMMARIES[choice], measured(columns, unit)
             self._shift = shift.item() if len(columns) == 1 and choice != "std" else 0.0
-            largest = np.array(max(np.abs(one).max() for one in values))
-            self._exponent = choose_scale(largest, limit=_HEADROOM)
+            largest = max(one.largest for one in series)
+            if not 2.0**-_HEADROOM < largest < 2.0**_HEADROOM:
+                self._exponent = choose_scale(np.array(largest))
             self.values = [scaled(one, self._exponent) for one in values]
         self.observed: float = self(*[one[None].copy() for one in self.values]).item()
         self.is_serial = self._function is not None and self._function.is_serial
@@ -142,7 +148,7 @@ class Statistic:
         # A function's arithmetic rounds at an offset, even where the data are exact.
         blur = sum(part.blur(0 if self.summary else math.ulp(1.0)) for part in self.parts)
         size = max(abs(self.observed), deviation)
-        return float(tie_slack(size, blur * deviation * math.sqrt(self.n), deviation))
+        return tie_slack(size, blur * deviation * math.sqrt(self.n), deviation)
 
 
 def _as_given(column: Column, unit: TimeUnit) -> np.ndarray:

@@ -19,6 +19,8 @@ class Summary(NamedTuple):
 def _median(rows: Floats) -> Floats:
     """NumPy partitions with vector instructions, but only if it is around a single place."""
     half, is_odd = divmod(rows.shape[1], 2)
+    if rows.shape[1] == 2:
+        return (rows[:, 0] + rows[:, 1]) / 2
     rows.partition(half)
     return rows[:, half] if is_odd else (rows[:, :half].max(axis=1) + rows[:, half]) / 2
 

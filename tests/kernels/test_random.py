@@ -240,6 +240,17 @@ def test_drawn_values_are_those_that_are_counted(kernels, rows):
         assert (np.delete(drawn, slice(start, stop)) == -1).all()
 
 
+@pytest.mark.parametrize("blocks", [[1], [2], [7], [16_000], [5, 1, 4], [3000, 2001]])
+def test_the_middle_ranks_of_resamples(kernels, blocks):
+    rng, n = np.random.default_rng(0), sum(blocks)
+    order, shares = rng.permutation(n), rng.multinomial(n, np.divide(blocks, n), 6)
+    ends, out = np.pad(shares.cumsum(1).T, ((1, 0), (0, 0))), np.empty((6, 2), np.int64)
+    kernels.resample_middles(KEY, 10, np.array(blocks), ends, order, np.empty(n, "f4"), out)
+    for repeat, (found, own) in enumerate(zip(out, shares.tolist(), strict=True), 10):
+        counts = np.hstack([counts_of(rows, own[k], k, repeat)[0] for k, rows in enumerate(blocks)])
+        assert_array_equal(found, np.arange(n).repeat(counts[order])[[(n - 1) // 2, n // 2]])
+
+
 def shuffle(values, steps, stream, repeat):
     """In place; returns how many words were skipped."""
     place = position = skipped = 0

@@ -173,6 +173,41 @@ static void resample_pairs(int64_t key, int64_t stream, int64_t first, ff_array 
     }
 }
 
+// The two middle ranks of resamples `first` to `first` + m, from counts in sorted order.
+//
+// blocks: (b,), rows from 1 to 2**15, n in all. ends: (b + 1, m), the running sum from 0 to n of
+// the draws from each block, which are those of `resample_pairs` with the block as its stream.
+// order: (n,), the rows by rank. counts: float32 (n,), scratch. out: (m, 2).
+static void resample_middles(int64_t key, int64_t first, ff_array blocks, ff_array ends, ff_array
+        order, ff_array counts, ff_array out) {
+    _Alignas(8 * LANES) double stack1_[WORD_SPACE];
+    double *space = stack1_;
+    float *times = (float *)row(counts, 0);
+    int64_t *ranked = (int64_t *)row(order, 0);
+    int64_t n = order.shape[0];
+    for (int64_t at = 0; at < out.shape[0]; at++) {
+        int64_t start = 0;
+        for (int64_t block = 0; block < blocks.shape[0]; block++) {
+            int64_t rows = AT1(int64_t, blocks, block);
+            int64_t draws = AT2(int64_t, ends, block + 1, at) - AT2(int64_t, ends, block, at);
+            philox_words(space, min_int(WORD_BATCH, floor_divide(draws + 1, 2)), key, 0, block,
+                    first + at);
+            int64_t threshold = floor_modulo(shift_left(1, 32), rows * rows);
+            count_draws(times + start, rows, threshold, draws, space, key, block, first + at);
+            start += rows;
+        }
+        int64_t rank = 0;
+        int64_t seen = rank;
+        for (int64_t side = 0; side < 2; side++) {
+            while (seen <= floor_divide(n - 1 + side, 2)) {
+                seen += (int64_t)times[ranked[rank]];
+                rank += 1;
+            }
+            AT2(int64_t, out, at, side) = rank - 1;
+        }
+    }
+}
+
 // The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
 //
 // values: (n,), the bits of any 8-byte values, n from 1 to 2**15. ends: (2, m). out: (m, width),

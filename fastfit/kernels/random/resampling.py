@@ -149,6 +149,35 @@ def resample_pairs(
 
 
 @kernel
+def resample_middles(
+    key: int, first: int, blocks: Int1D, ends: Int2D, order: Int1D, counts: Counts, out: Int2D
+) -> None:
+    """The two middle ranks of resamples `first` to `first` + m, from counts in sorted order.
+
+    blocks: (b,), rows from 1 to 2**15, n in all. ends: (b + 1, m), the running sum from 0 to n of
+    the draws from each block, which are those of `resample_pairs` with the block as its stream.
+    order: (n,), the rows by rank. counts: float32 (n,), scratch. out: (m, 2).
+    """
+    space, times, ranked, n = stack(WORD_SPACE), row(counts, 0), row(order, 0), len(order)
+    for at in range(out.shape[0]):
+        start = 0
+        for block in range(len(blocks)):
+            rows, draws = blocks[block], ends[block + 1, at] - ends[block, at]
+            philox_words(space, min(WORD_BATCH, (draws + 1) // 2), key, 0, block, first + at)
+            threshold = (1 << 32) % (rows * rows)
+            _count_draws(
+                advance(times, start), rows, threshold, draws, space, key, block, first + at
+            )
+            start += rows
+        rank = seen = 0
+        for side in range(2):
+            while seen <= (n - 1 + side) // 2:
+                seen += int(times[ranked[rank]])
+                rank += 1
+            out[at, side] = rank - 1
+
+
+@kernel
 def draw_values(key: int, stream: int, first: int, values: Int1D, ends: Int2D, out: Int2D) -> None:
     """The draws of `resample_pairs` themselves, for repeats `first` to `first` + m.
 
