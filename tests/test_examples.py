@@ -18,6 +18,7 @@ PRINTS = {
     "cluster.py": "slope",
     "complexity_gate.py": "unique_by_list",
     "cube_trend.py": "degrees a decade",
+    "interval_coverage.py": "coverage",
     "parquet_pca.py": "2 components",
 }
 

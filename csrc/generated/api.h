@@ -419,6 +419,15 @@ typedef struct {
     void (*shuffle_values)(int64_t key, int64_t stream, int64_t first, const ff_array *pool, const
             ff_array *out);
 
+    // Count each column's values in both tails, and find each row's largest score.
+    //
+    // values: (m, q), finite. bounds: (2, q). tails: (2, q), whose row 0 gains the number of values at
+    // most bounds[0], and row 1 of those at least bounds[1]. largest: (m,), raised to `sign` times
+    // each value of the row, or for a sign of 0 to its magnitude.
+    // values: float64; bounds: float64; tails: float64; largest: float64
+    void (*count_tails)(const ff_array *values, const ff_array *bounds, double sign, const ff_array
+            *tails, const ff_array *largest);
+
     // Fit a line to the window that ends at each position of each run, and give the status.
     //
     // out: (fields, series, positions) with free strides. It gets the rows of a table of lines

@@ -221,6 +221,12 @@ static void shuffle_values(const ff_kernels *variant, int64_t key, int64_t strea
             &(ff_array){0}));
 }
 
+static void count_tails(const ff_kernels *variant, uintptr_t values, uintptr_t bounds, double sign,
+        uintptr_t tails, uintptr_t largest) {
+    variant->count_tails(described(values, &(ff_array){0}), described(bounds, &(ff_array){0}), sign,
+            described(tails, &(ff_array){0}), described(largest, &(ff_array){0}));
+}
+
 static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows, uintptr_t
         runs, int64_t span, int64_t lag, uintptr_t cores, int64_t min_count, int64_t fields,
         uintptr_t out, uintptr_t scratch) {

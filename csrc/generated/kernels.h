@@ -34,6 +34,7 @@
 #include "random/resampling.h"
 #include "random/scores.h"
 #include "random/shuffling.h"
+#include "random/tails.h"
 #include "rolling/ranges.h"
 #include "rolling/runs.h"
 #include "rolling/steps.h"
@@ -220,6 +221,11 @@ static void shuffle_values_entry(int64_t key, int64_t stream, int64_t first, con
     shuffle_values(key, stream, first, *pool, *out);
 }
 
+static void count_tails_entry(const ff_array *values, const ff_array *bounds, double sign, const
+        ff_array *tails, const ff_array *largest) {
+    count_tails(*values, *bounds, sign, *tails, *largest);
+}
+
 static int64_t roll_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
         *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t fields,
         const ff_array *out, const ff_array *scratch) {
@@ -304,6 +310,7 @@ const ff_kernels VARIANT = {
     .score_fits = score_fits_entry,
     .shuffle_products = shuffle_products_entry,
     .shuffle_values = shuffle_values_entry,
+    .count_tails = count_tails_entry,
     .roll = roll_entry,
     .sum_runs = sum_runs_entry,
     .roll_lines = roll_lines_entry,

@@ -39,6 +39,7 @@ HOMES = {
     "score_fits": "fastfit.kernels.random.scores",
     "shuffle_products": "fastfit.kernels.random.shuffling",
     "shuffle_values": "fastfit.kernels.random.shuffling",
+    "count_tails": "fastfit.kernels.random.tails",
     "roll": "fastfit.kernels.rolling.windows",
     "sum_runs": "fastfit.kernels.rolling.windows",
     "roll_lines": "fastfit.kernels.rolling.windows",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     import fastfit.kernels.random.resampling
     import fastfit.kernels.random.scores
     import fastfit.kernels.random.shuffling
+    import fastfit.kernels.random.tails
     import fastfit.kernels.rolling.windows
     import fastfit.kernels.scatter.accumulate
     import fastfit.kernels.scatter.cross_products
@@ -121,6 +123,7 @@ class Kernels:
         score_fits = staticmethod(fastfit.kernels.random.scores.score_fits)
         shuffle_products = staticmethod(fastfit.kernels.random.shuffling.shuffle_products)
         shuffle_values = staticmethod(fastfit.kernels.random.shuffling.shuffle_values)
+        count_tails = staticmethod(fastfit.kernels.random.tails.count_tails)
         roll = staticmethod(fastfit.kernels.rolling.windows.roll)
         sum_runs = staticmethod(fastfit.kernels.rolling.windows.sum_runs)
         roll_lines = staticmethod(fastfit.kernels.rolling.windows.roll_lines)

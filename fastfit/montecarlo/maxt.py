@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.backends import parallel_map, split
+from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.source import Source
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.memory import reserve
@@ -22,7 +22,8 @@ from fastfit.montecarlo.statistic import Choice, measured, prepared
 from fastfit.states.scale import choose_scale, column_lengths, scaled, unscaled
 from fastfit.typing import Alternative, Floats
 
-_TILE_ROWS, _TILE_COLUMNS = 255, 512  # of a product, which stays in cache; counts fit a byte
+_SIGNS = {"less": -1.0, "greater": 1.0, "two-sided": 0.0}
+_TILE_ROWS, _TILE_COLUMNS = 512, 512  # of a product: enough for BLAS, and within the cache
 _MOST_WEIGHTS = 1 << 22  # values in the orders that are multiplied at once
 
 
@@ -35,9 +36,9 @@ class Many(NamedTuple):
 
     def pvalue_maxt(self) -> Floats:
         """Never below the column's own p-value, as it might be where the tails are uneven."""
-        below = np.sort(self.largest).searchsorted(self.bars)
-        count, exact = len(self.largest), self.orders.exact
-        found = [pvalue_of(0, count - k, count, "greater", exact) for k in below.tolist()]
+        count = len(self.largest)
+        reached = count - np.sort(self.largest).searchsorted(self.bars).astype(np.float64)
+        found = pvalue_of(0, reached, count, "greater", self.orders.exact)
         return np.asarray(np.maximum(found, self.pvalue))
 
 
@@ -67,10 +68,7 @@ def _column(source: Source, j: int) -> Source:
 
 
 def _score(values: Floats, side: Alternative) -> Floats:
-    """Turn them into scores, of which the largest is the most extreme."""
-    if side != "greater":
-        (np.abs if side == "two-sided" else np.negative)(values, out=values)
-    return values
+    return _SIGNS[side] * values if _SIGNS[side] else np.abs(values)
 
 
 def _one_by_one(
@@ -105,25 +103,25 @@ def _by_products(sources: list[Source], n_resamples: float, key: int, side: Alte
     else:
         x, x_length, x_blur = _standardised([_column(sources[0], 0)], 0, orders.n)
     y, y_lengths, y_blur = _standardised(sources, -1, orders.n)
-    r, deviation = np.clip(y @ x[0], -1, 1), 1 / math.sqrt(orders.n - 1)
-    slack = np.array([tie_slack(1.0, blur, deviation) for blur in (x_blur + y_blur).tolist()])
+    r = np.clip(y @ x[0], -1, 1)
+    slack = tie_slack(1.0, x_blur + y_blur, 1 / math.sqrt(orders.n - 1))
     varying = np.flatnonzero(~np.isnan(r))
     y = y if len(varying) == len(y) else y[varying]
-    low, high = (r - slack)[varying], (r + slack)[varying]
-    largest, tails = orders.reserve(), np.zeros((2, len(y)), np.int64)
+    bounds, tails = np.array([(r + slack)[varying], (r - slack)[varying]]), np.zeros((2, len(y)))
+    largest, space = orders.reserve(), np.empty(_TILE_ROWS * _TILE_COLUMNS)
     largest -= 1
+    count_tails = select(len(y) * orders.count).count_tails
     for span, weights in _moved(x[0], orders) if len(y) else ():
-        for columns in split(len(y), _TILE_COLUMNS):
-            products = weights @ y[columns].T
-            for k, inside in enumerate((products <= high[columns], products >= low[columns])):
-                tails[k, columns] += inside.view(np.uint8).sum(axis=0, dtype=np.uint8)
-            largest[span] = np.clip(_score(products, side).max(axis=1), largest[span], 1)
-    pvalue = np.full(len(r), 1.0 if sources[1:] else np.nan)
-    pvalue[varying] = [
-        pvalue_of(a, b, orders.count, side, orders.exact) for a, b in tails.T.tolist()
-    ]
+        for some in split(len(y), _TILE_COLUMNS):
+            products = space[: len(weights) * len(y[some])].reshape(len(weights), -1)
+            np.matmul(weights, y[some].T, out=products)
+            count_tails(products, bounds[:, some], _SIGNS[side], tails[:, some], largest[span])
+    pvalue = np.full(len(r), 1.0 if sources[1:] else np.nan)  # for a constant column
+    pvalue[varying] = pvalue_of(tails[0], tails[1], orders.count, side, orders.exact)
     statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
-    return Many(orders, statistic, pvalue, _score(r.copy(), side) - slack, largest)
+    return Many(
+        orders, statistic, pvalue, _score(r, side) - slack, largest.clip(max=1, out=largest)
+    )
 
 
 def _moved(x: Floats, orders: Orders) -> Chunks:
@@ -138,7 +136,7 @@ def _moved(x: Floats, orders: Orders) -> Chunks:
 
 def _standardised(sources: list[Source], axis: int, n: int) -> tuple[Floats, Floats, Floats]:
     """x (axis 0) or y (axis -1) of the sources, end to end, as centred unit rows; their lengths
-    before that; and how far the rounding of the inputs may have turned them, as in `Sample.blur`."""
+    before that; and their `Sample.blur`."""
     (q,) = batch = sources[-1].batch or (1,)
     chunks = [source.broadcast(batch).chunk() for source in sources]
     kept = [... if one.masked() is None else one.kept()[0] for one in chunks]

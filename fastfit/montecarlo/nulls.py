@@ -14,15 +14,17 @@ from fastfit.montecarlo.sample import Sample, tie_slack
 from fastfit.montecarlo.schedule import run_all
 from fastfit.montecarlo.statistic import Statistic
 from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES, statistic_of
-from fastfit.typing import Alternative, Floats
+from fastfit.typing import Alternative, Field, Floats
 
 
-def pvalue_of(less: int, greater: int, count: int, side: Alternative, exact: bool) -> float:
+def pvalue_of(
+    less: Field | int, greater: Field | int, count: int, side: Alternative, exact: bool
+) -> Floats:
     """From the numbers in each tail. Among random orders the observed one counts as one more, so
     that p is never 0."""
-    extra, sides = not exact, 2 if side == "two-sided" else 1
-    tail = min(less, greater) if sides == 2 else less if side == "less" else greater
-    return min(sides * (tail + extra) / (count + extra), 1.0)
+    tail = {"less": less, "greater": greater}.get(side, np.minimum(less, greater))
+    share = (tail + (not exact)) / (count + (not exact))
+    return np.asarray(np.minimum(2 * share, 1) if side == "two-sided" else share)
 
 
 class Null(NamedTuple):
@@ -34,11 +36,11 @@ class Null(NamedTuple):
     slack: float
     in_units: Callable[[Floats], Floats]
 
-    def pvalue(self, side: Alternative) -> float:
+    def pvalue(self, side: Alternative) -> Floats:
         """An order without a statistic has no say."""
         orders, observed, values, slack, _ = self
         if math.isnan(observed):
-            return math.nan
+            return np.array(np.nan)
         tails = values <= observed + slack, values >= observed - slack
         less, greater = (int(np.count_nonzero(tail)) for tail in tails)
         count = len(values) - int(np.count_nonzero(np.isnan(values)))
@@ -74,7 +76,7 @@ def _of_line(sample: Sample, orders: Orders) -> Null:
     null /= math.prod(map(math.sqrt, sample.sums[SQUARES, 0].tolist()))
     np.minimum(np.maximum(null, -1.0, out=null), 1.0, out=null)
     # By r's range and not by r itself: ties at r = 0 are ties too.
-    slack = tie_slack(1.0, sample.blur(), 1 / math.sqrt(sample.n - 1))
+    slack = float(tie_slack(1.0, sample.blur(), 1 / math.sqrt(sample.n - 1)))
     if sample.name == "rvalue":
         return Null(orders, r, null, slack, sample.in_units)
     (mean_x, sx), (_, sy) = sample.moments

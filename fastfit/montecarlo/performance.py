@@ -101,8 +101,8 @@ class SimulationResult(Result, Mapping[Any, Performance]):
 
     def _table(self) -> tuple[list[Keys], dict[str, object]]:
         """A row for each condition, size and name. A figure that a name lacks is NaN."""
-        axes: list[Keys] = [{key: _labels(grid)} for key, grid in (self.conditions or {}).items()]
-        axes += [{"size": self.sizes}, {"estimator": _labels(tuple(self))}]
+        axes: list[Keys] = [{key: labels_of(grid)} for key, grid in (self.conditions or {}).items()]
+        axes += [{"size": self.sizes}, {"estimator": labels_of(tuple(self))}]
         tables: list[dict[str, Any]] = [found._table()[1] for found in self.values()]
         fields: dict[str, object] = {}
         for field in Performance._shown:
@@ -130,7 +130,7 @@ class SimulationResult(Result, Mapping[Any, Performance]):
         return "\n".join((title, *lines))
 
 
-def _labels(values: tuple[Any, ...]) -> list[object]:
+def labels_of(values: tuple[Any, ...]) -> list[object]:
     """Numbers as they are, and anything else as text."""
     if all(isinstance(value, Real | np.bool_) for value in values):
         return list(values)

@@ -21,7 +21,7 @@ from fastfit.montecarlo.sums import (
     sums_of,
 )
 from fastfit.states.scale import unscaled
-from fastfit.typing import Flags, Floats, TimeUnit
+from fastfit.typing import Field, Flags, Floats, TimeUnit
 
 Cut = tuple[slice, Flags | None]  # the rows of a block, and which of them are kept
 
@@ -38,12 +38,14 @@ _WIDEST = 0.01
 NOT_FINITE = "drop such rows, or mask them as np.ma.masked_invalid does"
 
 
-def tie_slack(size: float, blur: float, deviation: float) -> float:
+def tie_slack(size: float, blur: Field | float, deviation: float) -> Field:
     """How far apart two tied values of about this `size` may lie.
 
     `blur` is how far the rounding of the inputs may have moved either.
     """
-    return _ROUNDINGS * abs(size) + (min(2 * blur, _WIDEST * deviation) if deviation > 0 else 0.0)
+    widest = _WIDEST * deviation if deviation > 0 else 0.0
+    slack: Field = _ROUNDINGS * abs(size) + np.fmin(2 * blur, widest)
+    return slack
 
 
 def rounding_of(column: Column) -> Floats:
@@ -52,8 +54,8 @@ def rounding_of(column: Column) -> Floats:
     if values.dtype.kind != "f" or column.low is not None:
         return np.zeros(values.shape[:-1])
     epsilon = float(np.finfo(values.dtype).eps)
-    if not (values.ndim > 1 or float(values[0]).is_integer()):
-        return np.array(epsilon)
+    if not any(float(value).is_integer() for value in values[..., :1].flat):  # the usual case
+        return np.full(values.shape[:-1], epsilon)
     is_whole = (values == np.rint(values)) & (np.abs(values) <= 2 / epsilon)
     return np.asarray(epsilon * ~is_whole.all(axis=-1))
 
@@ -193,7 +195,8 @@ class Sample:
         """How far a tie may lie from the observed value: r's, times what a change of r is worth."""
         (mean_x, sx), (_, sy) = self.moments
         worth = {"rvalue": 1, "slope": sy / sx, "intercept": sy * (1 + abs(mean_x) / sx)}
-        return tie_slack(self.observed, (self.blur() + _ROUNDINGS) * worth[self.name], deviation)
+        blur = (self.blur() + _ROUNDINGS) * worth[self.name]
+        return float(tie_slack(self.observed, blur, deviation))
 
     def _scaled_shifts(self) -> list[float]:
         return [(one.shift or 0.0) * 2.0**-one.exponent for one in (self.x, self.y)]

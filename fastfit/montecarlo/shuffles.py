@@ -75,7 +75,7 @@ def permutation_test(
         pvalue_maxt = tests.pvalue_maxt()
     else:
         null = null_of(prepared(sources, choice), n_resamples, draw_key(rng))
-        orders, pvalue, pvalue_maxt = null.orders, np.asarray(null.pvalue(alternative)), None
+        orders, pvalue, pvalue_maxt = null.orders, null.pvalue(alternative), None
         observed, distribution = map(null.in_units, (np.array(null.observed), null.values))
     return PermutationTestResult(
         statistic=observed,

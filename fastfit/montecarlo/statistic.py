@@ -148,7 +148,7 @@ class Statistic:
         # A function's arithmetic rounds at an offset, even where the data are exact.
         blur = sum(part.blur(0 if self.summary else math.ulp(1.0)) for part in self.parts)
         size = max(abs(self.observed), deviation)
-        return tie_slack(size, blur * deviation * math.sqrt(self.n), deviation)
+        return float(tie_slack(size, blur * deviation * math.sqrt(self.n), deviation))
 
 
 def _as_given(column: Column, unit: TimeUnit) -> np.ndarray:

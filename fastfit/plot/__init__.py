@@ -11,6 +11,6 @@ from fastfit.plot.comparison import comparison
 from fastfit.plot.curves import fit
 from fastfit.plot.laws import growth
 from fastfit.plot.projections import lda, pca
-from fastfit.plot.study import bias_variance
+from fastfit.plot.study import bias_variance, simulation
 
-__all__ = ["bias_variance", "comparison", "fit", "growth", "lda", "pca"]
+__all__ = ["bias_variance", "comparison", "fit", "growth", "lda", "pca", "simulation"]

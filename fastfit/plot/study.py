@@ -1,19 +1,24 @@
-"""The picture of a bias-variance study."""
+"""The pictures of simulation studies."""
 
 import math
+from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from fastfit.inputs.checks import check_choice
 from fastfit.montecarlo import crossover
+from fastfit.montecarlo.performance import FIGURES, LEVEL, SimulationResult, labels_of
 from fastfit.montecarlo.study import BiasVarianceResult, replayed
-from fastfit.plot.canvas import Entries, label, legend
+from fastfit.plot.canvas import BESIDE, Entries, label, legend
 
 FIGURE_SIZE = (12.0, 6.5)
 _COLOURS = {"restricted": "C0", "flexible": "C1"}
 _SCORES = {"grid": "grid score", "l1": "L1 distance", "ks": "KS distance"}
+_AIMS = {"bias": 0, "rejection_rate": LEVEL}
 _MOST_PANELS = 25
 _REPLAYED = 20_000  # repeats, which are enough for a histogram
 
@@ -84,3 +89,85 @@ def _draw_expectations(ax: Axes, result: BiasVarianceResult, order: np.ndarray) 
     label(ax, x="sample size n", y=_SCORES[result.metric], title="Expected score")
     entries["means, in the panels"] = Line2D([], [], color="0.3", linestyle="--")
     legend(ax, entries, framealpha=1)
+
+
+def simulation(
+    result: SimulationResult, figures: Sequence[str] | None = None, *, figure: Figure | None = None
+) -> Figure:
+    """A study's figures against the sample size, with bars of two Monte Carlo errors.
+
+    Parameters
+    ----------
+    result : SimulationResult
+    figures : sequence of str, optional
+        A row of panels for each. By default those that the study has, but the variance.
+    figure : matplotlib.figure.Figure, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        With a column of panels for each condition, and a colour for each name.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> study = ff.simulate({"max": np.max}, np.random.Generator.random, [3, 9], 99, truth=1)
+    >>> [ax.get_ylabel() for ax in simulation(study, figure=Figure()).axes]
+    ['bias', 'mse']
+    """
+    if not isinstance(result, SimulationResult):
+        raise TypeError(f"result must come from simulate, not be a {type(result).__name__}")
+    known = [f for f in FIGURES if any(getattr(one, f) is not None for one in result.values())]
+    if figures is None:
+        figures = [name for name in known if name != "variance"]
+    figures = [figures] if isinstance(figures, str) else list(figures)
+    for name in figures or [""]:
+        check_choice(name, "each of figures", known)
+    grid = {key: labels_of(values) for key, values in (result.conditions or {}).items()}
+    cells = list(product(*grid.values()))
+    if len(cells) > _MOST_PANELS:
+        raise ValueError(
+            f"{len(cells)} conditions are too many for a row of panels, which holds "
+            f"{_MOST_PANELS}: draw from result.to_frame()"
+        )
+    if figure is None:
+        from matplotlib import pyplot
+
+        size = (2 + 2.6 * max(len(cells), 1.5), 0.8 + 2.2 * len(figures))
+        figure = pyplot.figure(figsize=size, layout="constrained")
+    panels = figure.subplots(len(figures), len(cells), sharex=True, sharey="row", squeeze=False)
+    entries: Entries = {}
+    for row, name in zip(panels, figures, strict=True):
+        for cell, ax in enumerate(row):
+            entries |= _draw_figure(ax, result, name, cell)
+        if name in ("variance", "mse", "width") and min(ax.dataLim.y0 for ax in row) > 0:
+            row[0].set_yscale("log")
+        label(row[0], y=name.replace("_", " "))
+    for cell, top, bottom in zip(cells, panels[0], panels[-1], strict=True):
+        label(top, title=", ".join(f"{k} = {v}" for k, v in zip(grid, cell, strict=True)))
+        top.title.set(fontsize="medium", wrap=True)
+        label(bottom, x="sample size")
+    legend(panels[0, -1], entries, **BESIDE)
+    return figure
+
+
+def _draw_figure(ax: Axes, result: SimulationResult, name: str, cell: int) -> Entries:
+    entries: Entries = {}
+    order = np.argsort(result.sizes, kind="stable")
+    for colour, (title, found) in enumerate(result.items()):
+        if getattr(found, name) is not None:
+            values, errors = (
+                getattr(found, field).reshape(-1, len(order))[cell, order]
+                for field in (name, f"{name}_stderr")
+            )
+            entries[title] = ax.errorbar(
+                result.sizes[order], values, 2 * errors, color=f"C{colour}", fmt=".-"
+            )
+    if name in _AIMS:
+        ax.axhline(_AIMS[name], color="grey", linewidth=0.8, zorder=0)
+    ax.set_xscale("log")
+    sizes = np.unique(result.sizes)
+    sizes = sizes[:: math.ceil(len(sizes) / 5)]
+    ax.set_xticks(sizes, [f"{n:,}" for n in sizes])
+    ax.set_xticks([], minor=True)
+    return entries

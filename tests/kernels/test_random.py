@@ -293,6 +293,18 @@ def test_shuffles_and_their_products(kernels, steps, length):
     assert skipped or length < 10_000
 
 
+@pytest.mark.parametrize("sign", [-1.0, 0.0, 1.0])
+@pytest.mark.parametrize("q", [1, 7, 8, 19])
+def test_tails_and_largest_scores(kernels, sign, q):
+    rng = np.random.default_rng(q)
+    values, bounds = -rng.integers(1, 9, (30, q)) / 8, -rng.integers(9, size=(2, q + 2)) / 8
+    tails, largest = np.ones((2, q + 2)), np.full(30, -0.5)
+    kernels.count_tails(values, bounds[:, 1:-1], sign, tails[:, 1:-1], largest)
+    expected = (values <= bounds[0, 1:-1]).sum(0), (values >= bounds[1, 1:-1]).sum(0)
+    assert_array_equal(tails - 1, np.pad(expected, ((0, 0), (1, 1))))
+    assert_array_equal(largest, (sign * values if sign else abs(values)).max(1, initial=-0.5))
+
+
 def test_all_orders_are_equally_likely(kernels):
     out = np.zeros(120_000)
     kernels.shuffle_products(KEY, 0, 0, 10.0 ** np.arange(5), np.arange(5.0), out)

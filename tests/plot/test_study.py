@@ -40,3 +40,28 @@ def test_many_sizes_one_repeat_and_no_crossover():
 def test_another_result_is_refused():
     with pytest.raises(TypeError, match="bias_variance"):
         plot.bias_variance(ff.linregress([1, 2, 3], [1, 3, 2]))
+
+
+def test_a_simulation_has_a_panel_per_figure_and_condition():
+    study = ff.simulate(
+        {"_mean": np.mean, "$max$": np.max},
+        lambda generator, shape, top, law: law(generator, 0, top, shape),
+        [9, 3],
+        50,
+        truth=0,
+        conditions={"top": [1, 5], "law": [np.random.Generator.uniform]},
+        tests={"first": lambda x, axis: x[:, 0] / 5},
+    )
+    figure = plot.simulation(study, figure=Figure())
+    figure.draw_without_rendering()
+    panels = np.reshape(figure.axes, (3, 2))
+    assert [ax.get_ylabel() for ax in panels[:, 0]] == ["bias", "mse", "rejection rate"]
+    assert panels[0, 1].get_title() == "top = 5, law = uniform"
+    assert [text.get_text() for text in panels[0, 1].get_legend().get_texts()] == list(study)
+    expected = [[3, 9], study["$max$"].mse[1, 0, ::-1]]
+    np.testing.assert_array_equal(panels[1, 1].lines[1].get_data(), expected)
+    assert len(plot.simulation(study, ["variance"], figure=Figure()).axes) == 2
+    with pytest.raises(ValueError, match="figures must be one of"):
+        plot.simulation(study, ["coverage"])
+    with pytest.raises(TypeError, match="simulate"):
+        plot.simulation(study["first"])
