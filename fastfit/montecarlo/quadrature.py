@@ -18,7 +18,13 @@ _REACH = 7.0  # standard errors, beyond which a law has no weight to speak of
 def crossover(sigma_guess: float = 0.9, *, sigma: float = 1, metric: Metric = "grid") -> int | None:
     """The smallest n from which the flexible model has the lower expected score.
 
-    None if the guess is right: the restricted model then wins at every size.
+    None if the guess is right: the restricted model then wins at every size. The parameters are
+    those of `bias_variance`.
+
+    Examples
+    --------
+    >>> crossover(0.9)
+    35
     """
     guess, sigma = checked_models(sigma_guess, sigma, metric)
     error = (guess - sigma) / sigma

@@ -81,9 +81,24 @@ def bias_variance(
 ) -> BiasVarianceResult:
     """Fit two normal models to samples from N(mu, sigma), and score each against the truth.
 
-    The restricted model estimates the mean and assumes `sigma_guess`; the flexible one also
-    estimates the deviation. `metric` is "grid", "l1" or "ks". With `keep=False` only means and
-    their errors are held. `progress` is called with the share of the work that each step finished.
+    Parameters
+    ----------
+    sizes : int or sequence of int
+    repeats : int
+    mu, sigma : float
+    sigma_guess : float
+        What the restricted model assumes. The flexible one estimates the deviation too.
+    metric : {"grid", "l1", "ks"}
+    keep : bool
+        Whether to hold every score, or only means and their errors.
+    rng : int or numpy.random.Generator, optional
+    progress : callable, optional
+        Called with the share of the work that each step finished.
+
+    Examples
+    --------
+    >>> (bias_variance([5, 500], rng=0).difference.mean < 0).tolist()
+    [False, True]
     """
     listed = np.array(checked_sizes(sizes, least=2), np.int64)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)

@@ -143,8 +143,8 @@ def simulation(
         if name in ("variance", "mse", "width") and min(ax.dataLim.y0 for ax in row) > 0:
             row[0].set_yscale("log")
         label(row[0], y=name.replace("_", " "))
-    for cell, top, bottom in zip(cells, panels[0], panels[-1], strict=True):
-        label(top, title=", ".join(f"{k} = {v}" for k, v in zip(grid, cell, strict=True)))
+    for values, top, bottom in zip(cells, panels[0], panels[-1], strict=True):
+        label(top, title=", ".join(f"{k} = {v}" for k, v in zip(grid, values, strict=True)))
         top.title.set(fontsize="medium", wrap=True)
         label(bottom, x="sample size")
     legend(panels[0, -1], entries, **BESIDE)
