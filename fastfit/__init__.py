@@ -11,9 +11,11 @@ from fastfit.version import __version__ as __version__
 
 _HOMES = {
     "Moments": "states.moments",
+    "Pairwise": "states.pairwise",
     "Scatter": "states.scatter",
     "bias_variance": "montecarlo",
     "bootstrap": "montecarlo",
+    "corr": "correlation.matrix",
     "crossover": "montecarlo",
     "expfit": "regression.curves",
     "fdr": "correlation.discoveries",
@@ -29,6 +31,7 @@ _HOMES = {
     "powerfit": "regression.curves",
     "rolling": "regression.rolling",
     "simulate": "montecarlo",
+    "top_corr": "correlation.strongest",
     "use": "backends",
 }
 
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
     from fastfit.backends import info as info
     from fastfit.backends import use as use
     from fastfit.correlation.discoveries import fdr as fdr
+    from fastfit.correlation.matrix import corr as corr
+    from fastfit.correlation.strongest import top_corr as top_corr
     from fastfit.montecarlo import bias_variance as bias_variance
     from fastfit.montecarlo import bootstrap as bootstrap
     from fastfit.montecarlo import crossover as crossover
@@ -52,6 +57,7 @@ if TYPE_CHECKING:
     from fastfit.regression.rolling import rolling as rolling
     from fastfit.states.loading import load as load
     from fastfit.states.moments import Moments as Moments
+    from fastfit.states.pairwise import Pairwise as Pairwise
     from fastfit.states.scatter import Scatter as Scatter
 else:
     __all__ = list(_HOMES)

@@ -28,10 +28,22 @@ def available_bytes() -> float:
     return min(limits)
 
 
+def check_room(values: int, what: str, remedy: str) -> None:
+    """Refuse so many float64 values if they do not fit in memory."""
+    if 8 * values >= _SURELY_FITS and 8 * values >= available_bytes():
+        raise _refusal(values, what, remedy)
+
+
+def _refusal(values: int, what: str, remedy: str) -> ValueError:
+    needed = f"{8 * values / 1e9:,.1f} GB"
+    return ValueError(f"{what} needs {needed}, more memory than there is: {remedy}")
+
+
 def reserve(shape: tuple[int, ...], what: str, remedy: str, copies: int = 1) -> np.ndarray:
     """An array of zeros, if `copies` of its size fit in memory."""
-    needed = 8 * copies * math.prod(shape)
-    if needed < _SURELY_FITS or needed < available_bytes():
-        with suppress(MemoryError):
-            return np.zeros(shape)
-    raise ValueError(f"{what} needs {needed / 1e9:,.1f} GB, more memory than there is: {remedy}")
+    values = copies * math.prod(shape)
+    check_room(values, what, remedy)
+    try:
+        return np.zeros(shape)
+    except MemoryError:
+        raise _refusal(values, what, remedy) from None

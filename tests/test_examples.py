@@ -16,6 +16,7 @@ from fastfit.cli import main
 ROOT = Path(__file__).parents[1]
 PRINTS = {
     "cluster.py": "slope",
+    "coexpression.py": "significant pairs of 1,999,000",
     "complexity_gate.py": "unique_by_list",
     "cube_trend.py": "degrees a decade",
     "interval_coverage.py": "coverage",

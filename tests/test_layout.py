@@ -12,7 +12,9 @@ LAYERS = [
     ["xarray"],  # it is lazy through the Dask door
     ["plot", "sklearn", "dask", "jit"],
     ["__init__", "migration"],
-    ["regression", "correlation", "projection", "montecarlo", "complexity"],
+    ["projection"],  # it takes a correlation matrix
+    ["correlation"],  # it tests r as a regression does
+    ["regression", "montecarlo", "complexity"],
     ["states"],
     ["inputs"],
     ["backends"],

@@ -85,6 +85,13 @@ STATISTICS = {
     "polyreg": Statistic(lambda d: ff.polyreg(d.x, d.y, 3)),
     "pca": Statistic(lambda d: ff.pca(d.X), scatter, ff.pca),
     "lda": Statistic(lambda d: ff.lda(d.X, d.by), lambda d: scatter(d, by=d.by), ff.lda),
+    "corr": Statistic(
+        lambda d: ff.corr(d.X, weights=d.w, nan_policy="omit"),
+        lambda d: ff.Pairwise().update(d.X, weights=d.w),
+        ff.corr,
+    ),
+    "cross corr": Statistic(lambda d: ff.corr(d.X, d.Y)),
+    "top_corr of ranks": Statistic(lambda d: ff.top_corr(d.X, k=2, method="spearman"), long=90_000),
     "Moments": of_state(lambda d: ff.Moments().update(d.x, d.y, weights=d.w, by=d.by)),
     "Scatter": of_state(lambda d: scatter(d, frequencies=d.w)),
     "Scatter by group": of_state(lambda d: scatter(d, weights=d.w, by=d.by)),
@@ -152,6 +159,7 @@ def numbers(result, path=""):
     """The public numbers of a result or a state, by name."""
     if isinstance(result, ff.Moments | ff.Scatter):
         result = {name: getattr(result, name) for name in ("n", "weight", "mean", "matrix")}
+    result = ff.corr(result) if isinstance(result, ff.Pairwise) else result
     result = result.to_dict() if hasattr(result, "to_dict") else result
     if isinstance(result, dict):
         return {k: v for name in result for k, v in numbers(result[name], f"{path}.{name}").items()}

@@ -59,6 +59,15 @@ enum {
     FF_RANGE = 190,
     // the bits of the mode of `scatter`
     FF_FACTORED = 1, FF_OMIT = 2,
+    // Of a column's deviations d from its shift, over some rows: the sums of w d, w d d, 1 and w.
+    // A table of them may end before MASS, if there are no weights.
+    FF_FIRST = 0, FF_SECOND = 1, FF_PRESENT = 2, FF_MASS = 3,
+    // the sum of sqrt(w) |d|; infinity if some term is out of range
+    FF_REACH = 4, FF_COLUMN_TOTALS = 5,
+    // of a pair: r, its rows, and the product of its standard deviations
+    FF_R = 0, FF_SHARED = 1, FF_SPREAD = 2,
+    // that are packed at a time: a few strips of them stay in the L1 cache
+    FF_PAIR_ROWS = 208,
     // the column's residual sum of squares, and the rest of its squares
     FF_PIVOT = 0, FF_EXPLAINED = 1,
     // the squares of all the terms that cancel to give the residual
@@ -99,6 +108,52 @@ enum {
 // The kernels, compiled for one instruction set.
 typedef struct {
     const char *name;
+
+    // R of each pair from the sums of `sum_pairs` and, if those have gaps, SHARED and SPREAD.
+    //
+    // out: (1 or 3, p, q), with contiguous rows. r is NaN for fewer than `least` rows.
+    // mirror: gets the transposes, unless it has no fields. It is `out` if x is the `same` as y.
+    // Returns 1 if some r is DOUBTFUL.
+    // x_totals: float64; y_totals: float64; products: float64; of_x: float64; of_y: float64; out:
+    // float64; mirror: float64
+    int64_t (*finish_pairs)(const ff_array *x_totals, const ff_array *y_totals, const ff_array
+            *products, const ff_array *of_x, const ff_array *of_y, int64_t same, double least, const
+            ff_array *out, const ff_array *mirror);
+
+    // out (3, pairs) = R, SHARED and SPREAD of the ranks that x[first] and y[second] have within
+    // their common rows. Counting the rows at each rank takes the place of sorting.
+    //
+    // x (p, n), y (q, n): ranks from 1, ties averaged, and NaN for a gap; with contiguous rows.
+    // counts: 2 n + 2 zeros. scratch: as long.
+    // x: real; y: real; firsts: int64; seconds: int64; out: float64; counts: int64; scratch: float64
+    void (*rerank_pairs)(const ff_array *x, const ff_array *y, const ff_array *firsts, const
+            ff_array *seconds, const ff_array *out, const ff_array *counts, const ff_array
+            *scratch);
+
+    // Offer a tile of a matrix, from row `top` and column `left` on, to the heaps of its rows.
+    //
+    // r: with contiguous rows. If `mutual`, only pairs above the diagonal count, for both members.
+    // heaps: (3, p, k), the r, n and number of each partner; 0, 0 and infinity where there is none.
+    // floors: (p,), the least |r| that a heap takes. Of equal partners the first is the stronger.
+    // r: float64; n: float64; heaps: float64; floors: float64
+    void (*keep_strongest)(const ff_array *r, const ff_array *n, int64_t top, int64_t left, int64_t
+            mutual, const ff_array *heaps, const ff_array *floors);
+
+    // Add up the deviations d of x (n, p) and y (n, q), with free strides, from their shifts.
+    //
+    // weights: (n,) or, for none, (0,). Weight 0 skips a row. The sums are padded and contiguous:
+    // x_totals (COLUMN_TOTALS, p), y_totals (COLUMN_TOTALS, q): of each column over its own rows.
+    // products (p, q): of w d d.
+    // of_x (fields, q, p), of_y (fields, p, q): FIRST to PRESENT, or with weights to MASS, of the
+    //     columns in the last axis, over the rows of their partners. With no fields, NaN is no gap.
+    //
+    // If x is the `same` as y, its totals and of_x are not touched, nor the lower squares of products.
+    // x: real; y: real; weights: float64; x_shifts: float64; y_shifts: float64; x_totals: float64;
+    // y_totals: float64; products: float64; of_x: float64; of_y: float64; scratch: float64
+    void (*sum_pairs)(const ff_array *x, const ff_array *y, const ff_array *weights, const ff_array
+            *x_shifts, const ff_array *y_shifts, int64_t same, const ff_array *x_totals, const
+            ff_array *y_totals, const ff_array *products, const ff_array *of_x, const ff_array
+            *of_y, const ff_array *scratch);
 
     // ends[:] = the least and the greatest of the values.
     //

@@ -1,6 +1,12 @@
 // Generated from fastfit/kernels/constants.py by csrc/translate.py. Do not edit.
 // What kernels and their callers agree on: rows of tables, flags, limits and sizes of scratch.
 
+// squares about the shift over those about the mean: 5 bits may cancel
+#define MOST_SHIFT 32.0
+
+// in place of an r that must be summed again
+#define DOUBTFUL 2.0
+
 // Classes are far apart if a column's length between them is more than this times that within.
 #define FAR 1024.0
 

@@ -1,6 +1,39 @@
 // Generated from fastfit/kernels by csrc/translate.py. Do not edit.
 // What cffi calls: the kernels, on the addresses of NumPy's arrays (see arrays.h).
 
+static int64_t finish_pairs(const ff_kernels *variant, uintptr_t x_totals, uintptr_t y_totals,
+        uintptr_t products, uintptr_t of_x, uintptr_t of_y, int64_t same, double least, uintptr_t
+        out, uintptr_t mirror) {
+    return variant->finish_pairs(described(x_totals, &(ff_array){0}), described(y_totals,
+            &(ff_array){0}), described(products, &(ff_array){0}), described(of_x, &(ff_array){0}),
+            described(of_y, &(ff_array){0}), same, least, described(out, &(ff_array){0}),
+            described(mirror, &(ff_array){0}));
+}
+
+static void rerank_pairs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t firsts,
+        uintptr_t seconds, uintptr_t out, uintptr_t counts, uintptr_t scratch) {
+    variant->rerank_pairs(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(firsts, &(ff_array){0}), described(seconds, &(ff_array){0}), described(out,
+            &(ff_array){0}), described(counts, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void keep_strongest(const ff_kernels *variant, uintptr_t r, uintptr_t n, int64_t top, int64_t
+        left, int64_t mutual, uintptr_t heaps, uintptr_t floors) {
+    variant->keep_strongest(described(r, &(ff_array){0}), described(n, &(ff_array){0}), top, left,
+            mutual, described(heaps, &(ff_array){0}), described(floors, &(ff_array){0}));
+}
+
+static void sum_pairs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        uintptr_t x_shifts, uintptr_t y_shifts, int64_t same, uintptr_t x_totals, uintptr_t
+        y_totals, uintptr_t products, uintptr_t of_x, uintptr_t of_y, uintptr_t scratch) {
+    variant->sum_pairs(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(x_shifts, &(ff_array){0}),
+            described(y_shifts, &(ff_array){0}), same, described(x_totals, &(ff_array){0}),
+            described(y_totals, &(ff_array){0}), described(products, &(ff_array){0}),
+            described(of_x, &(ff_array){0}), described(of_y, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
 static void integer_range(const ff_kernels *variant, uintptr_t values, uintptr_t ends) {
     variant->integer_range(described(values, &(ff_array){0}), described(ends, &(ff_array){0}));
 }

@@ -3,10 +3,16 @@
 #include "constants.h"
 #include "simd/shuffles.h"
 #include "simd/lanes.h"
+#include "correlation/finishing.h"
+#include "correlation/ranking.h"
+#include "linalg/tiles.h"
+#include "scatter/gathering.h"
+#include "simd/double_double.h"
+#include "scatter/panels.h"
+#include "correlation/summing.h"
 #include "labels/hashing.h"
 #include "labels/sorting.h"
 #include "linalg/jacobi.h"
-#include "simd/double_double.h"
 #include "linalg/discriminants.h"
 #include "linalg/iterative_refinement.h"
 #include "scatter/columns.h"
@@ -14,9 +20,6 @@
 #include "scatter/cross_products.h"
 #include "scatter/per_lane.h"
 #include "linalg/fitting.h"
-#include "linalg/tiles.h"
-#include "scatter/gathering.h"
-#include "scatter/panels.h"
 #include "linalg/householder.h"
 #include "simd/elementary.h"
 #include "linalg/posteriors.h"
@@ -44,6 +47,30 @@
 #include "scatter/short.h"
 #include "scatter/wide.h"
 #include "scatter/within.h"
+
+static int64_t finish_pairs_entry(const ff_array *x_totals, const ff_array *y_totals, const ff_array
+        *products, const ff_array *of_x, const ff_array *of_y, int64_t same, double least, const
+        ff_array *out, const ff_array *mirror) {
+    return finish_pairs(*x_totals, *y_totals, *products, *of_x, *of_y, same, least, *out, *mirror);
+}
+
+static void rerank_pairs_entry(const ff_array *x, const ff_array *y, const ff_array *firsts, const
+        ff_array *seconds, const ff_array *out, const ff_array *counts, const ff_array *scratch) {
+    rerank_pairs(*x, *y, *firsts, *seconds, *out, *counts, *scratch);
+}
+
+static void keep_strongest_entry(const ff_array *r, const ff_array *n, int64_t top, int64_t left,
+        int64_t mutual, const ff_array *heaps, const ff_array *floors) {
+    keep_strongest(*r, *n, top, left, mutual, *heaps, *floors);
+}
+
+static void sum_pairs_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
+        ff_array *x_shifts, const ff_array *y_shifts, int64_t same, const ff_array *x_totals, const
+        ff_array *y_totals, const ff_array *products, const ff_array *of_x, const ff_array *of_y,
+        const ff_array *scratch) {
+    sum_pairs(*x, *y, *weights, *x_shifts, *y_shifts, same, *x_totals, *y_totals, *products, *of_x,
+            *of_y, *scratch);
+}
 
 static void integer_range_entry(const ff_array *values, const ff_array *ends) {
     integer_range(*values, *ends);
@@ -275,6 +302,10 @@ static int64_t scatter_within_entry(const ff_array *x, const ff_array *weights, 
 
 const ff_kernels VARIANT = {
     .name = VARIANT_NAME,
+    .finish_pairs = finish_pairs_entry,
+    .rerank_pairs = rerank_pairs_entry,
+    .keep_strongest = keep_strongest_entry,
+    .sum_pairs = sum_pairs_entry,
     .integer_range = integer_range_entry,
     .renumber = renumber_entry,
     .number_keys = number_keys_entry,

@@ -13,10 +13,11 @@ from fastfit.dask.layouts import Arguments, pair_blocks, row_blocks
 from fastfit.dask.merging import delayed_state
 from fastfit.inputs.frames import is_a
 from fastfit.states.moments import Moments
+from fastfit.states.pairwise import Pairwise
 from fastfit.states.scatter import Scatter
 from fastfit.typing import Axis, Data, NanPolicy, Nonpositive, TimeUnit
 
-__all__ = ["moments", "scatter"]
+__all__ = ["moments", "pairwise", "scatter"]
 
 
 def moments(
@@ -70,6 +71,20 @@ def scatter(
         return delayed_state(partition_states(empty, data))
     blocks = row_blocks(data, nan_policy)
     return delayed_state(blocks.states(empty), blocks.axes)
+
+
+def pairwise(X: Data, *, weights: Data | None = None) -> Delayed:
+    """`Pairwise().update(X, weights=weights)`, delayed, for `corr` and `top_corr`.
+
+    X is a Dask data frame, with one of its columns for the weights, or a Dask array (n, p).
+    """
+    data = {"X": X, "weights": weights}
+    if _has_frames(data):
+        return delayed_state(partition_states(Pairwise(), data))
+    blocks = row_blocks(data, "omit")
+    if len(blocks.chunks) != 2:
+        raise ValueError(f"X must be one table of rows by columns, not {len(blocks.chunks)}-D")
+    return delayed_state(blocks.states(Pairwise()), blocks.axes)
 
 
 def _has_frames(data: Arguments) -> bool:

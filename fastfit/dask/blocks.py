@@ -16,9 +16,11 @@ import numpy as np
 from fastfit.backends import settings, use
 from fastfit.inputs.columns import Column
 from fastfit.states.moments import Moments
+from fastfit.states.pairwise import Pairwise
 from fastfit.states.scatter import Scatter
 from fastfit.typing import Data
 
+State = Moments | Pairwise | Scatter
 Indices = dict[str, tuple[int, ...]]  # the axes of the whole that each array spans
 
 _DEPTH = 48  # values of each series that a block should have
@@ -90,12 +92,12 @@ class Blocks(NamedTuple):
             token="fastfit",
         )
 
-    def states(self, empty: Moments | Scatter) -> Any:
+    def states(self, empty: State) -> Any:
         """The state of each block."""
         return self.outcomes(partial(_updated, empty))
 
 
-def partition_states(empty: Moments | Scatter, data: dict[str, Any]) -> Any:
+def partition_states(empty: State, data: dict[str, Any]) -> Any:
     """The state of each partition of Dask frames and columns."""
     import dask.dataframe as dd
 
@@ -157,7 +159,7 @@ class _Task:
             raise ValueError(f"within one Dask block, {error}") from error
 
 
-def _updated(empty: Moments | Scatter, **data: Any) -> Any:
+def _updated(empty: State, **data: Any) -> Any:
     return copy(empty).update(**data)
 
 

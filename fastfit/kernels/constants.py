@@ -114,6 +114,23 @@ def project_scratch(p: int, k: int) -> np.ndarray:
     return np.empty((padded(p) + PROJECT_ROWS) * (padded(k) + PROJECT_ROWS))
 
 
+# ---- Correlation matrices ----
+
+# Of a column's deviations d from its shift, over some rows: the sums of w d, w d d, 1 and w.
+# A table of them may end before MASS, if there are no weights.
+FIRST, SECOND, PRESENT, MASS = range(4)
+REACH, COLUMN_TOTALS = 4, 5  # the sum of sqrt(w) |d|; infinity if some term is out of range
+R, SHARED, SPREAD = range(3)  # of a pair: r, its rows, and the product of its standard deviations
+DOUBTFUL = 2.0  # in place of an r that must be summed again
+MOST_SHIFT = 32.0  # squares about the shift over those about the mean: 5 bits may cancel
+PAIR_ROWS = 208  # that are packed at a time: a few strips of them stay in the L1 cache
+
+
+def pairs_scratch(n: int, columns: int, gappy: bool) -> np.ndarray:
+    """For `sum_pairs`, with so many padded columns in x and y together."""
+    return np.empty(columns * ((1 + gappy) * (min(n, PAIR_ROWS) + 1) + COLUMN_TOTALS) + 8)
+
+
 # ---- Least squares in several variables ----
 
 PIVOT, EXPLAINED = 0, 1  # the column's residual sum of squares, and the rest of its squares

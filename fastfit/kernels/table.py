@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 HOMES = {
+    "finish_pairs": "fastfit.kernels.correlation.finishing",
+    "rerank_pairs": "fastfit.kernels.correlation.ranking",
+    "keep_strongest": "fastfit.kernels.correlation.ranking",
+    "sum_pairs": "fastfit.kernels.correlation.summing",
     "integer_range": "fastfit.kernels.labels.hashing",
     "renumber": "fastfit.kernels.labels.hashing",
     "number_keys": "fastfit.kernels.labels.hashing",
@@ -51,6 +55,9 @@ HOMES = {
 }
 
 if TYPE_CHECKING:
+    import fastfit.kernels.correlation.finishing
+    import fastfit.kernels.correlation.ranking
+    import fastfit.kernels.correlation.summing
     import fastfit.kernels.labels.hashing
     import fastfit.kernels.labels.sorting
     import fastfit.kernels.linalg.discriminants
@@ -88,6 +95,10 @@ class Kernels:
         vars(self).update({name: bound(name) for name in HOMES})
 
     if TYPE_CHECKING:
+        finish_pairs = staticmethod(fastfit.kernels.correlation.finishing.finish_pairs)
+        rerank_pairs = staticmethod(fastfit.kernels.correlation.ranking.rerank_pairs)
+        keep_strongest = staticmethod(fastfit.kernels.correlation.ranking.keep_strongest)
+        sum_pairs = staticmethod(fastfit.kernels.correlation.summing.sum_pairs)
         integer_range = staticmethod(fastfit.kernels.labels.hashing.integer_range)
         renumber = staticmethod(fastfit.kernels.labels.hashing.renumber)
         number_keys = staticmethod(fastfit.kernels.labels.hashing.number_keys)

@@ -40,6 +40,7 @@ class PCAResult(Result):
     _total: Field  # times _unit: the root of the total variance
     _unit: Field
     _nan_policy: NanPolicy
+    _of_ranks = False
 
     @stored
     def n(self) -> Count | Field:
@@ -67,6 +68,8 @@ class PCAResult(Result):
 
     @lazy
     def _forward(self) -> Map:
+        if self._of_ranks:
+            raise TypeError("components of Spearman's r give no scores: use corr of ranked columns")
         # Fractions and exponents apart: the reciprocal of a deviation may be out of range.
         axes, powers = np.frexp(self.components.mT)
         divisors = [] if self.scale is None else [self.scale[..., None]]

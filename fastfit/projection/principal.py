@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels, select
+from fastfit.correlation.matrix import CorrelationMatrix
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import whole_number
 from fastfit.inputs.source import Place, Source
@@ -56,7 +57,7 @@ class _Fit(NamedTuple):
 
 @quietly
 def pca(
-    X: Data | Scatter,
+    X: Data | Scatter | CorrelationMatrix,
     n_components: float | None = None,
     *,
     standardize: bool = False,
@@ -69,6 +70,9 @@ def pca(
     `n_components` is a count, or a share of the variance between 0 and 1; by default all
     min(n, p). `standardize` divides each column by its standard deviation, and `whiten` gives
     the scores a variance of 1. `frequencies` count rows: 2 means the row twice.
+
+    X may also be a result of `corr`, as for a table with gaps. That always standardises. Negative
+    eigenvalues, which pairs with different rows can give, count as 0.
     """
     count, share = _count_or_share(n_components)
     if isinstance(X, Scatter):
@@ -81,6 +85,11 @@ def pca(
         k, kernels = _checked(count, most, held.p), select(held.p**2)
         fit = _finalize(state, state.as_factors, k, standardize, kernels)
         rows = int(np.count_nonzero(fit.lengths > 0, axis=1).max())
+    elif isinstance(X, CorrelationMatrix):
+        if frequencies is not None:
+            raise TypeError("frequencies cannot go with a correlation matrix")
+        shape, names, groups, origin, standardize = (), X.columns, None, X._origin, True
+        fit, rows, nan_policy = _of_correlations(X), len(X.r), "omit"
     else:
         source = (
             X
@@ -101,6 +110,7 @@ def pca(
         groups=groups, columns=names, scale=scale if standardize else None, components=components,
         whiten=bool(whiten), _n=n, _centres=centres, _lengths=lengths, _total=total, _unit=unit,
         _nan_policy=nan_policy, _origin=origin,
+        _of_ranks=isinstance(X, CorrelationMatrix) and X.method == "spearman",
     )  # fmt: skip
 
 
@@ -140,6 +150,17 @@ def _of_source(source: Source, count: int | None, standardize: bool) -> _Fit:
     if not fit.n.any():
         refuse_gaps(gaps(source))
     return fit
+
+
+def _of_correlations(matrix: CorrelationMatrix) -> _Fit:
+    """Pairs with different rows can contradict each other, and give negative eigenvalues. Those
+    become 0, which leaves the positive semidefinite matrix nearest in the Frobenius norm."""
+    r, centres, deviations, n = matrix._whole()
+    values, vectors = np.linalg.eigh(r)
+    values[values <= len(r) * np.finfo(float).eps * values[-1]] = 0
+    spectrum = Spectrum(np.sqrt(values[None, ::-1]), vectors.T[None, ::-1].copy())
+    total = np.sqrt(values.sum(keepdims=True))
+    return _finished(spectrum, n, centres[None], total, deviations[None], np.ones(1), select(0))
 
 
 def _of_wide(source: Source, place: Place, k: int, standardize: bool, kernels: Kernels) -> _Fit:

@@ -1,16 +1,17 @@
-"""Read a saved state of either kind."""
+"""Read a saved state of any kind."""
 
 from typing import Any
 
 from fastfit.states.archive import FilePath, read_state
 from fastfit.states.moments import Moments
+from fastfit.states.pairwise import Pairwise
 from fastfit.states.scatter import Scatter
 
 
 def load(path: FilePath) -> Any:
-    """The `Moments` or `Scatter` that `save` wrote. Nothing in the file is run as code."""
+    """The state that `save` wrote. Nothing in the file is run as code."""
     kind, arrays = read_state(path)
-    kinds: dict[str, Any] = {"Moments": Moments, "Scatter": Scatter}
+    kinds: dict[str, Any] = {"Moments": Moments, "Pairwise": Pairwise, "Scatter": Scatter}
     try:
         return kinds[kind]._from_arrays(arrays)
     except (KeyError, TypeError, ValueError) as error:

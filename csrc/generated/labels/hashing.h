@@ -156,7 +156,7 @@ INLINE void guess(uint8_t *keys, int64_t stride, int64_t count, int64_t width, i
 }
 
 // keys that are prepared and looked up at a time
-#define BLOCK 128
+#define HASHING_BLOCK 128
 
 // keys of a table in which they seldom collide or miss the cache
 #define CACHED 4096
@@ -184,7 +184,7 @@ INLINE int64_t number_block(Keys block, int64_t width, int64_t most, Table table
     int32_t *slots = table_.slots;
     int64_t last = table_.last;
     uint64_t seed = table_.seed;
-    uint8_t *ahead = bytes_at(source + 2 * BLOCK * step);
+    uint8_t *ahead = bytes_at(source + 2 * HASHING_BLOCK * step);
     bool large = used[0] > CACHED;
     int64_t i = 0;
     if (large) {
@@ -255,8 +255,8 @@ static int64_t number_keys(ff_array keys, ff_array known, ff_array used, ff_arra
     int64_t step = keys.strides[0];
     int64_t width = known.shape[1];
     uint8_t *narrowed = stack1_;
-    for (int64_t first = 0; first < keys.shape[0]; first += BLOCK) {
-        int64_t count = min_int(BLOCK, keys.shape[0] - first);
+    for (int64_t first = 0; first < keys.shape[0]; first += HASHING_BLOCK) {
+        int64_t count = min_int(HASHING_BLOCK, keys.shape[0] - first);
         uint8_t *source = (uint8_t *)row(keys, first);
         uint8_t *start = source;
         int64_t stride = step;
@@ -343,7 +343,7 @@ INLINE int64_t pad_block(Texts block, bool views, uint8_t *nulls, int64_t width)
     return count;
 }
 
-INLINE int64_t pad_rows_case(Texts block, bool views, uint8_t *nulls, int64_t width) {
+INLINE int64_t hashing_pad_rows_case(Texts block, bool views, uint8_t *nulls, int64_t width) {
     if (width == 8) {
         return pad_block(block, views, nulls, 8);
     }
@@ -354,23 +354,23 @@ INLINE int64_t pad_rows_case(Texts block, bool views, uint8_t *nulls, int64_t wi
 }
 
 // The same, compiled once for each of these cases.
-static int64_t pad_rows(Texts block, bool views, uint8_t *nulls, int64_t width) {
+static int64_t hashing_pad_rows(Texts block, bool views, uint8_t *nulls, int64_t width) {
     if (block.records.itemsize == 8 && views == false) {
         block.records.itemsize = 8;
         views = false;
-        return pad_rows_case(block, views, nulls, width);
+        return hashing_pad_rows_case(block, views, nulls, width);
     } else if (block.records.itemsize == 8 && views == true) {
         block.records.itemsize = 8;
         views = true;
-        return pad_rows_case(block, views, nulls, width);
+        return hashing_pad_rows_case(block, views, nulls, width);
     } else if (block.records.itemsize == 4 && views == false) {
         block.records.itemsize = 4;
         views = false;
-        return pad_rows_case(block, views, nulls, width);
+        return hashing_pad_rows_case(block, views, nulls, width);
     } else {
         block.records.itemsize = 4;
         views = true;
-        return pad_rows_case(block, views, nulls, width);
+        return hashing_pad_rows_case(block, views, nulls, width);
     }
 }
 
@@ -404,13 +404,13 @@ static int64_t number_text(ff_array records, ff_array buffers, ff_array nulls, f
         set_word(last, at, (uint64_t)0);
     }
     int64_t size = records.itemsize * records.shape[1];
-    for (int64_t first = 0; first < codes.shape[0]; first += BLOCK) {
-        int64_t whole = min_int(BLOCK, codes.shape[0] - first);
+    for (int64_t first = 0; first < codes.shape[0]; first += HASHING_BLOCK) {
+        int64_t whole = min_int(HASHING_BLOCK, codes.shape[0] - first);
         Pointer source = row_mixed(records, first);
         uint8_t *gaps = !is_given(nulls) ? bytes_at(0) : (uint8_t *)row(either(nulls, known), 0) +
                 first;
         Texts text = (Texts){source, whole, (int64_t *)row(buffers, 0), filler, last, keys};
-        int64_t count = pad_rows(text, records.itemsize == 4 && size == 16, gaps, width);
+        int64_t count = hashing_pad_rows(text, records.itemsize == 4 && size == 16, gaps, width);
         Keys block = (Keys){keys, width, count, (int32_t *)row(codes, first), address_mixed(source),
                 size};
         done += number_rows(block, width, table_);

@@ -5,7 +5,7 @@
 // NaN or infinity makes the series' RAW_SLOPE and RSS NaN.
 
 // pairs between a prefetch and its use
-#define AHEAD 512
+#define BATCHES_AHEAD 512
 
 // Contiguous values. Without weights, w is any of the others.
 typedef struct {
@@ -22,10 +22,10 @@ INLINE Sums with_vector(Sums s, Shift shift, Pairs pairs, int64_t i) {
     Pointer w = pairs.w;
     bool weighted = pairs.weighted;
     bool skip_nan = pairs.skip_nan;
-    prefetch_mixed(x, i + AHEAD);
-    prefetch_mixed(y, i + AHEAD);
+    prefetch_mixed(x, i + BATCHES_AHEAD);
+    prefetch_mixed(y, i + BATCHES_AHEAD);
     if (weighted) {
-        prefetch_mixed(w, i + AHEAD);
+        prefetch_mixed(w, i + BATCHES_AHEAD);
     }
     Vec xs = load_real(x, i);
     Vec ys = load_real(y, i);

@@ -35,9 +35,9 @@ INLINE void add_pair(Pairs pairs, int64_t i, double *s, bool choosing, bool slop
 }
 
 INLINE void prefetch_rows(Pairs pairs, Pointer codes, int64_t i) {
-    prefetch_mixed(codes, i + AHEAD);
-    prefetch_mixed(pairs.x, i + AHEAD);
-    prefetch_mixed(pairs.y, i + AHEAD);
+    prefetch_mixed(codes, i + BATCHES_AHEAD);
+    prefetch_mixed(pairs.x, i + BATCHES_AHEAD);
+    prefetch_mixed(pairs.y, i + BATCHES_AHEAD);
 }
 
 // rows between two looks for a run of one group
@@ -328,8 +328,8 @@ INLINE int64_t end_of_run_case(Pointer codes, int64_t start, int64_t stop) {
     int64_t i = start;
     while (i + SHORTEST_RUN <= stop) {
         int64_t differences = 0;
-        prefetch_mixed(codes, i + AHEAD);
-        prefetch_mixed(codes, i + AHEAD + 8);
+        prefetch_mixed(codes, i + BATCHES_AHEAD);
+        prefetch_mixed(codes, i + BATCHES_AHEAD + 8);
         for (int64_t k = 0; k < SHORTEST_RUN; k++) {
             differences |= (integer_at(codes, i + k) ^ code);
         }
@@ -482,7 +482,7 @@ static int64_t finalize_groups(ff_array sums, ff_array lines) {
             }
         }
         for (int64_t k = 0; k < FF_SUM_FIELDS; k++) {
-            prefetch(groups, AHEAD + k * LANES);
+            prefetch(groups, BATCHES_AHEAD + k * LANES);
         }
         Tuple_Line_int t1_ = finalize(table);
         Line line = t1_._0;

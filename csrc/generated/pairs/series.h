@@ -16,7 +16,7 @@ INLINE Vec offsets(Vec longs, double origin, bool is_time) {
 CALLED bool stage_logs(double *values, int64_t count, double *to) {
     Vec x = {0};
     for (int64_t i = 0; i < count; i += LANES) {
-        prefetch(values, i + AHEAD);
+        prefetch(values, i + BATCHES_AHEAD);
         if (i + LANES <= count) {
             x = load(values, i);
         } else {
@@ -79,7 +79,7 @@ INLINE Tuple_float64_pointer_float_bool stage_block_case(ff_array array, int64_t
         int64_t whole = count & -LANES;
         if (stride == array.itemsize) {
             for (int64_t i = 0; i < whole; i += LANES) {
-                prefetch_mixed(row_mixed(array, start + i), AHEAD);
+                prefetch_mixed(row_mixed(array, start + i), BATCHES_AHEAD);
                 if (is_long(array)) {
                     Vec longs = load(as_floats_mixed(row_mixed(array, start)), i);
                     store(to, i, offsets(longs, origin, is_time));
@@ -90,7 +90,7 @@ INLINE Tuple_float64_pointer_float_bool stage_block_case(ff_array array, int64_t
         } else {
             for (int64_t i = 0; i < whole; i += LANES) {
                 UNROLLED for (int64_t k = 0; k < LANES; k += 2) {
-                    prefetch_mixed(row_mixed(array, start + i + k + AHEAD), 0);
+                    prefetch_mixed(row_mixed(array, start + i + k + BATCHES_AHEAD), 0);
                 }
                 store(to, i, read(array, start + i, LANES, origin, is_time));
             }

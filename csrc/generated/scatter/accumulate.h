@@ -142,7 +142,7 @@ static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order,
                         continue;
                     }
                     weight = (double)count;
-                    gathering_pad_rows(count, numbers, chosen, roots);
+                    pad_rows(count, numbers, chosen, roots);
                 }
                 if (pending > 0.0 && (count == 0 || pending + weight > settled)) {
                     settled += pending;

@@ -9,7 +9,7 @@ INLINE void count_up(int64_t *places) {
 }
 
 // Up to a multiple of 4, with rows of weight 0.
-INLINE void gathering_pad_rows(int64_t count, int64_t *numbers, double *weights, double *roots) {
+INLINE void pad_rows(int64_t count, int64_t *numbers, double *weights, double *roots) {
     for (int64_t r = count; r < ((count + 3) & -4); r++) {
         numbers[r] = numbers[0];
         weights[r] = 0.0;
@@ -74,7 +74,7 @@ INLINE Tuple_int_int_int_float choose_rows(ff_array given, int64_t member, ff_ar
         weight = (double)count;
         at += count;
     }
-    gathering_pad_rows(count, numbers, weights, roots);
+    pad_rows(count, numbers, weights, roots);
     return (Tuple_int_int_int_float){at, count, heaviest, weight};
 }
 

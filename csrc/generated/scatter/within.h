@@ -96,7 +96,7 @@ static int64_t scatter_within(ff_array x, ff_array weights, ff_array codes, int6
             if (count == 0) {
                 break;
             }
-            gathering_pad_rows(count, numbers, chosen, roots);
+            pad_rows(count, numbers, chosen, roots);
             bool in_sequence = numbers[count - 1] - numbers[0] < count;
             copy_strips(x, member, numbers, count, in_sequence, panel, offsets);
             link_rows(panel, strips, count, owners, chosen, before, centres, roots);

@@ -8,11 +8,6 @@ INLINE Vec sum_error(Vec a, Vec b, Vec total) {
     return a - (total - part) + (b - part);
 }
 
-typedef struct {
-    Vec _0;
-    Vec _1;
-} Tuple_Vec_x2;
-
 INLINE Tuple_Vec_x2 two_sum(Vec a, Vec b) {
     return (Tuple_Vec_x2){a + b, sum_error(a, b, a + b)};
 }
