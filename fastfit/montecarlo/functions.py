@@ -87,8 +87,9 @@ def _has_axis(function: Function, title: str, samples: int, assume_axis: bool) -
         signature = inspect.signature(function)
     except ValueError:  # some built-in functions have none
         return assume_axis
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
-    has_axis = "axis" in signature.parameters or (assume_axis and takes_any)
+    has_axis = "axis" in signature.parameters
+    if assume_axis:
+        return has_axis or any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
     try:
         signature.bind(*range(samples), **({"axis": -1} if has_axis else {}))
     except TypeError as error:

@@ -5,6 +5,7 @@ and Young, "Resampling-Based Multiple Testing" (1993).
 """
 
 import math
+from functools import reduce
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
@@ -150,7 +151,7 @@ def _standardised(sources: list[Source], axis: int, n: int) -> tuple[Floats, Flo
         values, shift = measured(columns, "s")
         rows[some], lengths[some], means = _unit_rows(np.concatenate(values, axis=1))
         ratio = (means + shift[:, 0]) / lengths[some] * math.sqrt(n)
-        blur[some] = np.max([*map(rounding_of, columns)], axis=0) * np.hypot(1, ratio)
+        blur[some] = reduce(np.maximum, map(rounding_of, columns)) * np.hypot(1, ratio)
 
     parallel_map(fill, split(q, max(CHUNK // n, 1)))
     return rows, lengths, blur

@@ -13,7 +13,7 @@ from fastfit.montecarlo.resamples import CHUNK
 from fastfit.montecarlo.sample import Sample, tie_slack
 from fastfit.montecarlo.schedule import run_all
 from fastfit.montecarlo.statistic import Statistic
-from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES, statistic_of
+from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES
 from fastfit.typing import Alternative, Field, Floats
 
 
@@ -22,9 +22,10 @@ def pvalue_of(
 ) -> Floats:
     """From the numbers in each tail. Among random orders the observed one counts as one more, so
     that p is never 0."""
-    tail = {"less": less, "greater": greater}.get(side, np.minimum(less, greater))
-    share = (tail + (not exact)) / (count + (not exact))
-    return np.asarray(np.minimum(2 * share, 1) if side == "two-sided" else share)
+    tail, extra = less if side == "less" else greater, int(not exact)
+    if side == "two-sided":  # twice the smaller tail
+        return np.asarray(np.minimum(2 * (np.minimum(less, greater) + extra) / (count + extra), 1))
+    return np.asarray((tail + extra) / (count + extra))
 
 
 class Null(NamedTuple):
@@ -41,8 +42,8 @@ class Null(NamedTuple):
         orders, observed, values, slack, _ = self
         if math.isnan(observed):
             return np.array(np.nan)
-        tails = values <= observed + slack, values >= observed - slack
-        less, greater = (int(np.count_nonzero(tail)) for tail in tails)
+        less = int(np.count_nonzero(values <= observed + slack))
+        greater = int(np.count_nonzero(values >= observed - slack))
         count = len(values) - int(np.count_nonzero(np.isnan(values)))
         return pvalue_of(less, greater, count, side, orders.exact)
 
@@ -67,13 +68,15 @@ def null_of(statistic: Sample | Statistic, n_resamples: float, key: int) -> Null
 
 def _of_line(sample: Sample, orders: Orders) -> Null:
     """Only the sum of products changes, so the slope and the intercept are linear in r."""
-    null, r = orders.reserve(), statistic_of(sample.sums, "rvalue").item()
+    null, (xx, yy, xy) = orders.reserve(), sample.sums[SQUARES.start :, 0].tolist()
+    lengths = math.sqrt(xx) * math.sqrt(yy)
+    r = min(max(xy / lengths, -1.0), 1.0) if lengths else math.nan
     observed = r if sample.name == "rvalue" else sample.observed
     if math.isnan(r):
         null.fill(np.nan)
         return Null(orders, r, null, 0.0, lambda v: sample.in_units(np.full_like(v, observed)))
     _add_products(sample, orders, null)
-    null /= math.prod(map(math.sqrt, sample.sums[SQUARES, 0].tolist()))
+    null /= lengths
     np.minimum(np.maximum(null, -1.0, out=null), 1.0, out=null)
     # By r's range and not by r itself: ties at r = 0 are ties too.
     slack = float(tie_slack(1.0, sample.blur(), 1 / math.sqrt(sample.n - 1)))
@@ -117,6 +120,6 @@ def _centred(sample: Sample, axis: int) -> Floats:
     for block, rows in enumerate(sample.counts):
         (sample.x, sample.y)[axis].fill(block, whole[start : start + rows])
         start += rows
-    whole -= sample.sums[ORIGINS].item(axis)
-    whole -= sample.sums[MEANS].item(axis)
+    whole -= sample.sums.item(ORIGINS.start + axis)
+    whole -= sample.sums.item(MEANS.start + axis)
     return whole

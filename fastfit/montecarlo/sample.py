@@ -48,14 +48,14 @@ def tie_slack(size: float, blur: Field | float, deviation: float) -> Field:
     return slack
 
 
-def rounding_of(column: Column) -> Floats:
+def rounding_of(column: Column) -> Floats | float:
     """A bound on the relative error of each row (..., n) as given: 1013.1 is no binary fraction."""
     values = column.values
     if values.dtype.kind != "f" or column.low is not None:
-        return np.zeros(values.shape[:-1])
+        return 0.0
     epsilon = float(np.finfo(values.dtype).eps)
-    if not any(float(value).is_integer() for value in values[..., :1].flat):  # the usual case
-        return np.full(values.shape[:-1], epsilon)
+    if not any(map(float.is_integer, map(float, values[..., :1].flat))):  # the usual case
+        return epsilon
     is_whole = (values == np.rint(values)) & (np.abs(values) <= 2 / epsilon)
     return np.asarray(epsilon * ~is_whole.all(axis=-1))
 

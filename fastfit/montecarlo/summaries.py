@@ -47,7 +47,9 @@ def _std_without_each(values: Floats) -> Floats:
 
 
 SUMMARIES = {
-    "mean": Summary(lambda rows: rows.mean(axis=1), lambda values: values / (1 - len(values))),
+    "mean": Summary(
+        lambda rows: rows.sum(axis=1) / rows.shape[1], lambda values: values / (1 - len(values))
+    ),
     "median": Summary(_median, _median_without_each),
     "std": Summary(_std, _std_without_each),
 }

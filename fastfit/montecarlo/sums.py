@@ -23,9 +23,9 @@ def sums_of(pairs: Floats) -> Floats:
     origins = first + (pairs - first).sum(axis=1, keepdims=True) / count
     pairs -= origins
     u, v = pairs.sum(axis=1).tolist()
-    uu, vv = np.einsum("ij,ij->i", pairs, pairs).tolist()
-    mx, my, uv = u / count, v / count, np.einsum("i,i", *pairs)
-    return np.array([[count, *origins.flat, mx, my, uu - mx * u, vv - my * v, uv - mx * v]]).T
+    (uu, uv), (_, vv) = np.einsum("ik,jk", pairs, pairs).tolist()
+    (x0, y0), mx, my = origins.ravel().tolist(), u / count, v / count
+    return np.array([[count, x0, y0, mx, my, uu - mx * u, vv - my * v, uv - mx * v]]).T
 
 
 def without_each(sums: Floats, pairs: Floats) -> Floats:
@@ -55,7 +55,7 @@ def merged(a: Floats, b: Floats) -> Floats:
 
 def joined(parts: list[Floats]) -> Floats:
     """The sums (FIELDS, 1) of all the parts, merged in pairs."""
-    sums = np.concatenate(parts, axis=1)
+    sums = np.hstack(parts) if parts[1:] else parts[0]
     while half := sums.shape[1] // 2:
         sums = np.hstack([merged(sums[:, :half], sums[:, -half:]), sums[:, half:-half]])
     return sums
