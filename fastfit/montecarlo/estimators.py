@@ -49,7 +49,7 @@ class _Method(NamedTuple):
         elif ((outputs < 0) | (outputs > 1 + 1e-9)).any():
             raise ValueError(f"tests[{self.name!r}] must return p-values, from 0 to 1")
         else:
-            outputs[:] = outputs <= LEVEL
+            outputs[:] = np.where(np.isnan(outputs), np.nan, outputs <= LEVEL)
 
 
 def simulate(
@@ -106,6 +106,7 @@ def simulate(
     slots_of: dict[object, list[int]] = defaultdict(list)
     for method in methods:
         slots_of[method.name] += range(method.slots.start, method.slots.stop)
+    fail_together = [own for own in slots_of.values() if own[1:]]
     settings, slots = list(product(cells, listed)), methods[-1].slots.stop
     what = f"keeping {repeats:,} repeats"
     kept = reserve((slots, len(settings), repeats), what, "pass keep=False") if keep else None
@@ -122,11 +123,11 @@ def simulate(
                 outputs[method.slots, row] = method.function(samples)
         if kept is not None:
             kept[:, rows, span] = outputs
-        missing = np.isnan(outputs)
+        failed = [(own, np.isnan(outputs[own]).any(axis=0)) for own in fail_together]
         for method in methods:
             method.score(outputs[method.slots], rows)
-        for own in slots_of.values() if missing.any() else ():
-            outputs[own] = np.where(missing[own].any(axis=0), np.nan, outputs[own])
+        for own, repeats_lost in failed:
+            outputs[own] = np.where(repeats_lost, np.nan, outputs[own])
         return outputs
 
     def alone(n: int) -> bool:

@@ -15,6 +15,7 @@ from fastfit.montecarlo.seeds import Seed, draw_key
 from fastfit.montecarlo.statistic import Choice, prepared, read
 from fastfit.montecarlo.tally import stderr_of, tally
 from fastfit.results import ConfidenceInterval, Result
+from fastfit.tidy import Keys
 from fastfit.typing import Data, Floats, TimeUnit
 
 Method = Literal["percentile", "basic", "BCa", "bca"]
@@ -38,6 +39,11 @@ class BootstrapResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "confidence_interval": self.confidence_interval._asdict()}
+
+    def _table(self) -> tuple[list[Keys], dict[str, object]]:
+        low, high = self.confidence_interval
+        ends = {"confidence_interval_low": low, "confidence_interval_high": high}
+        return [], {"statistic": self.statistic, **ends, **self._fields_of(())}
 
 
 def bootstrap(

@@ -118,8 +118,8 @@ def _centred(sample: Sample, axis: int) -> Floats:
     """All of x (axis 0) or y (axis 1), less its mean."""
     whole, start = reserve((sample.n,), "shuffling all the pairs", "test a part of them"), 0
     for block, rows in enumerate(sample.counts):
-        (sample.x, sample.y)[axis].fill(block, whole[start : start + rows])
+        part = (sample.x, sample.y)[axis].fill(block, whole[start : start + rows])
+        part -= sample.sums.item(ORIGINS.start + axis)
+        part -= sample.sums.item(MEANS.start + axis)
         start += rows
-    whole -= sample.sums.item(ORIGINS.start + axis)
-    whole -= sample.sums.item(MEANS.start + axis)
     return whole

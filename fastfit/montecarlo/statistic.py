@@ -18,7 +18,7 @@ from fastfit.montecarlo.functions import Batched, Function
 from fastfit.montecarlo.sample import Sample, tie_slack
 from fastfit.montecarlo.summaries import SUMMARIES, SummaryName
 from fastfit.montecarlo.sums import LineName
-from fastfit.states.scale import choose_scale, scaled, unscaled
+from fastfit.states.scale import scaled, unscaled
 from fastfit.tidy import Origin
 from fastfit.typing import Data, Floats, TimeUnit
 
@@ -116,7 +116,7 @@ class Statistic:
             self._shift = shift.item() if len(columns) == 1 and choice != "std" else 0.0
             largest = max(one.largest for one in series)
             if not 2.0**-_HEADROOM < largest < 2.0**_HEADROOM:
-                self._exponent = choose_scale(np.array(largest))
+                self._exponent = np.array(math.frexp(largest)[1] - _HEADROOM, np.int32)
             self.values = [scaled(one, self._exponent) for one in values]
         self.observed: float = self(*[one[None].copy() for one in self.values]).item()
         self.is_serial = self._function is not None and self._function.is_serial

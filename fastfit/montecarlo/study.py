@@ -15,6 +15,7 @@ from fastfit.montecarlo.seeds import Seed, draw_key
 from fastfit.montecarlo.tally import MEAN, stderr_of
 from fastfit.pickles import versioned
 from fastfit.results import Result, lazy
+from fastfit.tidy import Keys
 from fastfit.typing import Floats, Integers
 
 DEFAULT_SIZES = (3, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -65,6 +66,13 @@ class BiasVarianceResult(Result):
     flexible: Scores
     difference: Scores
     _study: _Study
+
+    def _table(self) -> tuple[list[Keys], dict[str, object]]:
+        models = ("restricted", "flexible", "difference")
+        scores: list[Scores] = [getattr(self, model) for model in models]
+        fields = {"mean": [one.mean for one in scores], "stderr": [one.stderr for one in scores]}
+        axes: list[Keys] = [{"size": self.sizes}, {"model": models}]
+        return axes, {name: np.transpose(values) for name, values in fields.items()}
 
 
 def bias_variance(

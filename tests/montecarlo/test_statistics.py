@@ -318,6 +318,20 @@ def test_bad_arguments_are_named(arguments, options, error, message):
 
 def test_a_result_holds_no_function_and_is_one_row():
     pytest.importorskip("pandas")
-    for result in ff.bootstrap(K, statistic=lambda x: x.max()), ff.permutation_test(X, Y):
-        table = pickle.loads(pickle.dumps(result)).to_frame()
-        assert table["statistic"].tolist() == [result.statistic]
+    interval, test = ff.bootstrap(K, statistic=lambda x: x.max()), ff.permutation_test(X, Y)
+    table = pickle.loads(pickle.dumps(interval)).to_frame()
+    assert table.iloc[:, :3].values.tolist() == [[9, *interval.confidence_interval]]
+    assert test.to_frame().values.tolist() == [[test.statistic, test.pvalue, 24, False]]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("outlier", [1e12, 1.7e308])
+def test_resamples_without_an_outlier_are_unaffected_by_it(name, outlier):
+    calm, wild, marked = (
+        ff.bootstrap(
+            [first, *(X * 1e-20)], None, one, n_resamples=300, rng=0
+        ).bootstrap_distribution
+        for first, one in ((1, name), (outlier, name), (1, np.max))
+    )
+    assert 50 < (marked < 1).sum() < 200
+    assert_allclose(wild[marked < 1], calm[marked < 1], rtol=1e-13)

@@ -183,3 +183,16 @@ def test_the_result_is_a_read_only_record():
 def test_bad_arguments_are_named(name, value, error):
     with pytest.raises(error, match=name):
         ff.bias_variance(**{name: value})
+
+
+def test_the_table_has_a_row_per_size_and_model():
+    pytest.importorskip("pandas")
+    study = ff.bias_variance([3, 5], 10, rng=0)
+    table = study.to_frame()
+    assert (len(table), list(table)) == (6, ["size", "model", "mean", "stderr"])
+    assert table.iloc[4].tolist() == [
+        5,
+        "flexible",
+        study.flexible.mean[1],
+        study.flexible.stderr[1],
+    ]
