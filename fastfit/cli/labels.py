@@ -6,16 +6,19 @@ are known, so tables and saved states of any age are treated alike.
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 import fastfit
 from fastfit.cli.reading.cells import GAPS
+from fastfit.cli.reading.table import folded
+from fastfit.inputs.labels.values import records
 
 State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
 
@@ -24,27 +27,58 @@ _PADDED = re.compile(r"-?0\d|.*\.\d*[1-9]0+$")
 _TIME = re.compile(r"((?:\d{4}-\d\d-\d\d[T ]?)?(?:\d\d:\d\d(?::\d\d)?)?)(\.\d+)?(Z|[+-][\d:]+)?")
 
 
-def joined(state: State) -> tuple[State, dict[str, str]]:
-    """`state` with one group for each meaning, and the label that each dropped spelling now has."""
-    groups = state.groups
-    labels = [] if groups is None else groups.tolist()
-    if not labels or not isinstance(labels[0], str) or "".join(labels).isdigit():
-        return state, {}
-    is_numeric = all(label in GAPS or _NUMBER.fullmatch(label) for label in labels)
-    spellings: defaultdict[Hashable, list[str]] = defaultdict(list)
-    for label in labels:
-        spellings[_number(label) if is_numeric else _meaning(label)].append(label)
-    respelled = {
-        label: min(same, key=len) for same in spellings.values() if len(same) > 1 for label in same
-    }
-    if respelled:
-        state = _regrouped(state, respell(labels, respelled))
+def joined(state: State) -> tuple[State, list[dict[str, str]]]:
+    """`state` with one group for each meaning, and the `spellings` of each of its keys."""
+    if (groups := state.groups) is None:
+        return state, []
+    respelled = [spellings(set(key.tolist())) for key in keys_of(groups)]
+    if any(respelled):
+        keys = [key.astype(str) for key in map(respell, keys_of(groups), respelled)]
+        names = groups.dtype.names
+        state = _regrouped(state, records(names, keys) if names else keys[0])
     return state, respelled
 
 
-def respell(labels: Sequence[str] | np.ndarray, respelled: Mapping[str, str]) -> np.ndarray:
-    """`labels` as `joined` spells them."""
-    return np.array([respelled.get(label, label) for label in labels], object)
+def keys_of(groups: np.ndarray) -> list[np.ndarray]:
+    return [groups[name] for name in groups.dtype.names] if groups.dtype.names else [groups]
+
+
+def key_names(by: Sequence[str], saved: "fastfit.Moments | fastfit.Scatter | None") -> list[str]:
+    """The names of --by, as a saved state of several keys spells them. The two must agree."""
+    groups = None if saved is None else saved.groups
+    if groups is None or not (theirs := list(groups.dtype.names or ())):
+        if groups is not None and len(by) > 1:
+            raise ValueError("the saved states were made with one key; --by must say the same")
+        return list(by)
+    if by and list(map(folded, by)) != list(map(folded, theirs)):
+        made = f"with --by {','.join(theirs)!r}"
+        raise ValueError(f"the saved states were made {made}; the options must say the same")
+    return theirs
+
+
+def as_by(keys: Sequence[pa.Array | np.ndarray], names: Sequence[str]) -> "pa.Table | None":
+    """The first columns of `keys`, one for each name, as the library's `by`."""
+    if len(names) > 1:
+        return pa.table(keys[: len(names)], names=names)
+    return keys[0] if names else None
+
+
+def spellings(labels: Collection[str]) -> dict[str, str]:
+    """The shortest spelling of each label that has several."""
+    if not all(isinstance(label, str) for label in labels) or "".join(labels).isdigit():
+        return {}
+    is_numeric = all(label in GAPS or _NUMBER.fullmatch(label) for label in labels)
+    found: defaultdict[Hashable, list[str]] = defaultdict(list)
+    for label in sorted(labels):
+        found[_number(label) if is_numeric else _meaning(label)].append(label)
+    return {label: min(same, key=len) for same in found.values() if len(same) > 1 for label in same}
+
+
+def respell(labels: pa.Array | np.ndarray, respelled: Mapping[str, str]) -> pa.Array | np.ndarray:
+    """`labels` as `spellings` has them."""
+    if not respelled:
+        return labels
+    return np.array([respelled.get(label, label) for label in labels.tolist()], object)
 
 
 def _number(label: str) -> Hashable:
@@ -72,6 +106,6 @@ def _regrouped(state: State, labels: np.ndarray) -> State:
     left = np.arange(len(labels))
     while len(left):
         groups, first = np.unique(labels[left], return_index=True)
-        parts.append(state._some_groups(left[first], groups.astype(str)))
+        parts.append(state._some_groups(left[first], groups))
         left = np.delete(left, first)
     return sum(parts[1:], parts[0])

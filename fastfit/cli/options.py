@@ -36,20 +36,23 @@ class Files:
     inputs: tuple[Path, ...]
     spelling: Spelling
     save_state: Path | None
-    plot: Path | None
     force: bool
+    plot: Path | None = None
     output: Path | None = None
 
 
 def _gathering_files(command: Command) -> Command:
-    """Hands the command its options on files as one argument, `files`."""
+    """Hands the command its options on files as one argument, `files`, once they are checked."""
 
     @wraps(command)
     def run(**given: object) -> None:
+        from fastfit.cli.sources import check
+
         def take(kind: type[Any]) -> dict[str, Any]:
             return {each.name: given.pop(each.name) for each in fields(kind) if each.name in given}
 
         files = Files(spelling=Spelling(**take(Spelling)), **take(Files))
+        check(files)
         command(files=files, **given)
 
     return run
@@ -59,21 +62,20 @@ def _separator(text: str) -> str:
     return "\t" if text in ("tab", "\\t") else text
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     """The names in `a,b,"c, d"`."""
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
-    names = [name.strip() for row in rows for name in row]
-    if not names or not all(names) or len(set(names)) < len(names):
+    found = [name.strip() for row in rows for name in row]
+    if not found or not all(found) or len(set(found)) < len(found):
         raise click.BadParameter(f"list different names, such as a,b, not {text!r}")
-    return names
+    return found
 
 
 json = option("--json", is_flag=True, help="Print the result's fields as JSON.")
 report = _together(
     json, option("--plot", type=PATH, metavar="FILE", help="Draw the result (.png, .svg, .pdf).")
 )
-files = _together(
-    report,
+tables = _together(
     click.argument("inputs", type=PATH, nargs=-1, required=True, metavar="FILE..."),
     option("--save-state", type=PATH, metavar="FILE", help="Save the sums, as a later input."),
     saving.force,
@@ -90,10 +92,16 @@ files = _together(
     option("--decimal", type=click.Choice(".,"), help="The decimal mark, where 1,234 is unclear."),
     _gathering_files,
 )
+files = _together(report, tables)
+fits = _together(
+    option("--by", type=names, metavar="A,B", help="Fit the rows of each label, or pair, apart."),
+    option("--weights", metavar="COL", help="Precisions, 1/variance."),
+    option("--output", type=PATH, metavar="FILE", help="The table of fits (.csv, .tsv, .parquet)."),
+)
 scores = _together(
-    option("--columns", type=_names, metavar="A,B", help="To use.  [default: all of numbers]"),
+    option("--columns", type=names, metavar="A,B", help="To use.  [default: all of numbers]"),
     option("--output", type=PATH, metavar="FILE", help="Each row's scores (.csv, .tsv, .parquet)."),
-    option("--keep", type=_names, metavar="A,B", help="Columns to copy into --output."),
+    option("--keep", type=names, metavar="A,B", help="Columns to copy into --output."),
 )
 
 

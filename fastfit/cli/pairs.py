@@ -7,9 +7,8 @@ import click
 from click import option
 
 import fastfit
-from fastfit.atomic import together
 from fastfit.cli import options
-from fastfit.cli.output import print_fields, print_json, print_table
+from fastfit.cli.output import print_fields, print_json
 from fastfit.cli.saving import drawing
 
 if TYPE_CHECKING:
@@ -31,9 +30,8 @@ _FORMULAS = {
 @click.command()
 @option("--x", metavar="COL", help="Numbers or dates.")
 @option("--y", metavar="COL", help="Numbers to explain.")
-@option("--by", metavar="COL", help="Fit each label's rows apart.")
+@options.fits
 @option("--model", type=click.Choice(list(_LOGS)), help="[default: linear, or the states']")
-@option("--weights", metavar="COL", help="Precisions, 1/variance.")
 @option(
     "--nonpositive",
     type=click.Choice(["raise", "omit"]),
@@ -47,19 +45,18 @@ def fit(
     model: Model | None,
     nonpositive: Literal["raise", "omit"] | None,
     time_unit: "TimeUnit | None",
+    by: list[str] | None,
     json: bool,
     **named: str | None,
 ) -> None:
     """Fit a line, an exponential or a power law to two columns.
 
-    Each FILE is a table (text, Parquet, Feather, Excel) or a saved state; - is standard input.
+    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
+    state; - is standard input.
     """
-    from fastfit.cli import labels, sources
+    from fastfit.cli import fits, labels, sources
     from fastfit.cli.reading.columns import Choice
-    from fastfit.cli.reading.rows import Rows
-    from fastfit.cli.sample import Sample
 
-    sources.check(files)
     saved = sources.saved(files, fastfit.Moments, _merged)
     held = next(name for name, log in _LOGS.items() if log == (saved and saved.log))
     if saved is not None and model not in (None, held):
@@ -69,44 +66,47 @@ def fit(
     state = fastfit.Moments(log=_LOGS[model], time_unit=unit, nonpositive=nonpositive or "raise")
     if saved is not None:
         state + saved  # states that cannot merge are refused before any file is read
-    with sources.tables(files) as tables:
-        if nonpositive and not (state.log and tables):
-            raise ValueError("--nonpositive applies only to rows of --model exponential or power")
-        columns = _columns(named, saved, bool(tables))
-        x, y, by, weights = map(columns.get, _ROLES)
-        logged = ["xy".index(axis) for axis in state.log or "" if nonpositive != "omit"]
-        values = [name for name in (x, y, weights) if name]
-        choice = Choice(values, label=by, dated=True, logged=logged, weighted=bool(weights))
-        rows, sample = Rows(tables, files.spelling, choice), Sample()
-        rows.x_kind = {key: kind for key, kind in columns.items() if key not in _ROLES}
-        state = rows.summed(state, _update, sample.add if files.plot else None)
-    if files.plot or saved is None:
-        sources.require_rows(rows)
-    holds = rows.x_kind.get("x_holds")
-    if time_unit and holds == "numbers":
-        raise ValueError(
-            f"--time-unit applies to dates and durations, but {x!r} holds numbers; leave it out,"
-            " or say how they spell dates, such as --date-format %Y%m%d"
-        )
-    omitted = int(rows.used - state.n.sum())
-    state, respelled = labels.joined(state if saved is None else state + saved)
-    if rows.used:
-        state.columns = columns | rows.x_kind
-    result = getattr(fastfit, _FITS[model])(state)
-    fields = result.to_dict()
-    with together():
-        if files.save_state:
-            state.save(files.save_state)
+    if nonpositive and not (state.log and sources.has_tables(files)):
+        raise ValueError("--nonpositive applies only to rows of --model exponential or power")
+    columns = _columns(named | {"by": ",".join(by or [])}, saved, sources.has_tables(files))
+    x, y, key, weights = map(columns.get, _ROLES)
+    keys = labels.key_names(by or [], saved) or list(filter(None, [key]))
+    logged = ["xy".index(axis) for axis in state.log or "" if nonpositive != "omit"]
+    values = [name for name in (x, y, weights) if name]
+    choice = Choice(values, labels=keys, dated=True, logged=logged, weighted=bool(weights))
+
+    def update(state: fastfit.Moments, batch: "Batch") -> None:
+        xs, ys, *ws = (column.to_numpy(zero_copy_only=False) for column in batch.values)
+        state.update(xs, ys, weights=ws[0] if ws else None, by=labels.as_by(batch.labels, keys))
+
+    x_kind = {key: kind for key, kind in columns.items() if key not in _ROLES}
+    with sources.summed(files, choice, state, update, saved, x_kind=x_kind) as run:
+        rows, holds = run.rows, run.rows.x_kind.get("x_holds")
+        if time_unit and holds == "numbers":
+            raise ValueError(
+                f"--time-unit applies to dates and durations, but {x!r} holds numbers; leave it"
+                " out, or say how they spell dates, such as --date-format %Y%m%d"
+            )
+        if rows.used:
+            run.state.columns = columns | rows.x_kind
+        result = getattr(fastfit, _FITS[model])(run.state)
+        if files.output:
+            fits.write_fits(files.output, result, keys, rows)
         if files.plot:
             from fastfit import plot
             from fastfit.plot.canvas import label
 
-            xs, ys, *rest = sample.columns()
-            groups = labels.respell(rest[-1], respelled) if by else None
+            sources.require_rows(rows)
+            xs, ys, *rest = run.sample.columns()
+            groups = labels.as_by(
+                [*map(labels.respell, rest[bool(weights) :], run.respelled)], keys
+            )
             with drawing(files.plot) as figure:
                 ax = plot.fit(result, xs, ys, by=groups, ax=figure.add_subplot())
                 label(ax, x=f"{x} {ax.get_xlabel()}".strip(), y=f"{y} {ax.get_ylabel()}".strip())
-                label(ax, title=sample.note())
+                label(ax, title=run.sample.note())
+    omitted = int(rows.used + (0 if saved is None else saved.n.sum()) - run.state.n.sum())
+    fields = result.to_dict()
     timed = holds != "numbers" if holds else unit != "s"
     if json:
         fields |= {"time_unit": unit} if timed else {}
@@ -115,7 +115,10 @@ def fit(
     title = _FORMULAS[model].format(x=x or "x", y=y or "y")
     if timed:
         title += f", with {x or 'x'} in {unit}" + " since 1970" * (holds == "dates")
-    _print_fit(fields, title, by)
+    if "groups" in fields:
+        fits.print_fits(result, keys, title)
+    else:
+        print_fields(fields, title)
     sources.print_counts(rows)
     if omitted:
         print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")
@@ -154,25 +157,3 @@ def _columns(
             made = f"with --{role} {theirs!r}" if theirs else f"without --{role}"
             raise ValueError(f"the saved states were made {made}; the options must say the same")
     return dict(saved.columns)
-
-
-def _update(state: "fastfit.Moments", batch: "Batch") -> None:
-    xs, ys, *ws = (column.to_numpy(zero_copy_only=False) for column in batch.values)
-    state.update(xs, ys, weights=ws[0] if ws else None, by=batch.labels)
-
-
-def _print_fit(fields: Mapping[str, object], title: str, by: str | None) -> None:
-    import numpy as np
-
-    if fields.get("groups") is None:
-        print_fields({name: value for name, value in fields.items() if name != "groups"}, title)
-        return
-    columns = {
-        name: each for name, each in fields.items() if isinstance(each, np.ndarray) and each.ndim
-    }
-    lines = list(
-        zip(columns.pop("groups"), *(each.tolist() for each in columns.values()), strict=True)
-    )
-    if all(str(line[0]).isdigit() for line in lines):
-        lines.sort(key=lambda line: len(str(line[0])))  # 9 before 10
-    print_table([by or "group", *columns], lines, title)

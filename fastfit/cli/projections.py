@@ -1,25 +1,22 @@
 """`fastfit pca` and `fastfit lda`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Literal
 
 import click
 from click import option
 
 import fastfit
-from fastfit.atomic import together
 from fastfit.cli import options
 from fastfit.cli.output import cell, print_json, print_table
 from fastfit.cli.saving import drawing
 
 if TYPE_CHECKING:
     import numpy as np
-    import pyarrow as pa
 
     from fastfit.cli.reading.columns import Batch
     from fastfit.cli.reading.rows import Rows
-    from fastfit.cli.sample import Sample
+    from fastfit.cli.sources import Summed
     from fastfit.projection import LDAResult, PCAResult
 
 
@@ -38,20 +35,21 @@ def pca(
 ) -> None:
     """Find the principal components of a table's columns.
 
-    Each FILE is a table (text, Parquet, Feather, Excel) or a saved state; - is standard input.
+    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
+    state; - is standard input.
     """
-    from fastfit.cli import scores, sources
+    from fastfit.cli import sources, writing
 
     if components is not None and not (0 < components < 1 or components % 1 == 0 < components):
         raise ValueError(f"-k must be a count, or a share between 0 and 1, not {components:g}")
-    sources.check(files)
     saved = sources.saved(files, fastfit.Scatter, lambda a, b: a.ungrouped() + b.ungrouped())
-    with _summed(files, saved and saved.ungrouped(), columns, keep) as (state, rows, sample, _):
+    with _summed(files, saved and saved.ungrouped(), columns, keep) as run:
+        state, rows, sample = run.state, run.rows, run.sample
         count = components and (components if components < 1 else int(components))
         result = fastfit.pca(state, count, standardize=standardize)
         names = [f"PC{i + 1}" for i in range(len(result.explained_variance))]
         if files.output:
-            scores.write_scores(files.output, rows, lambda b: _scores(result, names, rows, b))
+            writing.write_scores(files.output, rows, lambda b: _scores(result, names, rows, b))
         if files.plot:
             from fastfit import plot
             from fastfit.plot.canvas import label
@@ -60,7 +58,7 @@ def pca(
                 panels = figure.subplots(1, 2 if rows.used else 1, squeeze=False)[0]
                 plot.pca(result, ax=panels[0])
                 if rows.used:
-                    plot.pca(result, _table(rows, sample.columns()), ax=panels[1])
+                    plot.pca(result, rows.choice.table(sample.columns()), ax=panels[1])
                     label(panels[1], title=sample.note())
     if json:
         _print_json(result, rows)
@@ -95,14 +93,13 @@ def lda(
 ) -> None:
     """Find the directions that separate labelled classes best.
 
-    Each FILE is a table (text, Parquet, Feather, Excel) or a saved state; - is standard input.
+    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
+    state; - is standard input.
     """
-    from fastfit.cli import labels, scores, sources
-    from fastfit.cli.reading.streams import is_state
+    from fastfit.cli import labels, sources, writing
     from fastfit.cli.reading.table import folded
 
-    sources.check(files)
-    if not (label or all(map(is_state, files.inputs))):
+    if not label and sources.has_tables(files):
         raise ValueError("name the column of classes with --label")
     saved = sources.saved(files, fastfit.Scatter, _merged)
     if saved and saved.groups is None:
@@ -112,25 +109,27 @@ def lda(
             made = f"with --label {saved.label!r}"
             raise ValueError(f"the saved states were made {made}; the options must say the same")
         label = label or saved.label
-    with _summed(files, saved, columns, keep, label) as (state, rows, sample, respelled):
+    with _summed(files, saved, columns, keep, label) as run:
+        state, rows, sample = run.state, run.rows, run.sample
+        state.label = state.label or label
         result = fastfit.lda(state, n_components=components, shrinkage=shrinkage)
         names = [f"LD{i + 1}" for i in range(result.scalings.shape[1])]
 
         def score(batch: "Batch") -> "dict[str, np.ndarray]":
-            predicted = result.predict(_table(rows, batch.values))
+            predicted = result.predict(rows.choice.table(batch.values))
             return {"predicted": predicted.astype(str)} | _scores(result, names, rows, batch)
 
         if files.output:
-            scores.write_scores(files.output, rows, score)
+            writing.write_scores(files.output, rows, score)
         if files.plot:
             from fastfit import plot
             from fastfit.plot import canvas
 
             sources.require_rows(rows)
             *values, classes = sample.columns()
-            classes = labels.respell(classes, respelled)
+            classes = labels.respell(classes, run.respelled[0])
             with drawing(files.plot) as figure:
-                ax = plot.lda(result, _table(rows, values), classes, ax=figure.add_subplot())
+                ax = plot.lda(result, rows.choice.table(values), classes, ax=figure.add_subplot())
                 canvas.label(ax, title=sample.note())
     if json:
         _print_json(result, rows)
@@ -154,32 +153,21 @@ def _merged(first: "fastfit.Scatter", second: "fastfit.Scatter") -> "fastfit.Sca
     return first + second
 
 
-class _Summed(NamedTuple):
-    state: "fastfit.Scatter"
-    rows: "Rows"
-    sample: "Sample"
-    respelled: dict[str, str]
-
-
-@contextmanager
 def _summed(
     files: options.Files,
     saved: "fastfit.Scatter | None",
     columns: list[str] | None,
     keep: list[str] | None,
     label: str | None = None,
-) -> Iterator[_Summed]:
-    """The state of all inputs. It is saved, with the files written in the block, on success."""
-    from fastfit.cli import labels, scores, sources
+) -> "AbstractContextManager[Summed[fastfit.Scatter]]":
+    """The state of the chosen columns, which must be those of the saved states."""
+    from fastfit.cli import labels, sources
     from fastfit.cli.reading.columns import Choice
-    from fastfit.cli.reading.rows import Rows
     from fastfit.cli.reading.table import folded
-    from fastfit.cli.sample import Sample
 
     def update(state: fastfit.Scatter, batch: "Batch") -> None:
-        state.update(_table(rows, batch.values), by=batch.labels)
+        state.update(choice.table(batch.values), by=labels.as_by(batch.labels, choice.labels))
 
-    scores.check_format(files.output)
     if keep and not files.output:
         raise ValueError("--keep copies columns into the scores; name their file with --output")
     keep, columns = keep or [], columns or []
@@ -188,32 +176,16 @@ def _summed(
     known = _names(saved) if saved and saved.columns else []
     if known and columns and sorted(map(folded, known)) != sorted(map(folded, columns)):
         raise ValueError(f"--columns names {columns}, but the saved states hold {known}")
-    with sources.tables(files) as tables:
-        if columns and not (tables or known):
-            raise ValueError("--columns applies to nothing, as these states have no names")
-        rows = Rows(tables, files.spelling, Choice(known or columns, keep, label))
-        sample = Sample()
-        state = rows.summed(fastfit.Scatter(), update, sample.add if files.plot else None)
-        if files.output or saved is None:
-            sources.require_rows(rows)
-        state, respelled = labels.joined(state if saved is None else saved + state)
-        state.label = state.label or label
-        with together():
-            yield _Summed(state, rows, sample, respelled)
-            if files.save_state:
-                state.save(files.save_state)
-
-
-def _table(rows: "Rows", columns: "Sequence[pa.Array | np.ndarray]") -> "pa.Table":
-    import pyarrow as pa
-
-    return pa.table(columns, names=rows.choice.values)
+    if columns and not (known or sources.has_tables(files)):
+        raise ValueError("--columns applies to nothing, as these states have no names")
+    choice = Choice(known or columns, keep, [label] if label else [])
+    return sources.summed(files, choice, fastfit.Scatter(), update, saved, twice=bool(files.output))
 
 
 def _scores(
     result: "PCAResult | LDAResult", names: list[str], rows: "Rows", batch: "Batch"
 ) -> "dict[str, np.ndarray]":
-    return dict(zip(names, result.transform(_table(rows, batch.values)).T, strict=True))
+    return dict(zip(names, result.transform(rows.choice.table(batch.values)).T, strict=True))
 
 
 def _names(state: "fastfit.Scatter") -> list[str]:

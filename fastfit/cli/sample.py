@@ -26,7 +26,7 @@ class Sample:
         picked = self._pick(len(batch.values[0]), self._chance)
         if not len(picked):
             return
-        columns = batch.values if batch.labels is None else [*batch.values, batch.labels]
+        columns = [*batch.values, *batch.labels]
         self._parts.append([cells.take(picked).to_numpy(zero_copy_only=False) for cells in columns])
         self._size += len(picked)
         while self._size > min(_MOST_ROWS, _MOST_CELLS // len(columns)):
@@ -39,7 +39,7 @@ class Sample:
         return np.sort(self._random.choice(size, count, replace=False))
 
     def columns(self) -> list[np.ndarray]:
-        """The values' columns, then the labels if there are any."""
+        """The values' columns, then those of the labels."""
         return [np.concatenate(parts) for parts in zip(*self._parts, strict=True)]
 
     def note(self) -> str:

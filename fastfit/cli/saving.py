@@ -18,13 +18,17 @@ force = click.option("--force", is_flag=True, help="Replace a file that fastfit 
 
 _VECTOR = (".svg", ".pdf", ".eps")
 _PICTURES = (".png", *_VECTOR, ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+# The names in a table of fits, after those of its keys.
+_FITS = re.compile(
+    r"([^\n]+\n)*(slope\nintercept|a\n[bk]|term\ncoef)\n(\w+\n)*?\w*stderr\n(\w+\n)*(n|converged)"
+)
 _SIGNATURE = "drawn by fastfit"
 _MATPLOTLIB_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba\n"
 
 
 def check_outputs(
     state: Path | None = None,
-    scores: Path | None = None,
+    table: Path | None = None,
     *,
     timings: Path | None = None,
     plot: Path | None = None,
@@ -45,7 +49,7 @@ def check_outputs(
     taken = dict.fromkeys(inputs, "an input")
     for option, path, is_own in (
         ("--save-state", state, _is_state),
-        ("--output", scores, _is_scores),
+        ("--output", table, _is_table),
         ("--save", timings, _is_timings),
         ("--plot", plot, _is_picture),
     ):
@@ -88,16 +92,16 @@ def _is_picture(path: Path) -> bool:
     return _SIGNATURE.encode() in (path.read_bytes() if signed_last else head)
 
 
-def _is_scores(path: Path) -> bool:
-    """A table has no place for a signature, so scores are known by how they are written."""
+def _is_table(path: Path) -> bool:
+    """It has no place for a signature, so it is known by its names and how it is written."""
     import pyarrow as pa
 
     try:
         if path.suffix.lower() == ".parquet":
-            return _is_parquet_scores(path)
+            return _is_parquet_table(path)
         codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
         with path.open("rb") as file, pa.input_stream(file, codec.get(path.suffix.lower())) as text:
-            return _is_text_scores(text.read(2**20).decode(errors="replace"))
+            return _is_text_table(text.read(2**20).decode(errors="replace"))
     except (OSError, pa.ArrowException):
         return False
 
@@ -110,14 +114,15 @@ def _count_scores(names: list[str]) -> int:
     return 0
 
 
-def _is_parquet_scores(path: Path) -> bool:
+def _is_parquet_table(path: Path) -> bool:
     """Written by Arrow, without the metadata of pandas or the dictionaries of Arrow's defaults."""
     from pyarrow import parquet
 
     with path.open("rb") as file:
         footer = parquet.read_metadata(file)
+    names = footer.schema.names
     return (
-        _count_scores(footer.schema.names) > 0
+        bool(_count_scores(names) or _FITS.fullmatch("\n".join(names)))
         and footer.created_by.startswith("parquet-cpp-arrow")
         and list(footer.metadata or ()) == [b"ARROW:schema"]
         and footer.num_row_groups > 0
@@ -125,12 +130,14 @@ def _is_parquet_scores(path: Path) -> bool:
     )
 
 
-def _is_text_scores(text: str) -> bool:
+def _is_text_table(text: str) -> bool:
     """Quotes around all but the scores, which have more digits than R's or a spreadsheet's 15."""
     quoted = r'"(?:[^"]|"")*+"'
     if not (header := re.match(rf"(?:{quoted}[,\t])*+{quoted}\n", text)):
         return False
     names = [name[1:-1] for name in re.findall(quoted, header[0])]
+    if _FITS.fullmatch("\n".join(names)):  # an exact fit has few digits
+        return True
     k = _count_scores(names)
     row = rf"(?:(?:{quoted})?[,\t]){{{len(names) - k}}}(?:[-+.\de]*[,\t\n]){{{k}}}"
     rows = re.compile(rf"(?:{row})*+").match(text, header.end())

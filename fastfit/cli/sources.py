@@ -1,15 +1,22 @@
 """A command's input files: tables to stream, and saved states to merge."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic
 
 import fastfit
-from fastfit.cli.labels import State
+from fastfit.atomic import together
+from fastfit.cli.labels import State, joined
 from fastfit.cli.options import Files
+from fastfit.cli.reading.columns import Batch, Choice
+from fastfit.cli.reading.folders import Input, is_hidden, parts_of
 from fastfit.cli.reading.rows import Rows
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, is_state, opened, spooled
+from fastfit.cli.sample import Sample
 from fastfit.cli.saving import check_outputs
+from fastfit.cli.writing import check_format
 
 
 def check(files: Files) -> None:
@@ -21,21 +28,66 @@ def check(files: Files) -> None:
             raise ValueError(f"{path}: there is no such file")
     if files.force and not (files.save_state or files.output or files.plot):
         raise ValueError("--force applies to nothing, as no file is written; leave it out")
+    check_format(files.output)
+    for folder in (path.resolve() for path in files.inputs if path.is_dir()):
+        for path in filter(None, (files.save_state, files.output, files.plot)):
+            if (place := path.resolve()).is_relative_to(folder) and not any(
+                map(is_hidden, place.relative_to(folder).parts)
+            ):
+                raise ValueError(
+                    f"cannot write {path}: it would be part of an input; put it beside that folder"
+                )
     inputs = [Path("/dev/stdin") if path == STANDARD_INPUT else path for path in files.inputs]
     check_outputs(files.save_state, files.output, plot=files.plot, inputs=inputs, force=files.force)
 
 
+def has_tables(files: Files) -> bool:
+    return not all(map(is_state, files.inputs))
+
+
+@dataclass(frozen=True)
+class Summed(Generic[State]):
+    state: State  # of all inputs
+    rows: Rows
+    sample: Sample  # if there is to be a plot
+    respelled: list[dict[str, str]]
+
+
 @contextmanager
-def tables(files: Files) -> Iterator[Sequence[tuple[str, Path]]]:
-    """Each table's name, and the path to read it from."""
-    found = []
+def summed(
+    files: Files,
+    choice: Choice,
+    empty: State,
+    update: Callable[[State, Batch], object],
+    saved: State | None,
+    *,
+    twice: bool = False,
+    x_kind: Mapping[str, str] = {},
+) -> Iterator[Summed[State]]:
+    """The tables' rows added to the `saved` state. In the block they can be read `twice`.
+
+    The state is saved, with the files that are written in the block, only if that succeeds.
+    """
     with ExitStack() as stack:
+        tables = []
         for path in (path for path in files.inputs if not is_state(path)):
             name = "standard input" if path == STANDARD_INPUT else str(path)
-            if files.output and not is_regular(path):  # scores take a second pass
+            if path != STANDARD_INPUT and path.is_dir():
+                tables += parts_of(path)
+                continue
+            if twice and not is_regular(path):
                 path = stack.enter_context(spooled(stack.enter_context(opened(path))))
-            found.append((name, path))
-        yield found
+            tables.append(Input(name, path))
+        rows, sample = Rows(tables, files.spelling, choice), Sample()
+        rows.x_kind |= x_kind
+        state = rows.summed(empty, update, sample.add if files.plot else None)
+        if twice or saved is None:
+            require_rows(rows)
+        state, respelled = joined(state if saved is None else state + saved)
+        with together():
+            yield Summed(state, rows, sample, respelled)
+            if files.save_state:
+                state.save(files.save_state)
 
 
 def saved(files: Files, kind: type[State], merge: Callable[[State, State], State]) -> State | None:
@@ -44,7 +96,7 @@ def saved(files: Files, kind: type[State], merge: Callable[[State, State], State
     for path in filter(is_state, files.inputs):
         state = fastfit.load(path)
         if not isinstance(state, kind):
-            writer = "pca or lda" if kind.__name__ == "Moments" else "fit"
+            writer = "ols, pca or lda" if kind.__name__ == "Moments" else "fit"
             raise ValueError(f"{path} is a state for fastfit {writer}, not for this command")
         if state.groups is None and state.n.ndim:
             raise ValueError(f"{path} holds a batch of shape {state.n.shape}; use fastfit.load")
@@ -60,7 +112,7 @@ def require_rows(rows: Rows) -> None:
     if not rows.files:
         raise ValueError("--plot and --output need rows, which states lack; add a data file")
     if not rows.used:
-        names = ", ".join(name for name, _ in rows.files[:5])
+        names = ", ".join(name for name, *_ in rows.files[:5])
         if not rows.skipped:
             raise ValueError(f"{names}: there are no rows below the header")
         raise ValueError(

@@ -206,7 +206,7 @@ def test_a_plot_of_many_rows_says_that_it_is_a_sample(cli):
     ("arguments", "message"),
     [
         (("none.csv", *XY), "none.csv: there is no such file"),
-        ((".", *XY), "directory"),
+        ((".", *XY), "is not Parquet"),
         (("a.csv",), "--x and --y"),
         (("a.csv", *XY, "--model", "cubic"), "cubic"),
         (("a.csv", *XY, "--time-unit", "week"), "week"),

@@ -54,7 +54,7 @@ def test_a_state_replaces_only_a_state(cli, table):
 )
 def test_data_with_the_names_of_scores_is_kept(tmp_path, text):
     (path := tmp_path / "data.csv").write_text(text)
-    assert_kept_unless_forced(scores=path)
+    assert_kept_unless_forced(table=path)
 
 
 def test_tables_of_other_writers_are_kept(tmp_path):
@@ -65,7 +65,7 @@ def test_tables_of_other_writers_are_kept(tmp_path):
     (tmp_path / "d.parquet").write_text("broken")
     (tmp_path / "e.csv.gz").write_text("broken")
     for path in tmp_path.iterdir():
-        assert_kept_unless_forced(scores=path)
+        assert_kept_unless_forced(table=path)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

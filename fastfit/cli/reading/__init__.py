@@ -1,4 +1,4 @@
 """Files as people save them, turned into batches of checked columns.
 
-streams (bytes) -> delimited, sheets or columnar (cells) -> columns (values) -> rows (sums)
+folders -> streams (bytes) -> delimited, sheets, columnar (cells) -> columns (values) -> rows (sums)
 """

@@ -52,10 +52,14 @@ def tidy(cells: pa.Array, gaps: Collection[str] = ()) -> pa.Array:
     return pc.if_else(pc.is_in(cells, pa.array(gaps, cells.type)), None, cells)
 
 
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, whether or not they are stored in a dictionary."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
 def holds_text(kind: pa.DataType) -> bool:
     """Whether this is one of Arrow's types of text, or a dictionary of one."""
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    return plain_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def as_text(cells: pa.Array) -> pa.Array:

@@ -24,6 +24,7 @@ class ColumnarTable:
 
     heeds = frozenset[str]()
     has_small_parts = False
+    may_be_report = True  # unlike one of a folder's files, whose first and last rows are any rows
 
     def __init__(self, schema: pa.Schema, sizes: list[int], read: Reader, batch_cells: int) -> None:
         self._schema, self._sizes, self._read, self._batch_cells = schema, sizes, read, batch_cells
@@ -41,7 +42,7 @@ class ColumnarTable:
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         names = [self.names[i] for i in columns]
-        if 0 < sum(self._sizes) <= _REPORT_ROWS:
+        if self.may_be_report and 0 < sum(self._sizes) <= _REPORT_ROWS:
             self._refuse_totals(names)
         runs: list[list[int]] = []
         rows = 0

@@ -29,7 +29,7 @@ class Choice:
 
     values: Sequence[str] = ()
     keep: Sequence[str] = ()
-    label: str | None = None
+    labels: Sequence[str] = ()
     dated: bool = False  # whether the first of the values may hold dates
     logged: Sequence[int] = ()  # which of the values need a logarithm
     weighted: bool = False  # whether the last of them are weights
@@ -37,14 +37,18 @@ class Choice:
     @property
     def wanted(self) -> list[str]:
         """The columns in which a gap makes a row incomplete."""
-        return [*self.values, *filter(None, [self.label])]
+        return [*self.values, *self.labels]
+
+    def table(self, columns: Sequence[pa.Array | np.ndarray]) -> pa.Table:
+        """The first of the values, or all, under their names."""
+        return pa.table(columns, names=self.values[: len(columns)])
 
 
 class Batch(NamedTuple):
     """Some rows of a file. `values` and `labels` hold only the complete ones."""
 
     values: list[pa.Array]
-    labels: pa.DictionaryArray | None
+    labels: list[pa.DictionaryArray]
     complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
     kept: list[pa.Array]  # of all rows, as they were
     size: int  # all rows
@@ -67,8 +71,8 @@ class Converter:
         """The next batch."""
         choice, size = self._choice, len(cells[0])
         values = self._values(cells[: len(choice.values)])
-        labels = self._labels(choice.label, cells[-1]) if choice.label else None
-        gappy = [each for each in (*values, labels) if each is not None and each.null_count]
+        labels = list(map(self._labels, choice.labels, cells[len(values) + len(choice.keep) :]))
+        gappy = [each for each in (*values, *labels) if each.null_count]
         complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
         for i in choice.logged:
             self._refuse_low(i, values, pc.less_equal, complete, _NO_LOGARITHM)
@@ -76,7 +80,7 @@ class Converter:
             self._refuse_low(-1, values, pc.less, complete, "is negative, which a weight cannot be")
         if complete is not None:
             values = [each.filter(complete) for each in values]
-            labels = None if labels is None else labels.filter(complete)
+            labels = [each.filter(complete) for each in labels]
         if used := len(values[0]):
             self.x_type = values[0].type
         self.used += used

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
-from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
 import pyarrow as pa
@@ -15,6 +14,7 @@ from fastfit.cli.output import progress
 from fastfit.cli.reading.ahead import outcomes
 from fastfit.cli.reading.columns import Batch, Choice, Converter
 from fastfit.cli.reading.doubts import Extent
+from fastfit.cli.reading.folders import Input
 from fastfit.cli.reading.spelling import NONE, Spelling
 from fastfit.cli.reading.streams import open_table
 from fastfit.cli.reading.table import Cells, Memory, Table, position
@@ -33,13 +33,14 @@ S = TypeVar("S", bound=Summable)
 
 
 class Rows:
-    """The chosen columns of `files`, which pairs each name with the path that it is read from."""
+    """The chosen columns of `files`."""
 
-    def __init__(self, files: Sequence[tuple[str, Path]], spelling: Spelling, choice: Choice):
+    def __init__(self, files: Sequence[Input], spelling: Spelling, choice: Choice):
         self.files, self.spelling, self.choice = files, spelling, choice
         self.used = self.skipped = 0
         self.left_out: list[str] = []  # of the first file's columns, when none were chosen
-        self.kept_types: list[set[pa.DataType]] = [set() for _ in choice.keep]
+        # Of the kept columns and then the labels, as the files hold them.
+        self.types: list[set[pa.DataType]] = [set() for _ in (*choice.keep, *choice.labels)]
         self.x_kind: dict[str, str] = {}  # what a dated column holds, as a state records it
         self._extents: defaultdict[str, Extent] = defaultdict(Extent)
         self._heeded: set[str] = set()
@@ -62,22 +63,26 @@ class Rows:
 
         def work(part: Iterator[Cells], memory: Memory) -> tuple[S, Converter, list[Batch]]:
             state, waiting = copy(empty), list[Batch]()
-            converter = Converter(name, choice, self.spelling, memory)
-            for batch in map(converter.batch, part):
+            converter = Converter(file.name, choice, self.spelling, memory)
+            for cells in part:
+                batch = converter.batch(cells)
                 if len(batch.values[0]):
                     update(state, batch)
                 if consume:
                     (waiting.append if table.has_small_parts else consume)(batch)
-                for types, column in zip(self.kept_types, batch.kept, strict=True):
+                for types, column in zip(self.types, cells[len(batch.values) :], strict=True):
                     types.add(column.type)
                 advance(batch.size)
             return state, converter, waiting
 
         choice, total, self.used, self.skipped = self.choice, empty, 0, 0
-        cells = _GROUPS_BATCH if choice.label else _LINE_BATCH if choice.dated else _SCATTER_BATCH
+        size = _GROUPS_BATCH if choice.labels else _LINE_BATCH if choice.dated else _SCATTER_BATCH
         with progress("Reading rows") as advance:
-            for name, path in self.files:
-                with _blaming(name), open_table(path, choice.wanted, self.spelling, cells) as table:
+            for file in self.files:
+                with (
+                    _blaming(file.name),
+                    open_table(file, choice.wanted, self.spelling, size) as table,
+                ):
                     alone = consume and not table.has_small_parts
                     threads = 1 if alone else min(thread_count(), _MOST_THREADS)
                     with closing(outcomes(work, table, self._positions(table), threads)) as parts:
@@ -91,9 +96,9 @@ class Rows:
         return total
 
     def _positions(self, table: Table) -> list[int]:
-        """Of the values, the kept columns and the label."""
+        """Of the values, the kept columns and the labels."""
         names, choice = table.names, self.choice
-        others = [position(names, name) for name in (*choice.keep, choice.label) if name]
+        others = [position(names, name) for name in (*choice.keep, *choice.labels)]
         if not choice.values:
             measured = table.measured()
             chosen = [i for i in measured if names[i] and i not in others]

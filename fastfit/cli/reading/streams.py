@@ -13,6 +13,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from fastfit.cli.reading.folders import Input, Partition
 from fastfit.cli.reading.spelling import Spelling
 from fastfit.cli.reading.table import Table
 
@@ -65,9 +66,10 @@ def spooled(stream: IO[bytes]) -> Iterator[Path]:
 
 @contextmanager
 def open_table(
-    path: Path, wanted: Sequence[str], spelling: Spelling, batch_cells: int
+    source: Input, wanted: Sequence[str], spelling: Spelling, batch_cells: int
 ) -> Iterator[Table]:
-    """The table in `path`; `wanted` are names that its header is known to have."""
+    """The table in a file; `wanted` are names that its header is known to have."""
+    _, path, keys = source
     with ExitStack() as stack:
         stream = file = stack.enter_context(opened(path))
         for codec, magic in _CODECS.items():
@@ -86,7 +88,9 @@ def open_table(
             if stream is not file or not is_regular(path):  # these are read from their end
                 path = stack.enter_context(spooled(stream))
             reader = feather_table if start.startswith(_FEATHER) else parquet_table
-            yield reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
+            table = reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
+            table.may_be_report = keys is None
+            yield Partition(table, keys) if keys else table
         else:
             from fastfit.cli.reading.delimited import DelimitedTable
 

@@ -1,7 +1,7 @@
-"""`--output`: one row of scores for each row of the input, written as they are made."""
+"""`--output`: tables as Parquet or text, written a batch at a time."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from fastfit.atomic import replacing
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import as_text
+from fastfit.cli.reading.cells import as_text, holds_text
 from fastfit.cli.reading.columns import Batch
 from fastfit.cli.reading.rows import Rows
 
@@ -32,34 +32,44 @@ def _text_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
-def write_scores(
-    path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, np.ndarray]]
-) -> None:
-    """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
-    is_text, keep = path.suffix.lower() != ".parquet", rows.choice.keep
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[pa.Table], None]]:
+    """A function that appends rows to a file, which takes the place of `path` on success."""
     with replacing(path) as scratch, ExitStack() as stack:
         writer = None
 
-        def write(batch: Batch) -> None:
+        def write(table: pa.Table) -> None:
             nonlocal writer
-            scores = {name: _spread(values, batch) for name, values in score(batch).items()}
-            if clash := sorted({*scores} & {*keep}):
-                raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
-            kept = {  # as text where the files disagree, so that "007" does not become 7
-                name: as_text(cells)
-                if is_text or len(types) > 1 or pa.string_view() in types
-                else cells
-                for name, cells, types in zip(keep, batch.kept, rows.kept_types, strict=True)
-            }
-            table = pa.table(kept | scores)
-            if is_text:
+            if path.suffix.lower() != ".parquet":
                 table = _for_spreadsheets(table)
             if writer is None:
                 file = stack.enter_context(scratch.open("wb"))
                 writer = _writer(file, path, table.schema, stack)
             writer.write_table(table)
 
-        rows.feed(write)
+        yield write
+
+
+def write_scores(
+    path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, np.ndarray]]
+) -> None:
+    """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
+    is_text, keep = path.suffix.lower() != ".parquet", rows.choice.keep
+
+    def scored(batch: Batch) -> pa.Table:
+        scores = {name: _spread(values, batch) for name, values in score(batch).items()}
+        if clash := sorted({*scores} & {*keep}):
+            raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
+        kept = {  # as text where the files disagree, so that "007" does not become 7
+            name: as_text(cells)
+            if is_text or len(types) > 1 or pa.string_view() in types
+            else cells
+            for name, cells, types in zip(keep, batch.kept, rows.types, strict=False)
+        }
+        return pa.table(kept | scores)
+
+    with writing(path) as write:
+        rows.feed(lambda batch: write(scored(batch)))
 
 
 def _writer(
@@ -68,7 +78,7 @@ def _writer(
     if path.suffix.lower() == ".parquet":
         from pyarrow import parquet
 
-        repeating = [each.name for each in schema if each.type != pa.float64()]
+        repeating = [each.name for each in list(schema)[:-1] if each.type != pa.float64()]
         return stack.enter_context(parquet.ParquetWriter(file, schema, use_dictionary=repeating))
     from pyarrow import csv
 
@@ -87,7 +97,7 @@ def _spread(values: np.ndarray, batch: Batch) -> pa.Array:
 
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:
-    columns = [_inert(each) if each.type == pa.string() else each for each in table.columns]
+    columns = [_inert(as_text(each)) if holds_text(each.type) else each for each in table.columns]
     return pa.table(columns, names=_inert(pa.array(table.column_names)).to_pylist())
 
 
