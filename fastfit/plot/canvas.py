@@ -36,4 +36,5 @@ def legend(ax: Axes, entries: Entries, **options: Any) -> None:
         return
     box = ax.legend(list(entries.values()), ["name"] * len(entries), **options)
     for text, name in zip(box.get_texts(), entries, strict=True):
-        text.set(text=printable(name), **AS_TEXT)
+        keys = name if isinstance(name, tuple) else [name]
+        text.set(text=", ".join(map(printable, keys)), **AS_TEXT)

@@ -43,7 +43,12 @@ def members(source: Source) -> Members:
     largest = largest[np.argsort(coded.labels[largest])]
     renumbered = np.full(len(sizes) + 1, -1, np.int8)  # its last entry serves rows without label
     renumbered[largest] = np.arange(len(largest))
-    return Members(list(coded.labels[largest]), renumbered[places])
+    return Members(names_of(coded.labels[largest]), renumbered[places])
+
+
+def names_of(labels: np.ndarray) -> list[object]:
+    """Those of several keys are tuples."""
+    return list(map(tuple, labels) if labels.dtype.names else labels)
 
 
 def draw(ax: Axes, positions: Positions, members: Members) -> Entries:
