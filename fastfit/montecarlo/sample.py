@@ -191,7 +191,7 @@ class Sample:
             if deviation
         )
 
-    def slack(self, distribution: Floats, deviation: float) -> float:
+    def slack(self, _distribution: Floats, deviation: float) -> float:
         """How far a tie may lie from the observed value: r's, times what a change of r is worth."""
         (mean_x, sx), (_, sy) = self.moments
         worth = {"rvalue": 1, "slope": sy / sx, "intercept": sy * (1 + abs(mean_x) / sx)}

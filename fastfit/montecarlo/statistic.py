@@ -134,7 +134,7 @@ class Statistic:
         values = unscaled(values, self._exponent)
         return values + self._shift if self._shift and not is_spread else values
 
-    def slack(self, distribution: Floats, deviation: float = 0) -> float:
+    def slack(self, distribution: Floats, _deviation: float = 0) -> float:
         """How far a tie may lie from the observed value.
 
         Moving the data by a share of their spread moves most statistics by that share of sqrt(n)
