@@ -41,7 +41,7 @@ def fit(
     members = points.members(source)
 
     # A curve spans the points of its group. Those of groups that are not drawn stay at 1.
-    groups = [None] if result.groups is None else points.names_of(result.groups)
+    groups: list[object] = [None] if result.groups is None else points.names_of(result.groups)
     grid, drawn = np.ones((_STEPS, len(groups))), {}
     for place, name in enumerate(members.names):
         low, high = across.ends((members.places == place) & up.shown)
