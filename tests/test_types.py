@@ -46,7 +46,6 @@ MISSPELT = [
     "ff.bootstrap(x, x, method='basis')",
     "ff.bias_variance(metric='KS')",
     "ff.use(backend='C')",
-    "ff.use(backend='C')",
     "ff.linregress(x, x).sloep",
     "complexity.fit(complexity.Timings([1], [1]), case='mean')",
 ]
