@@ -14,6 +14,7 @@ from fastfit.complexity.readers import read_run, runs_in
 from fastfit.complexity.readers.records import Record
 from fastfit.complexity.timings import Timings
 
+FilePath = str | os.PathLike[str]
 Key = TypeVar("Key", bound=Hashable)
 Series = tuple[str, list[Record], str]  # a name, its records, and the parameter that is their size
 
@@ -30,7 +31,8 @@ class Benchmarks(NamedTuple):
 
 
 def load(
-    *paths: str | os.PathLike[str],
+    path: FilePath,
+    *paths: FilePath,
     size: str | Literal[False] | None = None,
     time: str | None = None,
 ) -> dict[str, Timings]:
@@ -42,9 +44,7 @@ def load(
     to read. A benchmark in several files gets each file's median as one instance.
     A failed run's size goes to its series' `dropped`. Warnings name all that was left out.
     """
-    if not paths:
-        raise TypeError("load needs the path of a file or a folder")
-    records = _records(_runs(paths), size or None, time)
+    records = _records(_runs([path, *paths]), size or None, time)
     if size is False:
         series = _named(each for members in _families(records) for each in _unsized(members))
         found = Benchmarks({name: _timings(name, *each) for name, each in series.items()}, {}, [])
@@ -72,7 +72,8 @@ def read_pairs(
 ) -> dict[str, tuple[Timings | None, Timings | None]]:
     """Every benchmark, as it is at `base` and at `new`. Named together, the two pair up."""
     before = runs_in(base)
-    records = _records(((run, new.stem) for run in before + runs_in(new)), size, time)
+    runs = [*_titled(before, new.stem), *_titled(runs_in(new), new.stem)]
+    records = _records(runs, size, time)
     series: list[Series] = []
     for members in _families(records, size):
         # Any choice of size gives a valid comparison, so the one with the most values will do.
@@ -89,13 +90,18 @@ def read_pairs(
     return pairs
 
 
-def _runs(paths: Iterable[str | os.PathLike[str]]) -> Iterable[tuple[Path, str]]:
+def _runs(paths: Iterable[FilePath]) -> Iterable[tuple[Path, str]]:
     """Each file once, with the name that its unnamed series get."""
-    return {
-        run: each.resolve().name if each.is_dir() else each.stem
-        for each in map(Path, paths)
-        for run in runs_in(each)
-    }.items()
+    runs: dict[Path, str] = {}
+    for path in map(Path, paths):
+        runs.update(_titled(runs_in(path), path.resolve().name if path.is_dir() else path.stem))
+    return runs.items()
+
+
+def _titled(runs: list[Path], title: str) -> Iterable[tuple[Path, str]]:
+    """Files whose names differ only in digits repeat one benchmark. Others keep their own name."""
+    stems = [re.sub(r"[\W_]*\d+", "", run.stem) or title for run in runs]
+    return zip(runs, stems if len(set(stems)) > 1 else [title] * len(runs), strict=True)
 
 
 def _records(runs: Iterable[tuple[Path, str]], size: str | None, time: str | None) -> list[Record]:

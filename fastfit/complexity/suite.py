@@ -36,7 +36,7 @@ def judge(
         elif not len(new.sizes):
             rows[name] = Row("failed", problem="it failed in NEW")
         elif base is None or not len(base.sizes):
-            rows[name] = Row("new", problem=_lost(new, new))
+            rows[name] = Row("new" if base is None else "failed in BASE", problem=_lost(new, new))
         else:
             try:
                 alone.append(compare(new, base))

@@ -129,3 +129,24 @@ def test_refusals(cli, export, options, text):
     export("base", {"f": N})
     Path("photo.png").write_text("mine")
     assert text in cli.error("compare", "base", "base", *options)
+
+
+def test_csv_files_of_other_names_are_other_benchmarks(cli, capsys):
+    for side, factor in (("base", 1), ("new", 2)):
+        Path(side).mkdir()
+        Timings(N, 1e-9 * factor * N).save(f"{side}/scan.csv")
+        Timings(N, 1e-9 / factor * N).save(f"{side}/sum.csv")
+    assert main([*GATE, "--json"]) == 1
+    rows = json.loads(capsys.readouterr().out)["benchmarks"]
+    assert {name: row["overall"] for name, row in rows.items()} == pytest.approx(
+        {"scan": 2, "sum": 0.5}
+    )
+
+
+def test_a_failure_in_the_base_is_named(cli, capsys):
+    for side, time in (("base", ""), ("new", "1")):
+        Path(side).mkdir()
+        Path(side, "mended.csv").write_text(f"n,seconds\n1,{time}\n")
+        Timings(N, N).save(f"{side}/sum.csv")
+    assert main(GATE) == 0
+    assert "failed in BASE" in capsys.readouterr().out

@@ -188,9 +188,11 @@ def test_each_file_is_one_instance():
 
 def test_csv_files_are_pooled_only_in_a_folder():
     text = "n,seconds,commit\n1,2,?\n2,2,?\n3,2,?\n"
-    paths = [write(f"runs/{name}.csv", text.replace("?", name)) for name in ("heap", "merge")]
-    assert list(load(*paths)) == ["heap", "merge"]
-    assert load("runs")["runs"].instances.tolist() == [2, 2, 2]
+    paths = [write(f"runs/{name}.csv", text.replace("?", name)) for name in ("heap1", "heap2")]
+    assert list(load(*paths)) == ["heap1", "heap2"]
+    assert load(path="runs")["runs"].instances.tolist() == [2, 2, 2]
+    write("runs/merge.csv", text)
+    assert {name: each.files for name, each in load("runs").items()} == {"heap": 2, "merge": 1}
 
 
 @pytest.mark.parametrize(
