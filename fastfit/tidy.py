@@ -28,8 +28,11 @@ class Origin(NamedTuple):
             {f"member_{k}" if len(batch) > 1 else "member": np.arange(length)}
             for k, length in enumerate(batch)
         ]
-        if self.members is not None and math.prod(batch) == len(self.members):
-            axes = [{"column": self.members} if n > 1 else {"": [0]} for n in batch]
+        if self.members is not None and math.prod(batch) == len(self.members) in batch:
+            named = batch.index(len(self.members))  # any other axis was kept with a length of 1
+            axes = [
+                {"column": self.members} if k == named else {"": [0]} for k in range(len(batch))
+            ]
         if groups is not None:
             names = groups.dtype.names
             axes.append({n: groups[n] for n in names} if names else {self.key or "group": groups})

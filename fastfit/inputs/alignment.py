@@ -4,15 +4,14 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from fastfit.inputs.frames import is_a
+from fastfit.inputs.frames import is_a, is_table
 
 
 class _Axis(NamedTuple):
     title: str  # of the argument
     position: int  # among the axes of all arguments
     dimension: Hashable | None  # xarray's name for it
-    labels: Any  # a pandas index, or None
-    is_header: bool = False  # the names of a frame's columns
+    labels: Any  # a pandas index, a list of the names of a frame's columns, or None
 
 
 def check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
@@ -37,18 +36,23 @@ def _axes(title: str, value: Any, first: int) -> Iterator[_Axis]:
         for key in value:
             yield from _axes(title, key, first)
     elif is_a(value, "pandas", "Series", "DataFrame"):
-        for k, labels in enumerate(value.axes):
-            yield _Axis(title, first + k, None, labels, k == 1)
+        yield _Axis(title, first, None, value.index)
     elif is_a(value, "xarray", "DataArray"):
         for k, dimension in enumerate(value.dims):
             yield _Axis(title, first + k, dimension, value.indexes.get(dimension))
+    if is_table(value):
+        names = (
+            value.column_names if is_a(value, "pyarrow", "Table", "RecordBatch") else value.columns
+        )
+        yield _Axis(title, first + 1, None, list(names))
 
 
 def _disagree(a: _Axis, b: _Axis) -> bool:
     if a.labels is None or b.labels is None or len(a.labels) != len(b.labels):
         return False
-    if a.labels.equals(b.labels):
-        return False
-    if a.is_header or b.is_header:  # columns of other names are other variables, side by side
-        return set(a.labels) == set(b.labels)
-    return not a.labels.astype(object).equals(b.labels.astype(object))  # as from two types
+    if list in (type(a.labels), type(b.labels)):
+        # Columns of other names are other variables, side by side.
+        return list(a.labels) != list(b.labels) and set(a.labels) == set(b.labels)
+    return not (  # indexes of two types may hold the same labels
+        a.labels.equals(b.labels) or a.labels.astype(object).equals(b.labels.astype(object))
+    )

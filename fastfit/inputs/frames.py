@@ -32,7 +32,7 @@ def frame_column(value: Any, name: str) -> Column | None:
     series = None if array_viewer(value) else as_series(value)
     native = value if series is None else series.to_native()
     if view := array_viewer(native):
-        return Column(view(native), zoned=_is_zoned(native))
+        return Column(view(native), zoned=is_zoned(native))
     if series is not None:
         return _converted(series, name)
     if is_a(value, "pandas", "DataFrame") and _is_one_plain_type(value):
@@ -197,8 +197,10 @@ def is_decimal(column: Any) -> bool:
     return is_a(getattr(column, "dtype", None), "polars", "Decimal", "Int128", "UInt128")
 
 
-def _is_zoned(column: Any) -> bool:
+def is_zoned(column: Any) -> bool:
+    """Whether the type of a frame's column has a time zone."""
     dtype = column.type if is_a(column, "pyarrow", "Array", "ChunkedArray") else column.dtype
+    dtype = getattr(dtype, "value_type", dtype)  # of Arrow's categorical
     return getattr(dtype, "tz", getattr(dtype, "time_zone", None)) is not None
 
 

@@ -9,6 +9,7 @@ from types import UnionType
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastfit.typing import Flags, Floats
 
@@ -26,6 +27,8 @@ def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags | None]:
         if values.dtype == float and values.size and not abs(values).max() < 2.0**53:  # noqa: SIM102
             if _holds(items, int | np.integer):  # NaN beside long integers has rounded them
                 values = np.asarray(items, object)
+        if values.dtype.kind in "mM" and len(_types_of_times(items)) > 1:
+            values = np.array(_mapped(items, _scalars), object)  # NumPy would cast them, unchecked
     except ValueError as error:
         raise ValueError(f"{name} must be rectangular, with rows of one length") from error
     return values, masked
@@ -37,6 +40,18 @@ def _holds(items: Any, kind: type | UnionType) -> bool:
         return True
     nested = (one for one in items if isinstance(one, list | tuple))
     return not types.isdisjoint((list, tuple)) and any(_holds(one, kind) for one in nested)
+
+
+def _types_of_times(items: object) -> set[object]:
+    if isinstance(items, list | tuple):
+        return set().union(*map(_types_of_times, items))
+    return {getattr(items, "dtype", None)}
+
+
+def _scalars(times: ArrayLike) -> np.ndarray:
+    """NumPy's own scalars as objects. `astype` would turn nanoseconds into integers."""
+    array = np.asarray(times)
+    return np.fromiter(array.flat, object, array.size).reshape(array.shape)
 
 
 def _mapped(items: Any, change: Callable[[Any], Any]) -> Any:

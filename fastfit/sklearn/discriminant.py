@@ -50,6 +50,9 @@ def _checked_labels(y: Data | None) -> np.ndarray:
     if y is None:
         raise ValueError("LDA requires y to be passed, but the target y is None")
     labels: np.ndarray = column_or_1d(y, warn=True)
+    if isinstance(y, np.ma.MaskedArray) and y.mask.any():
+        _checked_labels(y.compressed())
+        return np.ma.MaskedArray(labels, y.mask.ravel())
     if labels.dtype.kind not in "iubUS":  # these are always labels, and the check would sort them
         assert_all_finite(labels, input_name="y")
         is_text = len(labels) and isinstance(labels[0], str)
@@ -116,7 +119,7 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
         if not self._is_by_class():
             state = None if is_wide(source) else self._updated(source)
             self._solved(Fitted(state, self._solver(state or source)), source)
-        elif sample_weight is None and not np.ma.is_masked(X):
+        elif sample_weight is None and not any(map(np.ma.is_masked, (X, labels))):
             self._solved(Fitted(None, self._solver(self._by_class(X, labels, source))), source)
         else:
             raise ValueError(f"sample_weight and masks cannot go with {_BY_CLASS}")

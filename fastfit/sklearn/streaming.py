@@ -84,6 +84,7 @@ class Streaming(BaseEstimator):  # type: ignore[misc]
         if isinstance(weights, Real):
             counts = np.broadcast_to(float(weights), np.shape(X)[:1])  # type: ignore[arg-type]
         elif weights is not None:
+            weights = weights.filled(0) if isinstance(weights, np.ma.MaskedArray) else weights
             counts = check_array(weights, ensure_2d=False, input_name="sample_weight")
         source = table_source(X, frequencies=counts, by=y, by_title="y")
         if source.batch:

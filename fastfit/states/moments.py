@@ -7,7 +7,8 @@ import numpy as np
 
 from fastfit.inputs.arguments import check_axis, pair_source, reduced_axes
 from fastfit.inputs.checks import check_choice
-from fastfit.inputs.labels import pack_labels, unpack_labels
+from fastfit.inputs.labels import Zones, common_zones, pack_labels, unpack_labels
+from fastfit.inputs.source import Names, positions
 from fastfit.inputs.times import Kind
 from fastfit.kernels import constants as row
 from fastfit.pickles import moved, versioned
@@ -27,6 +28,9 @@ class Moments:
     `columns` may be set to a dict of text that says what was summed, such as {"x": "speed"}. It is
     saved with the state, and two states that both have one merge only if they are equal.
     """
+
+    _names: Names = None  # of the members, where those were the columns of a frame
+    _zones: Zones = ()
 
     def __init__(
         self,
@@ -49,26 +53,33 @@ class Moments:
     ) -> Self:
         """Add a chunk of pairs, and return this state. After an error the state is as it was."""
         options, axis = self._options, self._axis
-        state = plain_pair(x, y, weights, by, axis, options)
-        if state is None:
-            policy = options.nan_policy
-            source = pair_source(x, y, weights=weights, by=by, axis=axis, nan_policy=policy)
-            summed = len(reduced_axes(axis, len(source.shape)))
-            state = accumulate(source, summed, options, finite=True)
-        self._merge(state, is_shared=False)
-        return self
+        if state := plain_pair(x, y, weights, by, axis, options):
+            return self._merge(state)
+        source = pair_source(x, y, weights=weights, by=by, axis=axis, nan_policy=options.nan_policy)
+        state = accumulate(source, len(reduced_axes(axis, len(source.shape))), options, finite=True)
+        names = source.origin.members
+        return self._merge(
+            state,
+            names if names and state.shape == (len(names),) else None,
+            source.labels.zones if source.labels and state.shape[0] else (),
+        )
 
-    def _merge(self, other: PairState, is_shared: bool = True) -> None:
-        mine = self._state
+    def _merge(self, other: PairState, names: Names = None, zones: Zones = ()) -> Self:
+        """Add a state, whose table this one may take over."""
+        mine, zones = self._state, common_zones(self._zones, zones)
+        if names and self._names and names != self._names:
+            other = other.members(positions(names, self._names, "the added frame"))
         if _layout(mine) == _layout(other):
             self._state = mine.merge(other)
         elif _is_void(mine):
-            self._state = other.copy() if is_shared else other.map(np.ascontiguousarray)
+            self._state = other.map(np.ascontiguousarray)
         elif not _is_void(other):
             raise ValueError(
                 f"cannot merge {_describe(other)} into a state of {_describe(mine)}: "
                 "every chunk needs the same batch shape, and by= in all or in none"
             )
+        self._names, self._zones = self._names or names, zones
+        return self
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -83,7 +94,7 @@ class Moments:
         merged = first.__copy__()
         merged.columns = self.columns or other.columns
         if not second._is_new:
-            merged._merge(second._state)
+            merged._merge(second._state.copy(), second._names, second._zones)
         return merged
 
     def __radd__(self, zero: int) -> "Moments":
@@ -103,6 +114,7 @@ class Moments:
         """A new state of some of its groups, under other sorted labels."""
         some = self.__copy__()
         some._state = self._state.members(chosen)._replace(groups=labels)
+        some._zones = ()
         return some
 
     @property
@@ -177,6 +189,7 @@ class Moments:
         if not self._is_new:
             arrays |= {"table": table, "exponents": exponents, "kinds": kinds}
             arrays |= {} if groups is None else pack_labels(groups, "groups")
+            arrays |= {"members": self._names, "zones": self._zones or None}
         write_state(path, "Moments", arrays)
 
     @classmethod
@@ -190,6 +203,8 @@ class Moments:
         )
         if "columns" in arrays:
             moments.columns = dict(arrays["columns"].astype(str).tolist())
+        moments._names = tuple(map(str, arrays.get("members", ()))) or None
+        moments._zones = tuple(map(bool, arrays.get("zones", ())))
         if "table" in arrays:
             exponents, groups = arrays.get("exponents"), unpack_labels(arrays, "groups")
             moments._state = state = PairState(
@@ -202,6 +217,7 @@ class Moments:
                 state.table.shape[:1] != (row.LINE_FIELDS,)
                 or state.all_exponents().shape != (3, *state.shape)
                 or (groups is not None and (groups.ndim != 1 or groups.shape != state.shape))
+                or (moments._names and (len(moments._names),) != state.shape)
                 or (state.kinds and [k in get_args(Kind) for k in state.kinds] != [True, True])
             ):
                 raise ValueError("its arrays do not fit together")

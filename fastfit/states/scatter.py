@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, real_number
-from fastfit.inputs.labels import pack_labels, unpack_labels
+from fastfit.inputs.labels import Zones, common_zones, pack_labels, unpack_labels
 from fastfit.inputs.source import Names, Source, positions
 from fastfit.pickles import versioned
 from fastfit.states.archive import FilePath, write_state
@@ -67,6 +67,7 @@ class Scatter:
     """
 
     label: str | None = None
+    _zones: Zones = ()
 
     def __init__(self, *, nan_policy: NanPolicy = "raise") -> None:
         check_choice(nan_policy, "nan_policy", NAN_POLICIES)
@@ -102,11 +103,14 @@ class Scatter:
         first = centred_rows(source, pooled) if wide else accumulate(source, pooled=pooled)
         if source.nan_policy == "omit" and np.isnan(first.means).any():
             source.refuse_nonfinite()  # infinity would spoil the stream for good
+        zones = source.labels.zones if source.labels and first.counts.size else ()
+        zones = common_zones(self._zones, zones)
         state = self._merged(
             first, lambda: first if wide else second_pass(source, first), wide, source.batch
         )
         blamed = frozenset[str]() if state.counts.any() else held.gaps | gaps(source)
         self._contents = Contents(state, source.batch, held.names or source.names, blamed)
+        self._zones = zones
         return self
 
     def _merged(
@@ -143,6 +147,7 @@ class Scatter:
         ours, theirs = self._contents, other._contents
         both = copy.copy(other if theirs.p and not ours.p else self)
         both.label = self.label or other.label
+        both._zones = common_zones(self._zones, other._zones)
         if not ours.p or not theirs.p:
             return both
         added = theirs.state
@@ -164,6 +169,7 @@ class Scatter:
         """A new state of some of its groups, under other sorted labels."""
         some, state = copy.copy(self), self._contents.state.picked(groups=chosen)
         some._contents = self._contents._replace(state=state._replace(groups=labels))
+        some._zones = ()
         return some
 
     def ungrouped(self) -> "Scatter":
@@ -238,7 +244,7 @@ class Scatter:
         state = state.as_factors() if state.factored else state
         arrays = {name: getattr(state, name) for name in ScatterState._fields[:6]}
         arrays |= {"nan_policy": self.nan_policy, "batch": np.array(batch, np.int64)}
-        arrays["label"] = self.label
+        arrays |= {"label": self.label, "zones": self._zones or None}
         if state.groups is not None:
             arrays |= pack_labels(state.groups, "groups")
         if names is not None:
@@ -265,6 +271,7 @@ class Scatter:
             raise ValueError("its matrices are not sums of products")
         loaded = cls(nan_policy=arrays["nan_policy"].item())
         loaded.label = str(arrays["label"]) if "label" in arrays else None
+        loaded._zones = tuple(map(bool, arrays.get("zones", ())))
         loaded._contents = Contents(
             state, batch, None if columns is None else tuple(columns.tolist())
         )

@@ -150,3 +150,15 @@ def test_a_long_column_is_exact_though_its_first_row_needs_no_care(hold):
     assert_allclose(ff.linregress(x, steps, by=steps % 2).slope, [1000, 1000], rtol=1e-13)
     assert_allclose(ff.polyreg(x, steps, 1).predict(x[-2:]), steps[-2:], rtol=1e-13)
     assert_allclose(ff.ols(steps[:, None], x).coef, [0.001], rtol=1e-13)
+
+
+def test_a_list_of_numpys_times_is_not_cast_unchecked():
+    day, date = np.timedelta64(1, "D"), np.datetime64("2024-01-01")
+    for mixed in ([day, 2, 3], [day, date, date], [np.arange(3) * day, np.arange(3)]):
+        with pytest.raises(TypeError, match="mixes numbers, dates or durations"):
+            ff.linregress(mixed, [1, 2, 3], axis=-1)
+    with pytest.raises(ValueError, match="use one unit"):
+        ff.linregress([np.datetime64("1500"), date.astype("M8[ns]"), date], [1, 2, 3])
+    units = [date, (date + day).astype("M8[ns]"), np.datetime64("NaT")]
+    fit = ff.linregress(units, [1, 3, 0], time_unit="D", nan_policy="omit")
+    assert fit.slope == pytest.approx(2)

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
-from fastfit.sklearn import PCA, LinearRegression
+from fastfit.sklearn import PCA, LinearDiscriminantAnalysis, LinearRegression
 
 
 @estimator_checks.parametrize_with_checks([LinearRegression()])
@@ -152,3 +152,13 @@ def test_positive(shape, intercept):
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-9)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-9)
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-9)
+
+
+def test_masked_weights_and_labels_leave_their_rows_out():
+    X, y, hidden = np.arange(6.0)[:, None], np.array([1, 3, 2, 5, 4, 99]), np.arange(6) == 5
+    weights = np.ma.array(np.ones(6), mask=hidden)
+    assert_allclose(LinearRegression().fit(X, y, sample_weight=weights).coef_, [0.8])
+    labels = np.ma.array([0, 0, 1, 1, 1, -999], mask=hidden)
+    model = LinearDiscriminantAnalysis().fit(X, labels)
+    assert model.classes_.tolist() == [0, 1]
+    assert_allclose(model.means_, [[0.5], [3]])

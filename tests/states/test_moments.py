@@ -3,6 +3,9 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -165,3 +168,44 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         ff.Moments().save(tmp_path / "state")
     assert [ff.load(path).n for path in tmp_path.iterdir()] == [40]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_columns_of_frames_go_by_name(frame, tmp_path):
+    straight, turned = frame({"a": FIVE, "b": -FIVE}), frame({"b": -FIVE, "a": FIVE})
+    ff.Moments().update(K, straight).save(tmp_path / "first")
+    first = ff.load(tmp_path / "first")
+    assert_allclose(ff.linregress(first + ff.Moments().update(K, turned)).slope, [0.8, -0.8])
+    with pytest.raises(ValueError, match=r"lacks columns \['b'\]"):
+        first.update(K, frame({"a": FIVE, "c": FIVE}))
+    assert_allclose(ff.linregress(first.update(K, turned)).slope, [0.8, -0.8])
+    assert first.n.tolist() == [10, 10]
+    with pytest.raises(ValueError, match="in another order"):
+        ff.linregress(straight, turned)
+    assert list(ff.linregress(K, frame({"a": FIVE})).to_frame("pandas")["column"]) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pd.Series,
+        pd.Categorical,
+        list,
+        pl.Series,
+        lambda days: pa.array(days).dictionary_encode(),
+        lambda days: (pd.Series(K), pd.Series(days)),
+    ],
+)
+@pytest.mark.parametrize(
+    ("kind", "data"), [(ff.Moments, (K, FIVE)), (ff.Scatter, (np.c_[K, FIVE],))]
+)
+def test_labels_with_and_without_a_zone_do_not_join(hold, kind, data, tmp_path):
+    days = pd.date_range("2024-03-01", periods=5)
+    zoned = days.tz_localize("Asia/Tokyo")
+    kind().update(*data, by=hold(zoned)).save(tmp_path / "zoned")
+    state = ff.load(tmp_path / "zoned")
+    with pytest.raises(ValueError, match="with and without a time zone"):
+        state.update(*data, by=hold(days))
+    with pytest.raises(ValueError, match="with and without a time zone"):
+        kind().update(*data, by=hold(days)) + pickle.loads(pickle.dumps(state))
+    assert state.update(*data, by=hold(zoned.tz_convert("UTC"))).n.tolist() == [2] * 5

@@ -7,12 +7,26 @@ import numpy as np
 
 from fastfit.backends import Kernels, select
 from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes
-from fastfit.inputs.labels.containers import as_labels, encode_column, gathered
+from fastfit.inputs.labels.containers import as_labels, encode_column, gathered, has_zone
 from fastfit.inputs.labels.keys import combined, key_columns
-from fastfit.inputs.labels.values import join_labels, pack_labels, unpack_labels
+from fastfit.inputs.labels.values import (
+    Zones,
+    common_zones,
+    join_labels,
+    pack_labels,
+    unpack_labels,
+)
 from fastfit.inputs.pieces import rows_of
 
-__all__ = ["Codes", "Labels", "join_labels", "pack_labels", "unpack_labels"]
+__all__ = [
+    "Codes",
+    "Labels",
+    "Zones",
+    "common_zones",
+    "join_labels",
+    "pack_labels",
+    "unpack_labels",
+]
 
 
 class Labels:
@@ -23,6 +37,11 @@ class Labels:
         self._names, self._length = named and tuple(named), length
         titled = {f"key {key!r} of {name}": c for key, c in named.items()} if named else {name: by}
         self._keys = [_Key(column, title, length, required) for title, column in titled.items()]
+
+    @property
+    def zones(self) -> Zones:
+        """For each key, whether it holds times with a zone."""
+        return tuple(key.is_zoned for key in self._keys)
 
     def estimate(self) -> int:
         """Roughly how many labels there are, from a fixed sample of rows. At least 1.
@@ -77,6 +96,7 @@ class _Key:
                 f"{title} must hold one label for each of {length} rows, but has shape {shape}"
             )
         self.column, self.title, self.categories = column, title, None
+        self.is_zoned = has_zone(column if categories is None else categories)
         if categories is not None:
             self.categories = encode_column(categories, title, select(0), categories.__len__)
         is_full = isinstance(column, np.ndarray) and column.dtype.kind in "iubUS"

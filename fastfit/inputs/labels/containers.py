@@ -9,8 +9,9 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.inputs.columns import as_column, refuse_lazy
-from fastfit.inputs.frames import as_series, is_a, is_decimal
+from fastfit.inputs.frames import as_series, is_a, is_decimal, is_zoned
 from fastfit.inputs.labels.codes import Codes, Estimate, encode_array
+from fastfit.inputs.objects import is_missing
 
 # An array, which may be masked; a Series of pandas or Polars; or a ChunkedArray of Arrow.
 LabelColumn = Any
@@ -63,6 +64,14 @@ def encode_column(column: LabelColumn, name: str, kernels: Kernels, estimate: Es
     if values.dtype == object:  # what is masked may be of any kind
         return encode_array(np.where(missing, np.array(None), values), name, kernels, estimate)
     return encode_array(values, name, kernels, estimate).without(missing, values)
+
+
+def has_zone(column: LabelColumn) -> bool:
+    """Whether the labels are times with a zone, which `encode_column` gives in UTC."""
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        first = next((label for label in column if not is_missing(label)), None)
+        return getattr(first, "tzinfo", None) is not None
+    return is_zoned(column)
 
 
 def gathered(column: LabelColumn, rows: np.ndarray) -> LabelColumn:

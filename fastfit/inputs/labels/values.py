@@ -18,6 +18,9 @@ import numpy as np
 from fastfit.inputs.columns import as_column
 from fastfit.inputs.objects import is_missing
 
+# For each key, whether its labels are times with a zone. Empty while that is unknown.
+Zones = tuple[bool, ...]
+
 _KINDS = {
     **dict.fromkeys("iuf", "numbers"),
     **{"b": "booleans", "U": "text", "S": "bytes", "M": "dates", "m": "durations"},
@@ -30,6 +33,15 @@ _TYPES: dict[str, type | UnionType] = {  # in this order: a bool and a timedelta
     "durations": datetime.timedelta | np.timedelta64,
     "numbers": Number,
 }
+
+
+def common_zones(a: Zones, b: Zones) -> Zones:
+    """Those of two sets of labels that are to be joined. The labels themselves show no zone."""
+    if len(a) == len(b) and a != b:
+        raise ValueError(
+            "cannot join groups labelled with and without a time zone: give all of them one"
+        )
+    return a or b
 
 
 def join_labels(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
