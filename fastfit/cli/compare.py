@@ -3,7 +3,6 @@
 import math
 import re
 import sys
-from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from click import option
 from fastfit.cli import options
 from fastfit.cli.output import note, print_json, print_table
 from fastfit.cli.saving import check_outputs, drawing, force
-from fastfit.cli.timing import FAILED_GATE
+from fastfit.cli.timing import FAILED_GATE, NameFilter, selection
 from fastfit.text import printable
 
 if TYPE_CHECKING:
@@ -34,10 +33,7 @@ def _limit(text: str) -> float:
 @click.argument("base", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @option("--fail-above", type=_limit, metavar="5%", help="Exit with 1 on a clear, larger slowdown.")
-@option("--size", metavar="NAME", help="The parameter that is n.")
-@option("--time", metavar="NAME", help="The column or field to compare.")
-@option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this.")
-@option("--skip", multiple=True, metavar="TEXT", help="Leave out the names that contain this.")
+@selection
 @option("--markdown", is_flag=True, help="Print a table for a pull request.")
 @options.report
 @force
@@ -67,9 +63,11 @@ def compare(
         raise ValueError("--json and --markdown both go to standard output: give one")
     runs = runs_in(base) + runs_in(new)
     check_outputs(plot=plot, inputs=runs, force=force)
-    pairs = read_pairs(base, new, size, time)
-    kept = _matching(pairs, only or ("",), "--only") - _matching(pairs, skip, "--skip")
-    rows, means = judge({name: pairs[name] for name in pairs if name in kept}, fail_above or 1.0)
+    pairs, wanted = read_pairs(base, new, size, time), NameFilter(only, skip)
+    wanted.check(pairs)
+    rows, means = judge(
+        {name: pairs[name] for name in pairs if wanted.keeps(name)}, fail_above or 1.0
+    )
     if not means:
         found = "; ".join(f"{name}: {row.problem or row.verdict}" for name, row in rows.items())
         raise ValueError(f"no benchmark has times under one name in BASE and NEW. {found:.2000}")
@@ -102,13 +100,6 @@ def compare(
         sys.exit(FAILED_GATE)
     if fail_above and problems:
         raise ValueError(f"{len(problems)} could not be judged: mend them, or use --skip")
-
-
-def _matching(names: Collection[str], texts: tuple[str, ...], flag: str) -> set[str]:
-    for text in texts:
-        if not any(text in name for name in names):
-            raise ValueError(f"{flag} {text!r} matches none of: {', '.join(names)}")
-    return {name for name in names if any(text in name for text in texts)}
 
 
 def _verdict(rows: list["Row"], limit: float | None) -> str:

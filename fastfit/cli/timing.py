@@ -4,13 +4,13 @@ import os
 import shlex
 import signal
 import sys
-import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from time import perf_counter
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 from click import option
@@ -30,6 +30,35 @@ Judged = dict[str, tuple["Timings", "Growth | None"]]
 
 FAILED_GATE = 1
 MAX_PANELS = 24
+
+
+def selection(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that say what to read from files of results."""
+    for add in (
+        option("--skip", multiple=True, metavar="TEXT", help="Leave out names that contain this."),
+        option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this."),
+        option("--time", metavar="NAME", help="The column or field of the times."),
+        option("--size", metavar="NAME", help="The parameter that is n."),
+    ):
+        command = add(command)
+    return command
+
+
+class NameFilter(NamedTuple):
+    """The texts of --only and --skip."""
+
+    only: tuple[str, ...]
+    skip: tuple[str, ...]
+
+    def keeps(self, name: str) -> bool:
+        is_kept = not self.only or any(text in name for text in self.only)
+        return is_kept and not any(text in name for text in self.skip)
+
+    def check(self, names: Collection[str]) -> None:
+        for flag, texts in self._asdict().items():
+            for text in texts:
+                if not any(text in name for name in names):
+                    raise ValueError(f"--{flag} {text!r} matches none of: {', '.join(names)}")
 
 
 @click.command()
@@ -96,7 +125,7 @@ def measure(
                     command, n, seed, setup=preparation, timeout=timeout, metric=metric
                 )
 
-            experiment.run(read, time.perf_counter)
+            experiment.run(read, perf_counter)
         timings = experiment.timings()
         fitted = fit(timings) if can_be_fitted(timings) else None
         with together():
@@ -119,10 +148,7 @@ def measure(
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
 @option("--at-most", metavar="LAW", help="Exit with 1 if growth is clearly faster.")
-@option("--size", metavar="NAME", help="The parameter that is n.")
-@option("--time", "column", metavar="NAME", help="The column or field to fit.")
-@option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this.")
-@option("--skip", multiple=True, metavar="TEXT", help="Leave out the names that contain this.")
+@selection
 @option(
     "--case",
     type=click.Choice(["best", "average", "worst"]),
@@ -135,7 +161,7 @@ def growth(
     files: tuple[Path, ...],
     at_most: str | None,
     size: str | None,
-    column: str | None,
+    time: str | None,
     only: tuple[str, ...],
     skip: tuple[str, ...],
     case: "Case",
@@ -152,24 +178,20 @@ def growth(
     from fastfit.complexity.loading import read
     from fastfit.complexity.readers import runs_in
 
-    def wanted(name: str) -> bool:
-        return any(text in name for text in only or [""]) and not any(text in name for text in skip)
-
     if at_most is not None:
         parse_law(at_most)
     check_outputs(plot=plot, inputs=[run for path in files for run in runs_in(path)], force=force)
-    found = read(files, size, wanted, column)
-    names = [*found.series, *found.unread, *found.plain]
-    for flag, texts in (("--only", only), ("--skip", skip)):
-        for text in texts:
-            if not any(text in name for name in names):
-                raise ValueError(f"{flag} {text!r} matches none of: {', '.join(names)}")
-    results: Judged = {name: (each, None) for name, each in found.series.items() if wanted(name)}
+    wanted = NameFilter(only, skip)
+    found = read(files, size, time, wanted.keeps)
+    wanted.check([*found.series, *found.unread, *found.plain])
+    results: Judged = {
+        name: (each, None) for name, each in found.series.items() if wanted.keeps(name)
+    }
     if plot and len(results) > MAX_PANELS:
         raise ValueError(f"--plot draws {MAX_PANELS} series, not {len(results)}: use --only")
 
     failed = {}
-    refused = {name: reason for name, reason in found.unread.items() if wanted(name)}
+    refused = {name: reason for name, reason in found.unread.items() if wanted.keeps(name)}
     for name, (timings, _) in results.items():
         try:
             results[name] = timings, fit(timings, case=case)
@@ -199,7 +221,7 @@ def growth(
         for gap in timings.gaps():
             if gap not in problems.get(name, ""):
                 note(f"{name}: {gap}")
-    if plain := list(filter(wanted, found.plain)):
+    if plain := list(filter(wanted.keeps, found.plain)):
         note(f"not judged, having no parameters: {', '.join(plain)}")
     for name, message in problems.items():
         note(f"{name}: {message}")

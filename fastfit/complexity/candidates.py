@@ -13,9 +13,9 @@ import numpy as np
 from fastfit.complexity.curves import Curve, Family, fit_terms
 from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, NAMED, POWER, named_terms
 from fastfit.complexity.series import CLEAR, Series
-from fastfit.complexity.timings import Floats
 from fastfit.kernels.constants import SCORE
 from fastfit.pickles import versioned
+from fastfit.typing import Floats
 
 # In score, so that 2 stands for odds of e to 1: rare laws and free rates need more evidence.
 PRICES = {

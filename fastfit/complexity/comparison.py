@@ -16,9 +16,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastfit.complexity.metrics import Metric
-from fastfit.complexity.series import CASES, ODD_FACTOR, Case, odd_runs
-from fastfit.complexity.timings import Floats, Timings
+from fastfit.complexity.series import ODD_FACTOR, Case, check_arguments, odd_runs
+from fastfit.complexity.timings import Timings
+from fastfit.inputs.checks import real_number
 from fastfit.results import ConfidenceInterval, Result
+from fastfit.typing import Floats
 
 Table = tuple[Floats, Floats]  # sizes, and a row of runs for each
 
@@ -83,16 +85,11 @@ def compare(
     a: Timings, b: Timings, *, case: Case = "average", confidence_level: float = 0.95
 ) -> Comparison:
     """Compare over the range that both cover, interpolating a size that only one of them has."""
-    for timings in (a, b):
-        if not isinstance(timings, Timings):
-            hint = ": pick one of its values" if isinstance(timings, dict) else ""
-            raise TypeError(f"a and b must be Timings, not a {type(timings).__name__}{hint}")
+    check_arguments(a, case, "a")
+    check_arguments(b, case, "b")
+    real_number(confidence_level, "confidence_level", 0, 1)
     if a.metric != b.metric:
         raise ValueError(f"a holds {a.words.unit} and b {b.words.unit}: measure both alike")
-    if case not in CASES:
-        raise ValueError(f"case must be one of {', '.join(CASES)}, not {case!r}")
-    if not 0 < confidence_level < 1:
-        raise ValueError(f"confidence_level must lie between 0 and 1, not {confidence_level!r}")
 
     files = max(a.files, b.files)
     tables = [_runs(each, files) for each in (a, b)]
@@ -144,10 +141,8 @@ def compare(
 
 
 def _runs(timings: Timings, files: int) -> Table:
-    # A time of 0 counts as the least that the clock did show, and a size of only 0 says nothing.
-    kept = (timings.worst > 0) | (timings.metric == "memory")
-    if not kept.any():
-        raise ValueError(f"there are no times to compare: {'; '.join(timings.gaps())}")
+    # A time of 0 counts as the least that the clock did show.
+    kept = timings.resolved
     least = 1.0 if timings.metric == "memory" else timings.times[timings.times > 0].min()
     runs = np.maximum(timings.times[kept], least)
     if timings.files == 1 < files:  # against repeated files, its rounds are one instance

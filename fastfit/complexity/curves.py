@@ -8,9 +8,9 @@ import numpy as np
 
 from fastfit.backends import select
 from fastfit.complexity.series import Series
-from fastfit.complexity.timings import Floats
 from fastfit.kernels.constants import RESIDUALS, SCORE
 from fastfit.pickles import versioned
+from fastfit.typing import Floats
 
 USUAL_NOISE = 0.04  # assumed until the residuals say otherwise, where no run was repeated
 LEAST_NOISE = 0.005

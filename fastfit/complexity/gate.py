@@ -9,8 +9,9 @@ from fastfit.complexity.curves import USUAL_NOISE
 from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, POWER, Term, parse_law
 from fastfit.complexity.metrics import WORDS
 from fastfit.complexity.series import CLEAR, Case, Series, series_to_fit
-from fastfit.complexity.timings import Floats, Timings
+from fastfit.complexity.timings import Timings
 from fastfit.complexity.verdict import Growth, fit, fits_well
+from fastfit.typing import Floats
 
 # How far caches may raise the time per unit of work: the wider the range of sizes, the more
 # levels of memory it crosses.
@@ -51,6 +52,11 @@ def assert_at_most(timings: Timings, law: str, *, case: Case = "average") -> Non
             "mend those runs, raise the budget, or leave those sizes out of the experiment"
         )
     smallest, largest = series.sizes[[0, -1]]
+    if largest < timings.sizes[-1]:
+        raise ValueError(
+            f"every time at the largest size, {timings.sizes[-1]:.15g}, is 0, unlike those at "
+            f"{largest:.15g}: check that those runs did their work"
+        )
     if isinstance(bound, Term) and _ends_in_a_leap(series, bound):
         raise ValueError(
             f"the {noun} leaps beyond {law} at the largest size, {largest:.15g}, with too few "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.complexity.timings import Floats
+from fastfit.typing import Floats
 
 POWER = "n^k"
 EXPONENTIAL = "exponential"

@@ -44,12 +44,11 @@ def load(
     to read. A benchmark in several files gets each file's median as one instance.
     A failed run's size goes to its series' `dropped`. Warnings name all that was left out.
     """
-    records = _records(_runs([path, *paths]), size or None, time)
     if size is False:
-        series = _named(each for members in _families(records) for each in _unsized(members))
-        found = Benchmarks({name: _timings(name, *each) for name, each in series.items()}, {}, [])
+        families = _families(_records(_runs([path, *paths]), None, time))
+        found = Benchmarks(_by_name(one for each in families for one in _unsized(each)), {}, [])
     else:
-        found = _benchmarks(records, size, lambda _: True)
+        found = read([path, *paths], size, time)
     remarks = [f"{name}: {gap}" for name, each in found.series.items() for gap in each.gaps()]
     remarks += [f"left out {name}: {reason}" for name, reason in found.unread.items()]
     remarks += [
@@ -61,10 +60,36 @@ def load(
 
 
 def read(
-    paths: Iterable[Path], size: str | None, wanted: Callable[[str], bool], time: str | None = None
+    paths: Iterable[FilePath],
+    size: str | None,
+    time: str | None,
+    wanted: Callable[[str], bool] = lambda _: True,
 ) -> Benchmarks:
     """The benchmarks at `paths`. A choice between sizes is an error only in those `wanted`."""
-    return _benchmarks(_records(_runs(paths), size, time), size, wanted)
+    families = _families(_records(_runs(paths), size, time), size)
+    if not any(map(_numeric, families)):
+        names = ", ".join(members[0].family for members in families)
+        raise ValueError(
+            f"no benchmark has a numeric parameter to serve as the size: {names:.400}; "
+            "`fastfit compare` and load(..., size=False) need none"
+        )
+    series, unread, plain = [], {}, []
+    for members in families:
+        family, numeric = members[0].family, _numeric(members)
+        choices = [size] if size in numeric else _likely_sizes(members, numeric)
+        if len(choices) == 1:
+            series += _split(members, choices[0])
+        elif choices:
+            unread[family] = _choice(members, choices)
+            if wanted(family):
+                raise ValueError(f"{family}: {unread[family]}")
+        elif any(map(_has_failed, members)):
+            unread[family] = "it failed"
+        elif members[0].parameters or members[0].varies:
+            unread[family] = "none of its parameters is a number to serve as the size"
+        else:
+            plain.append(family)
+    return Benchmarks(_by_name(series), unread, plain)
 
 
 def read_pairs(
@@ -122,34 +147,8 @@ def _families(records: list[Record], size: str | None = None) -> list[list[Recor
     return list(families.values())
 
 
-def _benchmarks(
-    records: list[Record], size: str | None, wanted: Callable[[str], bool]
-) -> Benchmarks:
-    families = _families(records, size)
-    if not any(map(_numeric, families)):
-        names = ", ".join(members[0].family for members in families)
-        raise ValueError(
-            f"no benchmark has a numeric parameter to serve as the size: {names:.400}; "
-            "`fastfit compare` and load(..., size=False) need none"
-        )
-    series, unread, plain = [], {}, []
-    for members in families:
-        family, numeric = members[0].family, _numeric(members)
-        choices = [size] if size in numeric else _likely_sizes(members, numeric)
-        if len(choices) == 1:
-            series += _split(members, choices[0])
-        elif choices:
-            unread[family] = _choice(members, choices)
-            if wanted(family):
-                raise ValueError(f"{family}: {unread[family]}")
-        elif any(map(_has_failed, members)):
-            unread[family] = "it failed"
-        elif members[0].parameters or members[0].varies:
-            unread[family] = "none of its parameters is a number to serve as the size"
-        else:
-            plain.append(family)
-    timings = {name: _timings(name, *each) for name, each in _named(series).items()}
-    return Benchmarks(timings, unread, plain)
+def _by_name(series: Iterable[Series]) -> dict[str, Timings]:
+    return {name: _timings(name, *each) for name, each in _named(series).items()}
 
 
 def _named(series: Iterable[Series]) -> dict[str, tuple[list[Record], str]]:

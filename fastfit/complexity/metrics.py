@@ -18,9 +18,3 @@ WORDS: dict[Metric, Words] = {
     "time": Words("time", "seconds", "s", "faster", "slower", "caches"),
     "memory": Words("peak memory", "bytes", "B", "smaller", "larger", "allocators"),
 }
-
-
-def checked(metric: Metric) -> Metric:
-    if not isinstance(metric, str) or metric not in WORDS:
-        raise ValueError(f"metric must be {' or '.join(map(repr, WORDS))}, not {metric!r}")
-    return metric

@@ -8,8 +8,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastfit.complexity.metrics import Metric, checked
+from fastfit.complexity.metrics import WORDS, Metric
 from fastfit.complexity.timings import MAX_CELLS, MAX_SIZES, Timings
+from fastfit.inputs.checks import check_choice
 
 Seed = int | np.random.Generator | None
 
@@ -44,7 +45,8 @@ class Experiment:
         if budget is not None and not (isinstance(budget, Real) and budget > 0):
             raise ValueError(f"budget must be a positive number of seconds, not {budget!r}")
         self._budget = math.inf if budget is None else budget
-        self._metric = checked(metric)
+        check_choice(metric, "metric", WORDS)
+        self._metric = metric
         self._generator = np.random.default_rng(rng)
         self._root = int(self._generator.integers(2**63))
         self._least: dict[int, dict[int, np.ndarray]] = {}

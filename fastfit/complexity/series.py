@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from fastfit.complexity.timings import Floats, Timings
+from fastfit.complexity.timings import Timings
+from fastfit.inputs.checks import check_choice
 from fastfit.pickles import versioned
+from fastfit.typing import Floats
 
 Case = Literal["best", "average", "worst"]
 
-CASES = get_args(Case)
 FEWEST_SIZES = 4
 CLEAR = 3  # standard errors that make a difference clear
 ODD_SPREADS = 4  # a run is odd this many standard deviations above its size's median...
@@ -28,12 +29,16 @@ class Series(NamedTuple):
 
 
 def can_be_fitted(timings: Timings) -> bool:
-    return len(timings.sizes[(timings.sizes > 0) & _resolved(timings)]) >= FEWEST_SIZES
+    return len(timings.sizes[(timings.sizes > 0) & timings.resolved]) >= FEWEST_SIZES
 
 
-def _resolved(timings: Timings) -> np.ndarray:
-    """The sizes with a reading. No time at all says nothing, unlike no bytes at all."""
-    return np.asarray((timings.worst > 0) | (timings.metric == "memory"))
+def check_arguments(timings: object, case: object, name: str = "timings") -> None:
+    if not isinstance(timings, Timings):
+        hint = ": pick one of its values" if isinstance(timings, dict) else ""
+        raise TypeError(f"{name} must be a Timings, not a {type(timings).__name__}{hint}")
+    check_choice(case, "case", get_args(Case))
+    if not timings.resolved.any():
+        raise ValueError(f"there are no times to judge: {'; '.join(timings.gaps())}")
 
 
 def series_to_fit(timings: Timings, case: Case) -> Series:
@@ -51,17 +56,11 @@ def series_to_fit(timings: Timings, case: Case) -> Series:
 
 def summarize(timings: Timings, case: Case) -> Series:
     """The times of `case`, without size 0, which has no place on a logarithmic axis."""
-    if not isinstance(timings, Timings):
-        hint = ": pick one of its values" if isinstance(timings, dict) else ""
-        raise TypeError(f"timings must be a Timings, not a {type(timings).__name__}{hint}")
-    if case not in CASES:
-        raise ValueError(f"case must be one of {', '.join(CASES)}, not {case!r}")
-    if not np.count_nonzero(resolved := _resolved(timings)):
-        raise ValueError(f"there are no times to judge: {'; '.join(timings.gaps())}")
+    check_arguments(timings, case)
     if not timings.best.all():
         # A reading of 0 counts as the least that did show.
         shown = timings.times[timings.times > 0]
-        least = shown.min() if shown.size else 1
+        least, resolved = shown.min() if shown.size else 1, timings.resolved
         timings = Timings(timings.sizes[resolved], np.maximum(timings.times[resolved], least))
     sized = slice(int(timings.sizes[0] == 0), None)
     runs, counts = timings.times[sized], timings.instances[sized]

@@ -61,6 +61,8 @@ def _row(base: Timings, new: Timings, alone: Comparison, limit: float, risk: flo
         verdict += f"; crosses near size {joint.crossover:.3g}"
     regressed, problem = row.regressed or len(beyond) > 0, _lost(base, new)
     verdict += "; sizes are missing" if problem else ""
+    verdict += "; BASE lacks runs" if base.dropped else ""
+    problem = problem or _vanished(base, new) or _vanished(new, base)
     worst = max(float(alone.overall_interval.high), alone.ratio.max())
     if worst > GROSS * limit and not (regressed or problem):
         problem = "the runs are too few or too noisy to rule out a doubling"
@@ -71,6 +73,13 @@ def _lost(base: Timings, new: Timings) -> str | None:
     lost = sorted({*new.dropped, *np.setdiff1d(base.sizes, new.sizes).tolist()})
     sizes = ", ".join(map(str, lost))
     return f"runs failed or are missing in NEW at {new.parameter} = {sizes}" if lost else None
+
+
+def _vanished(one: Timings, other: Timings) -> str | None:
+    """Sizes whose every time is 0 are not compared, so the other side's must be as small."""
+    resolution = one.worst[one.resolved].min()
+    sizes = np.intersect1d(one.sizes[~one.resolved], other.sizes[other.best > GROSS * resolution])
+    return f"only one side has times above 0 at size {sizes[-1]}" if len(sizes) else None
 
 
 def _mean(group: list[Comparison], limit: float) -> Row:

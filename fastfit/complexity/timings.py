@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastfit.atomic import replacing
-from fastfit.complexity.metrics import WORDS, Metric, Words, checked
+from fastfit.complexity.metrics import WORDS, Metric, Words
+from fastfit.inputs.checks import check_choice
 from fastfit.results import Result
-
-Floats = NDArray[np.float64]
+from fastfit.typing import Flags, Floats
 
 MAX_SIZES = 5_000
 MAX_CELLS = 5_000_000
@@ -55,6 +55,7 @@ class Timings(Result):
         files: int = 0,
         spread: float = 0.0,
     ) -> None:
+        check_choice(metric, "metric", WORDS)
         distinct, table = _tabulate(_sizes(sizes), times)
         lost = np.unique(_sizes(list(dropped)))
         if not len(distinct) + len(lost):
@@ -68,7 +69,7 @@ class Timings(Result):
             worst=np.nanmax(table, axis=1),
             dropped=tuple(_whole(lost).tolist()),
             parameter=parameter,
-            metric=checked(metric),
+            metric=metric,
             files=files,
             spread=spread,
         )
@@ -78,9 +79,13 @@ class Timings(Result):
         """The metric's noun, unit and adjectives, for messages and labels."""
         return WORDS[self.metric]
 
+    @property
+    def resolved(self) -> Flags:
+        """The sizes with a reading. No time at all says nothing, unlike no bytes at all."""
+        return (self.worst > 0) | (self.metric == "memory")
+
     def gaps(self) -> list[str]:
         """What the times leave untold, in words."""
-        # No bytes at all is a true reading, unlike no time at all.
         unresolved = self.sizes[self.best == 0].tolist() if self.metric == "time" else []
         kinds = {
             f"runs failed, have no {self.words.noun} or were not made": self.dropped,

@@ -9,8 +9,9 @@ from fastfit.complexity.candidates import CACHE_POWER, STRENGTHS, Candidate, con
 from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, NAMED, POWER
 from fastfit.complexity.metrics import Metric, Words
 from fastfit.complexity.series import Case, Series, series_to_fit
-from fastfit.complexity.timings import Floats, Timings
+from fastfit.complexity.timings import Timings
 from fastfit.results import Result, lazy
+from fastfit.typing import Floats
 
 WOBBLE = 0.015  # relative error that every machine adds to a size, and no averaging removes
 MARGIN = 7  # in score, by which a conclusive law beats every other: odds of 30 to 1

@@ -150,3 +150,13 @@ def test_a_failure_in_the_base_is_named(cli, capsys):
         Timings(N, N).save(f"{side}/sum.csv")
     assert main(GATE) == 0
     assert "failed in BASE" in capsys.readouterr().out
+
+
+def test_times_of_zero_beside_clear_ones_are_no_evidence(cli, capsys):
+    Timings(N, N).save("whole")
+    Timings(N, N * (N[-1] > N)).save("crashed")
+    for files in (["whole", "crashed"], ["crashed", "whole"]):
+        assert main(["compare", *files, "--fail-above", "5%"]) == 2
+        assert "above 0 at size 10000000" in capsys.readouterr().err
+    assert main(["growth", "crashed", "--at-most", "n"]) == 2
+    assert "10000000, is 0" in capsys.readouterr().err

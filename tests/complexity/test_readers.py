@@ -214,3 +214,18 @@ def test_15_percent_is_found_in_a_real_export(reference):
         result = compare(new, old)
         assert result.faster == "b"
         assert result.overall_interval.low < 1.15 < result.overall_interval.high
+
+
+def test_go_that_was_cut_off_lacks_its_last_size():
+    text = "goos: linux\nBenchmarkSum/10-4 \t 9\t 5 ns/op\nBenchmarkSum/100-4 \t"
+    with pytest.warns(UserWarning, match="arg0 = 100"):
+        assert load(write("cut.txt", text))["BenchmarkSum"].dropped == (100,)
+
+
+def test_a_column_of_units_counts():
+    text = "n,time,unit\n1,500,µs\n2,40,ms\n3,2,seconds\n4,1,min\n"
+    np.testing.assert_allclose(
+        load(write("t.csv", text), time="time")["t"].best, [5e-4, 0.04, 2, 60]
+    )
+    with pytest.raises(ValueError, match=r"line 5.*ticks"):
+        load(write("t.csv", text.replace("min", "ticks")), time="time")

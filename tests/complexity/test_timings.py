@@ -86,5 +86,5 @@ def test_memory_is_saved_in_bytes():
     assert peaks.to_dict()["metric"] == "memory"
     assert not peaks.gaps()
     assert Timings([1], [1]).metric == "time"
-    with pytest.raises(ValueError, match="metric must be 'time' or 'memory', not 'bytes'"):
+    with pytest.raises(ValueError, match="metric must be one of 'time', 'memory', not 'bytes'"):
         Timings([1], [1], metric="bytes")

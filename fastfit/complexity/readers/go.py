@@ -32,6 +32,9 @@ def read_go(text: str, unit: str) -> list[Record]:
             runs[package, f"package {line.split()[1]}"] = [math.nan]
         elif name and (match := RESULT.fullmatch(line)) and unit in (words := match[1].split()):
             runs.setdefault((package, name), []).append(float(words[words.index(unit) - 1]) * scale)
+    has_ended = re.search(r"^(PASS|FAIL|ok|--- FAIL)\b", text[text.rindex(name) :], re.MULTILINE)
+    if name and not has_ended:  # the run was cut off, perhaps before this one's result
+        runs.setdefault((package, name), [math.nan])
 
     # Names end in -GOMAXPROCS, unless that is 1 or the benchmark failed at once.
     ends = {name.rpartition("-")[2] for (_, name), times in runs.items() if times[0] >= 0}

@@ -14,12 +14,13 @@ from fastfit.complexity.readers.records import SECONDS, Entry, Record
 Rows = Iterator[tuple[int, list[str]]]  # the line number and cells of each
 
 HYPERFINE = {"mean", "stddev", "median", "user", "system", "min", "max"}  # beside "command"
-PREFIXES = {"nano": "ns", "micro": "us", "µs": "us", "μs": "us", "milli": "ms"}
+PREFIXES = {"nano": "ns", "micro": "us", "µs": "us", "μs": "us", "milli": "ms", "sec": "s"}
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # lines
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 # Columns that tell the runs of one series apart, rather than one series from another.
 COUNTERS = {"", "instance", "seed", "run", "repeat", "trial"}
+UNIT_COLUMNS = {"unit", "time_unit"}
 NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -82,13 +83,17 @@ def _records(
             raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
         if metric == "memory" and GROUPED.fullmatch(seconds):
             raise ValueError(f"line {line}: write {seconds!r} bytes without a thousands separator")
+        if timed and metric == "time" and (unit := row.get("unit", row.get("time_unit"))):
+            scale = Entry(f"line {line}", {"unit": unit}).seconds_per("unit", _abbreviated(unit))
         time = _number(seconds, column, line) * scale if timed else math.nan
         if n.lower() in MISSING:
             sizeless.append(Record(f"{family}, line {line}", {}, [time], varies=True))
         else:
             rows.append((_number(n, size, line), time, row))
 
-    labels = [name for name in header if name not in {*COUNTERS, size.lower(), column}]
+    labels = [
+        name for name in header if name not in {*COUNTERS, *UNIT_COLUMNS, size.lower(), column}
+    ]
     labels = [name for name in labels if _is_label([(n, row[name]) for n, _, row in rows])]
     return sizeless + [
         Record(
@@ -103,8 +108,12 @@ def _unit(column: str) -> tuple[Metric, float]:
     word = re.split(r"[\W_]+", column.strip(")]"))[-1]
     if word == "bytes":
         return "memory", 1.0
-    unit = next((unit for prefix, unit in PREFIXES.items() if word.startswith(prefix)), word)
+    unit = _abbreviated(word)
     return "time", SECONDS[unit] if unit in PREFIXES.values() else 1.0
+
+
+def _abbreviated(unit: str) -> str:
+    return next((short for prefix, short in PREFIXES.items() if unit.startswith(prefix)), unit)
 
 
 def _rows(lines: list[str], header: int, delimiter: str, width: int = 0) -> Rows:
