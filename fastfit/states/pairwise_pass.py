@@ -4,6 +4,7 @@ Each column is counted from a shift near its middle. Where a pair's common rows 
 that digits cancel, or are out of range, the pair is summed again as `pearsonr` would.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -60,6 +61,24 @@ class Sums(NamedTuple):
     of_x: Floats
     of_y: Floats
 
+    @classmethod
+    def zeros(cls, p: int, q: int, fields: int, same: bool) -> "Sums":
+        """In one block: the system hands that out in large pages, at a tenth of the cost."""
+        own, totals = not same, row.COLUMN_TOTALS
+        shapes = (totals * own, p), (totals, q), (p, q), (fields * own, q, p), (fields, p, q)
+        block = np.zeros(sum(map(math.prod, shapes)) + 7)
+        at, parts = -block.ctypes.data % 64 // 8, []  # from the start of a cache line
+        for shape in shapes:
+            parts.append(block[at : (at := at + math.prod(shape))].reshape(shape))
+        sums = cls(*parts)
+        return sums._replace(x_totals=sums.y_totals, of_x=sums.of_y) if same else sums
+
+    def add(self, other: "Sums") -> "Sums":
+        """In place."""
+        for name in self._fields if self.of_x is not self.of_y else ("y_totals", "products", "of_y"):
+            getattr(self, name)[...] += getattr(other, name)
+        return self
+
 
 class Tile(NamedTuple):
     """All pairs of a column of x and one of y. On the diagonal of a matrix, x is y."""
@@ -110,7 +129,7 @@ def feed_tiles(
     widest = _WIDEST_GAPPY if gappy else _WIDEST
     places = x.places(1, max(_PART // min(max(p, q), widest), _DEEP))
     if len(places) == 1:  # the threads share out tiles, so there should be several
-        widest = min(max(min(p, q) // 4, _NARROWEST), widest)
+        widest = min(max(max(p, q) // 4, _NARROWEST), widest)
     elif x is y and p <= 1.4 * widest:  # one tile on the diagonal has half the sums
         widest = p
 
@@ -157,7 +176,7 @@ def _tile(x: Band, y: Band, places: list[Place], gappy: bool) -> Tile:
     """If a shift proves far from its column's mean, the tile is summed once more from that."""
 
     def summed(x: Band, y: Band) -> Tile:
-        return Tile(x, y, parallel_fold(lambda at: _sums(x, y, at, gappy), places, _added))
+        return Tile(x, y, parallel_fold(lambda at: _sums(x, y, at, gappy), places, Sums.add))
 
     def recentred(band: Band, totals: Floats) -> Band:
         totals = totals[:, : len(band.shifts)]
@@ -191,12 +210,7 @@ def _weights(source: Source, place: Place) -> Floats | None:
 def _sums(x: Band, y: Band, place: Place, gappy: bool) -> Sums:
     same, weights = x is y, _weights(x.source, place)
     p, q = padded(len(x.shifts)), padded(len(y.shifts))
-    fields = gappy * (MASS + (weights is not None))
-    totals, of_y = np.zeros((row.COLUMN_TOTALS, q)), np.zeros((fields, p, q))
-    sums = Sums(
-        totals if same else np.zeros((row.COLUMN_TOTALS, p)), totals, np.zeros((p, q)),
-        of_y if same else np.zeros((fields, q, p)), of_y,
-    )  # fmt: skip
+    sums = Sums.zeros(p, q, gappy * (MASS + (weights is not None)), same)
     right, y_shifts = y.read(place, gappy)
     left, x_shifts = (right, y_shifts) if same else x.read(place, gappy)
     select(left.size).sum_pairs(
@@ -204,12 +218,6 @@ def _sums(x: Band, y: Band, place: Place, gappy: bool) -> Sums:
         row.pairs_scratch(len(left), q if same else p + q, gappy),
     )  # fmt: skip
     return sums
-
-
-def _added(a: Sums, b: Sums) -> Sums:
-    for mine, theirs in {id(one): (one, other) for one, other in zip(a, b, strict=True)}.values():
-        mine += theirs
-    return a
 
 
 @quietly
