@@ -170,15 +170,11 @@ def _summed(
 
     if keep and not files.output:
         raise ValueError("--keep copies columns into the scores; name their file with --output")
-    keep, columns = keep or [], columns or []
+    keep = keep or []
     if files.output and label and folded(label) not in map(folded, keep):
         keep = [*keep, label]
-    known = _names(saved) if saved and saved.columns else []
-    if known and columns and sorted(map(folded, known)) != sorted(map(folded, columns)):
-        raise ValueError(f"--columns names {columns}, but the saved states hold {known}")
-    if columns and not (known or sources.has_tables(files)):
-        raise ValueError("--columns applies to nothing, as these states have no names")
-    choice = Choice(known or columns, keep, [label] if label else [])
+    columns = sources.chosen(files, columns, saved.columns if saved else None)
+    choice = Choice(columns, keep, [label] if label else [])
     return sources.summed(files, choice, fastfit.Scatter(), update, saved, twice=bool(files.output))
 
 

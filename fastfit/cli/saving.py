@@ -18,9 +18,10 @@ force = click.option("--force", is_flag=True, help="Replace a file that fastfit 
 
 _VECTOR = (".svg", ".pdf", ".eps")
 _PICTURES = (".png", *_VECTOR, ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
-# The names in a table of fits, after those of its keys.
+# The names in a table of fits, after those of its keys; or in one of pairs.
 _FITS = re.compile(
     r"([^\n]+\n)*(slope\nintercept|a\n[bk]|term\ncoef)\n(\w+\n)*?\w*stderr\n(\w+\n)*(n|converged)"
+    r"|row\ncolumn\nr\n(n\npvalue|cov\nn\npvalue\nqvalue)"
 )
 _SIGNATURE = "drawn by fastfit"
 _MATPLOTLIB_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba\n"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic
+from typing import Generic, TypeVar
 
 import fastfit
 from fastfit.atomic import together
@@ -14,9 +14,14 @@ from fastfit.cli.reading.columns import Batch, Choice
 from fastfit.cli.reading.folders import Input, is_hidden, parts_of
 from fastfit.cli.reading.rows import Rows
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, is_state, opened, spooled
+from fastfit.cli.reading.table import folded
 from fastfit.cli.sample import Sample
 from fastfit.cli.saving import check_outputs
 from fastfit.cli.writing import check_format
+from fastfit.inputs.source import Names
+
+Saved = TypeVar("Saved", "fastfit.Moments", "fastfit.Pairwise", "fastfit.Scatter")
+_WRITERS = {"Moments": "fit", "Pairwise": "corr", "Scatter": "ols, pca or lda"}
 
 
 def check(files: Files) -> None:
@@ -45,6 +50,32 @@ def has_tables(files: Files) -> bool:
     return not all(map(is_state, files.inputs))
 
 
+def chosen(files: Files, columns: list[str] | None, saved: Names) -> list[str]:
+    """The names of --columns, as the saved states spell them. The two must agree."""
+    known = list(map(str, saved or ()))
+    if known and columns and sorted(map(folded, known)) != sorted(map(folded, columns)):
+        raise ValueError(f"--columns names {columns}, but the saved states hold {known}")
+    if columns and not (known or has_tables(files)):
+        raise ValueError("--columns applies to nothing, as these states have no names")
+    return known or columns or []
+
+
+@contextmanager
+def tables(files: Files, twice: bool = False) -> Iterator[list[Input]]:
+    """The inputs that are not states. In the block they can be read `twice`."""
+    with ExitStack() as stack:
+        found = []
+        for path in (path for path in files.inputs if not is_state(path)):
+            name = "standard input" if path == STANDARD_INPUT else str(path)
+            if path != STANDARD_INPUT and path.is_dir():
+                found += parts_of(path)
+                continue
+            if twice and not is_regular(path):
+                path = stack.enter_context(spooled(stack.enter_context(opened(path))))
+            found.append(Input(name, path))
+        yield found
+
+
 @dataclass(frozen=True)
 class Summed(Generic[State]):
     state: State  # of all inputs
@@ -68,17 +99,8 @@ def summed(
 
     The state is saved, with the files that are written in the block, only if that succeeds.
     """
-    with ExitStack() as stack:
-        tables = []
-        for path in (path for path in files.inputs if not is_state(path)):
-            name = "standard input" if path == STANDARD_INPUT else str(path)
-            if path != STANDARD_INPUT and path.is_dir():
-                tables += parts_of(path)
-                continue
-            if twice and not is_regular(path):
-                path = stack.enter_context(spooled(stack.enter_context(opened(path))))
-            tables.append(Input(name, path))
-        rows, sample = Rows(tables, files.spelling, choice), Sample()
+    with tables(files, twice) as found:
+        rows, sample = Rows(found, files.spelling, choice), Sample()
         rows.x_kind |= x_kind
         state = rows.summed(empty, update, sample.add if files.plot else None)
         if twice or saved is None:
@@ -90,15 +112,15 @@ def summed(
                 state.save(files.save_state)
 
 
-def saved(files: Files, kind: type[State], merge: Callable[[State, State], State]) -> State | None:
+def saved(files: Files, kind: type[Saved], merge: Callable[[Saved, Saved], Saved]) -> Saved | None:
     """The saved states, which must be of this `kind`, as one."""
-    total: State | None = None
+    total: Saved | None = None
     for path in filter(is_state, files.inputs):
         state = fastfit.load(path)
         if not isinstance(state, kind):
-            writer = "ols, pca or lda" if kind.__name__ == "Moments" else "fit"
+            writer = _WRITERS[type(state).__name__]
             raise ValueError(f"{path} is a state for fastfit {writer}, not for this command")
-        if state.groups is None and state.n.ndim:
+        if getattr(state, "groups", ()) is None and state.n.ndim:
             raise ValueError(f"{path} holds a batch of shape {state.n.shape}; use fastfit.load")
         try:
             total = state if total is None else merge(total, state)

@@ -75,7 +75,9 @@ class Sums(NamedTuple):
 
     def add(self, other: "Sums") -> "Sums":
         """In place."""
-        for name in self._fields if self.of_x is not self.of_y else ("y_totals", "products", "of_y"):
+        for name in (
+            self._fields if self.of_x is not self.of_y else ("y_totals", "products", "of_y")
+        ):
             getattr(self, name)[...] += getattr(other, name)
         return self
 

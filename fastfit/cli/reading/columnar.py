@@ -31,7 +31,7 @@ class ColumnarTable:
         self.names: list[str] = schema.names
         self.memory = Memory()
 
-    def measured(self) -> list[int]:
+    def measured(self, gappy: bool) -> list[int]:
         index = (self._schema.pandas_metadata or {}).get("index_columns", [])
         kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
         return [

@@ -33,6 +33,7 @@ class Choice:
     dated: bool = False  # whether the first of the values may hold dates
     logged: Sequence[int] = ()  # which of the values need a logarithm
     weighted: bool = False  # whether the last of them are weights
+    gappy: bool = False  # whether rows with gaps are kept
 
     @property
     def wanted(self) -> list[str]:
@@ -72,7 +73,7 @@ class Converter:
         choice, size = self._choice, len(cells[0])
         values = self._values(cells[: len(choice.values)])
         labels = list(map(self._labels, choice.labels, cells[len(values) + len(choice.keep) :]))
-        gappy = [each for each in (*values, *labels) if each.null_count]
+        gappy = [each for each in (*values, *labels) if each.null_count and not choice.gappy]
         complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
         for i in choice.logged:
             self._refuse_low(i, values, pc.less_equal, complete, _NO_LOGARITHM)

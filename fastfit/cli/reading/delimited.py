@@ -40,6 +40,7 @@ class DelimitedTable:
         self._first_rows = "".join(lines[self._header.lines :])
         # Wide files get larger blocks, so that the work per column outweighs its overhead.
         self._block = min(max(_BLOCK_CHARACTERS, 1000 * max(map(len, lines))), _LINE_LIMIT)
+        self._block = max(self._block, size)
         self.names = self._header.names
         self.memory = Memory(spelling.decimal, semicolons=self._header.separator == ";")
         # "# 7,1,2" may be a row, unless the file is known to have comments.
@@ -52,17 +53,17 @@ class DelimitedTable:
             raise ValueError(f"a line is longer than the limit of {_LINE_LIMIT:,} characters")
         return line
 
-    def measured(self) -> list[int]:
+    def measured(self, gappy: bool) -> list[int]:
         sample = self._header.sample
         named = [i for i, name in enumerate(self.names) if name]
         filled = {i for row in sample for i, cell in enumerate(row) if cell not in GAPS}
-        for i in named:
-            if i not in filled and not self._sample_is_all:
-                raise ValueError(
-                    f"column {self.names[i]!r} is empty in the first {len(sample)} rows, so it is"
-                    " unclear whether it holds numbers; choose the columns with --columns"
-                )
-        return [i for i in numeric_columns(sample) if i < len(self.names)]
+        late = [] if self._sample_is_all else [i for i in named if i not in filled]
+        if late and not gappy:
+            raise ValueError(
+                f"column {self.names[late[0]]!r} is empty in the first {len(sample)} rows, so it is"
+                " unclear whether it holds numbers; choose the columns with --columns"
+            )
+        return sorted(i for i in numeric_columns(sample) + late if i < len(self.names))
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """Blocks of whole lines. Arrow's own streaming reader would call into Python from its

@@ -95,8 +95,8 @@ class Partition:
         self.names, self.memory = [*table.names, *added], table.memory
         self.heeds, self.has_small_parts = table.heeds, table.has_small_parts
 
-    def measured(self) -> list[int]:
-        return self._table.measured()
+    def measured(self, gappy: bool) -> list[int]:
+        return self._table.measured(gappy)
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         stored = [i for i in columns if i not in self._values] or [0]  # one must count the rows

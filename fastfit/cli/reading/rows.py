@@ -1,7 +1,7 @@
 """Stream the chosen columns of many files, and sum their complete rows."""
 
 import lzma
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from copy import copy
@@ -100,7 +100,7 @@ class Rows:
         names, choice = table.names, self.choice
         others = [position(names, name) for name in (*choice.keep, *choice.labels)]
         if not choice.values:
-            measured = table.measured()
+            measured = table.measured(choice.gappy)
             chosen = [i for i in measured if names[i] and i not in others]
             if not chosen:
                 raise ValueError("found no column of numbers; name some with --columns")
@@ -110,7 +110,9 @@ class Rows:
                 for i in sorted({*range(len(names))} - {*chosen, *others})
                 if names[i] or i in measured
             ]
-        return [position(names, name) for name in choice.values] + others
+        counts = Counter(names)  # a search for each of 100,000 names would take minutes
+        places = {name: i for i, name in enumerate(names) if counts[name] == 1}
+        return [places[n] if n in places else position(names, n) for n in choice.values] + others
 
     def _count(self, part: Converter) -> None:
         self.used += part.used

@@ -35,8 +35,8 @@ class Table(Protocol):
     heeds: frozenset[str]  # the fields of a Spelling that bear on this format
     has_small_parts: bool  # whether whole parts may be held in memory
 
-    def measured(self) -> list[int]:
-        """The positions of the columns that hold numbers."""
+    def measured(self, gappy: bool) -> list[int]:
+        """The positions of the columns that hold numbers; if `gappy`, they may start late."""
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """The cells at these positions, in parts that depend on the file alone."""
