@@ -17,6 +17,7 @@ _HOMES = {
     "bootstrap": "montecarlo",
     "corr": "correlation.matrix",
     "crossover": "montecarlo",
+    "curve_fit": "regression.nonlinear.fitting",
     "expfit": "regression.curves",
     "fdr": "correlation.discoveries",
     "info": "backends",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from fastfit.regression.curves import powerfit as powerfit
     from fastfit.regression.lines import linregress as linregress
     from fastfit.regression.multiple import ols as ols
+    from fastfit.regression.nonlinear.fitting import curve_fit as curve_fit
     from fastfit.regression.polynomial import polyreg as polyreg
     from fastfit.regression.rolling import rolling as rolling
     from fastfit.states.loading import load as load

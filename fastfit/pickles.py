@@ -35,6 +35,8 @@ _HOMES = {
     "regression.curves": "ExponentialFit PowerFit",
     "regression.lines": "LineFit OriginFit",
     "regression.multiple.results": "OLSFit",
+    "regression.nonlinear.laws": "Law",
+    "regression.nonlinear.results": "ModelFit",
     "regression.polynomial": "PolynomialFit",
     "results": "ConfidenceInterval",
     "sklearn": "LinearDiscriminantAnalysis LinearRegression PCA",

@@ -26,18 +26,45 @@ enum {
     FF_SKIP_NAN = 1, FF_LOG_X = 2, FF_LOG_Y = 4, FF_TIME_X = 8, FF_TIME_Y = 16,
     // each pass gains 15 digits, so this spans the range of float64
     FF_MOST_PASSES = 24,
-    // A row of `curves` is one series' search. It starts as zeros, but for LEVEL and RATE.
-    // the curve on trial
-    FF_LEVEL = 0, FF_RATE = 1,
-    // the best curve, and the step that it asks for
-    FF_BEST_LEVEL = 2, FF_CENTRE = 3, FF_GROWTH = 4, FF_WANTED = 5,
-    // of the step's turn: large residuals bend the cost in a way that the step ignores
-    FF_STRETCH = 6,
-    // below 1 after a step that went uphill
-    FF_DAMPING = 7,
-    // 1 or 0
-    FF_CONVERGED = 8,
-    FF_CURVE_FIELDS = 9,
+    // A row of `searches` is one curve's search: these numbers, vectors of p values, and a triangle.
+    FF_PHASE = 0,
+    // that count
+    FF_POINTS = 1,
+    // the sum of squares at the best point; at the end, the residual standard deviation
+    FF_COST = 2,
+    // at the end: the points less the parameters that they determine
+    FF_FREEDOM = 3,
+    // residuals are multiplied by the first, and y then has this length
+    FF_Y_UNIT = 4, FF_Y_LENGTH = 5,
+    // of the trust region, and of the step on trial
+    FF_RADIUS = 6, FF_STEP_LENGTH = 7,
+    // by how much that step should lower the cost
+    FF_PROMISE = 8,
+    // the same for a whole Gauss-Newton step, from here and from the last point
+    FF_GAIN = 9, FF_LAST_GAIN = 10,
+    // the length of the residuals' rounding errors
+    FF_BLUR = 11,
+    // how often the model was linearised, and how often in one place
+    FF_TRIALS = 12, FF_REPEATS = 13,
+    // whether a bound shortened the step on trial, and the last one taken
+    FF_IS_CUT = 14, FF_WAS_CUT = 15,
+    // whether the trial is the best point itself
+    FF_IS_REPEAT = 16,
+    // whether the best point's Jacobian is good enough to end on
+    FF_IS_ACCURATE = 17,
+    FF_SEARCH_FIELDS = 18,
+    // two of the vectors: the parameters and, at the end, their standard errors
+    FF_BEST = 0, FF_ERRORS = 1,
+    FF_SEARCH_VECTORS = 8,
+    // The phases. Differences are first taken to one side, and near the end to two.
+    FF_NEW = 0, FF_ONE_SIDED = 1, FF_TWO_SIDED = 2, FF_STOPPED = 3, FF_CONVERGED = 4,
+    // points whose Jacobian is held at a time
+    FF_CURVE_BLOCK = 128,
+    // What fit_laws finds of y = factor * exp(rate * (u - anchor)) + offset, and the root of its
+    // covariance: three changes of (factor, rate, offset) whose outer products add up to it.
+    FF_LAW_POINTS = 0, FF_LAW_CONVERGED = 1, FF_LAW_SPAN = 2, FF_LAW_ANCHOR = 3,
+    FF_LAW_FACTOR = 4, FF_LAW_RATE = 5, FF_LAW_OFFSET = 6, FF_LAW_ROOT = 7,
+    FF_LAW_FIELDS = 16,
     FF_START = 0, FF_LENGTH = 1, FF_HISTORY = 2,
     // a window's one further row: the standard error of the slope
     FF_STDERR = 12,
@@ -154,6 +181,26 @@ typedef struct {
             *x_shifts, const ff_array *y_shifts, int64_t same, const ff_array *x_totals, const
             ff_array *y_totals, const ff_array *products, const ff_array *of_x, const ff_array
             *of_y, const ff_array *scratch);
+
+    // Fit each row of u and y (m, n), into a row of `out` (m, LAW_FIELDS).
+    //
+    // The roots of the weights are at most 1, and 0 for a point to skip. At u = -inf, the logarithm
+    // of 0, the curve is its offset.
+    // u: float64; y: float64; roots: float64; out: float64
+    void (*fit_laws)(const ff_array *u, const ff_array *y, const ff_array *roots, int64_t
+            has_offset, const ff_array *out);
+
+    // Take the model's values[:, k] at trials[:, :, curves[k]], and write the next trials.
+    //
+    // y, roots: (m, n); a root of a weight is 0 for a point to skip. bounds: (2, p).
+    // trials: (p, 2 p + 1, m). A ONE_SIDED curve needs the values at the first p + 1, and a TWO_SIDED
+    //     one at all. A NEW one needs none: its row of `searches` is zeros, but for its start in BEST.
+    // scratch: q (4 q + 6 + 2 LANES + CURVE_BLOCK) + 8 values, with q = p + 1.
+    // values: float64; curves: int64; y: float64; roots: float64; bounds: float64; searches: float64;
+    // trials: float64; scratch: float64
+    void (*step_curves)(const ff_array *values, const ff_array *curves, const ff_array *y, const
+            ff_array *roots, const ff_array *bounds, const ff_array *searches, const ff_array
+            *trials, const ff_array *scratch);
 
     // ends[:] = the least and the greatest of the values.
     //
@@ -348,23 +395,6 @@ typedef struct {
     // Merge each column of `others` into that of `lines`.
     // lines: float64; others: float64
     void (*merge_lines)(const ff_array *lines, const ff_array *others);
-
-    // Write u, z and w * f**2 of series moving[k] to out[:, k]. A weight of 0 stays 0.
-    //
-    // Inputs are (series, pairs), `moving` is int64, and `out` is (3, series, pairs). For a
-    // single series, `out` may be the inputs themselves.
-    // u: float64; y: float64; weights: float64 or NULL; curves: float64; moving: int64; out: float64
-    void (*linearise)(const ff_array *u, const ff_array *y, const ff_array *weights, const ff_array
-            *curves, const ff_array *moving, const ff_array *out);
-
-    // Judge the curve of series moving[k] by column k of `steps`, and choose its next trial.
-    //
-    // Both are tables of lines. The best curve so far is kept in `lines`: WEIGHT and SXX of its
-    // step, the cost in RSS, the rate in RAW_SLOPE, and its height at CENTRE in Y_LOW. The series that
-    // still move go to the front of `moving`, and their number is returned.
-    // steps: float64; moving: int64; curves: float64; lines: float64
-    int64_t (*descend)(const ff_array *steps, const ff_array *moving, const ff_array *curves, const
-            ff_array *lines);
 
     // Add pair i to sums[codes[i] - offset], if there is such a row.
     //

@@ -24,13 +24,4 @@
 // a smaller SXX has lost digits to underflow, and x counts as constant
 #define TINY_SQUARES 0x1p-900
 
-// of log f: were f**2 to underflow, it would drop a pair from the cost
-#define LOWEST (-299.0)
-
-// of sum w * f**2: the cost cannot be known better
-#define ROUNDING 1e-28
-
-// of the cost: a step that gains less moves the curve by 1e-9 of the residuals
-#define SETTLED 1e-18
-
 #define GRID_STEP 0.03206412825651302

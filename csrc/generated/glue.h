@@ -34,6 +34,21 @@ static void sum_pairs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintp
             &(ff_array){0}));
 }
 
+static void fit_laws(const ff_kernels *variant, uintptr_t u, uintptr_t y, uintptr_t roots, int64_t
+        has_offset, uintptr_t out) {
+    variant->fit_laws(described(u, &(ff_array){0}), described(y, &(ff_array){0}), described(roots,
+            &(ff_array){0}), has_offset, described(out, &(ff_array){0}));
+}
+
+static void step_curves(const ff_kernels *variant, uintptr_t values, uintptr_t curves, uintptr_t y,
+        uintptr_t roots, uintptr_t bounds, uintptr_t searches, uintptr_t trials, uintptr_t scratch)
+        {
+    variant->step_curves(described(values, &(ff_array){0}), described(curves, &(ff_array){0}),
+            described(y, &(ff_array){0}), described(roots, &(ff_array){0}), described(bounds,
+            &(ff_array){0}), described(searches, &(ff_array){0}), described(trials, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
 static void integer_range(const ff_kernels *variant, uintptr_t values, uintptr_t ends) {
     variant->integer_range(described(values, &(ff_array){0}), described(ends, &(ff_array){0}));
 }
@@ -162,19 +177,6 @@ static int64_t fold_across(const ff_kernels *variant, uintptr_t x, uintptr_t y, 
 
 static void merge_lines(const ff_kernels *variant, uintptr_t lines, uintptr_t others) {
     variant->merge_lines(described(lines, &(ff_array){0}), described(others, &(ff_array){0}));
-}
-
-static void linearise(const ff_kernels *variant, uintptr_t u, uintptr_t y, uintptr_t weights,
-        uintptr_t curves, uintptr_t moving, uintptr_t out) {
-    variant->linearise(described(u, &(ff_array){0}), described(y, &(ff_array){0}),
-            described(weights, &(ff_array){0}), described(curves, &(ff_array){0}), described(moving,
-            &(ff_array){0}), described(out, &(ff_array){0}));
-}
-
-static int64_t descend(const ff_kernels *variant, uintptr_t steps, uintptr_t moving, uintptr_t
-        curves, uintptr_t lines) {
-    return variant->descend(described(steps, &(ff_array){0}), described(moving, &(ff_array){0}),
-            described(curves, &(ff_array){0}), described(lines, &(ff_array){0}));
 }
 
 static void sum_groups(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,

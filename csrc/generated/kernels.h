@@ -10,6 +10,11 @@
 #include "simd/double_double.h"
 #include "scatter/panels.h"
 #include "correlation/summing.h"
+#include "curves/triangles.h"
+#include "curves/marquardt.h"
+#include "curves/models.h"
+#include "simd/elementary.h"
+#include "curves/laws.h"
 #include "labels/hashing.h"
 #include "labels/sorting.h"
 #include "linalg/jacobi.h"
@@ -21,13 +26,11 @@
 #include "scatter/per_lane.h"
 #include "linalg/fitting.h"
 #include "linalg/householder.h"
-#include "simd/elementary.h"
 #include "linalg/posteriors.h"
 #include "linalg/projection.h"
 #include "pairs/line.h"
 #include "pairs/sums.h"
 #include "pairs/batches.h"
-#include "pairs/curves.h"
 #include "pairs/groups.h"
 #include "pairs/growth.h"
 #include "pairs/series.h"
@@ -70,6 +73,17 @@ static void sum_pairs_entry(const ff_array *x, const ff_array *y, const ff_array
         const ff_array *scratch) {
     sum_pairs(*x, *y, *weights, *x_shifts, *y_shifts, same, *x_totals, *y_totals, *products, *of_x,
             *of_y, *scratch);
+}
+
+static void fit_laws_entry(const ff_array *u, const ff_array *y, const ff_array *roots, int64_t
+        has_offset, const ff_array *out) {
+    fit_laws(*u, *y, *roots, has_offset, *out);
+}
+
+static void step_curves_entry(const ff_array *values, const ff_array *curves, const ff_array *y,
+        const ff_array *roots, const ff_array *bounds, const ff_array *searches, const ff_array
+        *trials, const ff_array *scratch) {
+    step_curves(*values, *curves, *y, *roots, *bounds, *searches, *trials, *scratch);
 }
 
 static void integer_range_entry(const ff_array *values, const ff_array *ends) {
@@ -156,9 +170,9 @@ static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
     softmax(*logits, *scratch);
 }
 
-static int64_t project_entry(const ff_array *x, const ff_array *centres, const ff_array *axes, const
-        ff_array *offsets, const ff_array *out, const ff_array *scratch) {
-    return project(*x, *centres, *axes, *offsets, *out, *scratch);
+static int64_t projection_project_entry(const ff_array *x, const ff_array *centres, const ff_array
+        *axes, const ff_array *offsets, const ff_array *out, const ff_array *scratch) {
+    return projection_project(*x, *centres, *axes, *offsets, *out, *scratch);
 }
 
 static int64_t fold_along_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
@@ -173,16 +187,6 @@ static int64_t fold_across_entry(const ff_array *x, const ff_array *y, const ff_
 
 static void merge_lines_entry(const ff_array *lines, const ff_array *others) {
     merge_lines(*lines, *others);
-}
-
-static void linearise_entry(const ff_array *u, const ff_array *y, const ff_array *weights, const
-        ff_array *curves, const ff_array *moving, const ff_array *out) {
-    linearise(*u, *y, optional(weights), *curves, *moving, *out);
-}
-
-static int64_t descend_entry(const ff_array *steps, const ff_array *moving, const ff_array *curves,
-        const ff_array *lines) {
-    return descend(*steps, *moving, *curves, *lines);
 }
 
 static void sum_groups_entry(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
@@ -306,6 +310,8 @@ const ff_kernels VARIANT = {
     .rerank_pairs = rerank_pairs_entry,
     .keep_strongest = keep_strongest_entry,
     .sum_pairs = sum_pairs_entry,
+    .fit_laws = fit_laws_entry,
+    .step_curves = step_curves_entry,
     .integer_range = integer_range_entry,
     .renumber = renumber_entry,
     .number_keys = number_keys_entry,
@@ -322,12 +328,10 @@ const ff_kernels VARIANT = {
     .sum_residuals = sum_residuals_entry,
     .largest_places = largest_places_entry,
     .softmax = softmax_entry,
-    .project = project_entry,
+    .project = projection_project_entry,
     .fold_along = fold_along_entry,
     .fold_across = fold_across_entry,
     .merge_lines = merge_lines_entry,
-    .linearise = linearise_entry,
-    .descend = descend_entry,
     .sum_groups = sum_groups_entry,
     .finalize_groups = finalize_groups_entry,
     .fit_terms = fit_terms_entry,

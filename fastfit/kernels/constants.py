@@ -32,17 +32,34 @@ MOST_PASSES = 24  # each pass gains 15 digits, so this spans the range of float6
 
 # ---- Curves ----
 
-# A row of `curves` is one series' search. It starts as zeros, but for LEVEL and RATE.
-LEVEL, RATE = 0, 1  # the curve on trial
-BEST_LEVEL, CENTRE, GROWTH, WANTED = 2, 3, 4, 5  # the best curve, and the step that it asks for
-STRETCH = 6  # of the step's turn: large residuals bend the cost in a way that the step ignores
-DAMPING = 7  # below 1 after a step that went uphill
-CONVERGED = 8  # 1 or 0
-CURVE_FIELDS = 9
+# A row of `searches` is one curve's search: these numbers, vectors of p values, and a triangle.
+PHASE = 0
+POINTS = 1  # that count
+COST = 2  # the sum of squares at the best point; at the end, the residual standard deviation
+FREEDOM = 3  # at the end: the points less the parameters that they determine
+Y_UNIT, Y_LENGTH = 4, 5  # residuals are multiplied by the first, and y then has this length
+RADIUS, STEP_LENGTH = 6, 7  # of the trust region, and of the step on trial
+PROMISE = 8  # by how much that step should lower the cost
+GAIN, LAST_GAIN = 9, 10  # the same for a whole Gauss-Newton step, from here and from the last point
+BLUR = 11  # the length of the residuals' rounding errors
+TRIALS, REPEATS = 12, 13  # how often the model was linearised, and how often in one place
+IS_CUT, WAS_CUT = 14, 15  # whether a bound shortened the step on trial, and the last one taken
+IS_REPEAT = 16  # whether the trial is the best point itself
+IS_ACCURATE = 17  # whether the best point's Jacobian is good enough to end on
+SEARCH_FIELDS = 18
+BEST, ERRORS = 0, 1  # two of the vectors: the parameters and, at the end, their standard errors
+SEARCH_VECTORS = 8
 
-SETTLED = 1e-18  # of the cost: a step that gains less moves the curve by 1e-9 of the residuals
-ROUNDING = 1e-28  # of sum w * f**2: the cost cannot be known better
-LOWEST = -299.0  # of log f: were f**2 to underflow, it would drop a pair from the cost
+# The phases. Differences are first taken to one side, and near the end to two.
+NEW, ONE_SIDED, TWO_SIDED, STOPPED, CONVERGED = range(5)
+
+CURVE_BLOCK = 128  # points whose Jacobian is held at a time
+
+# What fit_laws finds of y = factor * exp(rate * (u - anchor)) + offset, and the root of its
+# covariance: three changes of (factor, rate, offset) whose outer products add up to it.
+LAW_POINTS, LAW_CONVERGED, LAW_SPAN, LAW_ANCHOR = range(4)
+LAW_FACTOR, LAW_RATE, LAW_OFFSET, LAW_ROOT = range(4, 8)
+LAW_FIELDS = LAW_ROOT + 9
 
 
 # ---- Rolling windows ----

@@ -8,6 +8,8 @@ HOMES = {
     "rerank_pairs": "fastfit.kernels.correlation.ranking",
     "keep_strongest": "fastfit.kernels.correlation.ranking",
     "sum_pairs": "fastfit.kernels.correlation.summing",
+    "fit_laws": "fastfit.kernels.curves.laws",
+    "step_curves": "fastfit.kernels.curves.models",
     "integer_range": "fastfit.kernels.labels.hashing",
     "renumber": "fastfit.kernels.labels.hashing",
     "number_keys": "fastfit.kernels.labels.hashing",
@@ -28,8 +30,6 @@ HOMES = {
     "fold_along": "fastfit.kernels.pairs.batches",
     "fold_across": "fastfit.kernels.pairs.batches",
     "merge_lines": "fastfit.kernels.pairs.batches",
-    "linearise": "fastfit.kernels.pairs.curves",
-    "descend": "fastfit.kernels.pairs.curves",
     "sum_groups": "fastfit.kernels.pairs.groups",
     "finalize_groups": "fastfit.kernels.pairs.groups",
     "fit_terms": "fastfit.kernels.pairs.growth",
@@ -58,6 +58,8 @@ if TYPE_CHECKING:
     import fastfit.kernels.correlation.finishing
     import fastfit.kernels.correlation.ranking
     import fastfit.kernels.correlation.summing
+    import fastfit.kernels.curves.laws
+    import fastfit.kernels.curves.models
     import fastfit.kernels.labels.hashing
     import fastfit.kernels.labels.sorting
     import fastfit.kernels.linalg.discriminants
@@ -69,7 +71,6 @@ if TYPE_CHECKING:
     import fastfit.kernels.linalg.posteriors
     import fastfit.kernels.linalg.projection
     import fastfit.kernels.pairs.batches
-    import fastfit.kernels.pairs.curves
     import fastfit.kernels.pairs.groups
     import fastfit.kernels.pairs.growth
     import fastfit.kernels.pairs.series
@@ -99,6 +100,8 @@ class Kernels:
         rerank_pairs = staticmethod(fastfit.kernels.correlation.ranking.rerank_pairs)
         keep_strongest = staticmethod(fastfit.kernels.correlation.ranking.keep_strongest)
         sum_pairs = staticmethod(fastfit.kernels.correlation.summing.sum_pairs)
+        fit_laws = staticmethod(fastfit.kernels.curves.laws.fit_laws)
+        step_curves = staticmethod(fastfit.kernels.curves.models.step_curves)
         integer_range = staticmethod(fastfit.kernels.labels.hashing.integer_range)
         renumber = staticmethod(fastfit.kernels.labels.hashing.renumber)
         number_keys = staticmethod(fastfit.kernels.labels.hashing.number_keys)
@@ -119,8 +122,6 @@ class Kernels:
         fold_along = staticmethod(fastfit.kernels.pairs.batches.fold_along)
         fold_across = staticmethod(fastfit.kernels.pairs.batches.fold_across)
         merge_lines = staticmethod(fastfit.kernels.pairs.batches.merge_lines)
-        linearise = staticmethod(fastfit.kernels.pairs.curves.linearise)
-        descend = staticmethod(fastfit.kernels.pairs.curves.descend)
         sum_groups = staticmethod(fastfit.kernels.pairs.groups.sum_groups)
         finalize_groups = staticmethod(fastfit.kernels.pairs.groups.finalize_groups)
         fit_terms = staticmethod(fastfit.kernels.pairs.growth.fit_terms)

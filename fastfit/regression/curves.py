@@ -1,12 +1,11 @@
-"""Exponential and power laws: lines through logarithms, refined on y itself on request."""
+"""Exponential and power laws: lines through logarithms, or least squares on y itself."""
 
 import math
-from typing import ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number
-from fastfit.regression.gauss_newton import gauss_newton
 from fastfit.regression.inference import t_interval
 from fastfit.regression.lines import LineFit
 from fastfit.regression.paired import Pairs
@@ -24,56 +23,80 @@ from fastfit.typing import (
     TimeUnit,
 )
 
+if TYPE_CHECKING:
+    from fastfit.regression.nonlinear.laws import Law
+
 Method = Literal["log", "nls"]
 
 
 class CurveFit(Result):
-    """A law y = a * exp(rate * u), with u = x or log x."""
+    """A law y = a * exp(rate * u) + c, with u = x or log x."""
 
     converged: np.bool_ | Flags | None = None  # for method="nls": whether a minimum was reached
+    c: Field | None = None  # the offset, if there is one
+    c_stderr: Field | None = None
     _logs: LineFit  # the line through the logarithms
-    _line: LineFit  # the same, or the refined one
+    _line: "LineFit | Law"  # the same, or the fit of y itself
+    _sign: float | Field = 1.0  # of a
     _unit = 1.0  # rate / exponent
     _log: ClassVar[str]
 
     @classmethod
-    def _fitted(cls, pairs: Pairs, options: FitOptions, method: Method, **fields: float) -> Self:
-        check_choice(method, "method", get_args(Method))
-        if method == "nls" and isinstance(pairs.x, Moments):
+    def _fitted(
+        cls,
+        pairs: Pairs,
+        options: FitOptions,
+        method: Method | None,
+        offset: bool,
+        **fields: object,
+    ) -> Self:
+        check_choice(method, "method", (*get_args(Method), None))
+        if not isinstance(offset, bool | np.bool_):
+            raise TypeError(
+                f"offset must be True or False, not {offset!r}: subtract a known one from y"
+            )
+        if method == "log" and offset:
+            raise ValueError("logarithms cannot fit an offset: leave method out, or pass 'nls'")
+        if method != "nls" and not offset:
+            logs = LineFit._fitted(pairs, options, "two-sided")
+            return cls(_logs=logs, _line=logs, _origin=logs._origin, **fields)
+        if isinstance(pairs.x, Moments):
             raise ValueError("method='nls' needs the data themselves: a state holds only sums")
-        logs = LineFit._fitted(pairs, options, "two-sided")
-        if method == "log":
-            return cls(_logs=logs, _line=logs, **fields)
-        source, axes = pairs.source(options)
-        state, converged = gauss_newton(source, len(axes), options, logs._state)
-        line = LineFit(**vars(logs) | {"_state": state})
-        return cls(_logs=logs, _line=line, converged=converged, **fields)
+        from fastfit.regression.nonlinear.laws import Law
+
+        logs = LineFit._fitted(pairs, options._replace(nonpositive="omit"), "two-sided")
+        law = Law.fitted(pairs, options, bool(offset))
+        if offset:
+            fields |= {"c": law.offset, "c_stderr": law.offset_stderr}
+        fields |= {"converged": law.converged, "_sign": np.sign(law.factor)}
+        return cls(_logs=logs, _line=law, _origin=logs._origin, **fields)
 
     @property
     def groups(self) -> np.ndarray | None:
         """The sorted labels, for a fit with `by`."""
-        return self._logs.groups
+        return self._line.groups
 
     @property
     def n(self) -> Count:
         """The number of pairs that were used."""
-        return self._logs.n
+        return self._line.n
 
-    @property
+    @lazy
     def rvalue(self) -> Field:
-        """Pearson's r of the logarithms."""
-        return self._logs.rvalue
+        """Pearson's r of the logarithms; NaN if a pair that was used has none."""
+        return np.where(self._logs.n == self.n, self._logs.rvalue, np.nan)
 
     @property
     def log_a(self) -> Field:
-        """The natural logarithm of `a`."""
+        """The natural logarithm of |a|."""
         return self._line.intercept
 
     @lazy
     def a(self) -> Field:
         """The factor; NaN where float64 cannot hold it, as with x in years."""
         a = np.exp(self.log_a)
-        return np.where((a >= np.finfo(float).tiny) & (a < np.inf), a, np.nan)
+        is_held = (a >= np.finfo(float).tiny) & (a < np.inf) | (self._sign == 0)
+        return np.where(is_held, self._sign * a, np.nan)
 
     @lazy
     def _exponent(self) -> Field:
@@ -93,14 +116,14 @@ class CurveFit(Result):
         return self._line._curve(x, None, self._log)[0]
 
     def predict_interval(self, x: Data, confidence_level: float = 0.95) -> ConfidenceInterval:
-        """The confidence band of the law at x, symmetric in log y."""
+        """The confidence band of the law at x; without an offset, symmetric in log y."""
         return ConfidenceInterval(*self._line._curve(x, confidence_level, self._log))
 
 
 class ExponentialFit(CurveFit):
-    """y = a * base**(b * x)."""
+    """y = a * base**(b * x), plus c with an offset."""
 
-    _shown = ("groups", "a", "b", "log_a", "stderr", "rvalue", "n", "converged")
+    _shown = ("groups", "a", "b", "c", "log_a", "stderr", "c_stderr", "rvalue", "n", "converged")
     _log = "y"
     base: float
 
@@ -111,9 +134,9 @@ class ExponentialFit(CurveFit):
 
 
 class PowerFit(CurveFit):
-    """y = a * x**k."""
+    """y = a * x**k, plus c with an offset."""
 
-    _shown = ("groups", "a", "k", "log_a", "stderr", "rvalue", "n", "converged")
+    _shown = ("groups", "a", "k", "c", "log_a", "stderr", "c_stderr", "rvalue", "n", "converged")
     _log = "xy"
 
     @property
@@ -127,7 +150,8 @@ def expfit(
     y: Data | None = None,
     *,
     base: float = 2,
-    method: Method = "log",
+    method: Method | None = None,
+    offset: bool = False,
     nonpositive: Nonpositive = "raise",
     axis: Axis = 0,
     keepdims: bool = False,
@@ -138,22 +162,37 @@ def expfit(
 ) -> ExponentialFit:
     """Fit y = a * base**(b * x) to data, or to a `Moments(log="y")` state.
 
-    `method="log"` fits a line to log y, which weighs relative errors alike; "nls" refines that by
-    least squares on y itself. Weights are 1 / variance of what is fitted. A y <= 0 is an error
-    unless `nonpositive` is "omit". The other options are those of `linregress`.
+    Parameters
+    ----------
+    method
+        "log", the default, fits a line to log y, which weighs relative errors alike. "nls" is least
+        squares on y itself, which may have any sign. Weights are 1 / variance of what is fitted.
+    offset
+        Add a constant `c` to the law. This implies "nls".
+    nonpositive
+        "omit" skips the pairs that have no logarithm. Otherwise "log" refuses them.
+    axis, keepdims, nan_policy, weights, by, time_unit
+        As in `linregress`.
+
+    Examples
+    --------
+    >>> fit = expfit([0, 1, 2, 3], [13, 9, 7, 6], offset=True)
+    >>> print(f"{fit.a:.3f} * 2**({fit.b:.3f} x) + {fit.c:.3f}")
+    8.000 * 2**(-1.000 x) + 5.000
     """
     if (base := real_number(base, "base", above=0)) == 1:
         raise ValueError("base must not be 1, whose powers are all 1")
     options = FitOptions("y", nan_policy, nonpositive, time_unit).checked()
     pairs = Pairs(x, y, weights, by, axis, keepdims)
-    return ExponentialFit._fitted(pairs, options, method, _unit=math.log(base), base=base)
+    return ExponentialFit._fitted(pairs, options, method, offset, _unit=math.log(base), base=base)
 
 
 def powerfit(
     x: Data | Moments,
     y: Data | None = None,
     *,
-    method: Method = "log",
+    method: Method | None = None,
+    offset: bool = False,
     nonpositive: Nonpositive = "raise",
     axis: Axis = 0,
     keepdims: bool = False,
@@ -162,6 +201,15 @@ def powerfit(
     by: Data | None = None,
     time_unit: TimeUnit = "s",
 ) -> PowerFit:
-    """Fit y = a * x**k to data, or to a `Moments(log="xy")` state. The options are `expfit`'s."""
+    """Fit y = a * x**k to data, or to a `Moments(log="xy")` state. The options are `expfit`'s.
+
+    With "nls" or an offset, x may be 0.
+
+    Examples
+    --------
+    >>> fit = powerfit([0, 1, 2, 3], [1, 3, 9, 19], offset=True)
+    >>> print(f"{fit.a:.3f} * x**{fit.k:.3f} + {fit.c:.3f}")
+    2.000 * x**2.000 + 1.000
+    """
     options = FitOptions("xy", nan_policy, nonpositive, time_unit).checked()
-    return PowerFit._fitted(Pairs(x, y, weights, by, axis, keepdims), options, method)
+    return PowerFit._fitted(Pairs(x, y, weights, by, axis, keepdims), options, method, offset)

@@ -52,8 +52,8 @@ static void centre_rows(ff_array x, Pointer start, int64_t count, double *high, 
 //
 // x: real (b, n, p) and axes: (b, p, k), both with free strides.
 // centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
-static int64_t project(ff_array x, ff_array centres, ff_array axes, ff_array offsets, ff_array out,
-        ff_array scratch) {
+static int64_t projection_project(ff_array x, ff_array centres, ff_array axes, ff_array offsets,
+        ff_array out, ff_array scratch) {
     _Alignas(8 * LANES) int64_t stack1_[SPAN_FIELDS];
     int64_t n = x.shape[1];
     int64_t p = x.shape[2];

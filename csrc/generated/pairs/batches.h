@@ -323,7 +323,7 @@ static int64_t fold_along(ff_array x, ff_array y, ff_array weights, bool skip_na
                     sum_long_rows(x, y, w, weighted, skip_nan, first, pending, rows, passes == 0,
                             table);
                 }
-                Tuple_Line_int t1_ = finalize(table);
+                Tuple_Line_int t1_ = sums_finalize(table);
                 block = t1_._0;
                 pending = t1_._1;
                 passes += 1;
@@ -434,7 +434,7 @@ INLINE int64_t fold_across_case(ff_array x, ff_array y, ff_array weights, bool s
                     }
                     int64_t first = strip + k * LANES;
                     double *table = tables + k * TABLE;
-                    Tuple_Line_int t1_ = finalize(table);
+                    Tuple_Line_int t1_ = sums_finalize(table);
                     Line block = t1_._0;
                     int64_t unsettled = t1_._1;
                     if (unsettled != 0 && passes < FF_MOST_PASSES) {

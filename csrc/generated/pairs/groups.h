@@ -484,7 +484,7 @@ static int64_t finalize_groups(ff_array sums, ff_array lines) {
         for (int64_t k = 0; k < FF_SUM_FIELDS; k++) {
             prefetch(groups, BATCHES_AHEAD + k * LANES);
         }
-        Tuple_Line_int t1_ = finalize(table);
+        Tuple_Line_int t1_ = sums_finalize(table);
         Line line = t1_._0;
         int64_t unsettled = t1_._1;
         status |= store_line(lines, first, count, line);

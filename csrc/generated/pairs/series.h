@@ -226,7 +226,7 @@ static int64_t fold_series(ff_array x, ff_array y, ff_array weights, int64_t opt
                 sum_long_run((Pairs){MIXED(xs, FF_REAL), MIXED(ys, FF_REAL), MIXED(ws, FF_REAL),
                         weighted, skip_nan}, 0, count, passes == 0, table);
             }
-            Tuple_Line_int t4_ = finalize(table);
+            Tuple_Line_int t4_ = sums_finalize(table);
             block = t4_._0;
             pending = t4_._1;
             passes += 1;

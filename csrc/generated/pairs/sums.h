@@ -105,7 +105,7 @@ typedef struct {
 // The line of a table of sums, and the bits of the lanes that lost too many digits.
 //
 // Those lanes get a better shift.
-INLINE Tuple_Line_int finalize(double *table) {
+INLINE Tuple_Line_int sums_finalize(double *table) {
     Shift shift = load_shift(table);
     Sums s = load_sums(table);
     Mask filled = less(splat(0.0), s.pairs);

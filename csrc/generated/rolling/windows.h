@@ -154,7 +154,7 @@ static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array runs, ff
         }
         store_shift(table_of_sums, (Shift){shift.x, shift.y, splat(0.0)});
         store_sums(table_of_sums, sums);
-        Tuple_Line_int t3_ = finalize(table_of_sums);
+        Tuple_Line_int t3_ = sums_finalize(table_of_sums);
         Line t4_ = t3_._0;
         Vec n = t4_.pairs;
         Vec weight = t4_.weight;

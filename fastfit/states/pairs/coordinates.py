@@ -26,6 +26,11 @@ LOG_BITS = 16  # for logarithms
 WIDE_BITS = 8  # for types with more digits than float64
 RESIDUAL_BITS = 30  # for their residuals, as two clocks may differ by less than their rounding
 
+_NO_LOGARITHM = (
+    "it has no logarithm; method='nls' fits a y of any sign and an x of 0, while "
+    "nonpositive='omit' skips such pairs, which biases the fit if they are noise"
+)
+
 Logs = Literal["", "y", "xy"]  # the variables whose logarithm is taken
 Converted = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # x, y and weights, which broadcast
 
@@ -131,7 +136,7 @@ class Coordinates:
             found.append(logs)
             if nonpositive is not None:
                 if options.nonpositive == "raise" and (nonpositive & chunk.counted()).any():
-                    remedy = "it has no logarithm; nonpositive='omit' skips such pairs"
+                    remedy = _NO_LOGARITHM
                     chunk.source.refuse(lambda values: values <= 0, remedy, ["xy"[axis]])
                 skipped = nonpositive if skipped is None else skipped | nonpositive
         if chunk.weights is not None:

@@ -1,0 +1,1 @@
+"""Non-linear least squares: of any model in `fitting`, and of the growth laws in `laws`."""

@@ -1,0 +1,198 @@
+"""curve_fit: the model is evaluated here, and a kernel tells where to evaluate it next."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from fastfit.backends import parallel_map, select
+from fastfit.inputs.arguments import pair_source, reduced_axes
+from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.columns import as_column
+from fastfit.inputs.source import Source
+from fastfit.inputs.times import TIME_UNITS
+from fastfit.kernels.constants import (
+    CURVE_BLOCK,
+    ONE_SIDED,
+    PHASE,
+    SEARCH_FIELDS,
+    SEARCH_VECTORS,
+    TWO_SIDED,
+)
+from fastfit.regression.nonlinear.batches import Batch, as_rows, batches
+from fastfit.regression.nonlinear.models import Evaluator, Function, Model, parameter_names
+from fastfit.regression.nonlinear.predictors import in_units, predictors_of, stacked
+from fastfit.regression.nonlinear.results import ModelFit, records_of
+from fastfit.typing import Axis, Data, Flags, Floats, NanPolicy, TimeUnit
+
+_VALUES = 1 << 15  # of the model at a time: its temporary arrays stay in cache
+_NO_VALUES = np.empty((0, 0, 0))
+
+
+def curve_fit(
+    model: Function,
+    x: Data,
+    y: Data,
+    p0: Data | None = None,
+    *,
+    bounds: tuple[Data, Data] | None = None,
+    weights: Data | None = None,
+    axis: Axis = 0,
+    by: Data | None = None,
+    nan_policy: NanPolicy = "propagate",
+    time_unit: TimeUnit = "s",
+) -> ModelFit:
+    """Fit y = model(x, a, b, ...) by least squares, to each series along `axis` or each group.
+
+    Parameters
+    ----------
+    model
+        The function that SciPy's `curve_fit` takes.
+    x, y
+        As in `linregress`. Several predictors are a tuple of such x, or an array with one more
+        axis in front; the model gets them as x[0], x[1], ...
+    p0
+        One start (p,), or one for each member (..., p). By default ones, or a point within bounds.
+    bounds
+        (low, high), each a number or one for each parameter.
+    weights, axis, by, nan_policy, time_unit
+        As in `linregress`. Weights are 1 / variance.
+
+    Returns
+    -------
+    ModelFit
+        It unpacks as (params, cov). A curve that cannot be fitted has NaN, and spares the rest.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.arange(8.0)
+    >>> fit = curve_fit(lambda x, top, half: top * x / (half + x), x, 6 * x / (2 + x))
+    >>> fit.names, fit.params.round(6).tolist(), bool(fit.converged)
+    (('top', 'half'), [6.0, 2.0], True)
+    """
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
+    check_choice(time_unit, "time_unit", TIME_UNITS)
+    start = None if p0 is None else np.atleast_1d(_numbers(p0, "p0"))
+    names = parameter_names(model, None if start is None else start.shape[-1])
+    limits, p = _limits(bounds, names), len(names)
+    xs, predictors = predictors_of(x, y, axis)
+    source = _joined(
+        [
+            pair_source(one, y, weights=weights, by=by, axis=axis, nan_policy=nan_policy)
+            for one in xs
+        ]
+    )
+    axes = reduced_axes(axis, len(source.shape))
+    if by is None and (n := math.prod(source.shape[-len(axes) :])) < p:
+        raise ValueError(f"{p} parameters need as many points, but y has {n} along axis={axis}")
+    source, shape, groups, parts = batches(source, len(axes))
+    starts = _starts(start, limits, shape)
+    records, function = np.empty((len(starts), records_of(p))), Model(model, predictors, p)
+
+    def read(batch: Batch) -> tuple[Floats, Flags, Floats, Floats]:
+        (*xs, ys), kept, roots = batch.read(source)
+        return stacked(xs, time_unit), kept, as_rows(in_units(ys, time_unit)), roots
+
+    def fit(batch: Batch) -> None:
+        x, kept, y, roots = read(batch)
+        searches = _search(
+            partial(function.evaluator, x, kept), y, roots, starts[batch.members], limits
+        )
+        records[batch.members] = ModelFit._recorded(searches, p)
+
+    with np.errstate(all="ignore"):
+        if function.formula is not None or function.prepare((read(b)[:2] for b in parts), starts):
+            parallel_map(fit, parts)
+        else:
+            for batch in parts:
+                fit(batch)
+    return ModelFit(
+        model=model,
+        names=names,
+        groups=groups,
+        _records=records.reshape(*shape, records.shape[1]),
+        _predictors=predictors,
+        _kinds=source.kinds[:-1],
+        _axis=axes[0] if len(axes) == 1 else None,
+        _time_unit=time_unit,
+        _origin=source.origin,
+    )
+
+
+def _search(
+    evaluator: Callable[[int], Evaluator], y: Floats, roots: Floats, starts: Floats, bounds: Floats
+) -> Floats:
+    """The rows of `searches`, when each has come to its end."""
+    (m, p), n, step = starts.shape, y.shape[1], select(0).step_curves
+    q = p + 1
+    searches = np.zeros((m, SEARCH_FIELDS + SEARCH_VECTORS * p + q * q))
+    searches[:, SEARCH_FIELDS : SEARCH_FIELDS + p] = starts
+    trials, phases = np.empty((p, p + q, m)), searches[:, PHASE]
+    rest = y, roots, bounds, searches, trials, np.empty(q * (4 * q + 22 + CURVE_BLOCK) + 8)
+    step(_NO_VALUES, np.arange(m), *rest)
+    for phase, sides in (ONE_SIDED, 1), (TWO_SIDED, 2):
+        evaluate, points = evaluator(sides), trials[:, : 1 + sides * p]
+        at_a_time = max(_VALUES // (points.shape[1] * n or 1), 1)
+        while len(moving := (phases == phase).nonzero()[0]):
+            for first in range(0, len(moving), at_a_time):
+                curves = moving[first : first + at_a_time]
+                step(evaluate(points.take(curves, 2), curves), curves, *rest)
+    return searches
+
+
+def _joined(sources: list[Source]) -> Source:
+    """The predictors and then y, from a source of pairs for each."""
+    first = sources[0]
+    if any(one.shape != first.shape for one in sources):
+        raise ValueError("each predictor must have the shape of y, or lie along its axis")
+    columns = (*(one.columns[0] for one in sources), first.columns[1])
+    return first._replace(columns=columns, titles=("x",) * len(sources) + ("y",))
+
+
+def _numbers(value: Data, name: str) -> Floats:
+    return np.asarray(as_column(value, name).reals(), np.float64)
+
+
+def _limits(bounds: tuple[Data, Data] | None, names: tuple[str, ...]) -> Floats:
+    """(2, p)."""
+    limits = np.empty((2, len(names)))
+    limits[0], limits[1] = -np.inf, np.inf
+    if bounds is None:
+        return limits
+    try:
+        low, high = (bounds.lb, bounds.ub) if hasattr(bounds, "lb") else bounds  # type: ignore[attr-defined]
+        limits[0], limits[1] = _numbers(low, "bounds"), _numbers(high, "bounds")
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"bounds must be (low, high), each a number or one for each of {names}, not {bounds!r}"
+        ) from None
+    if not (is_ordered := limits[0] < limits[1]).all():
+        raise ValueError(
+            f"the low bound of {names[is_ordered.argmin()]!r} must be below its high one; "
+            "to fix a parameter, make it a constant of the model"
+        )
+    return limits
+
+
+def _starts(start: Floats | None, limits: Floats, shape: tuple[int, ...]) -> Floats:
+    """(members, p). The default is SciPy's: 1, the middle of two bounds, or 1 away from one."""
+    low, high = limits
+    if start is None:
+        has_low, has_high = np.isfinite(limits)
+        start = np.where(has_low, low + 1, np.where(has_high, high - 1, 1.0))
+        start[has_low & has_high] = limits[:, has_low & has_high].mean(axis=0)
+    if (outside := (start < low) | (start > high)).any():
+        raise ValueError(f"p0 must lie within the bounds, but holds {start[outside][0]}")
+    if start.ndim == 1 and not np.isfinite(start).all():
+        raise ValueError(f"p0 must be finite, not {start}")
+    if start.shape[:-1] != shape:
+        try:
+            start = np.broadcast_to(start, (*shape, len(low)))
+        except ValueError:
+            raise ValueError(
+                f"p0 must be one start, or have the shape {(*shape, len(low))} with one for each "
+                f"member, not {start.shape}"
+            ) from None
+    return start.reshape(-1, len(low))
