@@ -63,6 +63,10 @@ def with_target(d):
     return ff.Scatter().update(np.column_stack([d.X, d.y]), weights=d.w)
 
 
+def power(x, a, k):
+    return a * x**k
+
+
 def simulation(d):
     estimators = {"mean": np.mean, "max": np.max}
     return ff.simulate(estimators, np.random.Generator.random, [9], len(d.x), truth=0.5, rng=1)
@@ -78,6 +82,7 @@ STATISTICS = {
     "exponential": of_pairs(ff.expfit, log="y"),
     "power by group": of_pairs(ff.powerfit, log="xy", by="by"),
     "exponential by nls": Statistic(lambda d: ff.expfit(d.x, d.y, method="nls")),
+    "curve": Statistic(lambda d: ff.curve_fit(power, d.x, d.Y, weights=d.w)),
     "rolling": Statistic(lambda d: ff.rolling(d.x, d.y, 20, stats=("slope", "stderr"))),
     "rolling batch": Statistic(lambda d: ff.rolling(d.x, d.Y, 20, stats="rvalue"), long=400_000),
     "rolling by group": Statistic(lambda d: ff.rolling(d.x, d.y, 20, by=d.by, stats="slope")),

@@ -239,3 +239,32 @@ def test_exact_values_keep_their_digits(chunks):
     for values in decimals, huge, long:
         for x in values, xr.DataArray(values, dims="t"):
             assert_allclose(fit(chunked(Y, chunks), "t", x).rvalue, 0.8, rtol=1e-12)
+
+
+def growth(age, start, rate):
+    return start * np.exp(rate * age)
+
+
+@lazy_or_not
+def test_a_function_as_the_model(chunks):
+    found = fit(chunked(CUBE, chunks), "time", "age", model=growth, p0=(1, 0.1), bounds=(0, 9))
+    expected = ff.curve_fit(growth, CUBE.age.values, CUBE.values, (1, 0.1), nan_policy="omit")
+    assert found.cov.dims == ("lat", "lon", "param", "param_2")
+    assert found.attrs == {"model": "growth"}
+    assert_allclose(found.params.sel(param="rate"), expected.params[..., 1], rtol=1e-7)
+    for name in "stderr", "cov", "residual_std", "n", "converged":
+        assert_allclose(found[name], getattr(expected, name), rtol=1e-6)
+    single = fit(chunked(CUBE, chunks)[:, 1, 1], "time", "age", model=growth, p0=(1, 0.1))
+    assert_allclose(single.params, expected.params[1, 1], rtol=1e-7)
+    with_offset = fit(chunked(CUBE, chunks), "time", "age", model="power", offset=True)
+    assert_fields(
+        with_offset.compute(), ff.powerfit(CUBE.age, CUBE, offset=True, nan_policy="omit")
+    )
+
+
+def test_a_start_for_each_series():
+    p0 = xr.DataArray([[1, -1, 1]], {"lat": CUBE.lat}, ("param", "lat"))
+    found = fit(CUBE, "time", "age", model=lambda age, a: a * a * age, p0=p0)
+    assert (np.sign(found.params[1:]) == p0[:, 1:]).all()
+    with pytest.raises(ValueError, match="one start for all"):
+        fit(CUBE.chunk(), "time", "age", model=lambda age, a: a * a * age, p0=p0)

@@ -32,6 +32,8 @@ _FORMULAS = {
 @option("--y", metavar="COL", help="Numbers to explain.")
 @options.fits
 @option("--model", type=click.Choice(list(_LOGS)), help="[default: linear, or the states']")
+@option("--method", type=click.Choice(["log", "nls"]), help="Fit log y, or y.  [default: log]")
+@option("--offset", is_flag=True, help="Add a constant to the law; implies --method nls.")
 @option(
     "--nonpositive",
     type=click.Choice(["raise", "omit"]),
@@ -43,6 +45,8 @@ _FORMULAS = {
 def fit(
     files: options.Files,
     model: Model | None,
+    method: Literal["log", "nls"] | None,
+    offset: bool,
     nonpositive: Literal["raise", "omit"] | None,
     time_unit: "TimeUnit | None",
     by: list[str] | None,
@@ -63,10 +67,12 @@ def fit(
         raise ValueError(f"--model {model} cannot use a state that holds the model {held}")
     model = model or held
     unit = time_unit or ("s" if saved is None else saved.time_unit)
-    state = fastfit.Moments(log=_LOGS[model], time_unit=unit, nonpositive=nonpositive or "raise")
+    is_nls = _is_nls(model, method, offset, saved is not None or bool(files.save_state))
+    log = None if is_nls else _LOGS[model]  # a search needs the state only for its labels
+    state = fastfit.Moments(log=log, time_unit=unit, nonpositive=nonpositive or "raise")
     if saved is not None:
         state + saved  # states that cannot merge are refused before any file is read
-    if nonpositive and not (state.log and sources.has_tables(files)):
+    if nonpositive and not (_LOGS[model] and sources.has_tables(files)):
         raise ValueError("--nonpositive applies only to rows of --model exponential or power")
     columns = _columns(named | {"by": ",".join(by or [])}, saved, sources.has_tables(files))
     x, y, key, weights = map(columns.get, _ROLES)
@@ -80,7 +86,7 @@ def fit(
         state.update(xs, ys, weights=ws[0] if ws else None, by=labels.as_by(batch.labels, keys))
 
     x_kind = {key: kind for key, kind in columns.items() if key not in _ROLES}
-    with sources.summed(files, choice, state, update, saved, x_kind=x_kind) as run:
+    with sources.summed(files, choice, state, update, saved, whole=is_nls, x_kind=x_kind) as run:
         rows, holds = run.rows, run.rows.x_kind.get("x_holds")
         if time_unit and holds == "numbers":
             raise ValueError(
@@ -89,30 +95,38 @@ def fit(
             )
         if rows.used:
             run.state.columns = columns | rows.x_kind
-        result = getattr(fastfit, _FITS[model])(run.state)
+        if files.plot or is_nls:
+            sources.require_rows(rows)
+            xs, ys, *rest = run.sample.columns()
+            groups = labels.as_by(
+                [*map(labels.respell, rest[bool(weights) :], run.respelled)], keys
+            )
+        function = getattr(fastfit, _FITS[model])
+        if is_nls:
+            data = {"weights": rest[0] if weights else None, "by": groups, "time_unit": unit}
+            result = function(
+                xs, ys, method="nls", offset=offset, nonpositive=nonpositive or "raise", **data
+            )
+        else:
+            result = function(run.state)
         if files.output:
             fits.write_fits(files.output, result, keys, rows)
         if files.plot:
             from fastfit import plot
             from fastfit.plot.canvas import label
 
-            sources.require_rows(rows)
-            xs, ys, *rest = run.sample.columns()
-            groups = labels.as_by(
-                [*map(labels.respell, rest[bool(weights) :], run.respelled)], keys
-            )
             with drawing(files.plot) as figure:
                 ax = plot.fit(result, xs, ys, by=groups, ax=figure.add_subplot())
                 label(ax, x=f"{x} {ax.get_xlabel()}".strip(), y=f"{y} {ax.get_ylabel()}".strip())
                 label(ax, title=run.sample.note())
-    omitted = int(rows.used + (0 if saved is None else saved.n.sum()) - run.state.n.sum())
+    omitted = int(rows.used + (0 if saved is None else saved.n.sum()) - result.n.sum())
     fields = result.to_dict()
     timed = holds != "numbers" if holds else unit != "s"
     if json:
         fields |= {"time_unit": unit} if timed else {}
         print_json({"model": model, **fields, **sources.counts(rows), "rows_omitted": omitted})
         return
-    title = _FORMULAS[model].format(x=x or "x", y=y or "y")
+    title = _FORMULAS[model].format(x=x or "x", y=y or "y") + " + c" * offset
     if timed:
         title += f", with {x or 'x'} in {unit}" + " since 1970" * (holds == "dates")
     if "groups" in fields:
@@ -122,6 +136,16 @@ def fit(
     sources.print_counts(rows)
     if omitted:
         print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")
+
+
+def _is_nls(model: Model, method: str | None, offset: bool, has_state: bool) -> bool:
+    if (method or offset) and model == "linear":
+        raise ValueError("--method and --offset need --model exponential or power")
+    if offset and method == "log":
+        raise ValueError("logarithms cannot fit an offset: leave out --method log")
+    if (is_nls := offset or method == "nls") and has_state:
+        raise ValueError("--method nls and --offset need the rows themselves, and have no state")
+    return is_nls
 
 
 def _merged(first: "fastfit.Moments", second: "fastfit.Moments") -> "fastfit.Moments":

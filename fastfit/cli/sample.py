@@ -11,10 +11,13 @@ _MOST_CELLS = 4_000_000
 
 
 class Sample:
-    """Every row is kept with the same chance, which halves whenever the sample grows too large."""
+    """Every row is kept with the same chance, which halves whenever the sample grows too large.
 
-    def __init__(self) -> None:
-        self._chance = 1.0
+    A `whole` sample has no such limit.
+    """
+
+    def __init__(self, whole: bool = False) -> None:
+        self._chance, self._whole = 1.0, whole
         self._parts: list[list[np.ndarray]] = []
         self._size = 0
 
@@ -29,12 +32,14 @@ class Sample:
         columns = [*batch.values, *batch.labels]
         self._parts.append([cells.take(picked).to_numpy(zero_copy_only=False) for cells in columns])
         self._size += len(picked)
-        while self._size > min(_MOST_ROWS, _MOST_CELLS // len(columns)):
+        while not self._whole and self._size > min(_MOST_ROWS, _MOST_CELLS // len(columns)):
             picked = self._pick(self._size, 0.5)
             self._parts = [[column[picked] for column in self.columns()]]
             self._chance, self._size = self._chance / 2, len(picked)
 
     def _pick(self, size: int, chance: float) -> np.ndarray:
+        if chance == 1:
+            return np.arange(size)
         count = self._random.binomial(size, chance)
         return np.sort(self._random.choice(size, count, replace=False))
 

@@ -80,7 +80,7 @@ def tables(files: Files, twice: bool = False) -> Iterator[list[Input]]:
 class Summed(Generic[State]):
     state: State  # of all inputs
     rows: Rows
-    sample: Sample  # if there is to be a plot
+    sample: Sample  # for a plot, or of all rows if they are wanted `whole`
     respelled: list[dict[str, str]]
 
 
@@ -93,6 +93,7 @@ def summed(
     saved: State | None,
     *,
     twice: bool = False,
+    whole: bool = False,
     x_kind: Mapping[str, str] = {},
 ) -> Iterator[Summed[State]]:
     """The tables' rows added to the `saved` state. In the block they can be read `twice`.
@@ -100,9 +101,9 @@ def summed(
     The state is saved, with the files that are written in the block, only if that succeeds.
     """
     with tables(files, twice) as found:
-        rows, sample = Rows(found, files.spelling, choice), Sample()
+        rows, sample = Rows(found, files.spelling, choice), Sample(whole)
         rows.x_kind |= x_kind
-        state = rows.summed(empty, update, sample.add if files.plot else None)
+        state = rows.summed(empty, update, sample.add if files.plot or whole else None)
         if twice or saved is None:
             require_rows(rows)
         state, respelled = joined(state if saved is None else state + saved)

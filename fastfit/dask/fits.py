@@ -1,6 +1,7 @@
 """The fields of a batch of fits as Dask arrays, which stay spread over the workers."""
 
 from collections.abc import Callable
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -18,9 +19,12 @@ def lazy_fields(
     fit_data: Callable[..., Result],
     fit_state: Callable[[Moments], Result],
     empty: Moments | None,
-    sample: dict[str, object],
+    sample: dict[str, Any],
 ) -> dict[str, da.Array]:
-    """The fields that `sample` has. Without an `empty` state, each series goes to one block."""
+    """The fields that `sample` has for one series, whose axes come last.
+
+    Without an `empty` state, each series goes to one block.
+    """
     blocks = pair_blocks(data, axes, "omit")  # there are no labels to miss
     if empty is None:
         blocks = blocks.unsplit(axes)
@@ -33,9 +37,10 @@ def lazy_fields(
         name: fits.map_blocks(
             _field,
             name,
-            chunks=chunks,
+            chunks=chunks + np.shape(value),
             drop_axis=axes,
-            meta=np.empty((0,) * len(chunks), np.asarray(value).dtype),
+            new_axis=range(len(chunks), len(chunks) + np.ndim(value)),
+            meta=np.empty((0,) * (len(chunks) + np.ndim(value)), np.asarray(value).dtype),
         )
         for name, value in sample.items()
     }

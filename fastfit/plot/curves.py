@@ -1,5 +1,6 @@
 """Points with their fitted curve and its confidence band."""
 
+import math
 from copy import copy
 
 import numpy as np
@@ -10,17 +11,21 @@ from fastfit.inputs.checks import real_number
 from fastfit.inputs.source import Source
 from fastfit.kernels.constants import Y
 from fastfit.plot import points
-from fastfit.plot.canvas import BESIDE, axes, label, legend
+from fastfit.plot.canvas import BESIDE, Entries, axes, label, legend
 from fastfit.plot.scales import Scale
 from fastfit.regression.curves import CurveFit, ExponentialFit, PowerFit
 from fastfit.regression.lines import LineFit
-from fastfit.typing import Data, Floats
+from fastfit.regression.nonlinear.results import ModelFit
+from fastfit.regression.polynomial import PolynomialFit
+from fastfit.typing import Data, Field, Floats
 
-_STEPS = 64  # points on a curve
+Fit = LineFit | CurveFit | PolynomialFit | ModelFit
+
+_STEPS = 256  # points on a curve
 
 
 def fit(
-    result: LineFit | CurveFit,
+    result: Fit,
     x: Data,
     y: Data,
     *,
@@ -28,16 +33,18 @@ def fit(
     confidence_level: float = 0.95,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw x and y with the result of `linregress`, `expfit` or `powerfit`.
+    """Draw x and y with the result of `linregress`, `polyreg`, `curve_fit` or a growth law.
 
     The band holds the true curve at each x with probability `confidence_level`. Growth laws get
-    the log axes that make them straight. A fit of groups needs its labels again, as `by`.
+    the log axes that make them straight, if there are such. A fit of groups needs its labels again,
+    as `by`.
     """
     source = _checked(result, x, y, by)
     real_number(confidence_level, "confidence_level", 0, 1)
     xs, ys = source.chunk().columns
-    across = Scale(xs, isinstance(result, PowerFit))
-    up = Scale(ys, isinstance(result, CurveFit), may_anchor=type(result) is LineFit)
+    is_straight = isinstance(result, CurveFit) and result._has_logs
+    across = Scale(xs, is_straight and isinstance(result, PowerFit))
+    up = Scale(ys, is_straight, may_anchor=type(result) is LineFit)
     members = points.members(source)
 
     # A curve spans the points of its group. Those of groups that are not drawn stay at 1.
@@ -50,9 +57,10 @@ def fit(
             grid[:, k] = (np.geomspace if across.is_log else np.linspace)(low, high, _STEPS)
     at, grid = across.nearest_values(grid)
     lowered = _lowered(result, up.anchor) if isinstance(result, LineFit) and up.anchor else result
-    curve, lows, highs = np.stack(
-        [lowered.predict(at), *lowered.predict_interval(at, confidence_level)]
-    )
+    curve = np.asarray(lowered.predict(at))
+    band = None
+    if not isinstance(lowered, PolynomialFit):
+        band = np.array(lowered.predict_interval(at, confidence_level))
 
     def positions(rows: points.Rows) -> tuple[Floats, Floats]:
         return across.positions(across.offsets(rows)), up.offsets(rows)
@@ -66,11 +74,13 @@ def fit(
     for place, k in drawn.items():
         colour, along = "C1" if by is None else f"C{place}", across.positions(grid[:, k])
         (line,) = ax.plot(along, curve[:, k], color=colour)
-        area = ax.fill_between(along, lows[:, k], highs[:, k], color=colour, alpha=0.22, lw=0)
+        own: Entries = {_summary(result): line} if by is None else {}
+        if band is not None:
+            area = ax.fill_between(along, *band[:, :, k], color=colour, alpha=0.22, lw=0)
+            own[f"{100 * confidence_level:g}% confidence"] = area
         if by is None:
-            entries = {_summary(result): line, f"{100 * confidence_level:g}% confidence": area}
-            corner = "upper right" if result.rvalue < 0 else "upper left"
-            legend(ax, entries, loc=corner, fontsize="small")
+            corner = "upper right" if curve[-1, k] < curve[0, k] else "upper left"
+            legend(ax, own, loc=corner, fontsize="small")
     if by is not None:
         legend(ax, entries, **BESIDE)
     across.format_times(ax)
@@ -79,10 +89,14 @@ def fit(
 
 
 def _checked(result: object, x: Data, y: Data, by: Data | None) -> Source:
-    if not isinstance(result, LineFit | CurveFit):
+    if not isinstance(result, Fit):
         raise TypeError(
-            f"result must come from linregress, expfit or powerfit, not be {type(result).__name__}:"
-            " call plot.fit(result, x, y)"
+            "result must come from linregress, polyreg, expfit, powerfit or curve_fit, not be "
+            f"{type(result).__name__}: call plot.fit(result, x, y)"
+        )
+    if isinstance(result, ModelFit) and result._predictors:
+        raise ValueError(
+            "a fit of several predictors cannot be drawn: plot its predict(x) against y"
         )
     if (result.groups is None) != (by is None):
         raise ValueError("by must be given for a fit of groups, and only for one")
@@ -102,12 +116,32 @@ def _lowered(line: LineFit, anchor: float) -> LineFit:
     return lowered
 
 
-def _summary(result: LineFit | CurveFit) -> str:
+def _summary(result: Fit) -> str:
+    """The equation, the error of its slope or exponent, and r."""
+    if isinstance(result, ModelFit):
+        terms = zip(result.names, result.params, result.stderr, strict=True)
+        return ", ".join(f"{name} = {value:.4g} \xb1 {error:.2g}" for name, value, error in terms)
+    if isinstance(result, PolynomialFit):
+        return f"y = {_polynomial(result.coef)}, r = {np.sqrt(result.r2):.4g}"
     if isinstance(result, LineFit):
-        law = f"slope {result.slope:.4g}"
-    elif isinstance(result, PowerFit):
-        law = f"k = {result.k:.4g}"
+        law = f"({result.slope:.4g} \xb1 {result.stderr:.2g}) x{_added(result.intercept)}"
+        return f"y = {law}, r = {result.rvalue:.4g}"
+    if isinstance(result, ExponentialFit):
+        base = "e" if result.base == math.e else f"{result.base:.4g}"
+        law = f"{base}^(({result.b:.4g} \xb1 {result.stderr:.2g}) x)"
     else:
-        assert isinstance(result, ExponentialFit)
-        law = f"b = {result.b:.4g}"
-    return f"{law} \xb1 {result.stderr:.2g}"
+        assert isinstance(result, PowerFit)
+        law = f"x^({result.k:.4g} \xb1 {result.stderr:.2g})"
+    factor = f"{'-' * int(result._sign < 0)}e^{result.log_a:.6g}"
+    law = f"y = {factor if np.isnan(result.a) else f'{result.a:.4g}'} \xb7 {law}{_added(result.c)}"
+    return law if result.converged is not None else f"{law}, r of logs = {result.rvalue:.4g}"
+
+
+def _polynomial(coef: Floats) -> str:
+    powers = ["", " x", *(f" x^{k}" for k in range(2, len(coef)))]
+    terms = [_added(c) + power for c, power in zip(coef[1:], powers[1:], strict=False) if c]
+    return f"{coef[0]:.4g}{''.join(terms if len(terms) < 6 else [*terms[:3], ' + ...', terms[-1]])}"
+
+
+def _added(term: Field | None) -> str:
+    return f" {'-' if term < 0 else '+'} {abs(term):.4g}" if term else ""

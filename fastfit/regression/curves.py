@@ -87,6 +87,11 @@ class CurveFit(Result):
         return np.where(self._logs.n == self.n, self._logs.rvalue, np.nan)
 
     @property
+    def _has_logs(self) -> bool:
+        """Whether logarithms make the law straight, and keep every pair."""
+        return self.c is None and bool(np.all(self._logs.n == self.n))
+
+    @property
     def log_a(self) -> Field:
         """The natural logarithm of |a|."""
         return self._line.intercept

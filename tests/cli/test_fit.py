@@ -229,3 +229,18 @@ def test_mistakes_get_a_message(cli, arguments, message):
     ff.Moments().update([1, 2], np.eye(2)).save("batch.npz")
     Path("bad.npz").write_text("cut short")
     assert message in cli.error("fit", *arguments)
+
+
+def test_least_squares_on_y_with_an_offset(cli):
+    x = np.tile(np.arange(8), 2)
+    y, labels = np.repeat([3, -5], 8) * 2.0**-x - 1, ["1", "1.0"] * 4 + ["2"] * 8
+    write("a.csv", x=x, y=y, g=labels, w=1 * (x != 3), up=y + 1)
+    law = ("fit", "a.csv", "--x", "x", "--by", "g", "--model", "exponential")
+    fit = cli.json(*law, "--y", "y", "--offset", "--weights", "w", "--plot", "a.png")
+    assert fit["a"] + fit["b"] + fit["c"] == pytest.approx([3, -5, -1, -1, -1, -1])
+    assert (fit["groups"], fit["converged"], fit["rows_omitted"]) == (["1", "2"], [True] * 2, 2)
+    assert Path("a.png").stat().st_size
+    assert cli.json(*law, "--y", "up", "--method", "nls")["a"] == pytest.approx([3, -5])
+    assert "y = a * 2^(b * x) + c" in cli.text(*law, "--y", "y", "--method", "nls", "--offset")
+    assert "have no state" in cli.error(*law, "--y", "y", "--offset", "--save-state", "a.npz")
+    assert "--model exponential" in cli.error("fit", "a.csv", *XY, "--offset")

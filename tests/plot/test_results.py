@@ -220,3 +220,22 @@ def test_another_kind_of_x_is_refused():
     for fitted, drawn in ((X, days), (days, days - days[0]), (days.tz_localize("UTC"), days)):
         with pytest.raises(TypeError, match="the fit was made with"):
             plot.fit(ff.linregress(fitted, Y), drawn, Y)
+
+
+@pytest.mark.parametrize(
+    ("fit", "y", "start", "end"),
+    [
+        (ff.linregress, 2 * X - 3, "y = (2 ± ", ") x - 3, r = 1"),
+        (lambda x, y: ff.polyreg(x, y, 2), 1 + 2 * X - X**2, "y = 1 + 2 x - 1 x^2", ", r = 1"),
+        (ff.expfit, 3 * 2**-X, "y = 3 · 2^((-1 ± ", ") x), r of logs = -1"),
+        (lambda x, y: ff.powerfit(x, y, offset=True), 9 - X**2, "y = -1 · x^(2 ± ", ") + 9"),
+        (lambda x, y: ff.curve_fit(lambda x, top: top / x, x, y), 4 / X, "top = 4 ± ", ""),
+    ],
+)
+def test_the_legend_has_the_equation_and_every_point_is_drawn(ax, fit, y, start, end):
+    result = fit(X, y)
+    plot.fit(result, X, y, ax=ax)
+    assert names(ax)[0].startswith(start)
+    assert names(ax)[0].endswith(end)
+    assert np.array_equal(dots(ax)[0], np.c_[X, y])
+    assert ax.lines[0].get_ydata() == pytest.approx(result.predict(ax.lines[0].get_xdata()))

@@ -45,10 +45,10 @@ def test_a_factor_out_of_range_is_nan_and_predictions_stay_right(method):
 def test_values_without_a_logarithm(method):
     y = Y[0].copy()
     y[[3, 7]] = 0, -1
-    with pytest.raises(ValueError, match=r"y contains 0.0 .row 3., and 1 more"):
-        ff.expfit(X, y, method=method)
-    with pytest.raises(ValueError, match=r"x contains 0.0 .index 0, 0."):
-        ff.powerfit(X - 1, Y, axis=1, method=method)
+    with pytest.raises(ValueError, match=r"y contains 0.0 .row 3., and 1 more.*method='nls'"):
+        ff.expfit(X, y)
+    with pytest.raises(ValueError, match=r"x contains -1.0 .index 0, 0."):
+        ff.powerfit(X - 2, Y, axis=1, method=method)
     right = ff.powerfit(X[y > 0], y[y > 0], method=method).k
     assert_allclose(ff.powerfit(X, y, nonpositive="omit", method=method).k, right)
     assert_allclose(ff.powerfit(X, np.ma.masked_less_equal(y, 0), method=method).k, right)
@@ -136,3 +136,72 @@ def test_bad_parameters():
             ff.expfit(X, Y[0], **options)
     with pytest.raises(ValueError, match="needs the data"):
         ff.expfit(ff.Moments(log="y").update(X, Y[0]), method="nls")
+
+
+def test_no_false_minimum_near_the_fit_of_logarithms():
+    x = np.linspace(0, 200, 1000)
+    y = abs(np.exp(-x) + np.random.default_rng(0).normal(0, 0.05, 1000))
+    fit = ff.expfit(x, y, base=np.e, method="nls")
+    right = optimize.curve_fit(exponential, x, y, (1, -1), xtol=1e-15, ftol=1e-15)[0][1] * np.log(2)
+    assert fit.converged
+    assert -1.2 < fit.b < -0.8
+    assert_allclose(fit.b, right, rtol=1e-6)
+
+
+@pytest.mark.parametrize("offset", [False, True])
+def test_noise_that_crosses_zero_counts_and_intervals_cover(offset):
+    x = np.linspace(0, 5, 100)
+    y = np.exp(-x) + np.random.default_rng(1).normal(0, 0.1, (4000, 100))
+    fit = ff.expfit(x, y, axis=1, base=np.e, method="nls", offset=offset)
+    assert fit.converged.all()
+    assert (fit.n == 100).all()
+    assert np.isnan(fit.rvalue).all()
+    assert_allclose(np.median(fit.b), -1, atol=0.01)
+    for (low, high), truth in (fit.confidence_interval(), -1), (fit.predict_interval(1), 1 / np.e):
+        assert_allclose(np.mean((low < truth) & (truth < high)), 0.95, atol=0.015)
+
+
+def test_a_negative_factor_and_a_power_of_zero():
+    k = np.arange(8.0)
+    fit = ff.expfit(k, -3 * 2**-k, method="nls")
+    assert_allclose([fit.a, fit.b, fit.log_a, fit.predict(-1)], [-3, -1, np.log(3), -6], rtol=1e-13)
+    low, high = ff.expfit(X, -Y[0], method="nls").predict_interval(X)
+    assert_allclose([-high, -low], ff.expfit(X, Y[0], method="nls").predict_interval(X))
+    fit = ff.powerfit(k, 2 * k**1.5, method="nls")
+    assert_allclose([fit.a, fit.k, fit.n, fit.predict(0)], [2, 1.5, 8, 0], rtol=1e-13)
+
+
+@pytest.mark.parametrize(("fit", "law"), [(ff.expfit, exponential), (ff.powerfit, power)])
+@pytest.mark.parametrize("rate", [-3, -0.1, 0.05, 2])
+def test_an_offset_equals_scipys(fit, law, rate):
+    def model(x, a, b, c):
+        return law(x, a, b) + c
+
+    y = model(X, -4, rate, 7) + np.random.default_rng(0).normal(0, 1e-3, 25)
+    tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": 1e-15, "method": "trf", "jac": "3-point"}
+    best, cov = optimize.curve_fit(model, X, y, (-4, rate, 7), X**0.5, **tight)
+    found = fit(X, y, weights=1 / X, offset=True)
+    assert found.converged
+    assert_allclose([found.a, found._exponent, found.c], best, rtol=1e-6)
+    assert_allclose([found.stderr, found.c_stderr], np.diag(cov)[1:] ** 0.5, rtol=1e-5)
+    band = ff.curve_fit(model, X, y, best, weights=1 / X).predict_interval(X)
+    assert_allclose(found.predict_interval(X) - y, band - y, atol=1e-6)
+
+
+def test_an_offset_where_there_is_no_curve():
+    flat, line = ff.expfit(X, 0 * X + 3, offset=True), ff.expfit(X, 2 * X, offset=True)
+    assert_allclose([flat.a, flat.c, flat.stderr, flat.predict(9)], [0, 3, np.inf, 3])
+    assert_allclose(line.predict(X), 2 * X, rtol=1e-5)
+    assert np.isnan(ff.expfit([1, 2], [3, 4], offset=True).b)
+    with pytest.raises(ValueError, match="cannot fit an offset"):
+        ff.expfit(X, Y[0], method="log", offset=True)
+    with pytest.raises(TypeError, match="subtract a known one"):
+        ff.expfit(X, Y[0], offset=2.5)
+
+
+def test_groups_without_logarithms_keep_their_place():
+    by = np.repeat(["a", "b", "c"], 25)
+    fit = ff.expfit(np.tile(X, 3), np.r_[Y[0], -Y[0], np.nan * X], by=by, method="nls")
+    assert fit.to_frame()["group"].tolist() == ["a", "b", "c"]
+    assert_allclose(fit.a[1:], [-fit.a[0], np.nan])
+    assert_array_equal(np.isnan(fit.rvalue), [False, True, True])

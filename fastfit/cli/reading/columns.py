@@ -20,7 +20,7 @@ from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
 from fastfit.cli.reading.spelling import NONE, Spelling
 from fastfit.cli.reading.table import Cells, Memory
 
-_NO_LOGARITHM = "has no logarithm; --nonpositive omit leaves such rows out"
+_NO_LOGARITHM = "has no logarithm; --method nls fits such rows, --nonpositive omit drops them"
 
 
 @dataclass

@@ -135,14 +135,17 @@ def _adapt_steps(s: Search, bends: FloatPtr) -> bool:
             s.noise[j], length = 1.0, 0.0
             for i in range(j + 1):
                 s.triangle[i * q + j] = 0.0
-        if bend > _MOST_BEND * length + 8 * state[BLUR]:
-            s.limits[j] = step * max(_MOST_BEND / 8 * length / bend, 1e-3)
-        elif length > 1e-2 * size:
-            s.limits[j] = step * 1e-4 * size / length
+        # How many times as long the step could be, before it bends or moves the curve too much.
+        excess = bend - 8 * state[BLUR]
+        room = min(_MOST_BEND * length / excess if excess > 0 else 1e3, 1e-2 * size / length)
+        if room < 1:
+            s.limits[j], is_coarse = step * max(room / 8, 1e-3), True
+        else:
+            s.limits[j] = max(s.limits[j], step * room / 8)
         most = own if state[PHASE] == ONE_SIDED else min(1e11 * step, _WIDEST * own)
         s.reach[j] = min(0.05 * step * size / length, most) if length > 0 else most
         wanted = _wanted_step(s, j, s.best[j])
-        is_coarse = is_coarse or s.limits[j] < step / 2 and wanted < step / 2
+        is_coarse = is_coarse or (s.limits[j] < step / 2 and wanted < step / 2)
         is_accurate = is_accurate and wanted < 30 * step
     state[field.IS_ACCURATE] = 1.0 if is_accurate and not is_coarse else 0.0
     return is_coarse
@@ -158,8 +161,6 @@ def _finalize(s: Search, phase: int) -> None:
     is_small = phase == CONVERGED
     for j in range(p):
         is_small = is_small and abs(s.trial[j] - s.best[j]) <= 100 * abs(s.units[j])
-        if s.noise[j] == 1 and s.limits[j] < math.inf and state[COST] > state[BLUR] * state[BLUR]:
-            phase = STOPPED  # it has an effect elsewhere: this is a plateau
     if is_small:
         state[COST] = max(state[COST] - state[field.PROMISE], 0.0)
         for j in range(p):

@@ -75,7 +75,7 @@ def _of_groups(source: Source) -> tuple[np.ndarray, list[Batch]]:
     kernels = select(source.n)
     codes = source.labels.encode(slice(None), kernels)
     bounds = np.zeros(len(codes.labels) + 1, np.int64)
-    order = np.empty(source.n, np.int32 if source.n < 2**31 else np.int64)
+    order: np.ndarray = np.empty(source.n, np.int32 if source.n < 2**31 else np.int64)
     kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
     used = np.flatnonzero(np.diff(bounds))
     starts, lengths = bounds[used], bounds[used + 1] - bounds[used]

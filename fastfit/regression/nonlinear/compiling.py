@@ -29,7 +29,7 @@ def compiled_loop(
                         for j in range(len(points)):
                             points[j, n] = x[i, j, at]
                         n += 1
-                values = model(points[part], *to_fixed_tuple(params[k, i], p))
+                values = model(points[part], *to_fixed_tuple(params[k, i], p))  # type: ignore[call-arg]
                 if len(values) != n:
                     raise ValueError
                 for at in range(x.shape[2] - 1, -1, -1):

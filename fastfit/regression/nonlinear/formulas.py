@@ -4,8 +4,8 @@ Only such a model can be given many curves at once: x.max() or np.cumsum would m
 an error. So the model is run once on terms, which note each call and refuse everything else.
 """
 
+import operator
 from collections.abc import Callable, Sequence
-from operator import methodcaller
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from fastfit.typing import Floats
 
 _ELEMENTWISE = (np.where, np.clip, np.sinc, np.zeros_like, np.ones_like)  # beside the ufuncs
+_REFUSED = np.empty((0, 0))  # a constant that no formula may hold
 
 
 class Call(NamedTuple):
@@ -43,8 +44,9 @@ class Formula(NamedTuple):
         for each side that point with one parameter moved: a term skips those that it lacks."""
         slots, calls = list(self.slots), list[Call]()
         every = tuple(range(p))
-        needs = {predictors + j: (j,) for j in every}  # the parameters that a slot depends on
-        holds = dict.fromkeys(needs, every)  # and those whose moves it has rows for
+        # The parameters that a slot depends on, and those whose moves it has rows for.
+        needs: dict[int, tuple[int, ...]] = {predictors + j: (j,) for j in every}
+        holds = dict.fromkeys(needs, every)
 
         def with_rows(slot: int, wanted: tuple[int, ...]) -> int:
             if (own := holds.get(slot, wanted)) == wanted:
@@ -54,7 +56,7 @@ class Formula(NamedTuple):
                 for side in range(sides)
                 for j in wanted
             ]
-            calls.append(Call(methodcaller("take", np.array(rows), 0), [slot], len(slots)))
+            calls.append(Call(operator.methodcaller("take", np.array(rows), 0), [slot], len(slots)))
             slots.append(None)
             return len(slots) - 1
 
@@ -104,9 +106,20 @@ class _Term(NDArrayOperatorsMixin):
         return self._called(function, inputs)
 
     def _refuse(self, *_: object, **__: object) -> NoReturn:
+        self._formula.slots.append(_REFUSED)  # in case that the model catches the error
         raise TypeError("this is not elementwise")
 
     __array__ = __bool__ = _refuse
+
+
+class _Predictors:
+    """Not a tuple, for which 2 * x means something else than for an array."""
+
+    def __init__(self, terms: list[_Term]) -> None:
+        self._terms = terms
+
+    def __getitem__(self, index: int) -> _Term:
+        return self._terms[operator.index(index)]
 
 
 def traced(
@@ -118,7 +131,7 @@ def traced(
     """
     formula = Formula([], [])
     terms = [_Term(formula) for _ in range((predictors or 1) + p)]
-    stand_in = tuple(terms[:predictors]) if predictors else terms[0]
+    stand_in = _Predictors(terms[:predictors]) if predictors else terms[0]
     try:
         result = model(stand_in if x is None else x, *terms[-p:])
     except Exception:  # it is then called on numbers, where a real fault shows

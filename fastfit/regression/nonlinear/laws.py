@@ -9,7 +9,7 @@ from fastfit import double_double
 from fastfit.backends import parallel_map, select
 from fastfit.inputs.columns import Column
 from fastfit.inputs.tiling import compact, expanded
-from fastfit.inputs.times import tick_length
+from fastfit.inputs.times import Kind, tick_length
 from fastfit.kernels import constants as row
 from fastfit.kernels.constants import LAW_FIELDS, LAW_ROOT
 from fastfit.regression.centres import deviations, log_deviations
@@ -31,7 +31,7 @@ class Law(PairResult):
     _records: Floats  # (LAW_FIELDS + 1, *batch)
     has_offset: bool
     groups: np.ndarray | None
-    _kinds: tuple[str, ...]
+    _kinds: tuple[Kind, ...]
 
     @classmethod
     def fitted(cls, pairs: Pairs, options: FitOptions, has_offset: bool) -> Self:
@@ -71,13 +71,13 @@ class Law(PairResult):
         )
 
     @lazy
-    def _state(self) -> PairState:  # type: ignore[override]
+    def _state(self) -> PairState:
         """All that `_along_x` asks for: the centre of u, which is the anchor, and its spread."""
         table = np.ones((row.LINE_FIELDS, *self._records.shape[1:]))
         anchor = self._records[row.LAW_ANCHOR], 0.0
         table[row.X], table[row.X_LOW] = double_double.add((self._records[_ORIGIN], 0.0), anchor)
         table[row.SXX] = self._records[row.LAW_SPAN] ** 2
-        return PairState(table, None, self.groups, self._kinds)  # type: ignore[arg-type]
+        return PairState(table, None, self.groups, self._kinds)
 
     def _field(self, number: int) -> Field:
         values: Field = self._records[number]
@@ -111,16 +111,15 @@ class Law(PairResult):
     @lazy
     def intercept(self) -> Field:
         anchor = self._field(_ORIGIN) + self._field(row.LAW_ANCHOR)
-        return np.log(abs(self.factor)) - self.slope * anchor
+        return np.asarray(np.log(np.abs(self.factor)) - self.slope * anchor)
 
     @lazy
     def stderr(self) -> Field:
-        return np.hypot.reduce(self._records[LAW_ROOT + 1 : LAW_FIELDS : 3])  # type: ignore[no-any-return]
+        return np.asarray(np.hypot.reduce(self._records[LAW_ROOT + 1 : LAW_FIELDS : 3]))
 
     @lazy
     def offset_stderr(self) -> Field:
-        errors = np.hypot.reduce(self._records[LAW_ROOT + 2 : LAW_FIELDS : 3])
-        return np.asarray(errors)
+        return np.asarray(np.hypot.reduce(self._records[LAW_ROOT + 2 : LAW_FIELDS : 3]))
 
     def _curve(self, x: Data, confidence_level: float | None, log: str) -> list[Floats]:
         """The law at x, or the two edges of its band, by the delta method."""

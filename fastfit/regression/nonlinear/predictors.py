@@ -1,6 +1,7 @@
 """The x of a model: one column or several, as floats."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ def predictors_of(x: Data, y: Data, axis: Axis) -> tuple[list[Data], int | None]
 
     A 2-D x of y's own shape is one predictor, with a series for each member.
     """
+    if isinstance(x, Column):
+        return [x], None
     is_nested = isinstance(x, tuple | list) and len(x) and np.ndim(x[0])
     own = (len(x), *np.shape(x[0])) if is_nested else np.shape(x)  # type: ignore[arg-type, index]
     if len(own) < 2:
@@ -26,16 +29,16 @@ def predictors_of(x: Data, y: Data, axis: Axis) -> tuple[list[Data], int | None]
         raise ValueError(
             f"x has shape {own}, and y {shape}: the predictors must be x[0], x[1], ..., as in x.T"
         )
-    is_rows = own != shape and own[1:] in (shape, along) and not is_table(x)
-    if is_rows or (isinstance(x, tuple) or (is_table(x) and len(shape) == 1)):
+    is_rows = own[1:] == shape or (own[1:] == along and own != shape and own[0] > 1)
+    if len(shape) == 1 or isinstance(x, tuple) or (is_rows and not is_table(x)):
         columns = several(x)
         return columns, len(columns)
     return [x], None
 
 
-def several(x: Data) -> list[Data]:
+def several(x: Any) -> list[Data]:
     """A frame's columns, or the first axis of anything else."""
-    return list((named_columns(x, "x") or {}).values() if is_table(x) else x)  # type: ignore[arg-type]
+    return list((named_columns(x, "x") or {}).values() if is_table(x) else x)
 
 
 def in_units(column: Column, time_unit: TimeUnit) -> np.ndarray:

@@ -29,7 +29,7 @@ def records_of(p: int) -> int:
 
 
 class ModelFit(Result, Unpackable):
-    """y = model(x, *params). It unpacks as (params, cov), as the result of SciPy's function does."""
+    """y = model(x, *params). It unpacks as (params, cov), as SciPy's result does."""
 
     _fields = ("params", "cov")
     _shown = ("groups", "names", "params", "stderr", "residual_std", "n", "converged")
@@ -99,7 +99,7 @@ class ModelFit(Result, Unpackable):
     def predict_interval(self, x: Data, confidence_level: float = 0.95) -> ConfidenceInterval:
         """The confidence band of the curve at x, by the delta method."""
         dof = self._records[..., search.FREEDOM, None, None]
-        changes = t_interval(0.0, self._root, dof, confidence_level).high
+        changes = np.asarray(t_interval(0.0, self._root, dof, confidence_level).high)
         curve = self.predict(x)
         margin = np.zeros_like(curve)
         for change in _NUDGE * np.moveaxis(changes, -1, 0):
@@ -148,7 +148,9 @@ class ModelFit(Result, Unpackable):
         model, n = Model(self.model, self._predictors, p), math.prod(out.shape[ends:])
         for part, flat in tiles(out.shape[:ends], curves_of(n)) if out.size else ():
             rows = stacked([Column(one[part].reshape(-1, n)) for one in moved], self._time_unit)
-            kept = ~np.isnan(rows).any(axis=0) & ~np.isnan(params[flat]).any(axis=1, keepdims=True)
+            kept: Flags = ~np.isnan(params[flat]).any(axis=1, keepdims=True) & ~np.isnan(rows).any(
+                0
+            )
             values = model.evaluator(rows, kept, 0)(params[flat].T[:, None], np.arange(len(kept)))
             out.reshape(-1, n)[flat] = np.where(kept, values[0], np.nan)
         return out.transpose(np.argsort(order))
