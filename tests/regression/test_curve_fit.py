@@ -140,11 +140,11 @@ def swallowing(x, a, b):
     [
         lambda x, a, b: a * (x - x.mean()) + b,
         lambda x, a, b: a * (x - x[0]) + b,
-        lambda x, a, b: np.cumsum(np.exp(-a * x)) / len(x) + b,
+        lambda x, a, b: np.cumsum(a - b * x) / len(x),
         lambda x, a, b: b * np.exp(-a * x) / np.exp(-a * x).sum(),
         lambda x, a, b: a * x + b if a > 0 else a * x**2 + b,
         lambda x, *p: np.polyval(p, np.asarray(x)),
-        lambda x, a, b: np.where(x < 2, a, b),
+        lambda x, a, b: np.where(x % 2 < 1, a, b),
         lambda x, a, b, fixed=3: a * special.erfc(x / fixed) + b * X,
         in_place,
         swallowing,

@@ -108,6 +108,9 @@ CALLED void linearise(ff_array values, int64_t k, double *y, double *roots, Sear
 // of a difference, whose error is about the square of that
 #define MOST_BEND 0.001
 
+// of the curve's size, by a step
+#define MOST_MOVE 0.01
+
 // of a parameter's size: if no step up to this shows, the parameter has no effect
 #define WIDEST 1e+30
 
@@ -123,7 +126,7 @@ CALLED bool adapt_steps(Search s, double *bends) {
         double length = column_length(s.triangle, q, j);
         double bend = sqrt(bends[j]);
         double own = max_float(fabs(s.best[j]), s.errors[j]);
-        s.noise[j] = state[FF_BLUR] / length;
+        s.noise[j] = (2.0 * ULP * size + min_float(bend, state[FF_BLUR])) / length;
         if (!(s.noise[j] < LOST)) {
             s.noise[j] = 1.0;
             length = 0.0;
@@ -131,17 +134,20 @@ CALLED bool adapt_steps(Search s, double *bends) {
                 s.triangle[i * q + j] = 0.0;
             }
         }
-        if (bend > MOST_BEND * length + 8.0 * state[FF_BLUR]) {
-            s.limits[j] = step * max_float(MOST_BEND / 8.0 * length / bend, 0.001);
-        } else if (length > 0.01 * size) {
-            s.limits[j] = step * 0.0001 * size / length;
+        // How many times as long the step could be, before it bends or moves the curve too much.
+        double excess = bend - 8.0 * state[FF_BLUR];
+        double room = excess > 0.0 ? MOST_BEND * length / excess : 10000.0;
+        room = length > 0.0 ? min_float(room, MOST_MOVE * size / length) : room;
+        if (room < 1.0) {
+            s.limits[j] = step * max_float(room / 8.0, 0.0001);
+            is_coarse = true;
+        } else {
+            s.limits[j] = max_float(s.limits[j], step * room / 8.0);
         }
         double most = state[FF_PHASE] == (double)FF_ONE_SIDED ? own : min_float(100000000000.0 *
                 step, WIDEST * own);
         s.reach[j] = length > 0.0 ? min_float(0.05 * step * size / length, most) : most;
-        double wanted = wanted_step(s, j, s.best[j]);
-        is_coarse = is_coarse || (s.limits[j] < step / 2.0 && wanted < step / 2.0);
-        is_accurate = is_accurate && wanted < 30.0 * step;
+        is_accurate = is_accurate && wanted_step(s, j, s.best[j]) < 30.0 * step;
     }
     state[FF_IS_ACCURATE] = is_accurate && !is_coarse ? 1.0 : 0.0;
     return is_coarse;
@@ -160,11 +166,6 @@ CALLED void finalize(Search s, int64_t phase) {
     bool is_small = phase == FF_CONVERGED;
     for (int64_t j = 0; j < p; j++) {
         is_small = is_small && fabs(s.trial[j] - s.best[j]) <= 100.0 * fabs(s.units[j]);
-        if (s.noise[j] == 1.0 && s.limits[j] < (double)INFINITY && state[FF_COST] > state[FF_BLUR] *
-                state[FF_BLUR]) {
-            // it has an effect elsewhere: this is a plateau
-            phase = FF_STOPPED;
-        }
     }
     if (is_small) {
         state[FF_COST] = max_float(state[FF_COST] - state[FF_PROMISE], 0.0);

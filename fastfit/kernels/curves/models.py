@@ -19,6 +19,7 @@ from fastfit.kernels.constants import (
     TWO_SIDED,
 )
 from fastfit.kernels.curves.marquardt import (
+    ULP,
     Search,
     free_all,
     judge,
@@ -38,6 +39,7 @@ from fastfit.kernels.simd.vector import magnitude, multiply_add, splat, total, w
 _ONE_SIDED_STEP, _TWO_SIDED_STEP = 2.0**-26, 2.0**-17  # the square and cube roots of an ulp
 _NEAR, _SETTLED = 1e-11, 1e-16  # the tolerances that end the two phases
 _MOST_BEND = 1e-3  # of a difference, whose error is about the square of that
+_MOST_MOVE = 1e-2  # of the curve's size, by a step
 _LOST = 1e-2  # a difference with more rounding than this is taken for 0
 _WIDEST = 1e30  # of a parameter's size: if no step up to this shows, the parameter has no effect
 _MOST_REPEATS = 16
@@ -130,23 +132,22 @@ def _adapt_steps(s: Search, bends: FloatPtr) -> bool:
     for j in range(s.p):
         step, length = abs(s.units[j]), column_length(s.triangle, q, j)
         bend, own = math.sqrt(bends[j]), max(abs(s.best[j]), s.errors[j])
-        s.noise[j] = state[BLUR] / length
+        s.noise[j] = (2 * ULP * size + min(bend, state[BLUR])) / length
         if not s.noise[j] < _LOST:
             s.noise[j], length = 1.0, 0.0
             for i in range(j + 1):
                 s.triangle[i * q + j] = 0.0
         # How many times as long the step could be, before it bends or moves the curve too much.
         excess = bend - 8 * state[BLUR]
-        room = min(_MOST_BEND * length / excess if excess > 0 else 1e3, 1e-2 * size / length)
+        room = _MOST_BEND * length / excess if excess > 0 else 1e4
+        room = min(room, _MOST_MOVE * size / length) if length > 0 else room
         if room < 1:
-            s.limits[j], is_coarse = step * max(room / 8, 1e-3), True
+            s.limits[j], is_coarse = step * max(room / 8, 1e-4), True
         else:
             s.limits[j] = max(s.limits[j], step * room / 8)
         most = own if state[PHASE] == ONE_SIDED else min(1e11 * step, _WIDEST * own)
         s.reach[j] = min(0.05 * step * size / length, most) if length > 0 else most
-        wanted = _wanted_step(s, j, s.best[j])
-        is_coarse = is_coarse or (s.limits[j] < step / 2 and wanted < step / 2)
-        is_accurate = is_accurate and wanted < 30 * step
+        is_accurate = is_accurate and _wanted_step(s, j, s.best[j]) < 30 * step
     state[field.IS_ACCURATE] = 1.0 if is_accurate and not is_coarse else 0.0
     return is_coarse
 

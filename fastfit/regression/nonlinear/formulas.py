@@ -109,7 +109,7 @@ class _Term(NDArrayOperatorsMixin):
         self._formula.slots.append(_REFUSED)  # in case that the model catches the error
         raise TypeError("this is not elementwise")
 
-    __array__ = __bool__ = _refuse
+    __array__ = __bool__ = __float__ = __index__ = _refuse
 
 
 class _Predictors:

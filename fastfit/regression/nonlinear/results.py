@@ -20,7 +20,7 @@ from fastfit.typing import Count, Data, Field, Flags, Floats, TimeUnit
 # A record starts as a row of `searches` does. Then come the parameters, their errors, and a root of
 # their covariance.
 _HEAD = search.FREEDOM + 1
-_NUDGE = 1e-4  # of a standard error: the step for the derivatives of a band
+_NUDGE = 1e-4  # of a margin of error: the step for the derivatives of a band
 
 
 def records_of(p: int) -> int:
@@ -103,7 +103,8 @@ class ModelFit(Result, Unpackable):
         curve = self.predict(x)
         margin = np.zeros_like(curve)
         for change in _NUDGE * np.moveaxis(changes, -1, 0):
-            margin = np.hypot(margin, (self._at(x, self.params + change) - curve) / _NUDGE)
+            rise = self._at(x, self.params + change) - self._at(x, self.params - change)
+            margin = np.hypot(margin, rise / (2 * _NUDGE))
         return ConfidenceInterval(curve - margin, curve + margin)
 
     def _table(self) -> tuple[list[Keys], dict[str, object]]:
@@ -148,9 +149,7 @@ class ModelFit(Result, Unpackable):
         model, n = Model(self.model, self._predictors, p), math.prod(out.shape[ends:])
         for part, flat in tiles(out.shape[:ends], curves_of(n)) if out.size else ():
             rows = stacked([Column(one[part].reshape(-1, n)) for one in moved], self._time_unit)
-            kept: Flags = ~np.isnan(params[flat]).any(axis=1, keepdims=True) & ~np.isnan(rows).any(
-                0
-            )
+            kept = np.asarray(~np.isnan(rows).any(axis=0) & ~np.isnan(params[flat, :1]))
             values = model.evaluator(rows, kept, 0)(params[flat].T[:, None], np.arange(len(kept)))
             out.reshape(-1, n)[flat] = np.where(kept, values[0], np.nan)
         return out.transpose(np.argsort(order))
