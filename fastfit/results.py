@@ -63,6 +63,12 @@ def without_private_caches(kind: type, fields: Fields) -> Fields:
     }
 
 
+def without_caches(result: "Result") -> Fields:
+    """The fields that a result was made from."""
+    kind = type(result)
+    return {k: v for k, v in vars(result).items() if not isinstance(getattr(kind, k, None), stored)}
+
+
 @versioned
 class Result:
     """A read-only record. `_shown` names the fields of `to_dict()` and of the summary."""

@@ -21,5 +21,7 @@ Count: TypeAlias = np.int64 | Integers
 Axis: TypeAlias = int | tuple[int, ...] | None
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
+CovType: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
+IntervalKind: TypeAlias = Literal["mean", "observation"]
 Nonpositive: TypeAlias = Literal["raise", "omit"]
 TimeUnit: TypeAlias = Literal["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"]

@@ -275,17 +275,21 @@ typedef struct {
             ff_array *n, const ff_array *centres, const ff_array *axes, const ff_array *scores,
             const ff_array *lengths, const ff_array *scratch);
 
-    // Whole fits with an intercept: products, solution and refinement, while a member is cached.
+    // Whole fits: products, solution and refinement, while a member is cached.
     //
     // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
     // degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
     // records: (b, record_length), out, with free strides.
+    // factors: None or (b, q, q), out: the inverses of `ldl_solve`, with the regressors' pivots and
+    //     then the total weight, which is infinite without an intercept, on the diagonal.
     //
     // Returns the number of members that it declines, whose USED is NaN: those that are not sound,
     // or have a regressor past MOST_CANCELLATION.
-    // x: real; y: real; weights: float64 or NULL; records: float64; scratch: float64
+    // x: real; y: real; weights: float64 or NULL; records: float64; factors: float64 or NULL; scratch:
+    // float64
     int64_t (*fit_members)(const ff_array *x, const ff_array *y, const ff_array *weights, int64_t
-            degree, const ff_array *records, const ff_array *scratch);
+            degree, int64_t intercept, const ff_array *records, const ff_array *factors, const
+            ff_array *scratch);
 
     // factors (b, p, p): upper triangular, with R'R = rows' rows for (b, n, p) in RANGE.
     // rows: float64; factors: float64; scratch: float64
@@ -311,6 +315,8 @@ typedef struct {
     // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
     //     line in u; both as high and low parts.
     // means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
+    //
+    // Strides are free.
     //
     // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
     // series: float64; maps: float64; means: float64; totals: float64; inverses: float64; steps:
@@ -355,16 +361,17 @@ typedef struct {
     // Sums of the residuals r = y - model @ (columns, 1), all in double-double.
     //
     // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
+    // starts: None, or int64 (b + 1,). Then the members are runs of the rows of x[0].
     // centres: (b, p); the columns are x - centres.
     // scales: None, or (b,). Then x is (b, n, 1), centres are (b, 1), and the columns are the
     //     Chebyshev polynomials 1 to p of (x - centres) * scales.
     // models: (b, 2, q), high and low parts.
     // sums: (b, 2, q + 1), out: high and low parts of the sums of w r column, w r and w r r.
-    // x: real; y: real; weights: float64 or NULL; centres: float64; scales: float64 or NULL; models:
-    // float64; sums: float64; scratch: float64
+    // x: real; y: real; weights: float64 or NULL; starts: int64 or NULL; centres: float64; scales:
+    // float64 or NULL; models: float64; sums: float64; scratch: float64
     void (*sum_residuals)(const ff_array *x, const ff_array *y, const ff_array *weights, const
-            ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
-            const ff_array *scratch);
+            ff_array *starts, const ff_array *centres, const ff_array *scales, const ff_array
+            *models, const ff_array *sums, const ff_array *scratch);
 
     // places, int64 (b, n): the first largest of each row (b, n, g), or -1 for a row of NaN.
     // logits: float64; places: int64
@@ -381,6 +388,28 @@ typedef struct {
     // x: real; centres: float64; axes: float64; offsets: float64; out: float64; scratch: float64
     int64_t (*project)(const ff_array *x, const ff_array *centres, const ff_array *axes, const
             ff_array *offsets, const ff_array *out, const ff_array *scratch);
+
+    // Add up the scores s = w e (z, level) / (1 - h)**(power / 2) of more rows of b members.
+    //
+    // (z, e) = transform @ ((x, y) - mean), and h = w |(z, level)|**2 is the leverage.
+    //
+    // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
+    // starts: None, or int64 (b + 1,). Then the members are runs of the rows of x[0].
+    // means: (b, 2, q), high and low parts. transforms: (b, q, q), lower triangular. levels: (b,).
+    // lags: int64 (b,). With lags, s is replaced by the sum of the last lags + 1 scores.
+    // rings: (b, more than the lags, q), at first zeros. The sum of a member's first k scores is
+    //     kept in place k % (lags + 1).
+    // clusters: None, or int64 (n,): for each row a place in `sums`.
+    // counts: (b,), which grow by the rows that count.
+    // sums: (b, q, q), whose lower triangles grow by s s'. With clusters (len(x), k, q + 1), where
+    //     the place of a row grows by s and 1.
+    // x: real; y: real; weights: float64 or NULL; starts: int64 or NULL; means: float64; transforms:
+    // float64; levels: float64; lags: int64; rings: float64; clusters: int64 or NULL; counts:
+    // float64; sums: float64; scratch: float64
+    void (*sum_scores)(const ff_array *x, const ff_array *y, const ff_array *weights, const ff_array
+            *starts, const ff_array *means, const ff_array *transforms, const ff_array *levels,
+            int64_t power, const ff_array *lags, const ff_array *rings, const ff_array *clusters,
+            const ff_array *counts, const ff_array *sums, const ff_array *scratch);
 
     // Merge the pairs into `lines` and give the status. Inputs are real, (series, pairs).
     // x: real; y: real; weights: real or NULL; lines: float64
@@ -570,15 +599,18 @@ typedef struct {
     // x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
     // interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
     //     1 to p of (x - interval[0]) * interval[1].
+    // mixes: None, or (m, p + 2) if k is 1. A row adds (columns before j) @ row[:j] + row[p] to
+    //     column j = row[p + 1], rounding once. The j rise, and all rows see the unmixed columns.
     // sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
     //     SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
     //
     // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
     // negligible in a larger sum. A negative weight makes them NaN.
-    // x: real; ys: real; weights: float64 or NULL; interval: float64 or NULL; sums: float64; scratch:
-    // float64
+    // x: real; ys: real; weights: float64 or NULL; interval: float64 or NULL; mixes: float64 or NULL;
+    // sums: float64; scratch: float64
     void (*cross_products)(const ff_array *x, const ff_array *ys, const ff_array *weights, const
-            ff_array *interval, const ff_array *sums, const ff_array *scratch);
+            ff_array *interval, const ff_array *mixes, const ff_array *sums, const ff_array
+            *scratch);
 
     // As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays.
     // x: real; means: float64; matrices: float64; scratch: float64

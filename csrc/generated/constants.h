@@ -21,6 +21,9 @@
 // for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
 #define MOST_CANCELLATION 4096.0
 
+// 1 - leverage below this is mostly rounding, and cannot be divided by
+#define FULL_LEVERAGE 0x1p-33
+
 // a smaller SXX has lost digits to underflow, and x counts as constant
 #define TINY_SQUARES 0x1p-900
 

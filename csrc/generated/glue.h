@@ -94,10 +94,12 @@ static int64_t discriminate(const ff_kernels *variant, uintptr_t counts, uintptr
 }
 
 static int64_t fit_members(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
-        int64_t degree, uintptr_t records, uintptr_t scratch) {
+        int64_t degree, int64_t intercept, uintptr_t records, uintptr_t factors, uintptr_t scratch)
+        {
     return variant->fit_members(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
-            described(weights, &(ff_array){0}), degree, described(records, &(ff_array){0}),
-            described(scratch, &(ff_array){0}));
+            described(weights, &(ff_array){0}), degree, intercept, described(records,
+            &(ff_array){0}), described(factors, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
 }
 
 static void tsqr_update(const ff_kernels *variant, uintptr_t rows, uintptr_t factors, uintptr_t
@@ -141,11 +143,12 @@ static int64_t ldl_solve(const ff_kernels *variant, uintptr_t matrices, int64_t 
 }
 
 static void sum_residuals(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
-        uintptr_t centres, uintptr_t scales, uintptr_t models, uintptr_t sums, uintptr_t scratch) {
+        uintptr_t starts, uintptr_t centres, uintptr_t scales, uintptr_t models, uintptr_t sums,
+        uintptr_t scratch) {
     variant->sum_residuals(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
-            described(weights, &(ff_array){0}), described(centres, &(ff_array){0}),
-            described(scales, &(ff_array){0}), described(models, &(ff_array){0}), described(sums,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
+            described(weights, &(ff_array){0}), described(starts, &(ff_array){0}),
+            described(centres, &(ff_array){0}), described(scales, &(ff_array){0}), described(models,
+            &(ff_array){0}), described(sums, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
 static void largest_places(const ff_kernels *variant, uintptr_t logits, uintptr_t places) {
@@ -161,6 +164,18 @@ static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t centres
     return variant->project(described(x, &(ff_array){0}), described(centres, &(ff_array){0}),
             described(axes, &(ff_array){0}), described(offsets, &(ff_array){0}), described(out,
             &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void sum_scores(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        uintptr_t starts, uintptr_t means, uintptr_t transforms, uintptr_t levels, int64_t power,
+        uintptr_t lags, uintptr_t rings, uintptr_t clusters, uintptr_t counts, uintptr_t sums,
+        uintptr_t scratch) {
+    variant->sum_scores(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(starts, &(ff_array){0}), described(means,
+            &(ff_array){0}), described(transforms, &(ff_array){0}), described(levels,
+            &(ff_array){0}), power, described(lags, &(ff_array){0}), described(rings,
+            &(ff_array){0}), described(clusters, &(ff_array){0}), described(counts, &(ff_array){0}),
+            described(sums, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
 static int64_t fold_along(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
@@ -295,10 +310,11 @@ static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uint
 }
 
 static void cross_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys, uintptr_t weights,
-        uintptr_t interval, uintptr_t sums, uintptr_t scratch) {
+        uintptr_t interval, uintptr_t mixes, uintptr_t sums, uintptr_t scratch) {
     variant->cross_products(described(x, &(ff_array){0}), described(ys, &(ff_array){0}),
-            described(weights, &(ff_array){0}), described(interval, &(ff_array){0}), described(sums,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
+            described(weights, &(ff_array){0}), described(interval, &(ff_array){0}),
+            described(mixes, &(ff_array){0}), described(sums, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
 }
 
 static int64_t scatter_per_lane(const ff_kernels *variant, uintptr_t x, uintptr_t means, uintptr_t

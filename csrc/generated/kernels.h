@@ -28,6 +28,7 @@
 #include "linalg/householder.h"
 #include "linalg/posteriors.h"
 #include "linalg/projection.h"
+#include "linalg/scores.h"
 #include "pairs/line.h"
 #include "pairs/sums.h"
 #include "pairs/batches.h"
@@ -120,8 +121,10 @@ static int64_t discriminate_entry(const ff_array *counts, const ff_array *weight
 }
 
 static int64_t fit_members_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
-        int64_t degree, const ff_array *records, const ff_array *scratch) {
-    return fit_members(*x, *y, optional(weights), degree, *records, *scratch);
+        int64_t degree, int64_t intercept, const ff_array *records, const ff_array *factors, const
+        ff_array *scratch) {
+    return fit_members(*x, *y, optional(weights), degree, intercept, *records, optional(factors),
+            *scratch);
 }
 
 static void tsqr_update_entry(const ff_array *rows, const ff_array *factors, const ff_array
@@ -157,9 +160,10 @@ static int64_t ldl_solve_entry(const ff_array *matrices, int64_t factored, const
 }
 
 static void sum_residuals_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
-        ff_array *centres, const ff_array *scales, const ff_array *models, const ff_array *sums,
-        const ff_array *scratch) {
-    sum_residuals(*x, *y, optional(weights), *centres, optional(scales), *models, *sums, *scratch);
+        ff_array *starts, const ff_array *centres, const ff_array *scales, const ff_array *models,
+        const ff_array *sums, const ff_array *scratch) {
+    sum_residuals(*x, *y, optional(weights), optional(starts), *centres, optional(scales), *models,
+            *sums, *scratch);
 }
 
 static void largest_places_entry(const ff_array *logits, const ff_array *places) {
@@ -173,6 +177,14 @@ static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
 static int64_t projection_project_entry(const ff_array *x, const ff_array *centres, const ff_array
         *axes, const ff_array *offsets, const ff_array *out, const ff_array *scratch) {
     return projection_project(*x, *centres, *axes, *offsets, *out, *scratch);
+}
+
+static void sum_scores_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
+        ff_array *starts, const ff_array *means, const ff_array *transforms, const ff_array *levels,
+        int64_t power, const ff_array *lags, const ff_array *rings, const ff_array *clusters, const
+        ff_array *counts, const ff_array *sums, const ff_array *scratch) {
+    sum_scores(*x, *y, optional(weights), optional(starts), *means, *transforms, *levels, power,
+            *lags, *rings, optional(clusters), *counts, *sums, *scratch);
 }
 
 static int64_t fold_along_entry(const ff_array *x, const ff_array *y, const ff_array *weights,
@@ -282,8 +294,10 @@ static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_arra
 }
 
 static void cross_products_entry(const ff_array *x, const ff_array *ys, const ff_array *weights,
-        const ff_array *interval, const ff_array *sums, const ff_array *scratch) {
-    cross_products(*x, *ys, optional(weights), optional(interval), *sums, *scratch);
+        const ff_array *interval, const ff_array *mixes, const ff_array *sums, const ff_array
+        *scratch) {
+    cross_products(*x, *ys, optional(weights), optional(interval), optional(mixes), *sums,
+            *scratch);
 }
 
 static int64_t scatter_per_lane_entry(const ff_array *x, const ff_array *means, const ff_array
@@ -329,6 +343,7 @@ const ff_kernels VARIANT = {
     .largest_places = largest_places_entry,
     .softmax = softmax_entry,
     .project = projection_project_entry,
+    .sum_scores = sum_scores_entry,
     .fold_along = fold_along_entry,
     .fold_across = fold_across_entry,
     .merge_lines = merge_lines_entry,

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from fastfit.inputs.alignment import check_aligned
-from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.frames import frame_block, is_table, named_columns
+from fastfit.inputs.indicators import Indicators, Levels, indicator_names
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.labels.keys import name_of
 from fastfit.inputs.pieces import column_or_lazy
@@ -33,13 +34,26 @@ def table_source(
     nan_policy: NanPolicy = "raise",
     title: str = "X",
     by_title: str = "by",
+    axis: int = -1,
+    levels: Levels | None = None,
+    new_levels: bool = False,
 ) -> Source:
     """X is a frame or an array (..., n, p). The others have a value per row, (..., n).
 
     y becomes the last column. Its batch axes and those of X broadcast; the rest must fit into them.
+    With another `axis`, the rows lie there in y, and in those others that have its axes.
+    A frame's columns that have `levels` become indicators; `new_levels` count as NaN.
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
-    columns, names = _table_columns(X, title)
+    columns, names = _table_columns(X, title, levels or {}, new_levels)
+    given = {"y": y, "weights": weights, "frequencies": frequencies}
+    others = {key: _stored(value, key) for key, value in given.items() if value is not None}
+    if y is not None:
+        axis = row_axis(y, axis)
+    starts = {key: (given[key], _start(len(one.shape), axis)) for key, one in others.items()}
+    if axis != -1:
+        others = {key: _rows_last(one, axis, key) for key, one in others.items()}
+        columns = (_rows_last(columns[0], axis, title, 1), *columns[1:])
     shape = columns[0].shape + (() if names is None or len(columns[0].shape) > 1 else (1,))
     if len(shape) < 2 or not shape[-1]:
         remedy = f"; for one column, pass {title}[:, None]" if len(shape) == 1 else ""
@@ -52,10 +66,7 @@ def table_source(
         source = source._replace(origin=origin_of(X, y, by, y))
     if y is None and weights is None and frequencies is None and by is None:
         return source
-    given = {"y": y, "weights": weights, "frequencies": frequencies}
-    others = {key: _stored(value, key) for key, value in given.items() if value is not None}
-    starts = {key: (given[key], -len(column.shape)) for key, column in others.items()}
-    starts |= {title: (X, 1 - len(shape)), by_title: (by, -1)}
+    starts |= {title: (X, _start(len(shape) - 1, axis)), by_title: (by, axis)}
     if "y" in others:
         source = source.broadcast(_common_batch(source, others["y"].shape[:-1]))
     others = {key: _per_row(column, key, source.shape) for key, column in others.items()}
@@ -68,6 +79,32 @@ def table_source(
     return source._replace(
         weights=others.get("weights"), frequencies=others.get("frequencies"), labels=labels
     )
+
+
+def row_axis(y: Data | None, axis: int) -> int:
+    """Where the rows of y lie, counted from its end. A frame's always run down."""
+    if type(axis) is int and axis == -1 and type(y) in _PLAIN:
+        return -1
+    ndim = max(len(getattr(y, "shape", None) or np.shape(y)), 1)  # type: ignore[arg-type]
+    axis = whole_number(axis, "axis, that of the rows in y,", -ndim, ndim - 1)
+    return -2 if is_table(y) else axis % ndim - ndim
+
+
+def _start(ndim: int, axis: int) -> int:
+    """The position of an argument's first axis: a single one lies along the rows."""
+    return axis if ndim == 1 else -ndim
+
+
+def _rows_last(stored: Stored, axis: int, title: str, inner: int = 0) -> Stored:
+    """With its rows moved from `axis` to just before its `inner` last axes."""
+    if len(stored.shape) <= 1 + inner:
+        return stored
+    if len(stored.shape) < inner - axis:
+        raise ValueError(
+            f"{title} has shape {stored.shape}, and so lacks the axis of y's rows: give it the "
+            f"axes of y{' before its columns' * inner}, or only that of the rows"
+        )
+    return _whole(stored).map(lambda array: np.moveaxis(array, axis - inner, -1 - inner))
 
 
 def pair_source(
@@ -171,14 +208,24 @@ def _check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
         check_aligned(given)
 
 
-def _table_columns(X: object, title: str) -> tuple[tuple[Stored, ...], Names]:
+def _table_columns(
+    X: object, title: str, levels: Levels, new_levels: bool
+) -> tuple[tuple[Stored, ...], Names]:
     """One block of all the columns, or those of a frame one by one."""
     if type(X) not in _PLAIN:
-        if block := frame_block(X, title):
+        if not levels and (block := frame_block(X, title)):
             return (block[0],), block[1]
         if named := named_columns(X, title):
-            titled = ((f"column {name!r} of {title}", column) for name, column in named.items())
-            return tuple(_stored(c, name, width=len(named)) for name, c in titled), tuple(named)
+            columns, names = list[Stored](), list[str]()
+            for name, column in named.items():
+                own = f"column {name!r} of {title}"
+                if name in levels:
+                    columns.append(Indicators(column, own, levels[name], not new_levels))
+                    names += indicator_names(name, levels[name])
+                else:
+                    columns.append(_stored(column, own, width=len(named)))
+                    names.append(name)
+            return tuple(columns), tuple(names)
     return (as_column(X, title),), None
 
 
@@ -188,7 +235,7 @@ def _common_batch(source: Source, batch: tuple[int, ...]) -> tuple[int, ...]:
     except ValueError:
         raise ValueError(
             f"the batch shapes of {source.titles[0]}, {source.batch}, and of y, {batch}, do not "
-            "broadcast: the rows lie along the last axis of y"
+            "broadcast: the rows lie along the last axis of y, unless `axis` says otherwise"
         ) from None
 
 
@@ -202,6 +249,7 @@ def _per_row(stored: Stored, title: str, shape: tuple[int, ...]) -> Stored:
         allowed = f"({shape[-1]},)" + (f" or {shape}" if len(shape) > 1 else "")
         raise ValueError(
             f"{title} must hold one value per row in its last axis, with shape {allowed}, not {own}"
+            + (title == "y" and len(own) > 1) * ": if its rows run down, pass axis=0"
         )
     return column.map(lambda array: expanded(array, shape))
 

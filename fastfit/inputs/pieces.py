@@ -33,7 +33,7 @@ class LazyColumn:
 
     def rows(self, rows: slice) -> Column:
         """At least one row: a view if they lie in one piece without nulls, else a copy."""
-        if self._views is None:
+        if self._views is None or rows.step:
             column = as_column(rows_of(self._native, rows), self._title, dates=self._dates)
             return column.map(np.transpose)
         views, starts = self._views, self.starts

@@ -74,7 +74,7 @@ class Source(NamedTuple):
         the pieces of a frame.
         """
         stored = (*self.columns, self.weights, self.frequencies)
-        if lazy := [column for column in stored if type(column) is LazyColumn]:
+        if lazy := [column for column in stored if isinstance(column, LazyColumn)]:
             count = math.prod(self.batch)  # a frame is converted with all its columns
             cuts = cut_at_pieces(lazy, max(rows * min(members, count) // count, 256), multiple)
             members = count
@@ -87,9 +87,8 @@ class Source(NamedTuple):
         index = None if place is None else (*place.members, place.rows)
 
         def cut(column: Stored) -> Column:
-            if type(column) is LazyColumn:
+            if isinstance(column, LazyColumn):
                 return column.rows(slice(0, self.n) if place is None else place.rows)
-            assert type(column) is Column
             return column if index is None else column.map(operator.itemgetter(index))
 
         columns = tuple(map(cut, self.columns))
@@ -105,7 +104,8 @@ class Source(NamedTuple):
 
     def sample(self) -> "Chunk":
         """A chunk that costs next to nothing, and shows the types of the columns."""
-        if LazyColumn not in map(type, (*self.columns, self.weights, self.frequencies)):
+        stored = (*self.columns, self.weights, self.frequencies)
+        if not any(isinstance(column, LazyColumn) for column in stored):
             return self.chunk()
         return self.chunk(Place((slice(None),) * len(self.batch), slice(None), slice(0, 1)))
 

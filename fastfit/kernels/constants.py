@@ -169,6 +169,7 @@ INTERVAL = 4
 MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
 PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
 MOST_REFINEMENTS = 12
+FULL_LEVERAGE = 2.0**-33  # 1 - leverage below this is mostly rounding, and cannot be divided by
 PER_LANE_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane
 
 
@@ -179,6 +180,10 @@ def ldl_scratch(q: int) -> np.ndarray:
 def residual_scratch(q: int) -> np.ndarray:
     """Also for `correct_models` and `to_powers`."""
     return np.empty(8 * (4 * q + 1))
+
+
+def scores_scratch(q: int) -> np.ndarray:
+    return np.empty((q + 1) * 136 + 8)
 
 
 def products_length(p: int, k: int) -> int:

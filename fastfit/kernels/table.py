@@ -27,6 +27,7 @@ HOMES = {
     "largest_places": "fastfit.kernels.linalg.posteriors",
     "softmax": "fastfit.kernels.linalg.posteriors",
     "project": "fastfit.kernels.linalg.projection",
+    "sum_scores": "fastfit.kernels.linalg.scores",
     "fold_along": "fastfit.kernels.pairs.batches",
     "fold_across": "fastfit.kernels.pairs.batches",
     "merge_lines": "fastfit.kernels.pairs.batches",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     import fastfit.kernels.linalg.least_squares
     import fastfit.kernels.linalg.posteriors
     import fastfit.kernels.linalg.projection
+    import fastfit.kernels.linalg.scores
     import fastfit.kernels.pairs.batches
     import fastfit.kernels.pairs.groups
     import fastfit.kernels.pairs.growth
@@ -119,6 +121,7 @@ class Kernels:
         largest_places = staticmethod(fastfit.kernels.linalg.posteriors.largest_places)
         softmax = staticmethod(fastfit.kernels.linalg.posteriors.softmax)
         project = staticmethod(fastfit.kernels.linalg.projection.project)
+        sum_scores = staticmethod(fastfit.kernels.linalg.scores.sum_scores)
         fold_along = staticmethod(fastfit.kernels.pairs.batches.fold_along)
         fold_across = staticmethod(fastfit.kernels.pairs.batches.fold_across)
         merge_lines = staticmethod(fastfit.kernels.pairs.batches.merge_lines)

@@ -1,12 +1,15 @@
 """Tests and intervals from Student's t."""
 
+from typing import get_args
+
 import numpy as np
 
 from fastfit.backends import parallel_map, select, split
 from fastfit.inputs.checks import real_number
 from fastfit.results import ConfidenceInterval
-from fastfit.typing import Alternative, Field
+from fastfit.typing import Alternative, Field, IntervalKind
 
+INTERVAL_KINDS = get_args(IntervalKind)
 _SIDES = {"two-sided": 0, "less": -1, "greater": 1}
 _SHARE = 1 << 14  # p-values that are worth a thread's while
 

@@ -8,16 +8,18 @@ import numpy as np
 
 from fastfit import double_double
 from fastfit.inputs.arguments import pair_source, reduced_axes
-from fastfit.inputs.columns import as_column
+from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.labels import Labels
 from fastfit.inputs.source import Source
 from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import check_kind, tick_length
 from fastfit.kernels import constants as row
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
+from fastfit.regression.own_groups import check_all_groups, check_by, unknown_group
 from fastfit.results import Result, stored
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
-from fastfit.typing import Alternative, Axis, Count, Data, Field, Floats, TimeUnit
+from fastfit.typing import Alternative, Axis, Count, Data, Field, Floats, NanPolicy, TimeUnit
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
 
@@ -48,6 +50,7 @@ class PairResult(Result):
     _keepdims = False
     _alternative: Alternative = "two-sided"
     _time_unit: TimeUnit = "s"
+    _nan_policy: NanPolicy = "propagate"
     _parameters: ClassVar[int] = 2
     _fewest_pairs: ClassVar[int] = 0  # of a single series; with fewer, SciPy raises an error too
 
@@ -67,7 +70,7 @@ class PairResult(Result):
             origin = source.origin
             state, axis = (
                 accumulate(source, len(axes), options),
-                axes[0] if len(axes) == 1 else None,
+                axes[0] if len(axes) == 1 else axes,
             )
             if keepdims := keepdims and by is None:
                 state = state.map(lambda array: np.expand_dims(array, [1 + k for k in axes]))
@@ -78,6 +81,7 @@ class PairResult(Result):
             _keepdims=keepdims,
             _alternative=alternative,
             _time_unit=time_unit,
+            _nan_policy=options.nan_policy,
             _origin=origin,
         )
         return result
@@ -107,13 +111,6 @@ class PairResult(Result):
         """The number of pairs that were used."""
         return self._row(row.COUNT).astype(np.int64)
 
-    def _aligned(self, value: Field, ndim: int) -> Field:
-        """A field of a batch, with the axis of pairs put back for an x of `ndim` axes."""
-        batch = len(self._state.shape)
-        if batch and not self._keepdims and isinstance(self._axis, int) and ndim in (1, batch + 1):
-            return np.expand_dims(value, self._axis)
-        return value
-
     def _centre(self, axis: int) -> double_double.DoubleDouble:
         """The x (0) or y (1) of the point that the fit turns around."""
         mean = (row.X, row.Y)[axis]
@@ -121,41 +118,93 @@ class PairResult(Result):
         return high, low
 
     def _along_x(
-        self, x: Data, log: bool, formula: Callable[..., Sequence[Floats]], *fields: Field
-    ) -> Floats:
-        """formula(x - centre, *fields) for new x (or log x), chunk by chunk, stacked."""
-        column, state = as_column(x, "x", dates=True), self._state
-        check_kind(state.kinds[0] if state.kinds else None, column.kind, "x")
-        ndim, tick = column.values.ndim, tick_length(column.values.dtype, self._time_unit)
-        arrays = [np.asarray(self._aligned(one, ndim)) for one in (*self._centre(0), *fields)]
-        if ndim == 1 and arrays[0].ndim and isinstance(self._axis, int):
-            along = [1] * arrays[0].ndim
-            along[self._axis] = -1
-            column = column.map(lambda array: array.reshape(along))
+        self, x: Data, log: bool, formula: Callable[..., Sequence[Floats]], *fields: Field,
+        by: Data | None = None, y: Data | None = None,
+    ) -> Floats:  # fmt: skip
+        """formula(x - centre, *fields) for new x (or log x), chunk by chunk, stacked.
+
+        With `by`, a row has the fields of its group. With y, y - centre comes after x - centre.
+        """
+        columns, labels = self._new_pairs(x, y, by)
+        centres = [part for axis in range(len(columns)) for part in self._centre(axis)]
+        ticks = [tick_length(column.values.dtype, self._time_unit) for column in columns]
+        arrays = [np.asarray(field) for field in (*centres, *fields)]
+        if labels is None:
+            columns, arrays = self._laid_out(columns, arrays)
+        else:  # the two places before the first stand for rows without a group
+            arrays = [np.append(expanded(one, self._state.shape), [np.nan] * 2) for one in arrays]
+        shapes = [column.shape for column in columns]
         try:
-            shape = np.broadcast_shapes(column.shape, arrays[0].shape)
+            shape = np.broadcast_shapes(*shapes, () if labels else arrays[0].shape)
         except ValueError:
-            shapes = f"x has shape {column.shape}, and the fits {state.shape}"
-            raise ValueError(f"{shapes}: they must broadcast, or x must be 1-D") from None
-        narrow, found = log and has_narrow_x(state), np.empty(0)
-        for part, flat in tiles(shape, CHUNK):
+            given = (
+                f"{'xy'[len(shapes) - 1]} has shape {shapes[-1]}, and the fits {self._state.shape}"
+            )
+            raise ValueError(f"{given}: they must broadcast, or x must be 1-D") from None
+        if self.groups is not None and labels is None:
+            check_all_groups(shape)
+        narrow, found = log and has_narrow_x(self._state), np.empty(0)
+        for part, flat in tiles(shape, max(CHUNK, len(arrays[0]) if labels else 0)):
 
             def cut(array: np.ndarray, part: tuple[slice, ...] = part) -> np.ndarray:
                 return compact(np.asarray(expanded(array, shape)[part]))
 
-            mine, (high, low, *rest) = column.map(cut), map(cut, arrays)
+            if labels and self.groups is not None:
+                places = labels.among(self.groups, flat, unknown_group(self._nan_policy))
+                own = [array[places] for array in arrays]
+            else:
+                own = list(map(cut, arrays))
+            offsets = []
             with np.errstate(all="ignore"):
-                if log:
-                    offsets = log_deviations(mine, (high, low), tick, narrow)
-                else:
-                    offsets = deviations(mine, (high, low), tick)
-                if mine.masked is not None:
-                    offsets = np.where(mine.masked, np.nan, offsets)
-                answers = formula(offsets, *rest)
+                for column, tick in zip(columns, ticks, strict=True):
+                    mine, centre = column.map(cut), (own.pop(0), own.pop(0))
+                    if log:
+                        offsets.append(log_deviations(mine, centre, tick, narrow))
+                    else:
+                        offsets.append(deviations(mine, centre, tick))
+                    if mine.masked is not None:
+                        offsets[-1] = np.where(mine.masked, np.nan, offsets[-1])
+                answers = formula(*offsets, *own)
             found = found if flat.start else np.empty((len(answers), *shape))
             for k, answer in enumerate(answers):
                 found[(k, *part)] = answer
         return found
+
+    def _new_pairs(
+        self, x: Data, y: Data | None, by: Data | None
+    ) -> tuple[list[Column], Labels | None]:
+        """x and any y, of the kinds that were fitted, and the labels of their rows."""
+        check_by(by, self.groups, needed=y is not None)
+        given, kinds = {"x": x} if y is None else {"x": x, "y": y}, self._state.kinds
+        columns = [as_column(value, name, dates=True) for name, value in given.items()]
+        for k, (name, column) in enumerate(zip(given, columns, strict=True)):
+            check_kind(kinds[k] if kinds else None, column.kind, name)
+        if by is None and (y is None or not all(column.shape for column in columns)):
+            return columns, None
+        axis, policy = self._axis if self._state.shape else None, self._nan_policy
+        source = pair_source(x, x if y is None else y, by=by, axis=axis, nan_policy=policy)
+        return columns, source.labels
+
+    def _laid_out(
+        self, columns: list[Column], fields: list[np.ndarray]
+    ) -> tuple[list[Column], list[np.ndarray]]:
+        """So that they broadcast. A batch gets its axis of pairs back, and 1-D lies along it."""
+        batch, axis = len(self._state.shape), self._axis
+        ndim = max(column.values.ndim for column in columns)
+        if not batch or axis is None:
+            return columns, fields
+        is_series = ndim in (1, batch + 1) if isinstance(axis, int) else len(columns) > 1
+        if is_series and not self._keepdims:
+            fields = [np.expand_dims(expanded(field, self._state.shape), axis) for field in fields]
+        if isinstance(axis, int):
+            along = [1] * fields[0].ndim
+            columns = [
+                one.map(lambda a: a.reshape(*along[:axis], -1, *along[axis:][1:]))
+                if len(one.shape) == 1
+                else one
+                for one in columns
+            ]
+        return columns, fields
 
 
 def _check_state(state: Moments, pairs: Pairs, options: FitOptions) -> None:

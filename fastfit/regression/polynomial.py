@@ -12,8 +12,8 @@ from fastfit.inputs.tiling import CHUNK, Tile, expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, Kind, check_kind, tick_length
 from fastfit.kernels.constants import INTERVAL, TERMS
 from fastfit.regression.centres import deviations
+from fastfit.regression.multiple.fields import LinearModel
 from fastfit.regression.multiple.fitting import fit
-from fastfit.regression.multiple.results import LinearModel
 from fastfit.regression.polynomial_basis import PolynomialDesign
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import Data, Field, NanPolicy, TimeUnit
@@ -27,6 +27,9 @@ class PolynomialFit(LinearModel):
     _first = 0
     _time_unit: TimeUnit
     _kind: Kind | None = None  # of x
+
+    def _term_names(self) -> list[str]:
+        return ["intercept", "x", *(f"x^{k}" for k in range(2, self._q))][: self._q]
 
     @quietly
     def predict(self, x: Data) -> Field:
@@ -92,7 +95,11 @@ def polyreg(
     kernels = select(math.prod(source.shape) * (degree + 1))
     records = fit(PolynomialDesign(source, degree, tick, kernels))
     result = PolynomialFit(
-        **records.fields(), _batch=source.batch, _time_unit=time_unit, _kind=kind
+        **records.fields(),
+        _batch=source.batch,
+        _time_unit=time_unit,
+        _kind=kind,
+        _origin=source.origin,
     )
     if not source.batch and records.values[0, -1] > 1:  # x is too small for its powers to be of use
         result._refuse_overflow("x")

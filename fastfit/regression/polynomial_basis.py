@@ -151,13 +151,14 @@ class PolynomialDesign(Design):
         b, shifts = len(models), solution.centres * self.is_rounded(solution)[:, None]
         models = lowered(_of_basis(models, solution), solution.scaled(shifts)[:, -1])
         middles, scales = (expanded(values, (b, 1)) for values in self.interval[2:])
-        shift = shifts[:, -1:, None] if shifts.any() else None
+        of_y = np.array([0, 1], np.int32)  # x has a shift and a scale of its own
+        scale = shifts[:, -1:] * of_y, solution.exponents[:, -1:] * of_y, solution.halves
 
         def task(rows: Rows) -> DoubleDouble:
-            y = rows.columns[1].reals(shift)[..., 0].astype(np.float64, copy=False)
-            x = expanded(self._boosted(rows), y.shape)[..., None]
-            own = scales[:, 0].copy()
-            return self._sum_residuals(x, y, rows.weights, middles, own, models, solution)
+            y = rows.columns[1]
+            x = Column(expanded(self._boosted(rows)[..., None], y.shape))
+            data = Rows([x, y], rows.weights).in_scale(*scale)
+            return self._sum_residuals(*data, None, middles, scales[:, 0].copy(), models)
 
         sums = np.stack(self.fold(task, double_double.add), axis=1)
         sums[..., :-2] = scaled(sums[..., :-2], solution.exponents[:, None, :-1])
@@ -165,9 +166,14 @@ class PolynomialDesign(Design):
 
     def records(self, solution: Solution, models: Floats | None = None) -> Records:
         """With the terms of powers of x, then the series in the basis, and the interval."""
-        steps, boost, (b, q) = solution.steps.copy(), self.interval.boost, solution.exponents.shape
+        steps, boost, (b, q) = (
+            solution.steps.copy("K"),
+            self.interval.boost,
+            solution.exponents.shape,
+        )
         if models is None:
-            models = np.stack([steps[:, COEF], np.zeros_like(steps[:, COEF])], axis=1)
+            models = np.zeros_like(solution.means)
+            models[:, 0] = steps[:, COEF]
         series, (centre, scale) = _of_basis(models, solution), self.interval.in_units(self.tick)
 
         # t is a line in u = x * 2**power whose slope is near 1, so powers of u stay in range.
@@ -183,7 +189,7 @@ class PolynomialDesign(Design):
 
         fitted = unscaled(series[:, 0], solution.exponents[:, -1:]) + 0 * steps[:, 0, -1:]
         interval = np.hstack([scaled(centre[0], boost), centre[1], scale[0], 2.0**boost])
-        ending = np.hstack([fitted, expanded(interval, (b, INTERVAL))])
+        ending = np.vstack([fitted.T, expanded(interval, (b, INTERVAL)).T]).T
         records = solution._replace(steps=steps, exponents=exponents).records(ending)
         if wide.any():
             records.powers[:, :q] += _HEADROOM * np.roll(wide, 1, axis=1)
@@ -193,10 +199,7 @@ class PolynomialDesign(Design):
         """Write COEF and VARIANCE for the powers of u. Flag the terms that are left scaled down."""
         inverses, totals, exponents = solution.inverses, solution.weights, solution.exponents
         inverses = scaled(inverses, exponents[:, None]) if exponents.any() else inverses
-        given, scratch = (
-            (series, maps, np.ascontiguousarray(solution.means)),
-            residual_scratch(self.width),
-        )
+        given, scratch = (series, maps, solution.means), residual_scratch(self.width)
         self.kernels.to_powers(*given, totals, inverses, steps, scratch)
         wide = np.isinf(steps[:, VARIANCE])
         if wide.any():  # a standard error may be in range where its square is not

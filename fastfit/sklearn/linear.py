@@ -13,7 +13,7 @@ from fastfit.kernels.constants import TERMS
 from fastfit.regression.multiple.collinearity import precisions_of
 from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.iterative_refinement import refine
-from fastfit.regression.multiple.results import predicted
+from fastfit.regression.multiple.predicting import predicted
 from fastfit.regression.multiple.solving import solve
 from fastfit.sklearn.shortest import Model, nonnegative, of_state, of_wide_rows
 from fastfit.sklearn.streaming import Fitted, Streaming, field

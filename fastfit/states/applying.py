@@ -67,18 +67,13 @@ class Map(NamedTuple):
 
     def _rows(self, X: Data) -> tuple[Source, bool]:
         """With the model's columns and a batch that covers its own; and whether X is one row."""
-        if single := isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 0:
-            X = [X]
-        elif single := len(getattr(X, "shape", ())) == 1:
-            if not isinstance(X, np.ndarray):
-                raise ValueError(
-                    f"{self.title} is a {type(X).__name__}, which may be a row or a column: pass "
-                    f"a frame, such as frame.iloc[[i]] for one row, or np.asarray({self.title}) "
-                    "as a row"
-                )
-            X = X[None]
-        source = table_source(X, nan_policy=self.nan_policy, title=self.title)
-        source, batch = source.matched(self.names, self.axes.shape[-2]), self.axes.shape[:-2]
+        single, batch = False, self.axes.shape[:-2]
+        if isinstance(X, Source):
+            source = X
+        else:
+            X, single = as_table(X, self.title)
+            source = table_source(X, nan_policy=self.nan_policy, title=self.title)
+        source = source.matched(self.names, self.axes.shape[-2])
         try:
             common = np.broadcast_shapes(source.batch, batch) if batch else source.batch
         except ValueError:
@@ -87,6 +82,20 @@ class Map(NamedTuple):
                 f"the fit's {batch}: pass rows for each member, or one table for all"
             ) from None
         return source.broadcast(common), single
+
+
+def as_table(X: Data, title: str) -> tuple[Data, bool]:
+    """X with an axis of rows, and whether it is one row that had none."""
+    if isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 0:
+        return [X], True
+    if len(getattr(X, "shape", ())) != 1:
+        return X, False
+    if not isinstance(X, np.ndarray):
+        raise ValueError(
+            f"{title} is a {type(X).__name__}, which may be a row or a column: pass a frame, such "
+            f"as frame.iloc[[i]] for one row, or np.asarray({title}) as a row"
+        )
+    return X[None], True
 
 
 class MapChunk:

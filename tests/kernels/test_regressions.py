@@ -68,7 +68,7 @@ def assert_residual_sums(kernels, x, weights, centres, scales, p):
     sums = np.empty((b, 2, p + 2))
     y[kept == 0] = np.nan
     kernels.sum_residuals(
-        x, y, weights, centres, scales, models, sums, step.residual_scratch(p + 1)
+        x, y, weights, None, centres, scales, models, sums, step.residual_scratch(p + 1)
     )
     assert np.abs((rational(sums).sum(axis=1) - right).astype(float)).max() < 1e-27
 
@@ -94,7 +94,7 @@ def test_residual_sums_of_polynomials(kernels, degree):
 def products(kernels, x, ys, weights=None, interval=None, p=None):
     p, k = p or x.shape[1], len(ys)
     table, scratch = np.empty((p + step.PRODUCT_ROWS, p + k)), np.empty(step.products_length(p, k))
-    kernels.cross_products(x, ys, weights, interval, table, scratch)
+    kernels.cross_products(x, ys, weights, interval, None, table, scratch)
     return table
 
 
@@ -141,7 +141,7 @@ def fit_members(kernels, x, y, weights, degree=0):
         np.empty((len(x), step.record_length(q, degree))),
         np.empty(step.fit_length(q, len(x))),
     )
-    return kernels.fit_members(x, y, weights, degree, records, scratch), records
+    return kernels.fit_members(x, y, weights, degree, True, records, None, scratch), records
 
 
 @pytest.mark.parametrize("noise", [1, 1e-10])

@@ -270,7 +270,7 @@ def test_result_is_a_record_without_the_input():
     X, y = noisy(9, 5000, 2)
     before = X.copy()
     fit = ff.ols(X, y)
-    assert set(fit.to_dict()) == set(FIELDS)
+    assert set(fit.to_dict()) == {*FIELDS, "tvalue", "r2_adjusted", "fvalue", "f_pvalue"}
     assert "residual_std" in repr(fit)
     assert len(pickle.dumps(fit)) < 3000
     assert_same(pickle.loads(pickle.dumps(fit)), fit)

@@ -43,7 +43,7 @@ CALLED void refine(ff_array x, ff_array y, ff_array weights, bool is_polynomial,
     ff_array table = view(MIXED(steps, FF_REAL), (int64_t[4]){1, FF_STEP_ROWS, q},
             (int64_t[4]){rows._0, rows._1, rows._2});
     for (int64_t _ = 0; _ < FF_MOST_REFINEMENTS; _++) {
-        residual_sums(x, y, weights, centres, is_polynomial, scales, models, sums, scratch);
+        residual_sums(x, y, weights, ABSENT, centres, is_polynomial, scales, models, sums, scratch);
         if (!(correct_models(sums, origins, totals, inverses, false, models, table, scratch) != 0))
                 {
             break;
@@ -82,14 +82,46 @@ INLINE Tuple_float_x2 span(Columns x, Weights weights, int64_t n) {
     return (Tuple_float_x2){low + (high / 2.0 - low / 2.0), 1.0 / (high / 2.0 - low / 2.0)};
 }
 
+// Without an intercept, count a table from 0. Spoil one whose weight is out of range.
+INLINE void set_origin(double *products, int64_t q, bool intercept) {
+    double *steps = products + (q - 1 + FF_PRODUCT_ROWS) * q;
+    double *means = steps + FF_MEAN * q;
+    double weight = steps[FF_TOTALS * q];
+    if (!intercept) {
+        for (int64_t j = 0; j < q; j++) {
+            for (int64_t i = 0; i < q - 1; i++) {
+                products[i * q + j] += weight * means[i] * means[j];
+            }
+            steps[FF_SQUARES * q + j] += weight * means[j] * means[j];
+        }
+        for (int64_t j = 0; j < 2 * q; j++) {
+            means[j] = 0.0;
+        }
+        steps[FF_TOTALS * q] = (double)INFINITY;
+    }
+    if (!within(weight, 0x1p200)) {
+        steps[FF_SQUARES * q] = (double)NAN;
+    }
+}
+
+// The inverse follows the steps.
+INLINE void write_factor(double *steps, int64_t q, double *factor) {
+    for (int64_t k = 0; k < q * q; k++) {
+        factor[k] = steps[FF_STEP_ROWS * q + k];
+    }
+    for (int64_t j = 0; j < q - 1; j++) {
+        factor[j * q + j] = steps[FF_PIVOT * q + j];
+    }
+    factor[q * q - 1] = steps[FF_TOTALS * q];
+}
+
 // 0 for a member to decline, 1 if it needs refinement, and 2 if its steps are good as they are.
 //
 // Its table of products ends where the steps start.
 INLINE int64_t grade(double *steps, int64_t q) {
     double *sizes = steps + FF_SIZE * q;
     double *pivots = steps + FF_PIVOT * q;
-    bool posed = within(steps[FF_TOTALS * q], 0x1p200) & within(steps[FF_SQUARES * q + q - 1],
-            0x1p380);
+    bool posed = within(steps[FF_SQUARES * q + q - 1], 0x1p380);
     bool settled = sizes[q - 1] <= MOST_CANCELLATION * pivots[q - 1];
     for (int64_t j = 0; j < q - 1; j++) {
         posed &= within(steps[FF_SQUARES * q + j], 0x1p380);
@@ -128,16 +160,18 @@ typedef struct {
     int64_t _3;
 } Tuple_int_x4;
 
-// Whole fits with an intercept: products, solution and refinement, while a member is cached.
+// Whole fits: products, solution and refinement, while a member is cached.
 //
 // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
 // degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
 // records: (b, record_length), out, with free strides.
+// factors: None or (b, q, q), out: the inverses of `ldl_solve`, with the regressors' pivots and
+//     then the total weight, which is infinite without an intercept, on the diagonal.
 //
 // Returns the number of members that it declines, whose USED is NaN: those that are not sound,
 // or have a regressor past MOST_CANCELLATION.
-static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t degree, ff_array
-        records, ff_array scratch) {
+static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t degree, bool intercept,
+        ff_array records, ff_array factors, ff_array scratch) {
     _Alignas(8 * LANES) double stack1_[LANES];
     int64_t members = x.shape[0];
     int64_t n = x.shape[1];
@@ -191,12 +225,16 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
                 Tuple_bool_float_float interval = (Tuple_bool_float_float){degree > 0, middle,
                         scale};
                 double *out = products + m * gap;
-                cross_member(xs, ys, ws, (Tuple_int_x3){n, p, q - p}, interval, out, q, panel);
+                cross_member(xs, ys, ws, (Tuple_int_x3){n, p, q - p}, interval, ABSENT, out, q,
+                        panel);
             } else {
                 Tuple_int_x3 apart = (Tuple_int_x3){floor_divide(x.strides[0], x.itemsize),
                         floor_divide(y.strides[0], y.itemsize), given.strides[0] >> 3};
                 cross_per_lane(xs, ys, ws, apart, (Tuple_int_x3){b, n, p}, products, gap, panel);
             }
+        }
+        for (int64_t m = 0; m < b; m++) {
+            set_origin(products + m * gap, q, intercept);
         }
         ff_array matrices = view(MIXED(products, FF_REAL), (int64_t[4]){b, 1, q, q},
                 (int64_t[4]){gap, 0, q, 1});
@@ -235,6 +273,9 @@ static int64_t fit_members(ff_array x, ff_array y, ff_array weights, int64_t deg
             bool sound = grades[m] > 0.0 && write_terms(steps + at, q, record, skip);
             record[FF_USED] = sound ? totals[at + 1] : (double)NAN;
             declined += !sound;
+            if (is_given(factors)) {
+                write_factor(steps + at, q, (double *)row(factors, first + m));
+            }
             ff_array end = view(MIXED(record + (FF_TERMS + 2 * q) * skip, FF_REAL), (int64_t[4]){2 *
                     q + 2}, (int64_t[4]){skip});
             for (int64_t j = 0; j < (degree == 0 ? 2 * q : q); j++) {

@@ -3,11 +3,11 @@
 
 // array[:, i, j] of the members from `first` on.
 INLINE Vec entry(ff_array array, int64_t first, int64_t i, int64_t j) {
-    return of_members(array, first, i * (array.strides[1] >> 3) + j);
+    return of_members(array, first, (i * array.strides[1] + j * array.strides[2]) >> 3);
 }
 
 INLINE void store_entry(ff_array array, int64_t first, int64_t i, int64_t j, Vec values) {
-    to_members(array, first, i * (array.strides[1] >> 3) + j, values);
+    to_members(array, first, (i * array.strides[1] + j * array.strides[2]) >> 3, values);
 }
 
 INLINE Tuple_Vec_x2 dd_entry(ff_array array, int64_t first, int64_t j) {
@@ -113,6 +113,8 @@ static int64_t correct_models(ff_array sums, ff_array means, ff_array totals, ff
 // series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
 //     line in u; both as high and low parts.
 // means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
+//
+// Strides are free.
 //
 // One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
 static void to_powers(ff_array series, ff_array maps, ff_array means, ff_array totals, ff_array

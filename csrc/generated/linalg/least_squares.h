@@ -123,10 +123,24 @@ INLINE void add_dd(double *place, int64_t index_, Tuple_Vec_x2 term) {
     store_dd(place, index_, dd_add(load_dd(place, index_), term));
 }
 
+typedef struct {
+    int64_t _0;
+    int64_t _1;
+    int64_t _2;
+} Tuple_int_x3;
+
+// Its index in the first axis of the data, and where its rows start and stop.
+INLINE Tuple_int_x3 rows_of_member(ff_array starts, int64_t member, int64_t n) {
+    if (is_given(starts)) {
+        return (Tuple_int_x3){0, AT1(int64_t, starts, member), AT1(int64_t, starts, member + 1)};
+    }
+    return (Tuple_int_x3){member, 0, n};
+}
+
 // One row per lane. `scales` is read only for a polynomial.
-CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array centres, bool
-        is_polynomial, ff_array scales, ff_array models, ff_array sums, ff_array scratch) {
-    int64_t n = x.shape[1];
+CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array starts, ff_array
+        centres, bool is_polynomial, ff_array scales, ff_array models, ff_array sums, ff_array
+        scratch) {
     int64_t p = models.shape[2] - 1;
     int64_t down = floor_divide(x.strides[1], x.itemsize);
     int64_t across = floor_divide(x.strides[2], x.itemsize);
@@ -135,23 +149,27 @@ CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array cen
     Vec one = splat(1.0);
     double *products = columns + p * PAIR;
     int64_t y_down = floor_divide(y.strides[1], y.itemsize);
-    for (int64_t member = 0; member < x.shape[0]; member++) {
+    for (int64_t member = 0; member < models.shape[0]; member++) {
         double *centre = (double *)row(centres, member);
+        Tuple_int_x3 t1_ = rows_of_member(starts, member, x.shape[1]);
+        int64_t own = t1_._0;
+        int64_t first = t1_._1;
+        int64_t n = t1_._2;
         double *high = inner_row(models, member, 0);
         double *low = inner_row(models, member, 1);
         for (int64_t j = 0; j < p + 2; j++) {
             store_dd(products, j, (Tuple_Vec_x2){zero, zero});
         }
-        for (int64_t i = 0; i < n; i += LANES) {
-            Pointer rows = moved_mixed(row_mixed(x, member), i * x.strides[1]);
+        for (int64_t i = first; i < n; i += LANES) {
+            Pointer rows = moved_mixed(row_mixed(x, own), i * x.strides[1]);
             Vec w = one;
             if (is_given(weights)) {
-                w = load_rows(MIXED(inner_row(weights, member, i), FF_REAL), weights.strides[1] >>
-                        3, n - i);
+                w = load_rows(MIXED(inner_row(weights, own, i), FF_REAL), weights.strides[1] >> 3, n
+                        - i);
             }
             Mask kept = first_lanes(n - i) & unequal(w, splat(0.0));
-            Vec ys = where(kept, load_rows(advance_mixed(row_mixed(y, member), i * y_down), y_down,
-                    n - i), splat(0.0));
+            Vec ys = where(kept, load_rows(advance_mixed(row_mixed(y, own), i * y_down), y_down, n -
+                    i), splat(0.0));
             Tuple_Vec_x2 r = dd_add((Tuple_Vec_x2){ys, zero}, (Tuple_Vec_x2){splat(-high[p]),
                     splat(-low[p])});
             Tuple_Vec_x2 value = (Tuple_Vec_x2){one, zero};
@@ -194,13 +212,14 @@ CALLED void residual_sums(ff_array x, ff_array y, ff_array weights, ff_array cen
 // Sums of the residuals r = y - model @ (columns, 1), all in double-double.
 //
 // x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
+// starts: None, or int64 (b + 1,). Then the members are runs of the rows of x[0].
 // centres: (b, p); the columns are x - centres.
 // scales: None, or (b,). Then x is (b, n, 1), centres are (b, 1), and the columns are the
 //     Chebyshev polynomials 1 to p of (x - centres) * scales.
 // models: (b, 2, q), high and low parts.
 // sums: (b, 2, q + 1), out: high and low parts of the sums of w r column, w r and w r r.
-static void sum_residuals(ff_array x, ff_array y, ff_array weights, ff_array centres, ff_array
-        scales, ff_array models, ff_array sums, ff_array scratch) {
+static void sum_residuals(ff_array x, ff_array y, ff_array weights, ff_array starts, ff_array
+        centres, ff_array scales, ff_array models, ff_array sums, ff_array scratch) {
     ff_array factors = either(scales, scratch);
-    residual_sums(x, y, weights, centres, is_given(scales), factors, models, sums, scratch);
+    residual_sums(x, y, weights, starts, centres, is_given(scales), factors, models, sums, scratch);
 }

@@ -23,6 +23,40 @@ INLINE void chebyshev_columns(double *panel, int64_t count, int64_t p, double mi
     }
 }
 
+// running + factor * value, whose high part is so large that two roundings catch all.
+INLINE Tuple_Vec_x2 with_term(Tuple_Vec_x2 running, double factor, Vec value) {
+    Vec after = rounded_once(splat(factor), value, running._0);
+    return (Tuple_Vec_x2){after, running._1 + rounded_once(splat(factor), value, running._0 -
+            after)};
+}
+
+// Apply one row of `mixes`. The sum starts from a bound of its terms, which then comes off.
+INLINE void mix_column(double *column, double *panel, int64_t count, double *mix, int64_t p) {
+    int64_t j = (int64_t)mix[p + 1];
+    Vec zero = splat(0.0);
+    Vec one = splat(1.0);
+    for (int64_t r = 0; r < count; r += 2 * LANES) {
+        Vec own = load(column, r);
+        Vec other = load(column, r + LANES);
+        Vec a = magnitude(own) + fabs(mix[p]);
+        Vec b = magnitude(other) + fabs(mix[p]);
+        for (int64_t i = 0; i < j; i++) {
+            a = multiply_add(splat(fabs(mix[i])), magnitude(load(panel, i * PITCH + r)), a);
+            b = multiply_add(splat(fabs(mix[i])), magnitude(load(panel, i * PITCH + r + LANES)), b);
+        }
+        Tuple_Vec_x2 first = with_term(with_term((Tuple_Vec_x2){4.0 * a, zero}, 1.0, own), mix[p],
+                one);
+        Tuple_Vec_x2 second = with_term(with_term((Tuple_Vec_x2){4.0 * b, zero}, 1.0, other),
+                mix[p], one);
+        for (int64_t i = 0; i < j; i++) {
+            first = with_term(first, mix[i], load(panel, i * PITCH + r));
+            second = with_term(second, mix[i], load(panel, i * PITCH + r + LANES));
+        }
+        store(column, r, first._0 - 4.0 * a + first._1);
+        store(column, r + LANES, second._0 - 4.0 * b + second._1);
+    }
+}
+
 // The weighted mean, which is exact for a constant column; 0 without any weight.
 INLINE double column_centre(double *column, double *roots, int64_t vectors, double share) {
     double origin = roots[0] != 0.0 ? column[0] : 0.0;
@@ -175,12 +209,6 @@ typedef struct {
 } Weights;
 
 typedef struct {
-    int64_t _0;
-    int64_t _1;
-    int64_t _2;
-} Tuple_int_x3;
-
-typedef struct {
     bool _0;
     double _1;
     double _2;
@@ -190,7 +218,8 @@ typedef struct {
 //
 // interval: whether there is one, its middle and its scale.
 CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 shape,
-        Tuple_bool_float_float interval, double *out, int64_t down, double *scratch) {
+        Tuple_bool_float_float interval, ff_array mixes, double *out, int64_t down, double *scratch)
+        {
     _Alignas(8 * LANES) double stack1_[DOTS];
     int64_t n = shape._0;
     int64_t p = shape._1;
@@ -256,6 +285,14 @@ CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 sh
                         ys.down);
                 double *into = own + target * PITCH;
                 load_columns(source, step * ys.down, ys.across, count, stop - target, into, PITCH);
+                if (is_given(mixes)) {
+                    for (int64_t m = mixes.shape[0] - 1; m > -1; m += -1) {
+                        double *mix = (double *)row(mixes, m);
+                        int64_t place = (int64_t)((double *)row(mixes, m))[p + 1];
+                        double *mixed = panel + (place + (place == p)) * PITCH;
+                        mix_column(mixed, panel, count, mix, p);
+                    }
+                }
                 for (int64_t j = first; j < stop; j++) {
                     double *column = own + j * PITCH;
                     if (choosing && j != p) {
@@ -345,13 +382,15 @@ CALLED void cross_member(Columns x, Columns ys, Weights weights, Tuple_int_x3 sh
 // x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
 // interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
 //     1 to p of (x - interval[0]) * interval[1].
+// mixes: None, or (m, p + 2) if k is 1. A row adds (columns before j) @ row[:j] + row[p] to
+//     column j = row[p + 1], rounding once. The j rise, and all rows see the unmixed columns.
 // sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
 //     SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
 //
 // Nothing is scaled: a column is sound only if its SQUARES are within 2**(+-2 RANGE), or are
 // negligible in a larger sum. A negative weight makes them NaN.
 static void cross_products(ff_array x, ff_array ys, ff_array weights, ff_array interval, ff_array
-        sums, ff_array scratch) {
+        mixes, ff_array sums, ff_array scratch) {
     ff_array given = either(weights, scratch);
     ff_array ends = either(interval, scratch);
     cross_member((Columns){row_mixed(x, 0), x.itemsize, floor_divide(x.strides[0], x.itemsize),
@@ -360,5 +399,5 @@ static void cross_products(ff_array x, ff_array ys, ff_array weights, ff_array i
             (Weights){(double *)row(given, 0), given.strides[0] >> 3, is_given(weights)},
             (Tuple_int_x3){x.shape[0], sums.shape[0] - FF_PRODUCT_ROWS, ys.shape[0]},
             (Tuple_bool_float_float){is_given(interval), AT1(double, ends, 0), AT1(double, ends,
-            1)}, (double *)row(sums, 0), sums.strides[0] >> 3, first_cache_line(scratch));
+            1)}, mixes, (double *)row(sums, 0), sums.strides[0] >> 3, first_cache_line(scratch));
 }

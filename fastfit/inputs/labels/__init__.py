@@ -28,6 +28,8 @@ __all__ = [
     "unpack_labels",
 ]
 
+NO_LABEL, UNKNOWN_LABEL = -1, -2
+
 
 class Labels:
     """The labels of rows, as the user holds them. If `required`, a missing one is an error."""
@@ -60,6 +62,23 @@ class Labels:
         rows = slice(*rows.indices(self._length)[:2])
         keys = [key.encode(rows, kernels, self.estimate) for key in self._keys]
         return combined(self._names, keys, kernels, self.estimate) if self._names else keys[0]
+
+    def among(self, known: np.ndarray, rows: slice, unknown: str | None = None) -> np.ndarray:
+        """Each row's place among sorted labels, or else NO_LABEL or UNKNOWN_LABEL.
+
+        Given a message, with {} for label and row, an unknown label is an error.
+        """
+        codes = self.encode(rows, select(0))
+        both, ours, theirs = join_labels(known, codes.labels)
+        table = np.full(len(both), UNKNOWN_LABEL)
+        table[ours] = np.arange(len(known))
+        own = codes.places()
+        places: np.ndarray = np.append(table[theirs], NO_LABEL).take(own)
+        if unknown and places.min(initial=0) == UNKNOWN_LABEL:
+            at = int(places.argmin())
+            (label,) = codes.labels[own[at : at + 1]].tolist()
+            raise ValueError(unknown.replace("{}", f"{label!r} (row {(rows.start or 0) + at})"))
+        return places
 
     def guess(self, rows: slice) -> Codes | None:
         """Codes that cost no pass, for plain integers all of whose range the sample has met.

@@ -16,7 +16,7 @@ from fastfit.kernels.simd.double_double import PAIR
 from fastfit.kernels.simd.lanes import first_cache_line
 from fastfit.kernels.simd.memory import advance, either, if_given, row, stack, store, view
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import Float1D, Float2D, FloatPtr, Real2D, Real3D
+from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Real2D, Real3D
 from fastfit.kernels.simd.vector import first_lanes, first_value, rounded_once, splat, where
 
 
@@ -41,7 +41,7 @@ def _refine(
     totals = view(advance(steps, step.TOTALS * q), (1, 1), (0, 1))
     table = view(steps, (1, STEP_ROWS, q), rows)
     for _ in range(step.MOST_REFINEMENTS):
-        residual_sums(x, y, weights, centres, is_polynomial, scales, models, sums, scratch)
+        residual_sums(x, y, weights, None, centres, is_polynomial, scales, models, sums, scratch)
         if not correct_models(sums, origins, totals, inverses, False, models, table, scratch):
             break
 
@@ -70,15 +70,40 @@ def _span(x: Columns, weights: Weights, n: int) -> tuple[float, float]:
 
 
 @inline
+def _set_origin(products: FloatPtr, q: int, intercept: bool) -> None:
+    """Without an intercept, count a table from 0. Spoil one whose weight is out of range."""
+    steps = advance(products, (q - 1 + step.PRODUCT_ROWS) * q)
+    means, weight = advance(steps, step.MEAN * q), steps[step.TOTALS * q]
+    if not intercept:
+        for j in range(q):
+            for i in range(q - 1):
+                products[i * q + j] += weight * means[i] * means[j]
+            steps[step.SQUARES * q + j] += weight * means[j] * means[j]
+        for j in range(2 * q):
+            means[j] = 0.0
+        steps[step.TOTALS * q] = np.inf
+    if not _within(weight, 2.0**200):
+        steps[step.SQUARES * q] = np.nan
+
+
+@inline
+def _write_factor(steps: FloatPtr, q: int, factor: FloatPtr) -> None:
+    """The inverse follows the steps."""
+    for k in range(q * q):
+        factor[k] = steps[STEP_ROWS * q + k]
+    for j in range(q - 1):
+        factor[j * q + j] = steps[PIVOT * q + j]
+    factor[q * q - 1] = steps[step.TOTALS * q]
+
+
+@inline
 def _grade(steps: FloatPtr, q: int) -> int:
     """0 for a member to decline, 1 if it needs refinement, and 2 if its steps are good as they are.
 
     Its table of products ends where the steps start.
     """
     sizes, pivots = advance(steps, SIZE * q), advance(steps, PIVOT * q)
-    posed = _within(steps[step.TOTALS * q], 2.0**200) & _within(
-        steps[step.SQUARES * q + q - 1], 2.0**380
-    )
+    posed = _within(steps[step.SQUARES * q + q - 1], 2.0**380)
     settled = sizes[q - 1] <= step.MOST_CANCELLATION * pivots[q - 1]
     for j in range(q - 1):
         posed &= _within(steps[step.SQUARES * q + j], 2.0**380)
@@ -104,13 +129,16 @@ def _write_terms(steps: FloatPtr, q: int, record: FloatPtr, apart: int) -> bool:
 
 @kernel
 def fit_members(
-    x: Real3D, y: Real2D, weights: Float2D | None, degree: int, records: Float2D, scratch: Float1D
-) -> int:
-    """Whole fits with an intercept: products, solution and refinement, while a member is cached.
+    x: Real3D, y: Real2D, weights: Float2D | None, degree: int, intercept: bool, records: Float2D,
+    factors: Float3D | None, scratch: Float1D,
+) -> int:  # fmt: skip
+    """Whole fits: products, solution and refinement, while a member is cached.
 
     x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides.
     degree: if not 0, x is (b, n, 1), and the fit is a polynomial in x, which is always refined.
     records: (b, record_length), out, with free strides.
+    factors: None or (b, q, q), out: the inverses of `ldl_solve`, with the regressors' pivots and
+        then the total weight, which is infinite without an intercept, on the diagonal.
 
     Returns the number of members that it declines, whose USED is NaN: those that are not sound,
     or have a regressor past MOST_CANCELLATION.
@@ -143,7 +171,7 @@ def fit_members(
                     (degree > 0, middle, scale),
                     advance(products, m * gap),
                 )
-                cross_member(xs, ys, ws, (n, p, q - p), interval, out, q, panel)
+                cross_member(xs, ys, ws, (n, p, q - p), interval, None, out, q, panel)
             else:
                 apart = (
                     x.strides[0] // x.itemsize,
@@ -151,6 +179,8 @@ def fit_members(
                     given.strides[0] >> 3,
                 )
                 cross_per_lane(xs, ys, ws, apart, (b, n, p), products, gap, panel)
+        for m in range(b):
+            _set_origin(advance(products, m * gap), q, intercept)
         matrices = view(products, (b, 1, q, q), (gap, 0, q, 1))
         all_steps = view(steps, (b, STEP_ROWS, q), rows)
         all_inverses, all_means = view(inverses, (b, q, q), rows), view(means, (b, 2, q), rows)
@@ -178,6 +208,8 @@ def fit_members(
             sound = grades[m] > 0 and _write_terms(advance(steps, at), q, record, skip)
             record[step.USED] = totals[at + 1] if sound else np.nan
             declined += not sound
+            if factors is not None:
+                _write_factor(advance(steps, at), q, row(factors, first + m))
             end = view(advance(record, (TERMS + 2 * q) * skip), (2 * q + 2,), (skip,))
             for j in range(2 * q if degree == 0 else q):
                 end[j] = (means if degree == 0 else models)[at + j]

@@ -21,12 +21,12 @@ from fastfit.kernels.simd.vector import first_value, splat, total
 @inline
 def _entry(array: Float3D, first: int, i: int, j: int) -> Vec:
     """array[:, i, j] of the members from `first` on."""
-    return of_members(array, first, i * (array.strides[1] >> 3) + j)
+    return of_members(array, first, (i * array.strides[1] + j * array.strides[2]) >> 3)
 
 
 @inline
 def _store_entry(array: Float3D, first: int, i: int, j: int, values: Vec) -> None:
-    to_members(array, first, i * (array.strides[1] >> 3) + j, values)
+    to_members(array, first, (i * array.strides[1] + j * array.strides[2]) >> 3, values)
 
 
 @inline
@@ -111,6 +111,8 @@ def to_powers(
     series: (b, 2, q), its coefficients, and maps: (b, 2, 2), the slope and the shift of t as a
         line in u; both as high and low parts.
     means: (b, 2, q), of the T[j]. totals, inverses: as `ldl_solve` had them.
+
+    Strides are free.
 
     One member per lane, and one power at a time: `column` has its share in T[0] to T[p].
     """

@@ -39,6 +39,7 @@ from fastfit.kernels.simd.types import (
     Float4D,
     FloatND,
     FloatPtr,
+    Int1D,
     Real2D,
     Real3D,
 )
@@ -145,27 +146,35 @@ def _add_dd(place: FloatPtr, index: int, term: DoubleDouble) -> None:
     store_dd(place, index, dd_add(load_dd(place, index), term))
 
 
+@inline
+def rows_of_member(starts: Int1D | None, member: int, n: int) -> tuple[int, int, int]:
+    """Its index in the first axis of the data, and where its rows start and stop."""
+    if starts is not None:
+        return 0, starts[member], starts[member + 1]
+    return member, 0, n
+
+
 @called
 def residual_sums(
-    x: Real3D, y: Real2D, weights: Float2D | None, centres: Float2D, is_polynomial: bool,
-    scales: Float1D, models: Float3D, sums: Float3D, scratch: Float1D,
+    x: Real3D, y: Real2D, weights: Float2D | None, starts: Int1D | None, centres: Float2D,
+    is_polynomial: bool, scales: Float1D, models: Float3D, sums: Float3D, scratch: Float1D,
 ) -> None:  # fmt: skip
     """One row per lane. `scales` is read only for a polynomial."""
-    n, p = x.shape[1], models.shape[2] - 1
+    p = models.shape[2] - 1
     down, across = x.strides[1] // x.itemsize, x.strides[2] // x.itemsize
     columns, zero, one = first_cache_line(scratch), splat(0.0), splat(1.0)
     products, y_down = advance(columns, p * PAIR), y.strides[1] // y.itemsize
-    for member in range(x.shape[0]):
-        centre = row(centres, member)
+    for member in range(models.shape[0]):
+        centre, (own, first, n) = row(centres, member), rows_of_member(starts, member, x.shape[1])
         high, low = inner_row(models, member, 0), inner_row(models, member, 1)
         for j in range(p + 2):
             store_dd(products, j, (zero, zero))
-        for i in range(0, n, LANES):
-            rows, w = moved(row(x, member), i * x.strides[1]), one
+        for i in range(first, n, LANES):
+            rows, w = moved(row(x, own), i * x.strides[1]), one
             if weights is not None:
-                w = load_rows(inner_row(weights, member, i), weights.strides[1] >> 3, n - i)
+                w = load_rows(inner_row(weights, own, i), weights.strides[1] >> 3, n - i)
             kept = first_lanes(n - i) & (w != 0.0)
-            ys = where(kept, load_rows(advance(row(y, member), i * y_down), y_down, n - i), 0.0)
+            ys = where(kept, load_rows(advance(row(y, own), i * y_down), y_down, n - i), 0.0)
             r = dd_add((ys, zero), (splat(-high[p]), splat(-low[p])))
             value = before = twice = one, zero
             load_columns(rows, down, across, min(LANES, n - i), x.shape[2], columns, PAIR)
@@ -193,12 +202,13 @@ def residual_sums(
 
 @kernel
 def sum_residuals(
-    x: Real3D, y: Real2D, weights: Float2D | None, centres: Float2D, scales: Float1D | None,
-    models: Float3D, sums: Float3D, scratch: Float1D,
+    x: Real3D, y: Real2D, weights: Float2D | None, starts: Int1D | None, centres: Float2D,
+    scales: Float1D | None, models: Float3D, sums: Float3D, scratch: Float1D,
 ) -> None:  # fmt: skip
     """Sums of the residuals r = y - model @ (columns, 1), all in double-double.
 
     x: real (b, n, p); y: real (b, n); weights: (b, n); with free strides. Weight 0 skips a row.
+    starts: None, or int64 (b + 1,). Then the members are runs of the rows of x[0].
     centres: (b, p); the columns are x - centres.
     scales: None, or (b,). Then x is (b, n, 1), centres are (b, 1), and the columns are the
         Chebyshev polynomials 1 to p of (x - centres) * scales.
@@ -206,4 +216,6 @@ def sum_residuals(
     sums: (b, 2, q + 1), out: high and low parts of the sums of w r column, w r and w r r.
     """
     factors = either(scales, scratch)
-    residual_sums(x, y, weights, centres, scales is not None, factors, models, sums, scratch)
+    residual_sums(
+        x, y, weights, starts, centres, scales is not None, factors, models, sums, scratch
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, SQUARES, TOTALS
 from fastfit.kernels.scatter.columns import Columns, Weights, load_columns, load_rows
 from fastfit.kernels.simd.compiling import called, inline, kernel, unrolled
-from fastfit.kernels.simd.double_double import two_sum
+from fastfit.kernels.simd.double_double import DoubleDouble, two_sum
 from fastfit.kernels.simd.lanes import first_cache_line
 from fastfit.kernels.simd.memory import advance, either, load, moved, prefetch, row, stack, store
 from fastfit.kernels.simd.shuffles import lane_totals
@@ -20,8 +20,10 @@ from fastfit.kernels.simd.vector import (
     first_lanes,
     first_value,
     in_register,
+    magnitude,
     multiply_add,
     root,
+    rounded_once,
     splat,
     total,
     where,
@@ -42,6 +44,32 @@ def _chebyshev_columns(panel: FloatPtr, count: int, p: int, middle: float, scale
         for j in range(p):
             store(panel, j * PITCH + r, value)
             value, before = multiply_add(t + t, value, -before), value
+
+
+@inline
+def _with_term(running: DoubleDouble, factor: float, value: Vec) -> DoubleDouble:
+    """running + factor * value, whose high part is so large that two roundings catch all."""
+    after = rounded_once(factor, value, running[0])
+    return after, running[1] + rounded_once(factor, value, running[0] - after)
+
+
+@inline
+def _mix_column(column: FloatPtr, panel: FloatPtr, count: int, mix: FloatPtr, p: int) -> None:
+    """Apply one row of `mixes`. The sum starts from a bound of its terms, which then comes off."""
+    j, zero, one = int(mix[p + 1]), splat(0.0), splat(1.0)
+    for r in range(0, count, 2 * LANES):
+        own, other = load(column, r), load(column, r + LANES)
+        a, b = magnitude(own) + abs(mix[p]), magnitude(other) + abs(mix[p])
+        for i in range(j):
+            a = multiply_add(abs(mix[i]), magnitude(load(panel, i * PITCH + r)), a)
+            b = multiply_add(abs(mix[i]), magnitude(load(panel, i * PITCH + r + LANES)), b)
+        first = _with_term(_with_term((4.0 * a, zero), 1.0, own), mix[p], one)
+        second = _with_term(_with_term((4.0 * b, zero), 1.0, other), mix[p], one)
+        for i in range(j):
+            first = _with_term(first, mix[i], load(panel, i * PITCH + r))
+            second = _with_term(second, mix[i], load(panel, i * PITCH + r + LANES))
+        store(column, r, (first[0] - 4.0 * a) + first[1])
+        store(column, r + LANES, (second[0] - 4.0 * b) + second[1])
 
 
 @inline
@@ -67,7 +95,7 @@ def _weigh_column(column: FloatPtr, roots: FloatPtr, vectors: int, centre: float
 
 
 @inline
-def _with_products(sums: Four, left: Four, right: Vec) -> Four:
+def with_products(sums: Four, left: Four, right: Vec) -> Four:
     a, b = multiply_add(left[0], right, sums[0]), multiply_add(left[1], right, sums[1])
     return a, b, multiply_add(left[2], right, sums[2]), multiply_add(left[3], right, sums[3])
 
@@ -82,8 +110,8 @@ def dot_columns(
     for r in range(0, vectors * LANES, LANES):
         a, b = in_register(load(left[0], r)), in_register(load(left[1], r))
         c, d = in_register(load(left[2], r)), in_register(load(left[3], r))
-        first = _with_products(first, (a, b, c, d), in_register(load(right[0], r)))
-        second = _with_products(second, (a, b, c, d), in_register(load(right[1], r)))
+        first = with_products(first, (a, b, c, d), in_register(load(right[0], r)))
+        second = with_products(second, (a, b, c, d), in_register(load(right[1], r)))
     for i in unrolled(4):
         store(dots, i * LANES, first[i])
         store(dots, (4 + i) * LANES, second[i])
@@ -97,7 +125,7 @@ def _fetch_lines(start: RealPtr, gap: int, bits: int, tile: int, share: int, lin
 
 
 @inline
-def _load_roots(
+def load_roots(
     weights: FloatPtr, down: int, weighted: bool, count: int, roots: FloatPtr
 ) -> tuple[float, float]:
     """Fill the roots, with zeros after the last row. Returns the rows used and their weight."""
@@ -128,7 +156,8 @@ def _carry_sums(sums: FloatPtr, length: int, is_first: bool) -> None:
 @called
 def cross_member(
     x: Columns, ys: Columns, weights: Weights, shape: tuple[int, int, int],
-    interval: tuple[bool, float, float], out: FloatPtr, down: int, scratch: FloatPtr,
+    interval: tuple[bool, float, float], mixes: Float2D | None, out: FloatPtr, down: int,
+    scratch: FloatPtr,
 ) -> None:  # fmt: skip
     """Fill the table of `cross_products`; twice, if a centre proves far from its mean.
 
@@ -156,7 +185,7 @@ def cross_member(
             step = n // SAMPLE if start < 0 else 1
             at, count = (step >> 1, SAMPLE) if start < 0 else (start, min(ROWS, n - start))
             given, vectors = advance(weights.data, at * weights.down), (count + LANES - 1) // LANES
-            kept, weight = _load_roots(given, step * weights.down, weights.given, count, roots)
+            kept, weight = load_roots(given, step * weights.down, weights.given, count, roots)
             load_columns(
                 advance(x.data, at * x.down), step * x.down, x.across, count, stored, panel, PITCH
             )
@@ -169,6 +198,11 @@ def cross_member(
                 source = advance(ys.data, (target - p - 1) * ys.across + at * ys.down)
                 into = advance(own, target * PITCH)
                 load_columns(source, step * ys.down, ys.across, count, stop - target, into, PITCH)
+                if mixes is not None:
+                    for m in range(mixes.shape[0] - 1, -1, -1):
+                        mix, place = row(mixes, m), int(row(mixes, m)[p + 1])
+                        mixed = advance(panel, (place + (place == p)) * PITCH)
+                        _mix_column(mixed, panel, count, mix, p)
                 for j in range(first, stop):
                     column = advance(own, j * PITCH)
                     if choosing and j != p:
@@ -239,14 +273,16 @@ def four_columns(panel: FloatPtr, pitch: int, i: int, last: int) -> FourColumns:
 
 @kernel
 def cross_products(
-    x: Real2D, ys: Real2D, weights: Float1D | None, interval: Float1D | None, sums: Float2D,
-    scratch: Float1D,
+    x: Real2D, ys: Real2D, weights: Float1D | None, interval: Float1D | None,
+    mixes: Float2D | None, sums: Float2D, scratch: Float1D,
 ) -> None:  # fmt: skip
     """Centred sums of products of p regressors with each other and with k targets.
 
     x: real (n, p); ys: real (k, n); weights: (n,); with free strides. Weight 0 skips a row.
     interval: None, or (2,). Then x is (n, 1), and the regressors are the Chebyshev polynomials
         1 to p of (x - interval[0]) * interval[1].
+    mixes: None, or (m, p + 2) if k is 1. A row adds (columns before j) @ row[:j] + row[p] to
+        column j = row[p + 1], rounding once. The j rise, and all rows see the unmixed columns.
     sums: (p + PRODUCT_ROWS, p + k), out, with p > 0. Below the products, each column has its
         SQUARES and its MEAN with the LOW part; TOTALS starts with the weight and the rows used.
 
@@ -262,6 +298,7 @@ def cross_products(
         Weights(row(given, 0), given.strides[0] >> 3, weights is not None),
         (x.shape[0], sums.shape[0] - PRODUCT_ROWS, ys.shape[0]),
         (interval is not None, ends[0], ends[1]),
+        mixes,
         row(sums, 0),
         sums.strides[0] >> 3,
         first_cache_line(scratch),

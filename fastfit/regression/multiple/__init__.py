@@ -1,10 +1,13 @@
 """Ordinary and weighted least squares in several variables."""
 
+from functools import partial
+
 import numpy as np
 
 from fastfit.backends import select
-from fastfit.inputs.arguments import table_source
+from fastfit.inputs.arguments import row_axis, table_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
+from fastfit.inputs.indicators import find_levels
 from fastfit.regression.multiple.collinearity import (
     EPSILON,
     dependent_columns,
@@ -12,14 +15,16 @@ from fastfit.regression.multiple.collinearity import (
     too_few_rows,
 )
 from fastfit.regression.multiple.design import Design
-from fastfit.regression.multiple.fitting import fit
+from fastfit.regression.multiple.fitting import fit, fit_groups
 from fastfit.regression.multiple.results import OLSFit
+from fastfit.regression.multiple.sandwich import cluster_labels
+from fastfit.regression.multiple.scores import Errors, meat_of
 from fastfit.regression.multiple.solving import Records, solve
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_matrices import check_size
 from fastfit.states.scatter_pass import kernels_for, refuse_gaps
 from fastfit.states.scatter_state import quietly
-from fastfit.typing import Data, NanPolicy
+from fastfit.typing import CovType, Data, NanPolicy
 
 
 def ols(
@@ -29,31 +34,94 @@ def ols(
     intercept: bool = True,
     weights: Data | None = None,
     nan_policy: NanPolicy = "raise",
+    by: Data | None = None,
+    axis: int = -1,
+    cov_type: CovType = "classical",
+    lags: int | None = None,
+    cluster: Data | None = None,
 ) -> OLSFit:
     """Fit y = intercept + X @ coef by least squares.
 
-    X is a frame or (..., n, p), and y is (..., n); leading axes broadcast and form a batch. Weights
-    are 1 / variance, and a row of weight 0 is skipped. X may also be a `Scatter`, and y the number
-    or name of the column to explain. Collinear columns are an error, or NaN in a batch.
+    Parameters
+    ----------
+    X : array (..., n, p), frame or Scatter
+        A frame's text and categorical columns become indicators, without their first level.
+        Collinear columns are an error, or NaN in a batch or a group.
+    y : array (..., n) or frame
+        Its other axes and those of X broadcast, and form a batch. For a `Scatter`, the number or
+        name of the column to explain.
+    intercept : bool
+        If false, the fit goes through the origin.
+    weights : array (..., n), optional
+        1 / variance. A row of weight 0 is skipped.
+    nan_policy : {"raise", "omit", "propagate"}
+        What NaN in a row does.
+    by : column, frame or tuple of columns, optional
+        A label for each row, for one fit per group.
+    axis : int
+        Where the rows of y lie; a frame's always run down. Weights, and X before its columns,
+        have the axes of y or only that of the rows.
+    cov_type : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}
+        The standard errors, as statsmodels defines them.
+    lags : int, optional
+        For "HAC"; by default floor(4 * (n / 100) ** (2 / 9)).
+    cluster : column, optional
+        For "cluster": a label for each row.
+
+    Returns
+    -------
+    OLSFit
+        With `coef`, `stderr`, `pvalue`, `intercept`, `r2`, `predict`, `residuals` and more.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> fit = ff.ols([[0], [1], [2], [3], [4]], [1, 3, 2, 5, 4], cov_type="HC1")
+    >>> print(fit.coef.round(3), fit.stderr.round(3))
+    [0.8] [0.263]
     """
-    intercept = bool(intercept)
+    intercept, errors = bool(intercept), Errors(cov_type, lags).checked()
     if isinstance(X, Scatter):
         check_choice(nan_policy, "nan_policy", NAN_POLICIES)
-        if weights is not None or nan_policy not in ("raise", X.nan_policy):
+        errors.refuse_state()
+        given = {"weights": weights is not None, "by": by is not None, "axis": axis != -1}
+        given |= {
+            "cluster": cluster is not None,
+            "nan_policy": nan_policy not in ("raise", X.nan_policy),
+        }
+        if names := [name for name, is_given in given.items() if is_given]:
             raise TypeError(
-                "weights and nan_policy cannot be applied to a state, which holds only sums: "
-                "give them to Scatter() or to its update()"
+                f"{' and '.join(names)} cannot be applied to a state, which holds only sums: "
+                "give such options to Scatter() or to its update()"
             )
         return _of_state(X, y, intercept)
     if y is None:
         raise TypeError("y must be an array, not None")
-    source = table_source(X, y, weights=weights, nan_policy=nan_policy)
+    levels, axis = find_levels(X), row_axis(y, axis)
+    rows = partial(table_source, X, y, weights=weights, by=by, nan_policy=nan_policy, axis=axis)
+    source = rows(levels=levels)
+    if source.n < (p := source.p - 1) + intercept:
+        where = f" along its axis -2, in a batch of shape {source.batch}" if source.batch else ""
+        raise ValueError(too_few_rows(f"{source.n} rows{where}", p, intercept))
+    check_size(1, 1, p + 1)
+    clusters = cluster_labels(errors, cluster, X, y, axis, levels)
+    if levels and (
+        nan_policy == "omit" or weights is not None or by is not None or np.ma.is_masked(y)
+    ):
+        levels = find_levels(X, source)  # a level may have lost all its rows
+        source = rows(levels=levels, new_levels=True)
     design = Design(source, intercept, kernels_for(source))
-    if source.n < (p := design.width - 1) + intercept:
-        axis = f" along its axis -2, in a batch of shape {source.batch}" if source.batch else ""
-        raise ValueError(too_few_rows(f"{source.n} rows{axis}", p, intercept))
-    check_size(1, 1, design.width)
-    return _result(fit(design), source.batch, intercept, nan_policy, columns=source.names)
+    records, groups = (fit(design), None) if by is None else fit_groups(design)
+    result = _result(
+        records, source.batch if groups is None else (*source.batch, len(groups)), intercept,
+        nan_policy, columns=source.names, groups=groups, _factors=design.factors, _axis=axis,
+        _levels=levels, _origin=source.origin,
+    )  # fmt: skip
+    if cov_type == "classical":
+        return result
+    return result._with_errors(
+        cov_type, *meat_of(source, result._whitening, errors, groups, clusters)
+    )
 
 
 @quietly
@@ -79,7 +147,15 @@ def _of_state(scatter: Scatter, y: object, intercept: bool) -> OLSFit:
         refuse_collinear(solution, dependent[0], intercept, names or others)
     solution.steps[dependent.any(axis=1) | np.isnan(solution.squares[:, -1])] = np.nan
     records, policy = solution.records(), scatter.nan_policy
-    return _result(records, held.shape, intercept, policy, columns=names, groups=scatter.groups)
+    return _result(
+        records,
+        held.shape,
+        intercept,
+        policy,
+        columns=names,
+        groups=scatter.groups,
+        _factors=[(np.arange(len(dependent)), solution.factors())],
+    )
 
 
 def _result(

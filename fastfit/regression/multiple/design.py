@@ -16,10 +16,12 @@ from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Records, Sol
 from fastfit.states.scale import scaled
 from fastfit.states.scatter_pass import accumulate_at
 from fastfit.states.scatter_state import ScatterState
-from fastfit.typing import Flags, Floats, Integers
+from fastfit.typing import Exponents, Flags, Floats, Integers
 
 Value = TypeVar("Value")
 Members = tuple[slice, ...]
+# Members, and their `Solution.factors`: one for all if they share x. A later entry prevails.
+Factors = list[tuple[Integers, Floats]]
 
 BLOCK = 1 << 19  # values of short members that take all steps together, within the cache
 _SHORT = 1 << 18  # values that are not worth sharing out
@@ -32,14 +34,44 @@ class Rows(NamedTuple):
 
     columns: list[Column]  # each (b, n, k), or (1, n, k) if shared; the last is y
     weights: Floats | None  # (b, n), and 0 in a skipped row
+    starts: Integers | None = None  # if given, the members are groups: runs of the rows of one
+    order: Integers | None = None  # and these were the rows' places in the chunk
+
+    def grouped(self, places: Integers, groups: int, kernels: Kernels) -> "Rows":
+        """A copy of one member's rows, sorted by group, without those of a negative place."""
+        bounds, order = np.zeros(groups + 1, np.int64), np.empty(len(places), np.int64)
+        kernels.sort_rows(places, 0, 0, True, bounds[1:], order)
+        order = order[: bounds[groups]]
+        columns = [column.map(lambda array: _taken(array, order)) for column in self.columns]
+        weights = None if self.weights is None else _taken(self.weights, order)
+        return Rows(columns, weights, bounds, order)
+
+    def each(self, values: np.ndarray) -> np.ndarray:
+        """Values (b, k) of the members, so that they broadcast against (b, n, k) of their rows."""
+        return (
+            values[:, None] if self.starts is None else values.repeat(np.diff(self.starts), 0)[None]
+        )
+
+    def in_scale(
+        self, shifts: Floats, exponents: Exponents, halves: Exponents
+    ) -> tuple[np.ndarray, Floats, Floats | None]:
+        """x and y minus `shifts`, and the weights, in the scale of a `Solution`."""
+        (x, y), weights = self.reals(shifts), self.weights
+        if exponents[:, :-1].any():
+            x = scaled(x, self.each(exponents[:, :-1]))
+        if exponents[:, -1].any():
+            y = scaled(y, self.each(exponents[:, -1:])[..., 0])
+        if weights is not None and halves.any():
+            weights = scaled(weights, 2 * self.each(halves)[..., 0])
+        return x, y, weights
 
     def reals(self, shifts: Floats | None = None) -> tuple[np.ndarray, Floats]:
         """x (b, n, p) and y (b, n) as the kernels read them, minus any `shifts` (b, p + 1)."""
         arrays, stop = [], 0
         for column in self.columns:
             start, stop = stop, stop + column.shape[2]
-            own = shifts[:, None, start:stop] if shifts is not None else None
-            own = own if own is not None and own.any() else None
+            own = shifts[:, start:stop] if shifts is not None else None
+            own = self.each(own) if own is not None and own.any() else None
             in_place = own is None and column.is_real
             arrays.append(
                 column.values
@@ -49,6 +81,11 @@ class Rows(NamedTuple):
         *x, y = arrays
         joined = x[0] if len(x) == 1 else np.concatenate([part.mT for part in x], axis=1).mT
         return joined, y[..., 0].astype(np.float64, copy=False)
+
+
+def _taken(array: np.ndarray, order: Integers) -> np.ndarray:
+    """`take` is the faster, but would first copy an array that is not contiguous."""
+    return array.take(order, axis=1) if array.flags.c_contiguous else array[:, order]
 
 
 class Design:
@@ -66,6 +103,7 @@ class Design:
     def __init__(self, source: Source, intercept: bool, kernels: Kernels) -> None:
         self.source, self.intercept, self.kernels = source, intercept, kernels
         self.width = source.p  # the regressors and y
+        self.factors: Factors = []  # one list for all parts
 
     def at(self, members: Members, numbers: Integers, shared: bool = False) -> Self:
         part = object.__new__(type(self))
@@ -78,9 +116,14 @@ class Design:
         return max(1, BLOCK // ((self.source.n + self.width) * self.width))
 
     @property
+    def is_single(self) -> bool:
+        """Whether it is the only fit, so that a fault is an error and not NaN."""
+        return not self.source.batch
+
+    @property
     def is_short(self) -> bool:
         """Whether `fit_members` can fit a member, within the cache."""
-        return self.intercept and 1 < self.width <= min(LARGEST_FOR_KERNEL, _SHORT // self.source.n)
+        return 1 < self.width <= min(LARGEST_FOR_KERNEL, _SHORT // self.source.n)
 
     def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
         """The flagged members in blocks, which are few enough to copy, and their places here."""
@@ -143,25 +186,19 @@ class Design:
         centres, models = self.centres(solution)[:, 0] - tame[:, :-1], lowered(models, tame[:, -1])
 
         def task(rows: Rows) -> double_double.DoubleDouble:
-            x, y = rows.reals(shifts)
-            if solution.exponents[:, :-1].any():
-                x = scaled(x, solution.exponents[:, None, :-1])
-            return self._sum_residuals(x, y, rows.weights, centres, None, models, solution)
+            data = rows.in_scale(shifts, solution.exponents, solution.halves)
+            return self._sum_residuals(*data, rows.starts, centres, None, models)
 
         return np.stack(self.fold(task, double_double.add), axis=1)
 
     def _sum_residuals(
-        self, x: np.ndarray, y: Floats, weights: Floats | None, centres: Floats,
-        scales: Floats | None, models: Floats, solution: Solution,
+        self, x: np.ndarray, y: Floats, weights: Floats | None, starts: Integers | None,
+        centres: Floats, scales: Floats | None, models: Floats,
     ) -> double_double.DoubleDouble:  # fmt: skip
         b, _, q = models.shape
-        if solution.exponents[:, -1].any():
-            y = scaled(y, solution.exponents[:, -1:])
-        if weights is not None and solution.halves.any():
-            weights = scaled(weights, 2 * solution.halves)
         sums, centres = np.empty((b, 2, q + 1)), np.ascontiguousarray(centres)
         self.kernels.sum_residuals(
-            x, y, weights, centres, scales, models, sums, residual_scratch(q)
+            x, y, weights, starts, centres, scales, models, sums, residual_scratch(q)
         )
         return sums[:, 0], sums[:, 1]
 
@@ -180,6 +217,11 @@ class Design:
     def records(self, solution: Solution, models: Floats | None = None) -> Records:
         """The finished fits, from refined `models` if there are any."""
         return solution.records()
+
+    def keep(self, solution: Solution) -> None:
+        """Remember what a covariance matrix needs."""
+        if self.degree is None:
+            self.factors.append((self.numbers, solution.factors()))
 
     def is_rough(self, records: Records) -> Flags | bool:
         """Whether finishing has cancelled so many digits that a member needs refinement."""

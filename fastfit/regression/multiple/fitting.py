@@ -14,10 +14,12 @@ from fastfit.inputs.tiling import Tile, compact, tiles
 from fastfit.kernels.constants import TERMS, USED, fit_length, record_length
 from fastfit.regression.multiple.collinearity import dependent_columns
 from fastfit.regression.multiple.design import BLOCK, Design
+from fastfit.regression.multiple.groups import GroupedDesign
 from fastfit.regression.multiple.iterative_refinement import refine
+from fastfit.regression.multiple.preconditioning import preconditioned
 from fastfit.regression.multiple.products import solve_shared
 from fastfit.regression.multiple.solving import Records, solve
-from fastfit.states.scatter_pass import gaps, refuse_gaps
+from fastfit.states.scatter_pass import accumulate, gaps, refuse_gaps
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import Flags, Floats
 
@@ -43,6 +45,24 @@ def fit(design: Design) -> Records:
     is_long = n > _LONG_SHARED if shared else n * q > BLOCK  # then a block shares out its rows
     list(map(task, blocks)) if is_long else parallel_map(task, blocks)
     return out
+
+
+def fit_groups(design: Design) -> tuple[Records, np.ndarray]:
+    """The fits of each member's groups, and the labels of those that have rows."""
+    source, products = design.source, accumulate(design.source)
+    groups = products.groups
+    assert groups is not None
+    if not len(groups):
+        refuse_gaps(gaps(source))
+    out = _room(design, math.prod(source.batch) * len(groups))
+    for part, flat in tiles(source.batch, 1) if len(out.values) else ():
+        member = GroupedDesign(design.at(part, np.array([flat.start])), groups)
+        member.products, fits = (
+            products.picked(flat),
+            slice(len(groups) * flat.start, len(groups) * flat.stop),
+        )
+        _fit_block(member, Records(out.values[fits], out.powers[fits]))
+    return out, groups
 
 
 def _room(design: Design, b: int) -> Records:
@@ -72,7 +92,7 @@ def _fit_block(design: Design, out: Records) -> Records:
     else:
         hard = _fit_from_products(design, out)
     for chosen, part in design.portions(hard):
-        if design.shared and len(hard) > 1:  # most often, only their y has gaps
+        if design.shared and len(hard) > 1:  # most often, their y has gaps or fits closely
             out.put(chosen, _fit_block(part, _room(part, len(chosen))))
         else:
             out.put(chosen, _fit_from_factors(part))
@@ -82,13 +102,21 @@ def _fit_block(design: Design, out: Records) -> Records:
 @quietly
 def _fit_from_products(design: Design, out: Records) -> Flags:
     """Flag the members that sums of products do not resolve."""
+    if design.shared and (found := preconditioned(design)):
+        solution, is_final = found
+        design.keep(solution)
+        out.put(slice(None), solution.records() if is_final else refine(design, solution, True))
+        return np.zeros(1, bool)
     if design.shared:
         solution = solve_shared(design)
     else:
         solution = solve(design.accumulate(False), design.intercept, design.kernels)
+    design.keep(solution)
     records, posed = design.records(solution), solution.is_posed()
     out.put(slice(None), records)
     rough = ~solution.is_settled() | design.is_rough(records)
+    if design.shared and design.is_short and len(posed) > 1:  # their own kernel refines them faster
+        return ~posed | rough
     for chosen, part in design.portions(posed & rough):
         out.put(chosen, refine(part, solution.picked(chosen), False))
     return ~posed
@@ -100,21 +128,27 @@ def _fit_in_cache(design: Design, values: Floats) -> Flags:
     place = Place(design.members, slice(0, b), slice(0, source.n))
     rows = design.read(place if source.batch else None)
     scratch, degree = np.empty(fit_length(q, min(b, 8))), design.degree or 0
-    design.kernels.fit_members(*rows.reals(), rows.weights, degree, values, scratch)
+    factors = None if degree else np.empty((b, q, q))
+    options = degree, design.intercept
+    design.kernels.fit_members(*rows.reals(), rows.weights, *options, values, factors, scratch)
+    if factors is not None:
+        design.factors.append((design.numbers, factors))
     declined = np.isnan(values[:, USED])
     if not any(column.is_wide for column in rows.columns):
         return declined
     near = values[:, TERMS + 2 * q :]  # the means; or a series, its constant and the middle of x
-    return declined | design.may_round(near[:, q : q - 2 : -1] if degree else near[:, :q]).any(1)
+    near = near[:, q : q - 2 : -1] if degree else near[:, :q]
+    return declined | design.may_round(near if design.intercept else near + np.inf).any(axis=1)
 
 
 @quietly
 def _fit_from_factors(design: Design) -> Records:
     solution = solve(design.accumulate(True), design.intercept, design.kernels)
     dependent = dependent_columns(solution, design.precisions())
-    if not design.source.batch and not solution.counts.any():
+    if design.is_single and not solution.counts.any():
         refuse_gaps(gaps(design.source))
-    if not design.source.batch and dependent.any():
+    if design.is_single and dependent.any():
         design.refuse(solution, dependent[0])
     solution.steps[dependent.any(axis=1) | (solution.counts[:, 0] == 0)] = np.nan
+    design.keep(solution)
     return refine(design, solution, True)

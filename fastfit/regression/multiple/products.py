@@ -20,23 +20,36 @@ from fastfit.kernels.constants import (
 from fastfit.regression.multiple.design import Design, Rows
 from fastfit.regression.multiple.solving import Solution, solve
 from fastfit.states.scatter_state import ScatterState
-from fastfit.typing import Floats
+from fastfit.typing import Flags, Floats
 
 
-def solve_shared(design: Design) -> Solution:
-    """From the table of `cross_products`. A member that needs more care than that gets NaN."""
+def cross_products(design: Design, mixes: Floats | None = None) -> Floats:
+    """One pass, for the table of the kernel of this name."""
     p, k = design.width - 1, len(design.numbers)
 
     def task(rows: Rows) -> Floats:
         (x, ys, interval), table = design.regressors(rows), np.empty((p + PRODUCT_ROWS, p + k))
         weights, scratch = rows.weights, np.empty(products_length(p, k))
         weights = None if weights is None else weights[0]
-        design.kernels.cross_products(x[0], ys, weights, interval, table, scratch)
+        design.kernels.cross_products(x[0], ys, weights, interval, mixes, table, scratch)
         return table
 
-    table = design.fold(task, _merge)
-    sound = (table[SQUARES] > 2.0 ** (-2 * RANGE)) & (table[SQUARES] < 2.0 ** (2 * RANGE))
-    common = solve(_regressors(table, p), design.intercept, design.kernels)
+    return design.fold(task, _merge)
+
+
+def are_sound(table: Floats) -> Flags:
+    """Whether each column was finite and in range."""
+    squares: Floats = table[SQUARES]
+    return (squares > 2.0 ** (-2 * RANGE)) & (squares < 2.0 ** (2 * RANGE))
+
+
+def solve_shared(design: Design) -> Solution:
+    """From sums of products. A member that needs more care than that gets NaN."""
+    p, k, table = design.width - 1, len(design.numbers), cross_products(design)
+    sound, state = are_sound(table), state_of(table, p)
+    state.matrices[..., p] = state.matrices[..., p, :] = np.arange(p + 1) == p  # a neutral y
+    state.means[..., p] = 0
+    common = solve(state, design.intercept, design.kernels)
     crossed, squares, means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
     if not design.intercept:
         weight, levels = table[TOTALS, 0], table[MEAN] + table[LOW]
@@ -48,19 +61,24 @@ def solve_shared(design: Design) -> Solution:
     pulls = inverse @ crossed
     shares = pulls / common.pivots[0, :p, None]
     coef, explained = inverse.T @ shares, np.einsum("jk,jk->k", pulls, shares)
-    steps = common.steps.repeat(k, axis=0)
+    steps = _repeated(common.steps, k)
     steps[:, PIVOT, p], steps[:, EXPLAINED, p] = squares - explained, explained
     steps[:, SIZE, p] = squares + common.squares[0, :p] @ coef**2
     steps[:, COEF, :p], steps[:, COEF, p] = coef.T, means[0] - common.means[0, 0, :p] @ coef
     solution = Solution._make(expanded(array, (k, *array.shape[1:])) for array in common)
     solution = solution._replace(
-        steps=steps, means=solution.means.copy(), centres=solution.centres.copy()
+        steps=steps, means=_repeated(common.means, k), centres=_repeated(common.centres, k)
     )
     solution.means[..., p], solution.centres[:, p] = means.T, table[MEAN, p:]
 
     is_tame = sound[:p].all() and not (common.exponents.any() or common.halves.any())
-    steps[~(sound[p:] & is_tame) | design.is_rounded(solution)] = np.nan
+    steps[~(sound[p:] & is_tame) | design.is_rounded(solution), :, p] = np.nan
     return solution
+
+
+def _repeated(array: Floats, k: int) -> Floats:
+    """k copies of one member, which lie side by side: NumPy is quick along them."""
+    return array.T.repeat(k, axis=-1).T
 
 
 def _merge(a: Floats, b: Floats) -> Floats:
@@ -79,9 +97,13 @@ def _merge(a: Floats, b: Floats) -> Floats:
     return a
 
 
-def _regressors(table: Floats, p: int) -> ScatterState:
-    """Their state, with a y that they do not explain."""
-    matrix, means, totals = np.eye(p + 1), np.zeros((2, p + 1)), table[TOTALS:]
-    matrix[:p, :p], means[:, :p] = table[:p, :p], table[MEAN:TOTALS, :p]
-    np.fill_diagonal(matrix[:p, :p], table[SQUARES, :p])
+def state_of(table: Floats, p: int) -> ScatterState:
+    """Of the regressors and the first y."""
+    matrix, means, totals = (
+        table[: p + 1, : p + 1].copy(),
+        table[MEAN:TOTALS, : p + 1].copy(),
+        table[TOTALS:],
+    )
+    matrix[p] = matrix[:, p]
+    np.fill_diagonal(matrix, table[SQUARES, : p + 1])
     return ScatterState(totals[:, 1:2], totals[:, :1], means[None, None], matrix[None, None])

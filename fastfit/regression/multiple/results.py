@@ -1,133 +1,192 @@
-"""The fields of a least-squares fit in several variables."""
+"""The result of `ols`: its covariance, and its answers at new rows."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from fastfit.inputs.source import Names
-from fastfit.kernels.constants import MODELLED, RESIDUAL, TERMS, USED
-from fastfit.regression.inference import t_interval, t_pvalue
-from fastfit.results import ConfidenceInterval, Result, lazy, stored
-from fastfit.states.applying import Map
-from fastfit.states.scale import unscaled
-from fastfit.states.scatter_state import as_counts
-from fastfit.typing import Count, Data, Exponents, Field, Floats, NanPolicy
+from fastfit.inputs.arguments import row_axis, table_source
+from fastfit.inputs.checks import check_choice
+from fastfit.inputs.indicators import Levels
+from fastfit.inputs.source import Source
+from fastfit.kernels.constants import TERMS, USED
+from fastfit.regression.inference import INTERVAL_KINDS, t_interval
+from fastfit.regression.multiple.design import Factors
+from fastfit.regression.multiple.fields import LinearModel
+from fastfit.regression.multiple.predicting import Reading, answers, matched
+from fastfit.regression.multiple.scores import Whitening
+from fastfit.regression.own_groups import check_by
+from fastfit.results import ConfidenceInterval, lazy, without_caches
+from fastfit.states.applying import Map, as_table
+from fastfit.states.scale import scaled, unscaled
+from fastfit.states.scatter_matrices import diagonals, factors_of
+from fastfit.states.scatter_state import quietly
+from fastfit.typing import CovType, Data, Field, Floats, IntervalKind
 
-
-class LinearModel(Result):
-    """Reads its fields off the records of its members, each when it is first asked for."""
-
-    _shown = (
-        *("groups", "columns", "coef", "stderr", "pvalue", "intercept", "intercept_stderr"),
-        *("r2", "residual_std", "n"),
-    )
-    groups: np.ndarray | None = None
-    columns: Names = None
-    _records: Floats  # (b, record_length)
-    _q: int  # the terms, with the intercept
-    _first = 1  # the term at which `coef` starts
-    _powers: Exponents | None = None  # (b, q + 1): the exponents of the terms and of a residual
-    _batch: tuple[int, ...] = ()
-    _has_intercept = True
-    _nan_policy: NanPolicy = "raise"
-
-    def _shaped(self, array: np.ndarray) -> np.ndarray:
-        return array.reshape(self._batch + array.shape[1:])
-
-    def _unscaled(self, values: Floats, start: int) -> Floats:
-        """Values (b, ...) of the terms from `start` on, in the data's units and shape."""
-        if self._powers is not None:
-            values = unscaled(values, self._powers[:, start : start + values.shape[1]])
-        return self._shaped(values)
-
-    @stored
-    def _dof(self) -> Floats:
-        dof = self._records[:, USED, None] - (self._q - (not self._has_intercept))
-        return np.maximum(dof, 0, out=dof)
-
-    @lazy
-    def _spread(self) -> Floats:
-        """(b, 1): of a residual of weight 1."""
-        variances = self._records[:, RESIDUAL, None] / self._dof
-        variances[self._dof == 0] = np.nan
-        return np.sqrt(variances, out=variances)
-
-    def _errors(self, start: int, stop: int) -> Floats:
-        variances = self._records[:, TERMS + self._q :]
-        errors = np.sqrt(variances[:, start:stop])
-        errors *= self._spread
-        return errors
-
-    @stored
-    def coef(self) -> Floats:
-        """The coefficients, in the last axis."""
-        return self._unscaled(self._records[:, TERMS + self._first : TERMS + self._q], self._first)
-
-    @stored
-    def intercept(self) -> Field:
-        """The fit where all regressors are 0."""
-        return self._unscaled(self._records[:, TERMS, None], 0)[..., 0]
-
-    @lazy
-    def stderr(self) -> Floats:
-        """The standard errors of `coef`; NaN without degrees of freedom."""
-        return self._unscaled(self._errors(self._first, self._q), self._first)
-
-    @lazy
-    def intercept_stderr(self) -> Field:
-        return self._unscaled(self._errors(0, 1), 0)[..., 0]
-
-    @lazy
-    def pvalue(self) -> Floats:
-        """Of the two-sided t tests that each of `coef` is 0."""
-        coef = self._records[:, TERMS + self._first : TERMS + self._q]
-        return self._shaped(
-            np.asarray(t_pvalue(coef / self._errors(self._first, self._q), self._dof))
-        )
-
-    @lazy
-    def r2(self) -> Field:
-        """The explained share of y's squares: around its mean, or around 0 without an intercept."""
-        explained = self._records[:, MODELLED]
-        return self._shaped(explained / (explained + self._records[:, RESIDUAL]))
-
-    @lazy
-    def residual_std(self) -> Field:
-        """sqrt(sum(w * residual**2) / degrees of freedom)."""
-        return self._unscaled(self._spread, self._q)[..., 0]
-
-    @stored
-    def n(self) -> Count | Field:
-        """The number of rows that were used; whole, unless a state's frequencies are not."""
-        return self._shaped(as_counts(self._records[:, USED]))
-
-    def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval:
-        """Of each of `coef`."""
-        return t_interval(self.coef, self.stderr, self._shaped(self._dof), confidence_level)
-
-    def _refuse_overflow(self, title: str) -> None:
-        """A single fit must have coefficients that float64 holds."""
-        if not self._batch and (np.isinf(self.coef).any() or np.isinf(self.intercept)):
-            raise ValueError(
-                f"the fit has the intercept {self.intercept} and the coefficients {self.coef}, "
-                f"which float64 cannot hold: scale {title} up or y down"
-            )
+_SINGULAR = 2.0**-40  # of the meat's largest eigenvalue: a smaller one is rounding
 
 
 class OLSFit(LinearModel):
     """y = intercept + X @ coef."""
 
-    def predict(self, X: Data) -> Field:
-        """The fit (..., n) at the rows of X. A frame's columns are matched by name."""
-        means = self._records[:, TERMS + 2 * self._q :].reshape(*self._batch, 2, self._q)
-        return predicted(X, means, self.coef[..., None], self.columns, self._nan_policy)[..., 0][()]
+    _factors: Factors | None = None  # 0.2.0 kept none
+    _meat: Floats | None = None  # (b, q, q), of robust errors
+    _meat_dof: Floats  # (b,)
+    _axis = -1  # of the rows in y, counted from its end
+    _levels: Levels | None = None
 
+    @property
+    def _members(self) -> tuple[int, ...]:
+        """The batch without the groups."""
+        return self._batch if self.groups is None else self._batch[:-1]
 
-def predicted(
-    X: Data, means: Floats, coef: Floats, names: Names = None, nan_policy: NanPolicy = "raise"
-) -> Floats:
-    """(X - its means) @ coef + the means of y, for means (..., 2, p + k) and coef (..., p, k)."""
-    p = coef.shape[-2]
-    centres, levels = (
-        np.ascontiguousarray(means[..., :p]),
-        np.ascontiguousarray(means[..., p:].sum(axis=-2)),
-    )
-    return Map(centres, coef, names, nan_policy, offsets=levels)(X)
+    @property
+    def _means(self) -> Floats:
+        return self._records[:, TERMS + 2 * self._q :].reshape(-1, 2, self._q)
+
+    @lazy
+    def _whitening(self) -> Whitening:
+        if self._factors is None:
+            raise ValueError("this fit was saved without its covariance: fit the data again")
+        b, q = len(self._records), self._q
+        transforms = np.empty((b, q, q))
+        for numbers, factors in self._factors:
+            transforms[numbers] = factors
+        units = 1 / np.sqrt(diagonals(transforms))
+        levels = units[:, -1].copy()
+        units[:, -1:] = np.where(self._spread == 0, 0, 1 / self._spread)
+        diagonals(transforms)[...] = 1
+        transforms[:, -1, :-1] = -self._records[:, TERMS + 1 : TERMS + q]
+        transforms *= units[..., None]
+        powers = np.zeros((b, q + 1), np.int32) if self._powers is None else self._powers
+        of_y = powers[:, :1]
+        scale = np.hstack([of_y - powers[:, 1:q], of_y]), powers[:, q:] - of_y
+        return Whitening(
+            self._means, transforms, levels, *scale, self._records[:, USED], self._dof[:, 0]
+        )
+
+    def _with_errors(self, cov_type: CovType, meat: Floats, dof: Floats) -> "OLSFit":
+        if not self._batch and np.isnan(meat).any() and np.isfinite(self.stderr).all():
+            raise ValueError(
+                "cluster has only one label among the rows that count: give at least two"
+                if cov_type == "cluster"
+                else f"{cov_type} divides by 1 - leverage, and a row has leverage 1, as the only "
+                "one of its level does: leave it out, or pass cov_type='HC1'"
+            )
+        robust = {"cov_type": cov_type, "_meat": meat, "_meat_dof": dof}
+        return OLSFit(**without_caches(self) | robust)
+
+    @property
+    def _test_dof(self) -> Floats:
+        return self._dof if self._meat is None else self._meat_dof[:, None]
+
+    def _bread(self) -> Floats:
+        """(b, q, q): each term, the intercept first, as a combination of the whitened ones."""
+        model = self._whitening
+        bread, of_x = np.zeros(model.transforms.shape), model.transforms[:, :-1, :-1]
+        means = scaled(model.means[:, 0, :-1], model.exponents[:, :-1])
+        bread[:, 0, :-1], bread[:, 0, -1] = -np.matvec(of_x, means), model.levels
+        bread[:, 1:, :-1] = of_x.mT
+        return bread
+
+    @lazy
+    def _variances(self) -> Floats:
+        if self._meat is None:
+            return self._records[:, TERMS + self._q : TERMS + 2 * self._q]
+        bread = self._bread()
+        return np.asarray(np.maximum(np.vecdot(bread @ self._meat, bread), 0))
+
+    @lazy
+    def cov(self) -> Floats:
+        """The covariance matrix (..., p, p) of `coef`."""
+        bread = self._bread()[:, 1:] * self._spread[..., None]
+        cov = (bread if self._meat is None else bread @ self._meat) @ bread.mT
+        if self._powers is not None:
+            cov = unscaled(cov, self._powers[:, 1:-1, None] + self._powers[:, None, 1:-1])
+        return self._shaped(cov / 2 + cov.mT / 2)
+
+    def _wald(self) -> Floats:
+        """NaN where the meat is singular, as with no more clusters than coefficients."""
+        if self._meat is None:
+            return super()._wald()
+        transforms = self._whitening.transforms
+        whitened = np.linalg.solve(transforms[:, :-1, :-1].mT, transforms[:, -1, :-1, None])[..., 0]
+        values, vectors = np.linalg.eigh(np.nan_to_num(self._meat[:, :-1, :-1], posinf=0, neginf=0))
+        wald = (np.vecmat(whitened, vectors) ** 2 / values).sum(axis=1)
+        return np.where(values[:, 0] > _SINGULAR * values[:, -1], wald, np.nan)
+
+    def predict(self, X: Data, by: Data | None = None) -> Field:
+        """The fit at the rows of X, which run along the fit's `axis`.
+
+        A frame's columns are matched by name. With `by`, each row gets the fit of its own group;
+        without, the groups count as a batch.
+        """
+        means, coef = self._means, self.coef.reshape(-1, self._q - 1, 1)
+        return self._answers(X, None, by, coef, means[..., -1:].sum(axis=1))[0]
+
+    def residuals(self, X: Data, y: Data, by: Data | None = None) -> Field:
+        """y - predict(X, by), laid out as y. Offsets come off first, so they cost no digits."""
+        if y is None:
+            raise TypeError("y must be an array, not None")
+        ones = np.ones((len(self._records), 1))
+        axes = np.hstack([-self.coef.reshape(-1, self._q - 1), ones])[..., None]
+        return self._answers(X, y, by, axes, 0 * ones)[0]
+
+    @quietly
+    def predict_interval(
+        self,
+        X: Data,
+        confidence_level: float = 0.95,
+        *,
+        kind: IntervalKind = "mean",
+        by: Data | None = None,
+    ) -> ConfidenceInterval:
+        """Around `predict`: for the "mean" of y there, or a new "observation" of weight 1."""
+        check_choice(kind, "kind", INTERVAL_KINDS)
+        model, q = self._whitening, self._q
+        roots = np.eye(q) if self._meat is None else factors_of(np.nan_to_num(self._meat))
+        unit = unscaled(self._spread + 0 * self._variances[:, :1], model.exponents[:, -1:])
+        # The scores: the fit; t * unit; and in that unit, the independent parts of its error.
+        axes, offsets = np.zeros((len(unit), q - 1, q + 3)), np.zeros((len(unit), q + 3))
+        axes[..., 0], offsets[:, 0] = self.coef.reshape(-1, q - 1), self._means[..., -1].sum(axis=1)
+        offsets[:, 1:2] = t_interval(0.0, unit, self._test_dof, confidence_level).high
+        offsets[:, 2:3] = unscaled(np.array(kind == "observation", float), model.halves)
+        parts = (roots[..., :-1] @ model.transforms[:, :-1, :-1]).mT
+        axes[..., 3:] = scaled(parts, model.exponents[:, :-1, None])
+        offsets[:, 3:] = roots[..., -1] * model.levels[:, None]
+
+        def ends(scores: Floats) -> Sequence[Floats]:
+            margin = scores[..., 1] * np.sqrt(np.vecdot(scores[..., 2:], scores[..., 2:]))
+            return scores[..., 0] - margin, scores[..., 0] + margin
+
+        return ConfidenceInterval(*self._answers(X, None, by, axes, offsets, ends))
+
+    def _rows(
+        self, X: Data, y: Data | None, by: Data | None, weights: Data | None = None
+    ) -> tuple[Source, bool]:
+        """With the fit's columns, then any y; and whether X is one row."""
+        check_by(by, self.groups, needed=y is not None)
+        X, single = as_table(X, "X") if y is None and by is None else (X, False)
+        source = table_source(
+            X, y, weights=weights, by=by, nan_policy=self._nan_policy, axis=self._axis,
+            levels=self._levels,
+        )  # fmt: skip
+        k = len(source.columns) - (y is not None)
+        of_x = source._replace(columns=source.columns[:k], titles=source.titles[:k])
+        of_x = matched(of_x, self.columns, self._q - 1)
+        columns, titles = of_x.columns + source.columns[k:], of_x.titles + source.titles[k:]
+        return of_x._replace(columns=columns, titles=titles), single
+
+    def _answers(
+        self, X: Data, y: Data | None, by: Data | None, axes: Floats, offsets: Floats,
+        read: Reading | None = None,
+    ) -> list[Field]:  # fmt: skip
+        source, single = self._rows(X, y, by)
+        centres = np.ascontiguousarray(self._means[..., : axes.shape[1]])
+        centres, axes, offsets = map(self._shaped, (centres, axes, offsets))
+        model = Map(centres, axes, nan_policy=self._nan_policy, offsets=offsets)
+        found = answers(model, source, self.groups, read)
+        if single:
+            return [one[..., 0][()] for one in found]
+        axis = self._axis if y is None else row_axis(y, self._axis)
+        axis -= axis != -1 and by is None and self.groups is not None  # their axis follows y's
+        return [np.moveaxis(one, -1, max(axis, -one.ndim)) for one in found]

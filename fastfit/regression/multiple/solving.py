@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels
+from fastfit.inputs.tiling import compact
 from fastfit.kernels.constants import (
     COEF,
     EXPLAINED,
@@ -18,7 +19,7 @@ from fastfit.kernels.constants import (
     ldl_scratch,
 )
 from fastfit.states.scale import choose_scale, scaled
-from fastfit.states.scatter_matrices import in_common_scale, triangular
+from fastfit.states.scatter_matrices import diagonals, in_common_scale, triangular
 from fastfit.states.scatter_state import ScatterState
 from fastfit.typing import Exponents, Flags, Floats, Integers
 
@@ -83,14 +84,21 @@ class Solution(NamedTuple):
         regressors = (sizes[:, :-1] < LITTLE_CANCELLATION * pivots[:, :-1]).all(axis=1)
         return np.asarray(regressors & (sizes[:, -1] <= MOST_CANCELLATION * pivots[:, -1]))
 
+    def factors(self) -> Floats:
+        """(b or 1, q, q): the inverses, with x's pivots and then the weight on the diagonal."""
+        factors = compact(self.inverses).copy()
+        diagonal, b = diagonals(factors), len(factors)
+        diagonal[:, :-1], diagonal[:, -1:] = self.pivots[:b, :-1], self.weights[:b]
+        return factors
+
     def picked(self, chosen: np.ndarray) -> "Solution":
         """A copy of some members."""
-        return Solution._make(array[chosen] for array in self)
+        return Solution._make(np.ascontiguousarray(array[chosen]) for array in self)
 
     def records(self, ending: Floats | None = None) -> Records:
         """They end with the means, unless another `ending` (b, k) is given."""
         steps, (b, q) = self.steps, self.exponents.shape
-        ending = self.means.reshape(b, 2 * q) if ending is None else ending
+        ending = np.hstack([self.means[:, 0], self.means[:, 1]]) if ending is None else ending
         values = np.empty((TERMS + 2 * q + ending.shape[1], b))
         values[:TERMS] = self.counts[:, 0], steps[:, PIVOT, -1], steps[:, EXPLAINED, -1]
         for start, row in (TERMS, COEF), (TERMS + q, VARIANCE):  # the intercept comes first

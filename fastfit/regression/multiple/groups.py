@@ -1,0 +1,60 @@
+"""The groups of one member of a source as the members of a fit."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from fastfit.backends import split
+from fastfit.inputs.columns import Column
+from fastfit.inputs.labels import Labels
+from fastfit.inputs.source import Place, Source
+from fastfit.regression.multiple.design import BLOCK, Design, Rows
+from fastfit.states.scatter_chunks import careful_state, fast_state
+from fastfit.states.scatter_state import ScatterState, merge
+from fastfit.typing import Flags, Integers
+
+_ROWS_PER_GROUP = 8  # in a chunk, which must outweigh the sums of all groups
+
+
+class GroupedDesign(Design):
+    """Each pass sorts the rows of its groups within a chunk, and leaves out all others."""
+
+    is_short = is_single = False
+    products: ScatterState  # of all groups, from the first pass
+
+    def __init__(self, member: Design, groups: np.ndarray) -> None:
+        vars(self).update(vars(member))
+        self.member, self.groups = member, groups
+        self.numbers = member.numbers[0] * len(groups) + np.arange(len(groups))
+
+    def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
+        if len(chosen := flags.nonzero()[0]):
+            part = self.at(self.members, self.numbers[chosen])
+            part.groups = self.groups[chosen]
+            yield chosen, part
+
+    def places(self) -> list[Place]:
+        most = max(BLOCK // (self.width + 2), _ROWS_PER_GROUP * len(self.groups), 8 * self.width)
+        return [Place(self.members, slice(0, 1), rows) for rows in split(self.source.n, most)]
+
+    def read(self, place: Place | None) -> Rows:
+        assert place
+        assert self.source.labels
+        places = self.source.labels.among(self.groups, place.rows)
+        return self.member.read(place).grouped(places, len(self.groups), self.kernels)
+
+    def accumulate(self, factored: bool) -> ScatterState:
+        state = self.fold(self._factors, merge) if factored else self.products
+        return state.map(lambda array: array.swapaxes(0, 1))._replace(groups=None)
+
+    def _factors(self, rows: Rows) -> ScatterState:
+        numbers = np.arange(len(self.groups))
+        own = rows.each(numbers[:, None]).reshape(-1)
+        weights = None if rows.weights is None else Column(rows.weights)
+        source = Source(tuple(rows.columns), (1, len(own)), self.source.titles, None, weights)
+        chunk = source._replace(labels=Labels(own, "by", len(own)), nan_policy="propagate").chunk()
+        options = self.kernels, True, False
+        state = fast_state(chunk, *options) or careful_state(chunk, *options)
+        assert state.groups is not None
+        return state.with_groups(numbers, state.groups)

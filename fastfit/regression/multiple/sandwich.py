@@ -1,0 +1,90 @@
+"""Robust errors for rows that come in chunks: a second pass, after the fit of a `Scatter`."""
+
+import copy
+from typing import Self
+
+import numpy as np
+
+from fastfit.inputs.arguments import table_source
+from fastfit.inputs.indicators import Levels
+from fastfit.inputs.labels import Labels
+from fastfit.inputs.labels.keys import key_columns
+from fastfit.regression.multiple.design import Design
+from fastfit.regression.multiple.results import OLSFit
+from fastfit.regression.multiple.scores import Errors, Scores, blocks_of, map_blocks
+from fastfit.typing import CovType, Data
+
+
+class Sandwich:
+    """The scores of the rows of a fit, for errors of a `cov_type` other than "classical".
+
+    Chunks may come, and states may merge, in any order; but for "HAC" all chunks must pass through
+    one state, in the order of their rows.
+    """
+
+    def __init__(self, fit: OLSFit, cov_type: CovType, lags: int | None = None) -> None:
+        self._fit, self._errors, model = fit, Errors(cov_type, lags).checked(), fit._whitening
+        if cov_type == "classical":
+            raise ValueError("classical errors need no second pass: the fit has them")
+        self._errors.check_rows(model.counts.max(initial=0))
+        self._blocks = blocks_of(fit._members, model, fit.groups)
+        self._scores = [
+            Scores(model.picked(b.fits), self._errors, fit.groups) for b in self._blocks
+        ]
+
+    def update(
+        self, X: Data, y: Data, *, weights: Data | None = None, by: Data | None = None,
+        cluster: Data | None = None,
+    ) -> Self:  # fmt: skip
+        """Add rows, given as to `ols`, and return this state. After an error it is as it was."""
+        source, _ = self._fit._rows(X, y, by, weights)
+        labels = cluster_labels(self._errors, cluster, X, y, self._fit._axis, self._fit._levels)
+        if source.batch != self._fit._members:
+            raise ValueError(f"the fit has the batch {self._fit._members}, not {source.batch}")
+
+        def task(k: int, design: Design) -> Scores:
+            return self._scores[k].updated(design, labels)
+
+        if source.n:
+            self._scores = map_blocks(source, self._blocks, task)
+        return self
+
+    def __add__(self, other: "Sandwich") -> "Sandwich":
+        if self._errors.cov_type == "HAC":
+            raise TypeError("HAC errors depend on the order of the rows: update one state with all")
+        is_same = np.array_equal(self._fit._records, other._fit._records, equal_nan=True)
+        if self._errors != other._errors or not is_same:
+            raise ValueError("cannot merge the scores of different fits or kinds of errors")
+        both = copy.copy(self)
+        both._scores = list(map(Scores.merge, self._scores, other._scores))
+        return both
+
+    def result(self) -> OLSFit:
+        """The fit with these errors."""
+        model = self._fit._whitening
+        meat, dof = np.empty(model.transforms.shape), np.empty(len(model.dof))
+        for block, scores in zip(self._blocks, self._scores, strict=True):
+            if not np.array_equal(scores.counts, scores.model.counts):
+                raise ValueError(
+                    f"the second pass has met {scores.counts.sum():.0f} rows where the fit has "
+                    f"{scores.model.counts.sum():.0f}: give it the same rows, weights and groups"
+                )
+            meat[block.fits], dof[block.fits] = scores.finalize()
+        return self._fit._with_errors(self._errors.cov_type, meat, dof)
+
+
+def cluster_labels(
+    errors: Errors, cluster: Data | None, X: Data, y: Data, axis: int, levels: Levels | None
+) -> Labels | None:
+    """The clusters of the rows of X and y."""
+    if (cluster is None) == (errors.cov_type == "cluster"):
+        raise ValueError(
+            "cov_type='cluster' and cluster=, a label for each row, go together: pass both"
+        )
+    if cluster is None:
+        return None
+    if len(key_columns(cluster, "cluster") or ()) > 1:
+        raise ValueError("cluster must be one column: errors are not clustered in several ways")
+    return table_source(
+        X, y, by=cluster, nan_policy="omit", by_title="cluster", axis=axis, levels=levels
+    ).labels

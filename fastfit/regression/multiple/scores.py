@@ -1,0 +1,244 @@
+"""The second pass behind robust errors: it sums the scores, weight * residual * regressors.
+
+The regressors are centred and whitened, and the residuals are in units of their spread. So no
+digit cancels, and the `meat` of the sandwich is the identity under the classical assumptions.
+"""
+
+import copy
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple, Self, TypeVar, get_args
+
+import numpy as np
+
+from fastfit.backends import parallel_feed, parallel_fold, parallel_map
+from fastfit.inputs.checks import check_choice, whole_number
+from fastfit.inputs.labels import Labels, join_labels
+from fastfit.inputs.labels.codes import encode_array
+from fastfit.inputs.source import Place, Source
+from fastfit.inputs.tiling import Tile, tiles
+from fastfit.kernels.constants import scores_scratch
+from fastfit.regression.multiple.design import BLOCK, Design, Rows
+from fastfit.regression.multiple.groups import GroupedDesign
+from fastfit.states.scale import scaled
+from fastfit.states.scatter_pass import kernels_for
+from fastfit.states.scatter_state import quietly
+from fastfit.typing import CovType, Exponents, Floats, Integers
+
+Value = TypeVar("Value")
+
+COV_TYPES: tuple[CovType, ...] = get_args(CovType)
+_LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}  # of 1 - leverage, which divides a squared residual
+
+
+class Errors(NamedTuple):
+    """The kind of standard errors."""
+
+    cov_type: CovType
+    lags: int | None = None
+
+    def checked(self) -> Self:
+        check_choice(self.cov_type, "cov_type", COV_TYPES)
+        if self.lags is None:
+            return self
+        if self.cov_type != "HAC":
+            raise ValueError(f"lags is for cov_type='HAC', not {self.cov_type!r}: pass that too")
+        return self._replace(lags=whole_number(self.lags, "lags", 0))
+
+    def check_rows(self, n: float) -> None:
+        if self.lags and self.lags >= n:
+            raise ValueError(f"lags must be below the number of rows, {n:.0f}, not {self.lags}")
+
+    def refuse_state(self) -> None:
+        if self.cov_type != "classical":
+            raise TypeError(
+                f"cov_type={self.cov_type!r} needs the residual of each row, and a state holds "
+                "only sums: fit the rows themselves"
+            )
+
+
+class Whitening(NamedTuple):
+    """Of b fits: `transforms` @ (row - mean) is the whitened x and the standardised residual."""
+
+    means: Floats  # (b, 2, q), in the units of the data; 0 without an intercept
+    transforms: Floats  # (b, q, q), lower triangular, for columns in the scale of `exponents`
+    levels: Floats  # (b,): the whitened constant, 1 / sqrt(total weight); 0 without an intercept
+    exponents: Exponents  # (b, q)
+    halves: Exponents  # (b, 1): the weights are in units of 4**halves
+    counts: Floats  # (b,): of rows
+    dof: Floats  # (b,)
+
+    def picked(self, fits: slice) -> "Whitening":
+        return Whitening._make(np.ascontiguousarray(array[fits]) for array in self)
+
+
+class ClusterSums(NamedTuple):
+    """The scores summed by cluster or, with g groups, by each pair of cluster and group."""
+
+    labels: np.ndarray  # of the clusters, sorted
+    keys: Integers  # (k,), sorted: g * the place of the label + the group
+    sums: Floats  # (b, k, q + 1), or (1, k, q + 1) with groups; the last column counts rows
+
+    def merge(self, other: "ClusterSums", g: int) -> "ClusterSums":
+        labels, *places = join_labels(self.labels, other.labels)
+        renamed = zip(places, (self.keys, other.keys), strict=True)
+        keys, ours, theirs = join_labels(*(at[old // g] * g + old % g for at, old in renamed))
+        sums = np.zeros((len(self.sums), len(keys), self.sums.shape[2]))
+        sums[:, ours] = self.sums
+        sums[:, theirs] += other.sums
+        return ClusterSums(labels, keys, sums)
+
+
+class Scores:
+    """The sums for some members of a batch, or for the `groups` of one member."""
+
+    def __init__(self, model: Whitening, errors: Errors, groups: np.ndarray | None) -> None:
+        (b, q), self.model, self.errors, self.groups = model.exponents.shape, model, errors, groups
+        self.lags = np.full(b, errors.lags or 0)
+        if errors == ("HAC", None):  # the rule of Newey and West (1994)
+            self.lags = (4 * (model.counts / 100) ** (2 / 9)).astype(np.int64)
+        self.rings = np.zeros((b, self.lags.max(initial=0) + 1, q))
+        self.counts, self.products = np.zeros(b), np.zeros((b, q, q))
+        self.clusters: list[ClusterSums] = []  # each over twice as long as the next
+
+    def updated(self, design: Design, cluster: Labels | None) -> "Scores":
+        """With the rows of the same members. It stays as it is."""
+        design = design if self.groups is None else GroupedDesign(design, self.groups)
+        places = design.places()
+        if self.errors.cov_type == "HAC":
+            total = copy.copy(self)
+            vars(total).update({k: vars(self)[k].copy() for k in ("rings", "counts", "products")})
+            parallel_feed(design.read, places, lambda rows: total._add(design, rows, None))
+            return total
+
+        def task(place: Place) -> Scores:
+            part, rows = Scores(self.model, self.errors, self.groups), design.read(place)
+            slots = part._find_clusters(design, rows, place, cluster) if cluster else None
+            part._add(design, rows, slots)
+            return part
+
+        return self.merge(parallel_fold(task, places, Scores.merge))
+
+    def _add(self, design: Design, rows: Rows, slots: Integers | None) -> None:
+        means, transforms, levels, exponents, halves, *_ = self.model
+        shifts = np.where(design.may_round(means[:, 0]), means[:, 0], 0)
+        if shifts.any() or exponents.any():
+            means = scaled(means - shifts[:, None] * [[1], [0]], exponents[:, None])
+        design.kernels.sum_scores(
+            *rows.in_scale(shifts, exponents, halves), rows.starts, means, transforms, levels,
+            _LEVERAGE_POWERS.get(self.errors.cov_type, 0), self.lags, self.rings, slots,
+            self.counts, self.products if slots is None else self.clusters[0].sums,
+            scores_scratch(design.width),
+        )  # fmt: skip
+
+    def _find_clusters(self, design: Design, rows: Rows, place: Place, cluster: Labels) -> Integers:
+        """Make room for the clusters of a chunk, and give each row's place in it."""
+        codes = cluster.encode(place.rows, design.kernels)
+        slots, keys, b = codes.places(), np.arange(len(codes.labels)), len(self.counts)
+        slots = slots if rows.order is None else slots[rows.order]
+        if slots.min(initial=0) < 0:
+            lost = (slots < 0) & (True if rows.weights is None else rows.weights.any(axis=0))
+            for at in np.flatnonzero(lost) if rows.order is None else np.sort(rows.order[lost]):
+                raise ValueError(
+                    f"cluster has a missing label (row {place.rows.start + at}): fill it in, or "
+                    "leave that row out"
+                )
+        if self.groups is not None:
+            pairs = slots * b + rows.each(np.arange(b)[:, None]).reshape(-1)
+            found = encode_array(np.maximum(pairs, 0), "cluster", design.kernels, lambda: 0)
+            slots, keys, b = found.places(), found.labels[: len(keys) * b], 1
+        self.clusters = [
+            ClusterSums(codes.labels, keys, np.zeros((b, len(keys), design.width + 1)))
+        ]
+        return slots
+
+    def merge(self, other: "Scores") -> "Scores":
+        """Of the rows of both, in any order; not for HAC."""
+        both, parts = copy.copy(self), list(self.clusters)
+        for part in other.clusters:  # merging only like sizes keeps many chunks from quadratic time
+            parts.append(part)
+            while len(parts) > 1 and len(parts[-2].keys) <= 2 * len(parts[-1].keys):
+                parts.append(parts.pop(-2).merge(parts.pop(), self._group_count))
+        both.counts, both.products = self.counts + other.counts, self.products + other.products
+        both.clusters = parts
+        return both
+
+    @property
+    def _group_count(self) -> int:
+        return 1 if self.groups is None else len(self.groups)
+
+    @quietly
+    def finalize(self) -> tuple[Floats, Floats]:
+        """The meat (b, q, q), with the constant last, and the degrees of freedom (b,) of tests."""
+        kind, n, dof = self.errors.cov_type, self.model.counts, self.model.dof
+        if kind == "cluster":
+            meat, clusters = self._between_clusters()
+            factors = np.where(clusters > 1, clusters / (clusters - 1) * (n - 1) / dof, np.nan)
+            return meat * factors[:, None, None], np.maximum(clusters - 1, 0)
+        meat = self.products + np.tril(self.products, -1).mT
+        if kind == "HAC":
+            # Bartlett's weights count the windows of lags + 1 rows that hold both of two scores.
+            # The last windows reach past the end.
+            spans = self.lags + 1
+            latest = self.rings[np.arange(len(n)), self.counts.astype(np.int64) % spans, None]
+            used = np.arange(self.rings.shape[1]) < spans[:, None]
+            windows = np.where(used[..., None], latest - self.rings, 0)
+            meat = (meat + windows.mT @ windows) / spans[:, None, None]
+        return (meat * (n / dof)[:, None, None] if kind == "HC1" else meat), dof
+
+    def _between_clusters(self) -> tuple[Floats, Floats]:
+        """The outer products of the clusters' sums, and how many clusters have rows."""
+        g, meat = self._group_count, np.zeros(self.products.shape)
+        _, keys, sums = reduce(lambda a, b: b.merge(a, g), reversed(self.clusters))
+        scores, present = sums[..., :-1], sums[..., -1] > 0
+        if self.groups is None:
+            return scores.mT @ scores, present.sum(axis=1, dtype=np.float64)
+        columns, groups = scores[0].T.copy(), keys % g
+        for i, j in zip(*np.tril_indices(len(columns)), strict=True):
+            meat[:, i, j] = meat[:, j, i] = np.bincount(groups, columns[i] * columns[j], g)
+        return meat, np.bincount(groups, present[0], g).astype(np.float64)
+
+
+class Block(NamedTuple):
+    """The members of a batch that share one `Scores`, and their fits."""
+
+    members: Tile
+    fits: slice
+
+
+def blocks_of(batch: tuple[int, ...], model: Whitening, groups: np.ndarray | None) -> list[Block]:
+    q, n = model.exponents.shape[1], int(model.counts.max(initial=0))
+    size, g = (max(BLOCK // ((n + q) * q), 1), 1) if groups is None else (1, len(groups))
+    cuts = tiles(batch, size) if len(model.counts) else ()
+    return [Block(tile, slice(g * tile.flat.start, g * tile.flat.stop)) for tile in cuts]
+
+
+def map_blocks(
+    source: Source, blocks: list[Block], task: Callable[[int, Design], Value]
+) -> list[Value]:
+    """task(k, the members of block k). Short ones run in parallel; long ones share out rows."""
+    whole = Design(source, True, kernels_for(source))
+
+    def run(k: int) -> Value:
+        part, flat = blocks[k].members
+        return task(k, whole.at(part, np.arange(flat.start, flat.stop)))
+
+    numbers, is_long = range(len(blocks)), source.n * whole.width > BLOCK // 2
+    return list(map(run, numbers)) if is_long else parallel_map(run, numbers)
+
+
+def meat_of(
+    source: Source, model: Whitening, errors: Errors, groups: np.ndarray | None,
+    cluster: Labels | None = None,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """`Scores.finalize` for all fits of a source, whose last column is y."""
+    errors.check_rows(source.n)
+    meat, dof = np.empty(model.transforms.shape), np.empty(len(model.dof))
+    blocks = blocks_of(source.batch, model, groups)
+
+    def task(k: int, design: Design) -> None:
+        scores = Scores(model.picked(fits := blocks[k].fits), errors, groups)
+        meat[fits], dof[fits] = scores.updated(design, cluster).finalize()
+
+    map_blocks(source, blocks, task)
+    return meat, dof

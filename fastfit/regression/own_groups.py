@@ -1,0 +1,26 @@
+"""The rules for `by` in `predict` and `residuals`."""
+
+import numpy as np
+
+from fastfit.memory import reserve
+from fastfit.typing import NanPolicy
+
+_OWN_GROUP = "pass by=, a label for each row, to give each row the fit of its own group"
+
+
+def check_by(by: object, groups: np.ndarray | None, needed: bool) -> None:
+    if by is not None and groups is None:
+        raise ValueError("by= picks each row's group, but this fit has no groups: leave it out")
+    if by is None and groups is not None and needed:
+        raise ValueError(f"this fit has groups: {_OWN_GROUP}")
+
+
+def check_all_groups(shape: tuple[int, ...]) -> None:
+    """Without `by`, every group answers at every row. An interval needs room for two."""
+    reserve(shape, "every group's fit at every row", _OWN_GROUP, copies=2)
+
+
+def unknown_group(nan_policy: NanPolicy) -> str | None:
+    """For `Labels.among`."""
+    fault = "by has the label {}, for which there is no fit: leave that row out"
+    return fault if nan_policy == "raise" else None
