@@ -1,15 +1,12 @@
-"""Start-up times, and how time and memory grow with the rows. Linux only.
+"""How time and memory grow with the rows. Linux only.
 
 python -m bench.limits          # needs 4 GB of memory
 python -m bench.limits --huge   # also fit an array of more than 2**31 values; needs 12 GB
 """
 
-import os
 import re
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -18,22 +15,6 @@ import numpy as np
 import fastfit as ff
 from bench.table import BACKENDS
 
-FIRST_CALL = """
-import time, numpy as np
-x = np.random.default_rng(0).normal(size={shape})
-start = time.perf_counter()
-import fastfit as ff
-ff.{call}
-print(time.perf_counter() - start)
-"""
-FIRST_CALLS = {
-    "line": ("10**7", "linregress(x, x + 1).slope"),
-    "PCA": ("(10**6, 8)", "pca(x)"),
-    "LDA": ("(10**6, 8)", "lda(x, x[:, 0] > 0)"),
-    "OLS": ("(10**6, 8)", "ols(x[:, 1:], x[:, 0])"),
-    "rolling": ("10**7", "rolling(x, x[::-1], 250)"),
-    "bootstrap": ("1000", "bootstrap(x, x[::-1])"),
-}
 # From x (float64), k (int32), labels and X (float32, 8 columns) to the arrays of a result.
 JOBS = {
     "line, int32 x": lambda d: [ff.linregress(d["k"], d["x"]).slope],
@@ -45,24 +26,6 @@ JOBS = {
     "PCA": lambda d: [ff.pca(d["X"]).components],
     "LDA, 1,000 classes": lambda d: [ff.lda(d["X"], d["labels"]).scalings],
 }
-
-
-def first_call(shape, call, **settings):
-    """Seconds from `import fastfit` to the first answer, in a new process."""
-    environment = os.environ | settings
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
-    code = FIRST_CALL.format(shape=shape, call=call)
-    return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
-
-
-def start_up():
-    small = statistics.median(first_call(100, FIRST_CALLS["line"][1]) for _ in range(7))
-    print(f"import and a first small fit: {1000 * small:.0f} ms\n")
-    print("| first large call | cold cache, s | warm cache, s |\n| --- | --: | --: |")
-    for name, job in FIRST_CALLS.items():
-        with tempfile.TemporaryDirectory() as cache:
-            cold, warm = (first_call(*job, NUMBA_CACHE_DIR=cache) for _ in range(2))
-        print(f"| {name} | {cold:.1f} | {warm:.1f} |")
 
 
 def megabytes(key):
@@ -93,7 +56,7 @@ def cost(name, backend, rows):
 
 def growth():
     print(
-        "\n| job | backend | ms, 5 million rows | ms, 50 million | MB, 5 million | MB, 50 million |"
+        "| job | backend | ms, 5 million rows | ms, 50 million | MB, 5 million | MB, 50 million |"
     )
     print("| --- | --- | --: | --: | --: | --: |")
     for name in JOBS:
@@ -121,7 +84,6 @@ def huge():
 
 
 if __name__ == "__main__":
-    start_up()
     growth()
     if "--huge" in sys.argv:
         huge()

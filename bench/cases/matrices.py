@@ -49,12 +49,12 @@ def single_pca(X, k=4, prepare=lambda X: X, **options):
     }
 
 
-@case("PCA, 4,000,000 x 8", peers=PEERS, target=6)
+@case("PCA, 4,000,000 x 8", peers=PEERS, target=7)
 def pca_8(rng):
     return single_pca(correlated(rng, 4_000_000, 8))
 
 
-@case("PCA, 1,000,000 x 32", peers=PEERS, target=4)
+@case("PCA, 1,000,000 x 32", peers=PEERS, target=6)
 def pca_32(rng):
     return single_pca(correlated(rng, 1_000_000, 32))
 
@@ -194,12 +194,12 @@ def batched_pca(X):
     }
 
 
-@case("100,000 PCAs of 32 x 3", peers=["numbagg + eigh"], target=8)
+@case("100,000 PCAs of 32 x 3", peers=["numbagg + eigh"], target=10)
 def pca_batch_3(rng):
     return batched_pca(correlated(rng, 100_000, 32, 3))
 
 
-@case("20,000 PCAs of 100 x 8", peers=["numbagg + eigh"], target=5)
+@case("20,000 PCAs of 100 x 8", peers=["numbagg + eigh"], target=9)
 def pca_batch_8(rng):
     return batched_pca(correlated(rng, 20_000, 100, 8))
 
@@ -252,7 +252,7 @@ def single_lda(X, y):
     }
 
 
-@case("LDA, 1,000,000 x 32, 5 classes", peers=["scikit-learn"], target=15)
+@case("LDA, 1,000,000 x 32, 5 classes", peers=["scikit-learn"], target=30)
 def lda_32(rng):
     return single_lda(*classes(rng, 1_000_000, 32, 5))
 

@@ -59,7 +59,7 @@ def study(sizes, repeats, metric="grid", keep=True):
     return {"fastfit": ours, "NumPy": lambda: numpy_study(sizes, repeats, metric)}
 
 
-@case("bias-variance, default experiment", peers=["NumPy"], target=10, rtol=0.1)
+@case("bias-variance, default experiment", peers=["NumPy"], target=30, rtol=0.1)
 def study_default(rng):
     return study(SIZES, 1000)
 
@@ -200,7 +200,7 @@ def bootstrap(rng, n, resamples=9999, method="BCa", dtype=float):
     }
 
 
-@case("BCa bootstrap of a slope, 1,000 points", peers=["SciPy"], target=10, atol=0.005)
+@case("BCa bootstrap of a slope, 1,000 points", peers=["SciPy"], target=35, atol=0.005)
 def bootstrap_1000(rng):
     return bootstrap(rng, 1000)
 
@@ -256,7 +256,7 @@ def permutation(rng, n, resamples=9999):
     }
 
 
-@case("permutation test of r, 1,000 points", peers=["SciPy"], target=10, atol=0.05)
+@case("permutation test of r, 1,000 points", peers=["SciPy"], target=35, atol=0.05)
 def permutation_1000(rng):
     return permutation(rng, 1000)
 

@@ -45,7 +45,7 @@ def single(x, y):
     }
 
 
-@case("line and r, 100 points", peers=["np.polyfit", "SciPy"], target=2)
+@case("line and r, 100 points", peers=["np.polyfit", "SciPy"], target=4)
 def line_100(rng):
     x, y = noisy_line(rng, 100)
     return {
@@ -55,7 +55,7 @@ def line_100(rng):
     }
 
 
-@case("line and r, 100,000 points", peers=["Polars", "NumPy"], target=3)
+@case("line and r, 100,000 points", peers=["Polars", "NumPy"], target=4)
 def line_100k(rng):
     return single(*noisy_line(rng, 100_000))
 
@@ -130,7 +130,7 @@ def pearson_1000(rng):
     }
 
 
-@case("power fit, 20 million points", peers=["Polars"], target=3)
+@case("power fit, 20 million points", peers=["Polars"], target=5)
 def power_20m(rng):
     x, y = map(np.exp, noisy_line(rng, 20_000_000))
     return {
@@ -197,7 +197,7 @@ def batch_200k(rng):
     return batch(*noisy_line(rng, 200_000, 100), axis=1)
 
 
-@case("200,000 lines with p-values and errors", peers=["SciPy"], target=5)
+@case("200,000 lines with p-values and errors", peers=["SciPy"], target=16)
 def batch_inference(rng):
     x, y = noisy_line(rng, 200_000, 100, noise=10)
 
@@ -230,7 +230,7 @@ def batch_middle(rng):
     return batch(*noisy_line(rng, 300, 101, 333), axis=1)
 
 
-@case("float32 cube 480x180x360, 5% NaN", peers=["xarray corr"], target=25, rtol=0, atol=1e-5)
+@case("float32 cube 480x180x360, 5% NaN", peers=["xarray corr"], target=45, rtol=0, atol=1e-5)
 def cube(rng):
     t, y = np.arange(480, dtype="f4"), rng.standard_normal((480, 180, 360), "f4")
     y[rng.random(y.shape) < 0.05] = np.nan
@@ -257,12 +257,12 @@ def grouped(x, y, labels):
     }
 
 
-@case("10 million rows, 100 groups", peers=["DuckDB", "Polars"], target=4)
+@case("10 million rows, 100 groups", peers=["DuckDB", "Polars"], target=8)
 def groups_100(rng):
     return grouped(*noisy_line(rng, 10_000_000), rng.integers(0, 100, 10_000_000))
 
 
-@case("10 million rows, 100,000 groups", peers=["DuckDB", "Polars"], target=5)
+@case("10 million rows, 100,000 groups", peers=["DuckDB", "Polars"], target=12)
 def groups_100k(rng):
     return grouped(*noisy_line(rng, 10_000_000), rng.integers(0, 100_000, 10_000_000))
 
