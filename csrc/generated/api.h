@@ -325,6 +325,12 @@ typedef struct {
             ff_array *totals, const ff_array *inverses, const ff_array *steps, const ff_array
             *scratch);
 
+    // 1 if S - share * diag(S) has a Cholesky factor for each S of C-contiguous (b, p, p), else 0.
+    //
+    // Columns with 0 on the diagonal do not count, nor does an S whose diagonal is not finite.
+    // matrices: float64; scratch: float64
+    int64_t (*are_definite)(const ff_array *matrices, double share, const ff_array *scratch);
+
     // Eigenvalues and eigenvectors of S, each as accurate as the units of S's columns allow.
     //
     // matrices: (b, p, p): S, or if `factored` any F with F'F = S.

@@ -124,6 +124,12 @@ static void to_powers(const ff_kernels *variant, uintptr_t series, uintptr_t map
             &(ff_array){0}), described(steps, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
+static int64_t are_definite(const ff_kernels *variant, uintptr_t matrices, double share, uintptr_t
+        scratch) {
+    return variant->are_definite(described(matrices, &(ff_array){0}), share, described(scratch,
+            &(ff_array){0}));
+}
+
 static void decompose(const ff_kernels *variant, uintptr_t matrices, int64_t factored, uintptr_t
         values, uintptr_t vectors, uintptr_t scratch) {
     variant->decompose(described(matrices, &(ff_array){0}), factored, described(values,

@@ -144,6 +144,10 @@ static void to_powers_entry(const ff_array *series, const ff_array *maps, const 
     to_powers(*series, *maps, *means, *totals, *inverses, *steps, *scratch);
 }
 
+static int64_t are_definite_entry(const ff_array *matrices, double share, const ff_array *scratch) {
+    return are_definite(*matrices, share, *scratch);
+}
+
 static void decompose_entry(const ff_array *matrices, int64_t factored, const ff_array *values,
         const ff_array *vectors, const ff_array *scratch) {
     decompose(*matrices, factored, *values, *vectors, *scratch);
@@ -336,6 +340,7 @@ const ff_kernels VARIANT = {
     .tsqr_update = tsqr_update_entry,
     .correct_models = correct_models_entry,
     .to_powers = to_powers_entry,
+    .are_definite = are_definite_entry,
     .decompose = decompose_entry,
     .orient = orient_entry,
     .ldl_solve = ldl_solve_entry,

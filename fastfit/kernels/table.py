@@ -20,6 +20,7 @@ HOMES = {
     "tsqr_update": "fastfit.kernels.linalg.householder",
     "correct_models": "fastfit.kernels.linalg.iterative_refinement",
     "to_powers": "fastfit.kernels.linalg.iterative_refinement",
+    "are_definite": "fastfit.kernels.linalg.jacobi",
     "decompose": "fastfit.kernels.linalg.jacobi",
     "orient": "fastfit.kernels.linalg.jacobi",
     "ldl_solve": "fastfit.kernels.linalg.least_squares",
@@ -114,6 +115,7 @@ class Kernels:
         tsqr_update = staticmethod(fastfit.kernels.linalg.householder.tsqr_update)
         correct_models = staticmethod(fastfit.kernels.linalg.iterative_refinement.correct_models)
         to_powers = staticmethod(fastfit.kernels.linalg.iterative_refinement.to_powers)
+        are_definite = staticmethod(fastfit.kernels.linalg.jacobi.are_definite)
         decompose = staticmethod(fastfit.kernels.linalg.jacobi.decompose)
         orient = staticmethod(fastfit.kernels.linalg.jacobi.orient)
         ldl_solve = staticmethod(fastfit.kernels.linalg.least_squares.ldl_solve)

@@ -40,7 +40,7 @@ def choose_solver(shape: tuple[int, ...], factored: bool, in_range: bool = True)
     members, rows, p = shape
     if rows < p:  # wide data: nothing of size p by p is formed
         return _of_rows
-    if in_range and p <= (24 if members >= 4 else 6):
+    if in_range and p <= (32 if members >= 4 else 6):
         # A matrix in each vector lane beats a call of LAPACK for each, and units do not matter.
         return _jacobi_of_factors if factored else _jacobi_of_products
     # An SVD squares nothing, but takes twice as long.

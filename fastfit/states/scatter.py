@@ -178,7 +178,8 @@ class Scatter:
         if held.state.groups is None:
             whole._contents = held
         elif len(held.state.groups):
-            whole._contents = held._replace(state=held.state.ungrouped())
+            factors = held.state.as_factors(short=True)  # products may not resolve the total
+            whole._contents = held._replace(state=factors.ungrouped())
         else:
             whole._contents = Contents(_NOTHING, gaps=held.gaps)
         return whole

@@ -27,6 +27,8 @@ from fastfit.typing import Exponents, Floats, Integers
 
 _MOST_MEANS = 1 << 19  # values, for all the labels of a chunk, of which few may have rows
 _LANES = 8  # members that fill the widest vectors
+_VECTOR = {"avx512": 8, "avx2": 4}  # lanes; other instruction sets have two
+_WORTH_FOLDING = 1 << 16  # narrow rows: with fewer, unfolding costs more than the lanes gain
 _LONG_COLUMN = 4096  # rows: with fewer, copying a frame's column costs less than locating it
 _TAME = RANGE // 2  # so that a value times the root of a weight is in range too
 _CONSTANT = 2.0**-30  # a rough mean so near a value gives way to it: a constant leaves exactly 0
@@ -106,8 +108,11 @@ def _sum_rows(
         )  # fmt: skip
         state = ScatterState(totals, totals, means, matrices, groups=codes.labels, pooled=True)
         return state, bool(sound)
-    many_small = b >= _LANES and 0 < n <= PANEL_ROWS and 2 * p <= _LANES
-    if products and many_small and codes is None and rows.weights is None:
+    plain = products and codes is None and rows.weights is None
+    if plain and n >= _WORTH_FOLDING and (folded := _folded(rows, kernels)):
+        state, sound = _sum_groups(folded, Grouping.of(None, folded.x.shape[1]), kernels, 0, pooled)
+        return _unfolded(state, p) if sound else state, sound
+    if plain and b >= _LANES and 0 < n <= PANEL_ROWS and 2 * p <= _LANES:
         # A member in each lane: a row alone would leave most lanes empty.
         totals, means, matrices = _room(b, 1, p, pooled)
         totals[...], sound = (
@@ -116,6 +121,29 @@ def _sum_rows(
         )
         return ScatterState(totals, totals, means, matrices, pooled=pooled), bool(sound)
     return _sum_groups(rows, Grouping.of(codes, n), kernels, mode, pooled)
+
+
+def _folded(rows: Rows, kernels: Kernels) -> Rows | None:
+    """Narrow rows, as many side by side as fill a vector; None if they cannot be viewed so."""
+    x, (b, n, p) = rows.x, rows.x.shape
+    if (k := math.gcd(n, max(_VECTOR.get(kernels.simd, 2) // p, 1))) == 1:
+        return None
+    if x[0].flags.c_contiguous:
+        return Rows(x.reshape(b, n // k, k * p))
+    if x.strides[1] != x.itemsize:
+        return None
+    columns = np.arange(p) * x.strides[2] if rows.offsets is None else rows.offsets
+    offsets = np.add.outer(np.arange(k) * (n // k * x.itemsize), columns).ravel()
+    return Rows(np.broadcast_to(x[:, : n // k, :1], (b, n // k, k * p)), offsets=offsets)
+
+
+def _unfolded(state: ScatterState, p: int) -> ScatterState:
+    """Each p columns are a group of rows, whose scatter is a block on the diagonal."""
+    b, k = len(state.means), state.p // p
+    counts, means = state.counts.repeat(k, axis=1), state.means.reshape(b, 2, k, p).swapaxes(1, 2)
+    within = state.matrices.reshape(b, 1, k, p, k, p).trace(axis1=2, axis2=4)
+    whole = ScatterState(counts, counts, means, within, pooled=True).ungrouped()
+    return whole._replace(counts=whole.weights, pooled=state.pooled)
 
 
 def _sum_groups(
@@ -262,13 +290,13 @@ def reals(chunk: Chunk, shifts: Floats | None = None) -> np.ndarray:
 def _in_place(chunk: Chunk) -> tuple[np.ndarray, Floats, Integers | None]:
     """The x, y and offsets of `Rows`: without a copy for two arrays, or for long columns."""
     columns, n = chunk.columns, chunk.shape[-1]
-    if len(columns) == 2:
-        x, y = (_flat(column.reals(), chunk) for column in columns)
-        return x, y.astype(np.float64, copy=False), None
-    if len(columns) > 2 and n >= _LONG_COLUMN and _are_alike(columns):
+    if len(columns) > 1 and n >= _LONG_COLUMN and _are_alike(columns):
         starts = np.array([column.values.ctypes.data for column in columns], np.int64)
         first = np.broadcast_to(columns[0].values[:, None], (1, n, len(columns)))
         return first, _NO_COLUMNS, starts - starts[0]
+    if len(columns) == 2:
+        x, y = (_flat(column.reals(), chunk) for column in columns)
+        return x, y.astype(np.float64, copy=False), None
     return reals(chunk), _NO_COLUMNS, None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfit.backends import select
-from fastfit.kernels.constants import RANGE, scatter_scratch
+from fastfit.kernels.constants import RANGE, decompose_scratch, scatter_scratch
 from fastfit.memory import available_bytes
 from fastfit.states.scale import common_scale, difference, peaks, scaled, unscaled
 from fastfit.typing import Exponents, Floats
@@ -15,6 +15,7 @@ from fastfit.typing import Exponents, Floats
 # above a share: rounding then costs any direction about 2**-52 / share of its variance.
 STREAM_RESOLUTION = 2.0**-14  # leaves room for the rounding of many merges
 FIT_RESOLUTION = 2.0**-23
+_PER_LANE = 32  # columns up to which a matrix in each vector lane beats a call of LAPACK for each
 _SURELY_FITS = 1 << 22  # bytes that need no question to the system
 
 Scaled = tuple[Floats, Exponents | None]  # matrices, and the exponents of their columns
@@ -75,6 +76,10 @@ def resolves(matrices: Floats, share: float) -> bool:
 
     Constant columns do not count, nor do matrices with NaN.
     """
+    p = matrices.shape[-1]
+    if 0 < p <= _PER_LANE:
+        flat = np.ascontiguousarray(matrices).reshape(-1, p, p)
+        return bool(select(flat.size).are_definite(flat, share, decompose_scratch(p)))
     try:
         cholesky(matrices, share)
     except np.linalg.LinAlgError:

@@ -20,7 +20,7 @@ from fastfit.states.scatter_state import ScatterState, concatenated, merge
 Value = TypeVar("Value")
 
 # The values in a chunk.
-_SHORTEST = 1 << 18  # that outweigh a task and a merge
+_SHORTEST = 1 << 19  # that outweigh a task and a merge
 _COPIED = 1 << 19  # that are converted within the cache
 _IN_PLACE = 1 << 22  # that are read where they lie, and yet let Ctrl-C through
 _MERGE_ROWS = 8192  # rows whose products outweigh the merge of two matrices of any size
@@ -80,7 +80,8 @@ def map_members(source: Source, task: Callable[[list[Place]], Value]) -> list[Va
 def _chunk_size(source: Source) -> tuple[int, int]:
     """Members and rows: four chunks where there is work for them, each outweighing its merge."""
     p, first = source.p, source.columns[0]
-    width, height = padded(p), source.n + p  # a member's matrix takes room too
+    width = padded(p) if source.batch else p  # a long member's narrow rows are folded
+    height = source.n + p  # a member's matrix takes room too
     rows, values = _SHORTEST // width, math.prod(source.batch) * height * width
     if values > _SHORTEST:
         in_place = all(

@@ -117,12 +117,9 @@ class ScatterState(NamedTuple):
             return self.times(-powers).ungrouped().times(powers)
         counts, weights = (a.sum(axis=1, keepdims=True) for a in (self.counts, self.weights))
         centre, gaps = self.deviations(self.weights / np.where(weights > 0, weights, 1))
-        within, between = (
-            self.as_factors(short=True).as_pooled(),
-            np.sqrt(self.weights)[..., None] * gaps,
-        )
-        total = added([(within.matrices, within.exponents)], between[:, None], factored=True)
-        return ScatterState(counts, weights, centre[:, None], *total, factored=True)
+        within, between = self.as_pooled(), np.sqrt(self.weights)[..., None] * gaps
+        total = added([(within.matrices, within.exponents)], between[:, None], self.factored)
+        return ScatterState(counts, weights, centre[:, None], *total, self.factored)
 
     def times(self, powers: Exponents) -> "ScatterState":
         """Of the data whose columns are multiplied by 2**powers (b, 1, p)."""

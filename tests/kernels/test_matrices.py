@@ -150,6 +150,25 @@ def test_decompose_keeps_tiny_eigenvalues_and_spares_neighbours(kernels):
     assert np.isnan(vectors[1:]).all()
 
 
+@pytest.mark.parametrize("p", [2, 5, 32])
+def test_are_definite_finds_the_least_eigenvalue_of_the_correlations(kernels, p):
+    rng, scratch = np.random.default_rng(p), dirty(contract.decompose_scratch(p))
+    for b in (1, 7, 19):
+        x = rng.normal(size=(b, p + 3, p)) * np.geomspace(1e-30, 1e30, p)
+        unit, matrices = x / np.linalg.norm(x, axis=1, keepdims=True), x.mT @ x
+        least = np.linalg.eigvalsh(unit.mT @ unit).min()
+        assert kernels.are_definite(matrices, 0.999 * least, scratch)
+        assert not kernels.are_definite(matrices, 1.001 * least, scratch)
+
+
+def test_are_definite_passes_over_constants_and_nan(kernels):
+    scratch, singular = dirty(contract.decompose_scratch(2)), [[1, 1], [1, 1]]
+    fine = [[[0, 0], [0, 1]], [[1, 0], [0, 0]], [[1, np.nan], [np.nan, np.nan]]]
+    assert kernels.are_definite(np.array(fine), 0.0, scratch)
+    for bad in (singular, [[1, 0], [0, -1]], [[1, np.nan], [np.nan, 1]]):
+        assert not kernels.are_definite(np.array([*fine, bad]), 0.0, scratch)
+
+
 def test_orient_follows_the_largest_entry_or_the_first_of_a_tie(kernels):
     vectors = np.array([[1, -2, 0], [0, -1, 1 + 1e-9], [0, 1, -1 - 1e-9], [0, 0, 0], [-1, 3, 2]])
     expected = vectors * [[-1], [-1], [1], [1], [1]]

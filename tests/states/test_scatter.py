@@ -57,6 +57,30 @@ def test_every_layout_over_several_tasks(backend, layout, p):
     assert_allclose(state.corr(), np.corrcoef(X.T), atol=1e-14)
 
 
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, pl.DataFrame])
+@pytest.mark.parametrize("p", [1, 2, 3, 4])
+def test_long_narrow_rows_far_from_zero(backend, layout, p):
+    X = np.random.default_rng(p).integers(-99, 99, (1 << 16, p)).cumsum(axis=0) * 1.0
+    X[:, 2:3] = 5
+    state = ff.Scatter().update(layout(X + 1e15))
+    assert state.n == len(X)
+    assert_allclose(state.mean, X.mean(axis=0) + 1e15, rtol=2e-16)
+    assert_allclose(state.matrix, two_passes(X), rtol=1e-12)  # and exactly 0 for the constant
+
+
+@pytest.mark.parametrize("size", [1e-300, 1.5e308])
+def test_long_narrow_rows_that_alternate_at_the_ends_of_the_range(backend, size):
+    signs = np.tile([1.0, -1.0], 1 << 15)
+    X = np.column_stack([signs, signs + np.random.default_rng(0).normal(size=len(signs))])
+    assert_allclose(ff.Scatter().update(X * [size, 1]).corr(), np.corrcoef(X.T), rtol=1e-13)
+
+
+def test_a_batch_of_long_narrow_members(backend):
+    X = np.random.default_rng(0).normal(size=(3, 1 << 16, 2))
+    for layout in (X, np.ascontiguousarray(X.mT).mT):
+        assert_allclose(ff.Scatter().update(layout).matrix, list(map(two_passes, X)), atol=1e-9)
+
+
 @given(st.integers(0, 1 << 30), st.lists(st.integers(0, 60), max_size=6), st.booleans())
 def test_merged_equals_whole(backend, seed, cuts, collinear):
     rng = np.random.default_rng(seed)

@@ -63,20 +63,65 @@ INLINE void reflect_strip(double *strip, int64_t count, int64_t depth, double *t
     }
 }
 
+#define TILE_ROW (TILE_VECTORS * LANES)
+
+// Apply those of one strip to `width` others, and to the rows `top` of the factor above them.
+//
+// `width` is a constant, so that the steps stay in registers.
+INLINE void apply_reflections(int64_t width, double *tails, Tuple_float64_pointer_x3 found, double
+        *strips, int64_t depth, double *top, int64_t pitch, int64_t *idle) {
+    _Alignas(8 * LANES) double stack1_[TILE];
+    _Alignas(8 * LANES) double stack2_[TILE_ROW];
+    double *heads = found._0;
+    double *scales = found._1;
+    double *dots = found._2;
+    double *steps = stack1_;
+    int64_t across = width * LANES;
+    clear(steps, across);
+    add_tile(width, tails, LANES, 1, strips, STRIP, depth, steps, across, idle);
+    for (int64_t j = 0; j < LANES; j++) {
+        UNROLLED for (int64_t v = 0; v < width; v++) {
+            double *to = top + (j * pitch + v * LANES);
+            double *own = steps + v * LANES;
+            Vec step = multiply_add(splat(heads[j]), load(to, 0), load(own, j * across));
+            for (int64_t i = 0; i < j; i++) {
+                step = multiply_add(splat(dots[j * LANES + i]), load(own, i * across), step);
+            }
+            store(own, j * across, step * scales[j]);
+            store(to, 0, multiply_add(splat(heads[j]), step * scales[j], load(to, 0)));
+        }
+    }
+    double *values = stack2_;
+    for (int64_t r = 0; r < depth; r++) {
+        UNROLLED for (int64_t v = 0; v < width; v++) {
+            store(values, v * LANES, load(strips, v * STRIP + r * LANES));
+        }
+        UNROLLED for (int64_t j = 0; j < LANES; j++) {
+            Vec tail = splat(tails[r * LANES + j]);
+            UNROLLED for (int64_t v = 0; v < width; v++) {
+                Vec step = load(steps, j * across + v * LANES);
+                store(values, v * LANES, multiply_add(tail, step, load(values, v * LANES)));
+            }
+        }
+        UNROLLED for (int64_t v = 0; v < width; v++) {
+            store(strips, v * STRIP + r * LANES, load(values, v * LANES));
+        }
+    }
+}
+
 // factor = the R of QR([factor; panel]), by Householder reflections, a strip at a time.
 CALLED void reflect(double *panel, int64_t p, int64_t depth, double *factor, int64_t ahead) {
     _Alignas(8 * LANES) double stack1_[LANES];
     _Alignas(8 * LANES) double stack2_[LANES];
     _Alignas(8 * LANES) double stack3_[SQUARE];
-    _Alignas(8 * LANES) double stack4_[SQUARE];
-    _Alignas(8 * LANES) int64_t stack5_[SPAN_FIELDS];
+    _Alignas(8 * LANES) int64_t stack4_[SPAN_FIELDS];
     int64_t strips = whole_vectors(p);
     int64_t pitch = whole_vectors(p) * LANES;
     double *heads = stack1_;
     double *scales = stack2_;
     double *dots = stack3_;
-    double *steps = stack4_;
-    int64_t *idle = stack5_;
+    Tuple_float64_pointer_x3 found = (Tuple_float64_pointer_x3){heads, scales, dots};
+    int64_t *idle = stack4_;
     clear(heads, 1);
     clear(scales, 1);
     set_spans(idle, address(panel), 0, 0, 0, 0);
@@ -85,30 +130,17 @@ CALLED void reflect(double *panel, int64_t p, int64_t depth, double *factor, int
         double *top = factor + own * LANES * pitch;
         int64_t count = min_int(LANES, p - own * LANES);
         uint8_t *wanted = bytes_at(ahead + 8 * own * LANES * FF_PANEL_ROWS);
-        reflect_strip(tails, count, depth, top + own * LANES, pitch,
-                (Tuple_float64_pointer_x3){heads, scales, dots}, wanted);
-        for (int64_t s = own + 1; s < strips; s++) {
+        reflect_strip(tails, count, depth, top + own * LANES, pitch, found, wanted);
+        int64_t s = own + 1;
+        while (s < strips) {
             double *strip = panel + s * STRIP;
-            for (int64_t j = 0; j < LANES; j++) {
-                store(steps, j * LANES, splat(0.0));
-            }
-            add_tile(1, tails, LANES, 1, strip, 0, depth, steps, LANES, idle);
-            for (int64_t j = 0; j < LANES; j++) {
-                double *to = top + (j * pitch + s * LANES);
-                Vec step = multiply_add(splat(heads[j]), load(to, 0), load(steps, j * LANES));
-                for (int64_t i = 0; i < j; i++) {
-                    step = multiply_add(splat(dots[j * LANES + i]), load(steps, i * LANES), step);
-                }
-                store(steps, j * LANES, step * scales[j]);
-                store(to, 0, multiply_add(splat(heads[j]), step * scales[j], load(to, 0)));
-            }
-            for (int64_t r = 0; r < depth; r++) {
-                Vec value = load(strip, r * LANES);
-                UNROLLED for (int64_t j = 0; j < LANES; j++) {
-                    value = multiply_add(splat(tails[r * LANES + j]), load(steps, j * LANES),
-                            value);
-                }
-                store(strip, r * LANES, value);
+            double *beside = top + s * LANES;
+            if (strips - s >= TILE_VECTORS) {
+                apply_reflections(TILE_VECTORS, tails, found, strip, depth, beside, pitch, idle);
+                s += TILE_VECTORS;
+            } else {
+                apply_reflections(1, tails, found, strip, depth, beside, pitch, idle);
+                s += 1;
             }
         }
     }

@@ -41,6 +41,30 @@ INLINE void lanewise_cholesky(double *matrix, int64_t p) {
     }
 }
 
+// 1 if S - share * diag(S) has a Cholesky factor for each S of C-contiguous (b, p, p), else 0.
+//
+// Columns with 0 on the diagonal do not count, nor does an S whose diagonal is not finite.
+static int64_t are_definite(ff_array matrices, double share, ff_array scratch) {
+    int64_t p = matrices.shape[1];
+    double *factor = first_cache_line(scratch);
+    for (int64_t first = 0; first < matrices.shape[0]; first += LANES) {
+        gather_triangle(matrices, first, p, 1.0, 1.0 - share, factor);
+        lanewise_cholesky(factor, p);
+        Mask failed = first_lanes(0);
+        Vec poison = splat(0.0);
+        for (int64_t j = 0; j < p; j++) {
+            Vec square = of_members(matrices, first, j * (p + 1));
+            failed |= (unequal(square, splat(0.0)) & ~less(splat(0.0), load(factor, j * (p + 1) *
+                    LANES)));
+            poison += (square - square);
+        }
+        if (lane_bits(failed & equal(poison, splat(0.0))) != 0) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
 INLINE void rotate_columns(double *a, double *b, int64_t p, Vec cosine, Vec sine) {
     for (int64_t i = 0; i < p; i++) {
         Vec u = load(a, i * LANES);

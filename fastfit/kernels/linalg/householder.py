@@ -3,7 +3,7 @@
 import math
 
 from fastfit.kernels.constants import PANEL_ROWS
-from fastfit.kernels.linalg.tiles import SPAN_FIELDS, add_tile, set_spans
+from fastfit.kernels.linalg.tiles import SPAN_FIELDS, TILE, TILE_VECTORS, add_tile, set_spans
 from fastfit.kernels.scatter.gathering import COLUMN, STRIP
 from fastfit.kernels.scatter.panels import emit
 from fastfit.kernels.simd.compiling import called, inline, kernel, unrolled
@@ -22,8 +22,11 @@ from fastfit.kernels.simd.memory import (
     store,
 )
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import BytePtr, Float1D, Float3D, FloatPtr, Vec
+from fastfit.kernels.simd.types import BytePtr, Float1D, Float3D, FloatPtr, IntPtr, Vec
 from fastfit.kernels.simd.vector import first_lanes, multiply_add, splat, where
+
+TILE_ROW = TILE_VECTORS * LANES
+Reflections = tuple[FloatPtr, FloatPtr, FloatPtr]  # of a strip: heads, scales and dots
 
 
 @inline
@@ -42,8 +45,8 @@ def _column_times_strip(column: FloatPtr, strip: FloatPtr, depth: int) -> Vec:
 
 @inline
 def _reflect_strip(
-    strip: FloatPtr, count: int, depth: int, top: FloatPtr, pitch: int,
-    found: tuple[FloatPtr, FloatPtr, FloatPtr], ahead: BytePtr,
+    strip: FloatPtr, count: int, depth: int, top: FloatPtr, pitch: int, found: Reflections,
+    ahead: BytePtr,
 ) -> None:  # fmt: skip
     """Reflect the first `count` columns of a strip into the diagonal block `top`.
 
@@ -70,12 +73,45 @@ def _reflect_strip(
             store(strip, r * LANES, multiply_add(column[r * LANES], step, load(strip, r * LANES)))
 
 
+@inline
+def _apply_reflections(
+    width: int, tails: FloatPtr, found: Reflections, strips: FloatPtr, depth: int, top: FloatPtr,
+    pitch: int, idle: IntPtr,
+) -> None:  # fmt: skip
+    """Apply those of one strip to `width` others, and to the rows `top` of the factor above them.
+
+    `width` is a constant, so that the steps stay in registers.
+    """
+    (heads, scales, dots), steps, across = found, stack(TILE), width * LANES
+    clear(steps, across)
+    add_tile(width, tails, LANES, 1, strips, STRIP, depth, steps, across, idle)
+    for j in range(LANES):
+        for v in unrolled(width):
+            to, own = advance(top, j * pitch + v * LANES), advance(steps, v * LANES)
+            step = multiply_add(heads[j], load(to, 0), load(own, j * across))
+            for i in range(j):
+                step = multiply_add(dots[j * LANES + i], load(own, i * across), step)
+            store(own, j * across, step * scales[j])
+            store(to, 0, multiply_add(heads[j], step * scales[j], load(to, 0)))
+    values = stack(TILE_ROW)
+    for r in range(depth):
+        for v in unrolled(width):
+            store(values, v * LANES, load(strips, v * STRIP + r * LANES))
+        for j in unrolled(LANES):
+            tail = splat(tails[r * LANES + j])
+            for v in unrolled(width):
+                step = load(steps, j * across + v * LANES)
+                store(values, v * LANES, multiply_add(tail, step, load(values, v * LANES)))
+        for v in unrolled(width):
+            store(strips, v * STRIP + r * LANES, load(values, v * LANES))
+
+
 @called
 def reflect(panel: FloatPtr, p: int, depth: int, factor: FloatPtr, ahead: int) -> None:
     """factor = the R of QR([factor; panel]), by Householder reflections, a strip at a time."""
     strips, pitch = whole_vectors(p), whole_vectors(p) * LANES
-    heads, scales, dots, steps = stack(LANES), stack(LANES), stack(SQUARE), stack(SQUARE)
-    idle = integer_stack(SPAN_FIELDS)
+    heads, scales, dots = stack(LANES), stack(LANES), stack(SQUARE)
+    found, idle = (heads, scales, dots), integer_stack(SPAN_FIELDS)
     clear(heads, 1)
     clear(scales, 1)
     set_spans(idle, address(panel), 0, 0, 0, 0)
@@ -83,26 +119,16 @@ def reflect(panel: FloatPtr, p: int, depth: int, factor: FloatPtr, ahead: int) -
         tails, top = advance(panel, own * STRIP), advance(factor, own * LANES * pitch)
         count = min(LANES, p - own * LANES)
         wanted = bytes_at(ahead + 8 * own * LANES * PANEL_ROWS)
-        _reflect_strip(
-            tails, count, depth, advance(top, own * LANES), pitch, (heads, scales, dots), wanted
-        )
-        for s in range(own + 1, strips):
-            strip = advance(panel, s * STRIP)
-            for j in range(LANES):
-                store(steps, j * LANES, splat(0.0))
-            add_tile(1, tails, LANES, 1, strip, 0, depth, steps, LANES, idle)
-            for j in range(LANES):
-                to = advance(top, j * pitch + s * LANES)
-                step = multiply_add(heads[j], load(to, 0), load(steps, j * LANES))
-                for i in range(j):
-                    step = multiply_add(dots[j * LANES + i], load(steps, i * LANES), step)
-                store(steps, j * LANES, step * scales[j])
-                store(to, 0, multiply_add(heads[j], step * scales[j], load(to, 0)))
-            for r in range(depth):
-                value = load(strip, r * LANES)
-                for j in unrolled(LANES):
-                    value = multiply_add(tails[r * LANES + j], load(steps, j * LANES), value)
-                store(strip, r * LANES, value)
+        _reflect_strip(tails, count, depth, advance(top, own * LANES), pitch, found, wanted)
+        s = own + 1
+        while s < strips:
+            strip, beside = advance(panel, s * STRIP), advance(top, s * LANES)
+            if strips - s >= TILE_VECTORS:
+                _apply_reflections(TILE_VECTORS, tails, found, strip, depth, beside, pitch, idle)
+                s += TILE_VECTORS
+            else:
+                _apply_reflections(1, tails, found, strip, depth, beside, pitch, idle)
+                s += 1
 
 
 @kernel

@@ -21,7 +21,15 @@ from fastfit.kernels.simd.memory import (
 )
 from fastfit.kernels.simd.target import LANES
 from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatND, FloatPtr, Vec
-from fastfit.kernels.simd.vector import lane_bits, magnitude, multiply_add, root, splat, where
+from fastfit.kernels.simd.vector import (
+    first_lanes,
+    lane_bits,
+    magnitude,
+    multiply_add,
+    root,
+    splat,
+    where,
+)
 
 SWEEPS = 40
 ANGLES = 16 * LANES
@@ -61,6 +69,26 @@ def lanewise_cholesky(matrix: FloatPtr, p: int) -> None:
                 other, i * LANES, (load(other, i * LANES) - lanewise_dot(own, other, i)) * inverse
             )
             store(own, j * LANES, splat(0.0))
+
+
+@kernel
+def are_definite(matrices: Float3D, share: float, scratch: Float1D) -> int:
+    """1 if S - share * diag(S) has a Cholesky factor for each S of C-contiguous (b, p, p), else 0.
+
+    Columns with 0 on the diagonal do not count, nor does an S whose diagonal is not finite.
+    """
+    p, factor = matrices.shape[1], first_cache_line(scratch)
+    for first in range(0, matrices.shape[0], LANES):
+        gather_triangle(matrices, first, p, 1.0, 1 - share, factor)
+        lanewise_cholesky(factor, p)
+        failed, poison = first_lanes(0), splat(0.0)
+        for j in range(p):
+            square = of_members(matrices, first, j * (p + 1))
+            failed |= (square != 0.0) & ~(load(factor, j * (p + 1) * LANES) > 0.0)
+            poison += square - square
+        if lane_bits(failed & (poison == 0.0)):
+            return 0
+    return 1
 
 
 @inline

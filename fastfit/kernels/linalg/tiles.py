@@ -8,7 +8,7 @@ from fastfit.kernels.simd.types import BytePtr, FloatPtr, IntPtr
 from fastfit.kernels.simd.vector import multiply_add, splat
 
 TILE_VECTORS = 3 if LANES > 2 else 6  # the widest tile that fits the registers
-_TILE = TILE_VECTORS * SQUARE
+TILE = TILE_VECTORS * SQUARE
 
 # Memory to fetch evenly during the products: COUNT spans of 1024 bytes from START on, which lie GAP
 # bytes apart or at OFFSETS. Each row of a block of products moves on by PACE bytes.
@@ -44,7 +44,7 @@ def add_tile(
 
     `width` is a constant, so that the sums stay in registers.
     """
-    sums, pace = stack(_TILE), min(width * spans[PACE], 64)
+    sums, pace = stack(TILE), min(width * spans[PACE], 64)
     for v in unrolled(width):
         for i in unrolled(LANES):
             store(sums, v * SQUARE + i * LANES, splat(0.0))
