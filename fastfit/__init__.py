@@ -31,6 +31,7 @@ _HOMES = {
     "polyreg": "regression.polynomial",
     "powerfit": "regression.curves",
     "rolling": "regression.rolling",
+    "rolling_ols": "regression.rolling",
     "simulate": "montecarlo",
     "top_corr": "correlation.strongest",
     "use": "backends",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from fastfit.regression.nonlinear.fitting import curve_fit as curve_fit
     from fastfit.regression.polynomial import polyreg as polyreg
     from fastfit.regression.rolling import rolling as rolling
+    from fastfit.regression.rolling import rolling_ols as rolling_ols
     from fastfit.states.loading import load as load
     from fastfit.states.moments import Moments as Moments
     from fastfit.states.pairwise import Pairwise as Pairwise

@@ -1,6 +1,7 @@
 """The types of fastfit's arguments and of its results' fields."""
 
 from collections.abc import Sized
+from datetime import timedelta
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -24,4 +25,5 @@ NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
 CovType: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
 IntervalKind: TypeAlias = Literal["mean", "observation"]
 Nonpositive: TypeAlias = Literal["raise", "omit"]
+Duration: TypeAlias = str | timedelta | np.timedelta64
 TimeUnit: TypeAlias = Literal["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"]

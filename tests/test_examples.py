@@ -21,6 +21,7 @@ PRINTS = {
     "cube_trend.py": "degrees a decade",
     "interval_coverage.py": "coverage",
     "parquet_pca.py": "2 components",
+    "stock_panel.py": "Newey-West errors",
 }
 
 

@@ -84,6 +84,8 @@ STATISTICS = {
     "exponential by nls": Statistic(lambda d: ff.expfit(d.x, d.y, method="nls")),
     "curve": Statistic(lambda d: ff.curve_fit(power, d.x, d.Y, weights=d.w)),
     "rolling": Statistic(lambda d: ff.rolling(d.x, d.y, 20, stats=("slope", "stderr"))),
+    "rolling_ols": Statistic(lambda d: ff.rolling_ols(d.X, d.y, 20)),
+    "rolling half-life": Statistic(lambda d: ff.rolling(d.x, d.y, halflife=50, stats="slope")),
     "rolling batch": Statistic(lambda d: ff.rolling(d.x, d.Y, 20, stats="rvalue"), long=400_000),
     "rolling by group": Statistic(lambda d: ff.rolling(d.x, d.y, 20, by=d.by, stats="slope")),
     "ols": Statistic(lambda d: ff.ols(d.X, d.y, weights=d.w), with_target, lambda s: ff.ols(s, -1)),

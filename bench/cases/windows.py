@@ -1,9 +1,10 @@
-"""Rolling lines: long and short series, batches, groups, gaps and the careful path."""
+"""Rolling fits: long and short series, batches, groups, gaps, durations and half-lives."""
 
 import numbagg
 import numpy as np
 import pandas as pd
 import polars as pl
+import polars_ols as pls
 
 import fastfit as ff
 from bench.table import case
@@ -136,3 +137,86 @@ def rolling_huge_values(rng):
         "fastfit": lambda: ff.rolling(x, y, 60, stats="rvalue")["rvalue"],
         "numbagg": lambda: numbagg.move_corr(x / abs(x).max(), y / abs(y).max(), window=60),
     }
+
+
+def weighted_r(x, y, halflife, axis=0):
+    alpha = 1 - 0.5 ** (1 / halflife)
+    return {
+        "fastfit": lambda: ff.rolling(x, y, halflife=halflife, axis=axis, stats="rvalue")["rvalue"],
+        "numbagg": lambda: numbagg.move_exp_nancorr(x, y, alpha=alpha, axis=axis),
+    }
+
+
+@case("exponentially weighted r, 10 million rows", peers=["numbagg"], target=2, **CLOSE)
+def weighted_10m(rng):
+    return weighted_r(*noisy_line(rng, 10_000_000), 60)
+
+
+@case("exponentially weighted r, 2,000 series by 2,500 days", peers=["numbagg"], **CLOSE)
+def weighted_time_last(rng):
+    return weighted_r(*noisy_line(rng, 2000, 2500), 20, axis=1)
+
+
+@case("exponentially weighted betas, 2,500 days by 3,000 stocks", peers=["numbagg"], **CLOSE)
+def weighted_betas(rng):
+    market, returns = rng.normal(size=2500), rng.normal(size=(2500, 3000))
+    returns[5:][rng.random((2495, 3000)) < 0.05] = np.nan
+    options = {"alpha": 1 - 0.5 ** (1 / 60), "axis": 0}
+
+    def by_numbagg():
+        x = market[:, None] + 0 * returns
+        covariance = numbagg.move_exp_nancov(x, returns, **options)
+        return covariance / numbagg.move_exp_nanvar(x, **options)
+
+    return {
+        "fastfit": lambda: ff.rolling(market, returns, halflife=60, stats="slope")["slope"],
+        "numbagg": by_numbagg,
+    }
+
+
+@case("rolling r over 1 hour, 2 million uneven times", peers=["pandas"], **CLOSE)
+def rolling_duration(rng):
+    x, y = noisy_line(rng, 2_000_000)
+    times = np.cumsum(rng.integers(20_000, size=len(x))).astype("M8[ms]")
+    left, right = pd.Series(x, times), pd.Series(y, times)
+    return {
+        "fastfit": lambda: ff.rolling(x, y, "1h", times=times, stats="rvalue")["rvalue"],
+        "pandas": lambda: left.rolling("1h").corr(right).to_numpy(),
+    }
+
+
+def rolling_betas(X, y, window, by, fit):
+    """polars-ols takes the data in long form. Both fit all coefficients, and show the first."""
+    frame = pl.DataFrame(X).with_columns(y=y, by=by)
+    query = pls.compute_rolling_least_squares(
+        "y",
+        *frame.columns[:-2],
+        add_intercept=True,
+        mode="coefficients",
+        rolling_kwargs=pls.RollingKwargs(window_size=window, min_periods=window),
+    )
+    query = query if by is None else query.over("by")
+    return {
+        "fastfit": fit,
+        "polars-ols": lambda: frame.select(query).to_series().struct[0].to_numpy(),
+    }
+
+
+@case("rolling_ols, 300 stocks by 2,500 days, 3 factors", peers=["polars-ols"], target=15, **CLOSE)
+def rolling_ols_panel(rng):
+    X, y = rng.normal(size=(2500, 3)), rng.normal(size=(300, 2500))
+    long = np.tile(X, (300, 1)), y.ravel(), 250, np.arange(300).repeat(2500)
+    return rolling_betas(*long, lambda: ff.rolling_ols(X, y, 250)["coef"][..., 0].ravel())
+
+
+@case("rolling_ols, the same panel in long form", peers=["polars-ols"], **CLOSE)
+def rolling_ols_groups(rng):
+    X, y = rng.normal(size=(750_000, 3)), rng.normal(size=750_000)
+    by = np.tile(np.arange(300), 2500)
+    return rolling_betas(X, y, 250, by, lambda: ff.rolling_ols(X, y, 250, by=by)["coef"][:, 0])
+
+
+@case("rolling_ols, 300,000 x 10, window 2,000", peers=["polars-ols"], **CLOSE)
+def rolling_ols_wide(rng):
+    X, y = rng.normal(size=(300_000, 10)), rng.normal(size=300_000)
+    return rolling_betas(X, y, 2000, None, lambda: ff.rolling_ols(X, y, 2000)["coef"][:, 0])

@@ -65,9 +65,9 @@ enum {
     FF_LAW_POINTS = 0, FF_LAW_CONVERGED = 1, FF_LAW_SPAN = 2, FF_LAW_ANCHOR = 3,
     FF_LAW_FACTOR = 4, FF_LAW_RATE = 5, FF_LAW_OFFSET = 6, FF_LAW_ROOT = 7,
     FF_LAW_FIELDS = 16,
-    FF_START = 0, FF_LENGTH = 1, FF_HISTORY = 2,
-    // a window's one further row: the standard error of the slope
-    FF_STDERR = 12,
+    FF_START = 0, FF_LENGTH = 1, FF_HISTORY = 2, FF_LAG = 3,
+    // A window's further rows: the standard error of the slope, and the residual of its last row.
+    FF_STDERR = 12, FF_RESIDUAL_ROW = 13,
     // lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
     FF_EXTREME = 1,
     // the kernel stopped at an integer of 2**53 or more in size
@@ -548,6 +548,56 @@ typedef struct {
     void (*count_tails)(const ff_array *values, const ff_array *bounds, double sign, const ff_array
             *tails, const ff_array *largest);
 
+    // Count the rows of the window that ends at every `step`-th position from `start` on.
+    //
+    // times: integers, whose windows last `ticks`; if that is 0, the bits of floats, for `duration`.
+    // order: the row at each position, if that is another.
+    // bounds: the positions at which groups start, from that of `start` on, and then their end.
+    // times: int64; order: integer or NULL; bounds: int64; counts: int64
+    void (*count_within)(const ff_array *times, const ff_array *order, const ff_array *bounds,
+            int64_t start, int64_t step, double duration, int64_t ticks, const ff_array *counts);
+
+    // Split runs into parts, whose windows each begin in the part's history, and count these.
+    //
+    // runs: from position 0 on. `ages` tells how many rows of its group come before each.
+    // window, counts: the rows in a window; for each position, if they differ.
+    // whole: the length of a whole run, or 0 for no cores. A part's core is its LAG rows before it:
+    //     the whole runs that all its windows hold.
+    // parts: (enough, 4). Where too many rows leave the window for one history, the next part
+    //     starts at the same position, and holds good only past the end of the former.
+    // depths: (positions,), how many rows of its history each window holds, if there is any.
+    // runs: int64; ages: int64; counts: int64 or NULL; parts: int64; depths: int64
+    int64_t (*split_runs)(const ff_array *runs, const ff_array *ages, int64_t window, const ff_array
+            *counts, int64_t whole, const ff_array *parts, const ff_array *depths);
+
+    // Fit the window that ends at each position, and give the status.
+    //
+    // parts, depths: from `split_runs`. `depths` and `decays` are (series, positions or rows).
+    // out: as for `roll`, with RESIDUAL_ROW too, and a row for each regressor in SLOPE and STDERR.
+    //     WEIGHT is the effective count, to which SXX and RSS are scaled. RVALUE is the root of r2.
+    // x: number; y: number; lows: float64 or NULL; decays: float64 or NULL; parts: int64; depths:
+    // int64; cores: float64 or NULL; precisions: float64; out: float64; scratch: float64
+    int64_t (*roll_fits)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
+            *decays, double decay, int64_t intercept, const ff_array *parts, const ff_array *depths,
+            const ff_array *cores, int64_t min_count, int64_t fields, double flat_error, const
+            ff_array *precisions, const ff_array *out, const ff_array *scratch);
+
+    // Write the factor of each item to a table, and give the status. Runs have no history.
+    // x: number; y: number; lows: float64 or NULL; decays: float64 or NULL; runs: int64; factors:
+    // float64; scratch: float64
+    int64_t (*sum_runs)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
+            *decays, double decay, int64_t intercept, const ff_array *runs, const ff_array *factors,
+            const ff_array *scratch);
+
+    // factors[item r] = the merged factors of the runs firsts[r] to stops[r] - 1.
+    //
+    // tree: (nodes, series, factor_length). Node 2 a + n - 1 stands for the n runs from a on, where n
+    //     is a power of two that divides a. Only a single run is read as one node, so this also
+    //     builds the tree.
+    // tree: float64; firsts: int64; stops: int64; factors: float64; scratch: float64
+    void (*join_runs)(const ff_array *tree, int64_t q, int64_t intercept, const ff_array *firsts,
+            const ff_array *stops, const ff_array *factors, const ff_array *scratch);
+
     // Fit a line to the window that ends at each position of each run, and give the status.
     //
     // out: (fields, series, positions) with free strides. It gets the rows of a table of lines
@@ -563,20 +613,6 @@ typedef struct {
     int64_t (*roll)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
             *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t
             fields, const ff_array *out, const ff_array *scratch);
-
-    // Write the line of each item to a table, and give the status. Runs have no history.
-    // x: number; y: number; lows: float64 or NULL; runs: int64; lines: float64; scratch: float64
-    int64_t (*sum_runs)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
-            *runs, const ff_array *lines, const ff_array *scratch);
-
-    // cores[run r] = the merged lines of the runs firsts[r] to r - 1, series by series.
-    //
-    // lines, cores: tables with one column per item; `lines` is overwritten.
-    // firsts: int64 (runs,), never falling, with firsts[r] <= r.
-    //
-    // The same scheme over lines: suffixes before a pivot, stored in place, and a prefix after.
-    // lines: float64; firsts: int64; cores: float64
-    void (*roll_lines)(const ff_array *lines, const ff_array *firsts, const ff_array *cores);
 
     // Weighted means and centred sums of products of the columns of x and y, by group.
     //

@@ -28,3 +28,9 @@
 #define TINY_SQUARES 0x1p-900
 
 #define GRID_STEP 0.03206412825651302
+
+// of a column's squares: what QR itself may have lost
+#define FACTOR_ROUNDING 0x1p-88
+
+// spares columns whose spread is near their spacing, such as timestamps
+#define MOST_ROUNDING 0x1p-20

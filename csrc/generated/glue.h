@@ -283,6 +283,47 @@ static void count_tails(const ff_kernels *variant, uintptr_t values, uintptr_t b
             described(tails, &(ff_array){0}), described(largest, &(ff_array){0}));
 }
 
+static void count_within(const ff_kernels *variant, uintptr_t times, uintptr_t order, uintptr_t
+        bounds, int64_t start, int64_t step, double duration, int64_t ticks, uintptr_t counts) {
+    variant->count_within(described(times, &(ff_array){0}), described(order, &(ff_array){0}),
+            described(bounds, &(ff_array){0}), start, step, duration, ticks, described(counts,
+            &(ff_array){0}));
+}
+
+static int64_t split_runs(const ff_kernels *variant, uintptr_t runs, uintptr_t ages, int64_t window,
+        uintptr_t counts, int64_t whole, uintptr_t parts, uintptr_t depths) {
+    return variant->split_runs(described(runs, &(ff_array){0}), described(ages, &(ff_array){0}),
+            window, described(counts, &(ff_array){0}), whole, described(parts, &(ff_array){0}),
+            described(depths, &(ff_array){0}));
+}
+
+static int64_t roll_fits(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows,
+        uintptr_t decays, double decay, int64_t intercept, uintptr_t parts, uintptr_t depths,
+        uintptr_t cores, int64_t min_count, int64_t fields, double flat_error, uintptr_t precisions,
+        uintptr_t out, uintptr_t scratch) {
+    return variant->roll_fits(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(lows, &(ff_array){0}), described(decays, &(ff_array){0}), decay, intercept,
+            described(parts, &(ff_array){0}), described(depths, &(ff_array){0}), described(cores,
+            &(ff_array){0}), min_count, fields, flat_error, described(precisions, &(ff_array){0}),
+            described(out, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t sum_runs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows,
+        uintptr_t decays, double decay, int64_t intercept, uintptr_t runs, uintptr_t factors,
+        uintptr_t scratch) {
+    return variant->sum_runs(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(lows, &(ff_array){0}), described(decays, &(ff_array){0}), decay, intercept,
+            described(runs, &(ff_array){0}), described(factors, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
+static void join_runs(const ff_kernels *variant, uintptr_t tree, int64_t q, int64_t intercept,
+        uintptr_t firsts, uintptr_t stops, uintptr_t factors, uintptr_t scratch) {
+    variant->join_runs(described(tree, &(ff_array){0}), q, intercept, described(firsts,
+            &(ff_array){0}), described(stops, &(ff_array){0}), described(factors, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
 static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows, uintptr_t
         runs, int64_t span, int64_t lag, uintptr_t cores, int64_t min_count, int64_t fields,
         uintptr_t out, uintptr_t scratch) {
@@ -290,19 +331,6 @@ static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr
             &(ff_array){0}), described(runs, &(ff_array){0}), span, lag, described(cores,
             &(ff_array){0}), min_count, fields, described(out, &(ff_array){0}), described(scratch,
             &(ff_array){0}));
-}
-
-static int64_t sum_runs(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t lows,
-        uintptr_t runs, uintptr_t lines, uintptr_t scratch) {
-    return variant->sum_runs(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
-            described(lows, &(ff_array){0}), described(runs, &(ff_array){0}), described(lines,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
-}
-
-static void roll_lines(const ff_kernels *variant, uintptr_t lines, uintptr_t firsts, uintptr_t
-        cores) {
-    variant->roll_lines(described(lines, &(ff_array){0}), described(firsts, &(ff_array){0}),
-            described(cores, &(ff_array){0}));
 }
 
 static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,

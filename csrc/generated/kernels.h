@@ -46,6 +46,9 @@
 #include "rolling/runs.h"
 #include "rolling/steps.h"
 #include "rolling/blocks.h"
+#include "rolling/cutting.h"
+#include "rolling/factor.h"
+#include "rolling/fits.h"
 #include "rolling/windows.h"
 #include "scatter/accumulate.h"
 #include "scatter/short.h"
@@ -273,20 +276,41 @@ static void count_tails_entry(const ff_array *values, const ff_array *bounds, do
     count_tails(*values, *bounds, sign, *tails, *largest);
 }
 
+static void count_within_entry(const ff_array *times, const ff_array *order, const ff_array *bounds,
+        int64_t start, int64_t step, double duration, int64_t ticks, const ff_array *counts) {
+    count_within(*times, optional(order), *bounds, start, step, duration, ticks, *counts);
+}
+
+static int64_t split_runs_entry(const ff_array *runs, const ff_array *ages, int64_t window, const
+        ff_array *counts, int64_t whole, const ff_array *parts, const ff_array *depths) {
+    return split_runs(*runs, *ages, window, optional(counts), whole, *parts, *depths);
+}
+
+static int64_t roll_fits_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const
+        ff_array *decays, double decay, int64_t intercept, const ff_array *parts, const ff_array
+        *depths, const ff_array *cores, int64_t min_count, int64_t fields, double flat_error, const
+        ff_array *precisions, const ff_array *out, const ff_array *scratch) {
+    return roll_fits(*x, *y, optional(lows), optional(decays), decay, intercept, *parts, *depths,
+            optional(cores), min_count, fields, flat_error, *precisions, *out, *scratch);
+}
+
+static int64_t sum_runs_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const
+        ff_array *decays, double decay, int64_t intercept, const ff_array *runs, const ff_array
+        *factors, const ff_array *scratch) {
+    return sum_runs(*x, *y, optional(lows), optional(decays), decay, intercept, *runs, *factors,
+            *scratch);
+}
+
+static void join_runs_entry(const ff_array *tree, int64_t q, int64_t intercept, const ff_array
+        *firsts, const ff_array *stops, const ff_array *factors, const ff_array *scratch) {
+    join_runs(*tree, q, intercept, *firsts, *stops, *factors, *scratch);
+}
+
 static int64_t roll_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
         *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t fields,
         const ff_array *out, const ff_array *scratch) {
     return roll(*x, *y, optional(lows), *runs, span, lag, optional(cores), min_count, fields, *out,
             *scratch);
-}
-
-static int64_t sum_runs_entry(const ff_array *x, const ff_array *y, const ff_array *lows, const
-        ff_array *runs, const ff_array *lines, const ff_array *scratch) {
-    return sum_runs(*x, *y, optional(lows), *runs, *lines, *scratch);
-}
-
-static void roll_lines_entry(const ff_array *lines, const ff_array *firsts, const ff_array *cores) {
-    roll_lines(*lines, *firsts, *cores);
 }
 
 static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
@@ -366,9 +390,12 @@ const ff_kernels VARIANT = {
     .shuffle_products = shuffle_products_entry,
     .shuffle_values = shuffle_values_entry,
     .count_tails = count_tails_entry,
-    .roll = roll_entry,
+    .count_within = count_within_entry,
+    .split_runs = split_runs_entry,
+    .roll_fits = roll_fits_entry,
     .sum_runs = sum_runs_entry,
-    .roll_lines = roll_lines_entry,
+    .join_runs = join_runs_entry,
+    .roll = roll_entry,
     .scatter = scatter_entry,
     .cross_products = cross_products_entry,
     .scatter_per_lane = scatter_per_lane_entry,

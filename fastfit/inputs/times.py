@@ -1,10 +1,12 @@
 """Dates and durations as counts of a time unit."""
 
+import re
 from typing import Literal
 
 import numpy as np
 
 from fastfit.double_double import DoubleDouble
+from fastfit.typing import Duration
 
 # What a column holds. Zoned dates are instants; the others are readings of an unknown clock.
 Kind = Literal["numbers", "dates", "zoned dates", "durations"]
@@ -24,6 +26,10 @@ TIME_UNITS = {
         code: _SECOND // 1000**k for k, code in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
     },
 }
+# The units of a duration in words: NumPy's codes, and those of pandas and Polars that differ.
+_WRITTEN = {code: length for code, length in TIME_UNITS.items() if code not in "YM"}
+_WRITTEN |= {"w": 7 * _DAY, "d": _DAY, "min": 60 * _SECOND, "day": _DAY, "days": _DAY}
+_TERM = r"(\d{1,30})\.?(\d{0,30}) ?([A-Za-z]+) ?"
 NOT_A_TIME = np.iinfo(np.int64).min
 
 
@@ -47,6 +53,27 @@ def tick_length(dtype: np.dtype, time_unit: str) -> DoubleDouble:
     tick, unit = count * TIME_UNITS[code], TIME_UNITS[time_unit]
     top, bottom = (tick / unit).as_integer_ratio()
     return tick / unit, (tick * bottom - top * unit) / (unit * bottom)
+
+
+def attoseconds(duration: Duration, name: str) -> int:
+    """A positive duration, such as "30D", "1.5h" or "1h30min", as an exact number."""
+    length = 0
+    if not isinstance(duration, str):
+        span = getattr(duration, "asm8", None) or np.timedelta64(
+            duration
+        )  # pandas' has more digits
+        if np.datetime_data(span.dtype)[0] not in ("generic", "Y", "M"):
+            length = int(span.view(np.int64)) * sum(map(int, tick_length(span.dtype, "as")))
+    elif not re.sub(_TERM, "", duration):
+        terms = re.findall(_TERM, duration)
+        if all(unit in _WRITTEN for *_, unit in terms):
+            length = sum(int(a + b) * _WRITTEN[unit] // 10 ** len(b) for a, b, unit in terms)
+    if length <= 0:
+        raise ValueError(
+            f"{name} must be a positive duration such as '30D', in W, D, h, min, s, ms, us or ns "
+            f"(months and years have no one length), not {duration!r}"
+        )
+    return length
 
 
 def check_kind(fitted: Kind | None, given: Kind, title: str) -> None:

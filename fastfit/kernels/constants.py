@@ -64,8 +64,9 @@ LAW_FIELDS = LAW_ROOT + 9
 
 # ---- Rolling windows ----
 
-START, LENGTH, HISTORY = range(3)
-STDERR = LINE_FIELDS  # a window's one further row: the standard error of the slope
+START, LENGTH, HISTORY, LAG = range(4)
+# A window's further rows: the standard error of the slope, and the residual of its last row.
+STDERR, RESIDUAL_ROW = LINE_FIELDS, LINE_FIELDS + 1
 
 EXTREME = 1  # lines may be wrong that hold a finite value other than 0 beyond 2**+-ORDINARY
 ROUNDED = 2  # the kernel stopped at an integer of 2**53 or more in size
@@ -77,6 +78,17 @@ LINE_SUMS = 8  # the numbers that stand for a line of unweighted pairs
 def scratch_length(span: int, longest: int, fields: int) -> int:
     """For windows of `span` rows, runs of `longest` positions at most, and so many fields."""
     return 8 * (4 * (span + longest) + LINE_SUMS * (min(span, longest) + 2) + fields * longest)
+
+
+def factor_length(q: int) -> int:
+    """The numbers that stand for a weighted fit of q columns, y included."""
+    return 4 + 2 * q + q * (q + 1) // 2
+
+
+def factor_scratch(q: int, deepest: int, longest: int, fields: int) -> np.ndarray:
+    """For runs with so much history and so many positions at most, and so many rows of results."""
+    planes = (2 * q + 1) * (deepest + longest) + (fields + 1) * longest
+    return np.empty(8 * (4 * q + (deepest + 4) * factor_length(q) + planes + 1))
 
 
 # ---- Labels ----
@@ -168,6 +180,8 @@ INTERVAL = 4
 # for 12 digits, and a regressor's below the second limit for the coefficients to have as many.
 MOST_CANCELLATION, LITTLE_CANCELLATION = 2.0**12, 2.0**8
 PERFECT = 2.0**-160  # residual squares below this share of y's are the rounding of double-double
+FACTOR_ROUNDING = 2.0**-88  # of a column's squares: what QR itself may have lost
+MOST_ROUNDING = 2.0**-20  # spares columns whose spread is near their spacing, such as timestamps
 MOST_REFINEMENTS = 12
 FULL_LEVERAGE = 2.0**-33  # 1 - leverage below this is mostly rounding, and cannot be divided by
 PER_LANE_VALUES = 1024  # the most in a member, with y and the weights, that gets only one lane

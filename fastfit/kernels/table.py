@@ -46,9 +46,12 @@ HOMES = {
     "shuffle_products": "fastfit.kernels.random.shuffling",
     "shuffle_values": "fastfit.kernels.random.shuffling",
     "count_tails": "fastfit.kernels.random.tails",
+    "count_within": "fastfit.kernels.rolling.cutting",
+    "split_runs": "fastfit.kernels.rolling.cutting",
+    "roll_fits": "fastfit.kernels.rolling.fits",
+    "sum_runs": "fastfit.kernels.rolling.fits",
+    "join_runs": "fastfit.kernels.rolling.fits",
     "roll": "fastfit.kernels.rolling.windows",
-    "sum_runs": "fastfit.kernels.rolling.windows",
-    "roll_lines": "fastfit.kernels.rolling.windows",
     "scatter": "fastfit.kernels.scatter.accumulate",
     "cross_products": "fastfit.kernels.scatter.cross_products",
     "scatter_per_lane": "fastfit.kernels.scatter.short",
@@ -83,6 +86,8 @@ if TYPE_CHECKING:
     import fastfit.kernels.random.scores
     import fastfit.kernels.random.shuffling
     import fastfit.kernels.random.tails
+    import fastfit.kernels.rolling.cutting
+    import fastfit.kernels.rolling.fits
     import fastfit.kernels.rolling.windows
     import fastfit.kernels.scatter.accumulate
     import fastfit.kernels.scatter.cross_products
@@ -141,9 +146,12 @@ class Kernels:
         shuffle_products = staticmethod(fastfit.kernels.random.shuffling.shuffle_products)
         shuffle_values = staticmethod(fastfit.kernels.random.shuffling.shuffle_values)
         count_tails = staticmethod(fastfit.kernels.random.tails.count_tails)
+        count_within = staticmethod(fastfit.kernels.rolling.cutting.count_within)
+        split_runs = staticmethod(fastfit.kernels.rolling.cutting.split_runs)
+        roll_fits = staticmethod(fastfit.kernels.rolling.fits.roll_fits)
+        sum_runs = staticmethod(fastfit.kernels.rolling.fits.sum_runs)
+        join_runs = staticmethod(fastfit.kernels.rolling.fits.join_runs)
         roll = staticmethod(fastfit.kernels.rolling.windows.roll)
-        sum_runs = staticmethod(fastfit.kernels.rolling.windows.sum_runs)
-        roll_lines = staticmethod(fastfit.kernels.rolling.windows.roll_lines)
         scatter = staticmethod(fastfit.kernels.scatter.accumulate.scatter)
         cross_products = staticmethod(fastfit.kernels.scatter.cross_products.cross_products)
         scatter_per_lane = staticmethod(fastfit.kernels.scatter.short.scatter_per_lane)

@@ -4,10 +4,17 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from fastfit.kernels import constants as field
-from fastfit.kernels.constants import EXTREME, ROUNDED, STDERR, scratch_length
+from fastfit.kernels.constants import (
+    EXTREME,
+    ROUNDED,
+    STDERR,
+    factor_length,
+    factor_scratch,
+    scratch_length,
+)
 
 DERIVED = [field.COUNT, field.SLOPE, field.INTERCEPT, field.RVALUE, STDERR]
 SUMS = [field.COUNT, field.X, field.Y, field.SXX, field.RSS, *DERIVED[1:]]
@@ -63,6 +70,56 @@ def roll(kernels, x, y, runs, span, rows, lows=None, lag=0, cores=None):
     return out, verdict
 
 
+def joined(kernels, tree, q, firsts, stops):
+    factors = np.empty((factor_length(q), len(firsts) * tree.shape[1]))
+    kernels.join_runs(tree, q, True, firsts, stops, factors, factor_scratch(q, 0, 0, 0))
+    return factors
+
+
+def tree_of(kernels, x, y, lows, runs, decays=None):
+    q, size = len(x) + 1, factor_length(len(x) + 1)
+    tree, leaves = np.zeros((2 * len(runs), len(y), size)), np.empty((size, len(runs) * len(y)))
+    scratch = factor_scratch(q, 0, runs[:, 1].max(), 0)
+    assert not kernels.sum_runs(x, y, lows, decays, 1.0, True, runs, leaves, scratch)
+    tree[::2] = leaves.T.reshape(-1, len(y), size)
+    for n in 2 ** np.arange(1, len(runs).bit_length()):
+        firsts = np.arange(len(runs) // n) * n
+        merged = joined(kernels, tree, q, firsts, firsts + n)
+        tree[2 * firsts + n - 1] = merged.T.reshape(-1, len(y), size)
+    return tree
+
+
+@pytest.mark.parametrize(("p", "series"), [(1, 1), (1, 9), (3, 2)])
+def test_weighted_fits_in_durations(kernels, p, series):
+    rng, n, q = np.random.default_rng(p), 90, p + 1
+    x, y = rng.normal(size=(p, series, n)), rng.normal(size=(series, n))
+    y[rng.random(y.shape) < 0.1] = np.nan
+    times = np.cumsum(rng.integers(0, 3, n) + 22 * (np.arange(n) == 50))  # many rows leave at once
+    counts, firsts = np.empty(n, np.int64), np.searchsorted(times, times - 30, "right")
+    for given, ticks in (times, 30), ((times * 1.0).view(np.int64), 0):
+        kernels.count_within(given, None, np.array([0, n]), 0, 1, 30.0, ticks, counts)
+        assert_array_equal(counts, np.arange(n) + 1 - firsts)
+
+    runs, parts, depths = runs_of(n, 4, 1), np.zeros((n, 4), np.int64), np.zeros(n, np.int64)
+    parts = parts[: kernels.split_runs(runs, runs[:, 0].copy(), n, counts, 4, parts, depths)]
+    assert parts[:, field.HISTORY].max() < 8
+    decays = np.broadcast_to(0.9 ** np.diff(times, prepend=0), y.shape)
+    tree, stops = tree_of(kernels, x, y, None, runs, decays), parts[:, field.START] // 4
+    cores = joined(kernels, tree, q, stops - parts[:, field.LAG] // 4, stops)
+    out, scratch = np.empty((q, series, n)), np.append(factor_scratch(q, 7, 4, q), [7.0] * 8)
+    assert not kernels.roll_fits(
+        x, y, None, decays, 1.0, True, parts, np.broadcast_to(depths, y.shape), cores, q + 1,
+        1 << field.SLOPE | 1 << field.INTERCEPT, 0.0, np.zeros(p), out, scratch[:-8],
+    )  # fmt: skip
+    assert (scratch[-8:] == 7).all()
+    for s, end in np.ndindex(y.shape):
+        rows = firsts[end] + np.flatnonzero(~np.isnan(y[s, firsts[end] : end + 1]))
+        table = np.c_[x[:, s, rows].T, np.ones(len(rows)), y[s, rows]]
+        table *= 0.9 ** ((times[end] - times[rows, None]) / 2)
+        right = np.linalg.lstsq(table[:, :-1], table[:, -1])[0] if len(rows) > q else np.nan
+        assert_allclose(out[:, s, end], right, rtol=1e-10)
+
+
 @pytest.mark.parametrize("rows", [[field.RVALUE], DERIVED[:-1], DERIVED, SUMS])
 def test_every_small_length(kernels, rows):
     for length in range(1, 20):
@@ -86,10 +143,8 @@ def test_cores_and_low_parts(kernels, rows, series, length, whole_runs):
     lows = np.random.default_rng(0).integers(-9, 9, (2, series, length)) / 64
     x, y, core = np.round(x * 2**20) / 2**20, np.round(y * 2**20) / 2**20, 3 * whole_runs
     runs = runs_of(length, 3, 1)
-    lines, cores = np.empty((2, field.LINE_FIELDS, len(runs) * series))
-    scratch = np.empty(scratch_length(1, 3, 0))
-    assert not kernels.sum_runs(x, y, lows, runs, lines, scratch)
-    kernels.roll_lines(lines, np.maximum(np.arange(len(runs)) - whole_runs, 0), cores)
+    tree, stops = tree_of(kernels, x[None], y, lows, runs), np.arange(len(runs))
+    cores = joined(kernels, tree, 2, np.maximum(stops - whole_runs, 0), stops)
     out, _ = roll(kernels, x, y, runs_of(length, 3, 4, core), 4, rows, lows, core, cores)
     assert_windows(out, rows, x + lows[0], y + lows[1], 4 + core)
 
@@ -101,9 +156,9 @@ def test_verdict(kernels, value, verdict):
     for side, place in np.ndindex(2, 9):
         pairs = np.zeros((2, 1, 10)) if 0 < abs(value) < 1 else np.ones((2, 1, 10))
         pairs[side, 0, place] = value
-        runs, lines = runs_of(10, 3, 1), np.empty((field.LINE_FIELDS, 4))
+        rest = runs_of(10, 3, 1), np.empty((factor_length(2), 4)), factor_scratch(2, 0, 3, 0)
         assert roll(kernels, *pairs, runs_of(10, 3, 4), 4, SUMS)[1] == verdict
-        assert kernels.sum_runs(*pairs, None, runs, lines, np.empty(999)) == verdict
+        assert kernels.sum_runs(pairs[:1], pairs[1], None, None, 1.0, True, *rest) == verdict
 
 
 def test_each_series_is_scaled_on_its_own(kernels):

@@ -83,7 +83,7 @@ INLINE Line kept_line(double *place) {
 }
 
 // Write a field if it is chosen, and give the place of the next.
-INLINE double *put(int64_t fields, int64_t field, Vec values, double *to, int64_t pitch) {
+INLINE double *put_field(int64_t fields, int64_t field, Vec values, double *to, int64_t pitch) {
     if (((fields >> field) & 1) != 0) {
         store(to, 0, values);
         return to + pitch;
@@ -101,8 +101,8 @@ INLINE Vec stderr(Line line, Vec spread) {
 // Write the chosen rows after the count and before the slope, and give the next place.
 INLINE double *put_table_rows(Line line, int64_t fields, double *to, int64_t pitch) {
     UNROLLED for (int64_t k = FF_WEIGHT; k < FF_SLOPE; k++) {
-        to = put(fields, k, (Vec[]){line.pairs, line.weight, line.x, line.x_low, line.y, line.y_low,
-                line.sxx, line.slope, line.rss}[k], to, pitch);
+        to = put_field(fields, k, (Vec[]){line.pairs, line.weight, line.x, line.x_low, line.y,
+                line.y_low, line.sxx, line.slope, line.rss}[k], to, pitch);
     }
     return to;
 }
@@ -124,7 +124,7 @@ INLINE void put_line(Line a, Line b, double min_count, int64_t fields, double *t
     slope *= unless_few;
     rss *= unless_few;
     Line line = (Line){pairs, weight, x, x_low, y, y_low, sxx, slope, rss};
-    to = put(fields, FF_COUNT, pairs, to, pitch);
+    to = put_field(fields, FF_COUNT, pairs, to, pitch);
     if ((fields & TABLE_ROWS) != 0) {
         to = put_table_rows(line, fields, to, pitch);
     }
@@ -132,9 +132,9 @@ INLINE void put_line(Line a, Line b, double min_count, int64_t fields, double *t
     Vec defined_slope = t2_._0;
     Vec intercept = t2_._1;
     Vec rvalue = t2_._2;
-    to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, defined_slope, to, pitch),
-            pitch);
-    to = put(fields, FF_RVALUE, rvalue, to, pitch);
+    to = put_field(fields, FF_INTERCEPT, intercept, put_field(fields, FF_SLOPE, defined_slope, to,
+            pitch), pitch);
+    to = put_field(fields, FF_RVALUE, rvalue, to, pitch);
     if (((fields >> FF_STDERR) & 1) != 0) {
         store(to, 0, stderr(line, magnitude(slope) + rss));
     }
@@ -241,7 +241,7 @@ INLINE Mask put_sums(double *kept, Sums s, PointShift shift, double min_count, i
     Vec syy = multiply_add(-v, v, vv);
     Vec sxy = multiply_add(-u, v, pairs * (s.uv + load(kept, 4 * LANES)));
     Mask rough = less(64.0 * sxx, uu) | less(64.0 * syy, vv);
-    to = put(fields, FF_COUNT, pairs, to, pitch);
+    to = put_field(fields, FF_COUNT, pairs, to, pitch);
     if ((fields & ~(shift_left(1, FF_COUNT) | shift_left(1, FF_RVALUE))) != 0) {
         Vec slope = where(less(sxx, splat(TINY_SQUARES)), splat(0.0), sxy / sxx);
         Vec rss = syy;
@@ -269,8 +269,8 @@ INLINE Mask put_sums(double *kept, Sums s, PointShift shift, double min_count, i
         Tuple_Vec_x3 t1_ = derived_fields(line);
         Vec defined_slope = t1_._0;
         Vec intercept = t1_._1;
-        to = put(fields, FF_INTERCEPT, intercept, put(fields, FF_SLOPE, defined_slope, to, pitch),
-                pitch);
+        to = put_field(fields, FF_INTERCEPT, intercept, put_field(fields, FF_SLOPE, defined_slope,
+                to, pitch), pitch);
         if (((fields >> FF_STDERR) & 1) != 0) {
             store(to, ((fields >> FF_RVALUE) & 1) * pitch, stderr(line, syy));
         }

@@ -1,1 +1,1 @@
-"""Lines of trailing windows."""
+"""Fits of trailing windows."""

@@ -45,6 +45,15 @@ def _extreme_lanes(ends: tuple[Vec, Vec], half: Vec) -> int:
 
 
 @inline
+def has_extreme_steps(plane: FloatPtr, steps: int) -> bool:
+    found = first_lanes(0)
+    for i in range(steps):
+        size = magnitude(load(plane, i * LANES))
+        found |= ((size < LEAST) & (size > 0.0)) | ((size > MOST) & (size < np.inf))
+    return bool(lane_bits(found))
+
+
+@inline
 def _half_scale(size: Vec) -> Vec:
     """The power of two whose square, maybe out of range, brings a size into 2**-50 to 2**128."""
     half = splat(1.0)

@@ -100,7 +100,7 @@ def kept_line(place: FloatPtr) -> Line:
 
 
 @inline
-def _put(fields: int, field: int, values: Vec, to: FloatPtr, pitch: int) -> FloatPtr:
+def put_field(fields: int, field: int, values: Vec, to: FloatPtr, pitch: int) -> FloatPtr:
     """Write a field if it is chosen, and give the place of the next."""
     if fields >> field & 1:
         store(to, 0, values)
@@ -119,7 +119,7 @@ def _stderr(line: Line, spread: Vec) -> Vec:
 def _put_table_rows(line: Line, fields: int, to: FloatPtr, pitch: int) -> FloatPtr:
     """Write the chosen rows after the count and before the slope, and give the next place."""
     for k in unrolled(WEIGHT, SLOPE):
-        to = _put(fields, k, line[k], to, pitch)
+        to = put_field(fields, k, line[k], to, pitch)
     return to
 
 
@@ -130,12 +130,14 @@ def put_line(a: Line, b: Line, min_count: float, fields: int, to: FloatPtr, pitc
     unless_few = where(pairs >= min_count, 1.0, np.nan)
     pairs, slope, rss = pairs * unless_few, slope * unless_few, rss * unless_few
     line = Line(pairs, weight, x, x_low, y, y_low, sxx, slope, rss)
-    to = _put(fields, COUNT, pairs, to, pitch)
+    to = put_field(fields, COUNT, pairs, to, pitch)
     if fields & TABLE_ROWS:
         to = _put_table_rows(line, fields, to, pitch)
     defined_slope, intercept, rvalue = derived_fields(line)
-    to = _put(fields, INTERCEPT, intercept, _put(fields, SLOPE, defined_slope, to, pitch), pitch)
-    to = _put(fields, RVALUE, rvalue, to, pitch)
+    to = put_field(
+        fields, INTERCEPT, intercept, put_field(fields, SLOPE, defined_slope, to, pitch), pitch
+    )
+    to = put_field(fields, RVALUE, rvalue, to, pitch)
     if fields >> STDERR & 1:
         store(to, 0, _stderr(line, magnitude(slope) + rss))
 
@@ -210,7 +212,7 @@ def put_sums(
     sxx, syy = multiply_add(-u, u, uu), multiply_add(-v, v, vv)
     sxy = multiply_add(-u, v, pairs * (s.uv + load(kept, 4 * LANES)))
     rough = (uu > 64.0 * sxx) | (vv > 64.0 * syy)
-    to = _put(fields, COUNT, pairs, to, pitch)
+    to = put_field(fields, COUNT, pairs, to, pitch)
     if fields & ~(1 << COUNT | 1 << RVALUE):
         slope, rss = where(sxx < TINY_SQUARES, 0.0, sxy / sxx), syy
         if fields & FIELDS_OF_ERRORS:
@@ -228,8 +230,8 @@ def put_sums(
                 to = _put_table_rows(line, fields, to, pitch)
         line = Line(pairs, pairs, x, dx, y, dy, sxx, slope, rss)
         defined_slope, intercept, _ = derived_fields(line)
-        to = _put(
-            fields, INTERCEPT, intercept, _put(fields, SLOPE, defined_slope, to, pitch), pitch
+        to = put_field(
+            fields, INTERCEPT, intercept, put_field(fields, SLOPE, defined_slope, to, pitch), pitch
         )
         if fields >> STDERR & 1:
             store(to, (fields >> RVALUE & 1) * pitch, _stderr(line, syy))

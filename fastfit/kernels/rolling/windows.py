@@ -11,12 +11,10 @@ A kernel's status is 0 if its lines are right, and else EXTREME or ROUNDED.
 """
 
 from fastfit.kernels.constants import EXTREME, ROUNDED
-from fastfit.kernels.pairs.line import Line, load_line, merged_line, store_line
-from fastfit.kernels.pairs.sums import TABLE, Shift, finalize, no_sums, store_shift, store_sums
+from fastfit.kernels.pairs.line import load_line
 from fastfit.kernels.rolling.blocks import PART, Block, roll_lines_of_block, roll_sums
 from fastfit.kernels.rolling.ranges import (
     AS_GIVEN,
-    MOST_SQUARES,
     SCALED,
     TOO_WIDE,
     Scales,
@@ -29,7 +27,6 @@ from fastfit.kernels.rolling.ranges import (
 from fastfit.kernels.rolling.runs import (
     LANE_TABLE,
     LaneRuns,
-    fetch_step,
     plan_fetches,
     read_plane,
     strided,
@@ -39,18 +36,14 @@ from fastfit.kernels.rolling.runs import (
 from fastfit.kernels.rolling.steps import (
     FIELDS_OF_ERRORS,
     Planes,
-    first_pairs,
-    is_ordinary_shift,
-    line_with_step,
     no_line,
-    sums_with_step,
 )
 from fastfit.kernels.simd.compiling import inline, kernel
 from fastfit.kernels.simd.lanes import first_cache_line
-from fastfit.kernels.simd.memory import advance, integer_stack, stack
+from fastfit.kernels.simd.memory import advance, integer_stack
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Int1D, Int2D, Number2D
-from fastfit.kernels.simd.vector import lane_bits, splat
+from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Int2D, Number2D
+from fastfit.kernels.simd.vector import splat
 
 
 @inline
@@ -131,68 +124,3 @@ def roll(
         for k in range(out.shape[0]):
             write_plane(strided(out[k]), lanes, advance(results, k * pitch))
     return status
-
-
-@kernel
-def sum_runs(
-    x: Number2D, y: Number2D, lows: Float3D | None, runs: Int2D, lines: Float2D, scratch: Float1D
-) -> int:
-    """Write the line of each item to a table, and give the status. Runs have no history."""
-    series, status = y.shape[0], 0
-    items, space, table_of_sums = runs.shape[0] * series, first_cache_line(scratch), stack(TABLE)
-    table, other = integer_stack(LANE_TABLE), integer_stack(LANE_TABLE)
-    coming = take_runs(table, runs, series, 0)
-    for first in range(0, items, LANES):
-        table, other, lanes = other, table, coming
-        coming, steps = take_runs(table, runs, series, first + LANES), lanes.longest
-        planes, rounded = _read_pairs(x, y, lows, lanes, 0, 0, space)
-        if rounded:
-            return ROUNDED
-        next_x = plan_fetches(strided(x), coming, 0)
-        next_y = plan_fetches(strided(y), coming, 0)
-        shift, sums = first_pairs(planes, 0, steps), no_sums()
-        for i in range(steps):
-            fetch_step(next_x, i)
-            fetch_step(next_y, i)
-            sums = sums_with_step(sums, shift, planes, i)
-        in_range = is_ordinary_shift(shift) and not lane_bits(~(sums.uu + sums.vv < MOST_SQUARES))
-        if not in_range and survey_planes(space, steps, 0.0).state == TOO_WIDE:
-            status = EXTREME
-        store_shift(table_of_sums, Shift(shift.x, shift.y, splat(0.0)))
-        store_sums(table_of_sums, sums)
-        (n, weight, mean_x, x_low, mean_y, y_low, sxx, slope, rss), unsettled = finalize(
-            table_of_sums
-        )
-        x_low, y_low = x_low + shift.x_low, y_low + shift.y_low
-        line = Line(n, weight, mean_x, x_low, mean_y, y_low, sxx, slope, rss)
-        if unsettled:
-            line = no_line()
-            for i in range(steps):
-                line = line_with_step(line, planes, i)
-        store_line(lines, first, items - first, merged_line(no_line(), line))
-    return status
-
-
-@kernel
-def roll_lines(lines: Float2D, firsts: Int1D, cores: Float2D) -> None:
-    """cores[run r] = the merged lines of the runs firsts[r] to r - 1, series by series.
-
-    lines, cores: tables with one column per item; `lines` is overwritten.
-    firsts: int64 (runs,), never falling, with firsts[r] <= r.
-
-    The same scheme over lines: suffixes before a pivot, stored in place, and a prefix after.
-    """
-    runs = firsts.shape[0]
-    series = lines.shape[1] // runs
-    for s in range(0, series, LANES):
-        pivot, count, prefix = 0, series - s, no_line()
-        for r in range(runs):
-            first = firsts[r]
-            if first > pivot:
-                pivot, suffix, prefix = r, no_line(), no_line()
-                for k in range(r - 1, first - 1, -1):
-                    suffix = merged_line(load_line(lines, k * series + s, count), suffix)
-                    store_line(lines, k * series + s, count, suffix)
-            older = load_line(lines, first * series + s, count if first < pivot else 0)
-            store_line(cores, r * series + s, count, merged_line(older, prefix))
-            prefix = merged_line(prefix, load_line(lines, r * series + s, count))

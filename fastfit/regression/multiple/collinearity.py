@@ -5,12 +5,11 @@ from typing import NoReturn
 import numpy as np
 
 from fastfit.inputs.source import Names, Source
+from fastfit.kernels.constants import FACTOR_ROUNDING, MOST_ROUNDING
 from fastfit.regression.multiple.solving import Solution
 from fastfit.typing import Flags, Floats
 
 EPSILON = 2.0**-52
-_FACTOR_ROUNDING = 2.0**-88  # of a column's squares: what QR itself may have lost
-_MOST_ROUNDING = 2.0**-20  # spares columns whose spread is near their spacing, such as timestamps
 _NAMED_SHARE = 2.0**-18  # a smaller term of a linear combination is not worth naming
 
 
@@ -24,7 +23,7 @@ def precisions_of(source: Source) -> Floats:
 def rounding_of(squares: Floats, weights: Floats, means: Floats, precisions: Floats) -> Floats:
     """The squares within which a column is uncertain, given its own around its mean."""
     stored = (2 * precisions) ** 2 * (squares + np.fmax(weights * means**2, 0))
-    return np.fmin(np.fmax(stored, _FACTOR_ROUNDING * squares), _MOST_ROUNDING * squares)
+    return np.fmin(np.fmax(stored, FACTOR_ROUNDING * squares), MOST_ROUNDING * squares)
 
 
 def dependent_columns(solution: Solution, precisions: Floats) -> Flags:

@@ -9,35 +9,34 @@ from fastfit.backends import parallel_map, split, thread_count
 from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Codes
 from fastfit.inputs.source import Place, Source
-from fastfit.regression.rolling.batches import roll_batch
-from fastfit.regression.rolling.runs import Cut
-from fastfit.regression.rolling.sweep import Sweep, WindowOptions
-from fastfit.regression.rolling.values import Pairs, as_floats
+from fastfit.regression.rolling.batches import fill
+from fastfit.regression.rolling.sweep import WindowOptions
+from fastfit.regression.rolling.values import as_floats
 from fastfit.typing import Floats, Integers
 
-_CHUNK = 5 << 18  # numbers in a sorted chunk: for each of its rows a place, x, y and the fields
+_CHUNK = 5 << 18  # numbers in a sorted chunk: for each of its rows a place, columns and the fields
 _MOST_CHUNKS = 4  # held at a time
 _GROUPS_PER_PASS = 1 << 19  # more are sorted in several passes, each with a share of the memory
 _MOST_PASSES = 4  # each reads all labels
 
 
-def roll_groups(source: Source, options: WindowOptions) -> Floats:
-    """The fields (fields, rows); NaN for a row without a label.
+def fill_groups(source: Source, options: WindowOptions, out: Floats) -> None:
+    """Write the fields (fields, series, rows); NaN for a row without a label.
 
-    Sorting the pairs a chunk at a time is five times as fast as fetching each from where it lies,
+    Sorting the rows a chunk at a time is five times as fast as fetching each from where it lies,
     but only works while a window of every group fits into a chunk.
     """
     assert source.labels is not None
     codes = source.labels.encode(slice(None), options.kernels)
-    groups, fields = len(codes.labels), len(options.request.formulas)
-    room, carried = _CHUNK // (3 + fields), groups * options.window
-    if 0 < carried <= min(source.n, room * 2 // 5):
-        return _by_chunks(source, codes, options, source.places(1, room - carried))
-    out, pairs = np.full((fields, 1, source.n), np.nan), source.chunk().columns
+    groups, room = len(codes.labels), _CHUNK // (1 + len(source.columns) + len(out))
+    carried = groups * options.windows.rows
+    if 0 < carried <= min(source.n, room * 2 // 5) and not source.batch:
+        _by_chunks(source, codes, options, source.places(1, room - carried), out[:, 0])
+        return
+    out[:], source = np.nan, source._replace(columns=source.chunk().columns)
     for part in split(groups, max(_GROUPS_PER_PASS, -(-groups // _MOST_PASSES))):
         some = Codes(codes.codes, codes.offset + part.start, codes.labels[part])
-        _by_index(pairs, some, options, out)
-    return out[:, 0]
+        _by_index(source, some, options, out)
 
 
 class Sorted(NamedTuple):
@@ -49,28 +48,30 @@ class Sorted(NamedTuple):
     rows: slice
     places: Integers  # of each row; ends[-1] for one without a label
     ends: Integers  # of the groups
-    planes: list[Floats]  # x and y, and then any low parts
+    planes: list[Floats]  # the columns, and then any low parts
 
 
-def _by_chunks(source: Source, codes: Codes, options: WindowOptions, places: list[Place]) -> Floats:
-    window, out = options.window, np.empty((len(options.request.formulas), source.n))
+def _by_chunks(
+    source: Source, codes: Codes, options: WindowOptions, places: list[Place], out: Floats
+) -> None:
+    window, q = options.windows.rows, len(source.columns)
     # Each group's last window. NaN stands for the rows before its first.
-    latest = [_as_windows(np.full(window, np.nan), window)] * 2
+    latest = [_as_windows(np.full(window, np.nan), window)] * q
 
     @np.errstate(all="ignore")  # casts of long doubles and of signalling NaN
     def sort(place: Place) -> Sorted:
         keys, ends = codes.codes[place.rows], np.zeros(len(codes.labels), np.int64)
         chunk = Sorted(place.rows, np.empty(len(keys), np.int64), ends, [])
         options.kernels.sort_rows(keys, codes.offset, window, False, ends, chunk.places)
-        x, y, lows = as_floats(source.chunk(place).columns, None)
-        for values in (x, y) if lows is None else (x, y, *lows):
+        floats, lows = as_floats(source.chunk(place).columns)
+        for values in floats if lows is None else (*floats, *lows):
             chunk.planes.append(np.empty(ends[-1] + 1))
             chunk.planes[-1][chunk.places] = values
         return chunk
 
     def carry(chunk: Sorted) -> None:
         if len(latest) < len(chunk.planes):  # from here on there are low parts
-            latest.extend([_as_windows(np.zeros(window), window)] * 2)
+            latest.extend([_as_windows(np.zeros(window), window)] * q)
         chunk.planes.extend(np.zeros((len(latest) - len(chunk.planes), chunk.ends[-1] + 1)))
         for k, plane in enumerate(chunk.planes):
             windows = _as_windows(plane, window)
@@ -79,10 +80,11 @@ def _by_chunks(source: Source, codes: Codes, options: WindowOptions, places: lis
 
     def roll(chunk: Sorted) -> None:
         rows, places, ends, planes = chunk
-        x, y, *lows = (plane[:-1] for plane in planes)
-        columns = tuple(Column(v, low=low) for v, low in zip_longest((x, y), lows))
-        fields = roll_batch(Source(columns, x.shape, source.titles, axes=(0,)), options)
-        for field, into in zip(fields, out[:, rows], strict=True):
+        planes, n = [plane[:-1] for plane in planes], int(ends[-1])
+        columns = tuple(Column(v, low=low) for v, low in zip_longest(planes[:q], planes[q:]))
+        fields = np.empty((len(out), 1, n))
+        fill(Source(columns, (n,), source.titles), options, fields, np.array([0, n]))
+        for field, into in zip(fields[:, 0], out[:, rows], strict=True):
             field.take(places, out=into, mode="clip")
         if ends[-1] < len(ends) * window + len(places):
             out[:, rows][:, places == ends[-1]] = np.nan
@@ -94,7 +96,6 @@ def _by_chunks(source: Source, codes: Codes, options: WindowOptions, places: lis
             carry(chunk)
         parallel_map(roll, chunks)
         del chunks, chunk
-    return out
 
 
 def _as_windows(values: Floats, window: int) -> np.ndarray:
@@ -102,27 +103,10 @@ def _as_windows(values: Floats, window: int) -> np.ndarray:
     return np.ndarray(len(values) - window + 1, f"V{8 * window}", values.view("u1"), 0, 8)
 
 
-class Indexed(NamedTuple):
-    """One series: the rows of one group after those of another."""
-
-    pairs: Pairs  # each (rows,)
-    order: np.ndarray  # the row at each position
-    out: Floats  # (fields, 1, rows)
-    is_view: bool = False
-
-    def read(self, positions: slice) -> Pairs:
-        rows = self.rows_at(positions)
-        return tuple(column.map(lambda array: array[rows][None]) for column in self.pairs)
-
-    def rows_at(self, positions: slice) -> Integers:
-        return self.order[positions].astype(np.int64)
-
-
-def _by_index(pairs: Pairs, codes: Codes, options: WindowOptions, out: Floats) -> None:
+def _by_index(source: Source, codes: Codes, options: WindowOptions, out: Floats) -> None:
     """Fill in the rows that have one of the labels. Only their part of `order` takes memory."""
     n, bounds = len(codes.codes), np.zeros(len(codes.labels) + 1, np.int64)
     order = np.empty(n, np.int32 if n < 2**31 else np.int64)
     options.kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
     if bounds[-1]:
-        cut = Cut.of(options.window, bounds, 1)
-        parallel_map(Sweep(Indexed(pairs, order, out), cut, options).fill, cut.chunks(1))
+        fill(source, options, out, bounds, order)

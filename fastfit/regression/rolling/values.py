@@ -1,9 +1,10 @@
-"""Pairs as the floats that the window kernels read.
+"""Rows as the floats that the window kernels read.
 
 A window depends only on its own rows, so one scale cannot serve a whole series. Values out of range
 fall into bands of magnitudes, each with a scale of its own.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from fastfit.kernels.constants import ORDINARY
 from fastfit.states.scale import scaled
 from fastfit.typing import Floats
 
-Pairs = tuple[Column, ...]  # x and y, each (series, rows) or (rows,)
-Scale = tuple[int, ...]  # the kernels see x / 2**scale[0] and y / 2**scale[1]
+Columns = tuple[Column, ...]  # the regressors and then y, each (series, rows) or (rows,)
+Scale = tuple[int, ...]  # the kernels see column j / 2**scale[j]
 
 _READABLE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4")))
 _BAND = 2 * ORDINARY  # the binary exponents that one scale serves
@@ -23,9 +24,11 @@ _NEGLIGIBLE = 2.0 ** (-ORDINARY - 80)  # beside any value of the band
 
 
 class Values(NamedTuple):
-    x: np.ndarray
+    x: np.ndarray  # (regressors, series, rows)
     y: np.ndarray
-    lows: Floats | None = None  # (2, *their shape): what floats have rounded off x and y
+    lows: Floats | None = None  # (columns, series, rows): what floats have rounded off
+    decays: Floats | None = None  # (series, rows), unless `decay` serves for all
+    decay: float = 1.0
 
 
 def is_readable(column: Column) -> bool:
@@ -47,22 +50,50 @@ def joined(a: Column, b: Column) -> Column:
     return Column(values, both(a.masked, b.masked), both(a.nulls, b.nulls), both(a.low, b.low))
 
 
-def as_floats(pairs: Pairs, scale: Scale | None) -> Values:
-    """With NaN for what is skipped."""
-    shape, floats, lows = pairs[0].shape, [], None
-    for axis, repeated in enumerate(pairs):
+def values_of(columns: Columns, converts: bool, scale: Scale | None, flushes: bool) -> Values:
+    """As they lie, if the kernels can read that and it is not asked to convert or scale them."""
+    arrays, lows = [column.values for column in columns], None
+    mixed = len({array.dtype for array in arrays[:-1]}) > 1
+    if converts or scale or mixed or not all(map(is_readable, columns)):
+        arrays, lows = as_floats(columns, scale, _NEGLIGIBLE * flushes)
+    *x, y = arrays
+    if len(x) == 1:
+        return Values(x[0][None], y, lows)
+    stacked = np.stack(np.broadcast_arrays(*map(compact, x)))
+    return Values(expanded(stacked, (len(x), *y.shape)), y, lows)
+
+
+def as_floats(
+    columns: Columns, scale: Scale | None = None, least: float = 0
+) -> tuple[list[np.ndarray], Floats | None]:
+    """With NaN for what is skipped, and any low parts. In a scale, what is below `least` is 0."""
+    shape, floats, lows = columns[0].shape, [], None
+    for j, repeated in enumerate(columns):
         column = repeated.map(compact)
         values = column.reals()
         if column.is_wide and column.may_round(np.fmax.reduce(np.abs(values), None)):
-            lows = np.zeros((2, *shape)) if lows is None else lows
+            lows = np.zeros((len(columns), *shape)) if lows is None else lows
             low = column.reals(values)
-            lows[axis] = low if scale is None else _within_band(low, scale[axis])
+            lows[j] = low if scale is None else _within_band(low, scale[j], least)
         if scale is not None:
-            values = _within_band(values, scale[axis])
+            values = _within_band(values, scale[j], least)
         if column.masked is not None:
             values = np.where(column.masked, np.nan, values)
         floats.append(expanded(values, shape))
-    return Values(floats[0], floats[1], lows)
+    return floats, lows
+
+
+def scales_for(bands: list[set[int]]) -> list[Scale]:
+    """A scale for each pass, the largest first, from the bands of each column.
+
+    All combinations would be too many, so beside the largest only y and one regressor at a time
+    leave their most ordinary band.
+    """
+    *usual, _ = (min(own, key=abs) for own in bands)
+    scales = {tuple(map(max, bands))}
+    for j, own in enumerate(bands[:-1]):
+        scales |= {(*usual[:j], x, *usual[j + 1 :], y) for x, y in product(own, bands[-1])}
+    return sorted(scales, reverse=True)
 
 
 def bands_of(column: Column) -> range:
@@ -75,10 +106,10 @@ def bands_of(column: Column) -> range:
     return range(low, high + 1, _BAND)
 
 
-def _within_band(values: np.ndarray, exponent: int) -> np.ndarray:
-    """In the scale of a band: infinity above it, and 0 far below it."""
+def _within_band(values: np.ndarray, exponent: int, least: float) -> np.ndarray:
+    """In the scale of a band: infinity above it, and 0 below `least`."""
     values = scaled(values, np.array(exponent, np.int32))
     sizes = np.abs(values)
     values[sizes >= 2.0**ORDINARY] = np.inf
-    values[sizes < _NEGLIGIBLE] = 0
+    values[sizes < least] = 0
     return values
