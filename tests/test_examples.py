@@ -18,10 +18,12 @@ PRINTS = {
     "cluster.py": "slope",
     "coexpression.py": "significant pairs of 1,999,000",
     "complexity_gate.py": "unique_by_list",
+    "cube_modes.py": "first mode",
     "cube_trend.py": "degrees a decade",
     "interval_coverage.py": "coverage",
     "parquet_pca.py": "2 components",
     "stock_panel.py": "Newey-West errors",
+    "partitioned_fits.py": "the same 12 fits",
 }
 
 

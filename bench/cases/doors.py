@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import xarray as xr
+import xeofs
 from dask_ml.decomposition import PCA
 
 import fastfit as ff
@@ -181,6 +182,56 @@ def xarray_trend(rng):
 @case("xarray trend on Dask, in chunks of 12 steps", peers=["polyfit"], atol=1e-8)
 def xarray_trend_dask(rng):
     return cube_trend(rng, {"time": 12})
+
+
+def ocean(rng, steps, lats):
+    """Twelve patterns and noise, in float32. Three cells in ten are land."""
+    patterns = rng.normal(size=(12, lats, 2 * lats))
+    values = np.tensordot(spread_columns(rng, steps, 12), patterns, 1).astype(np.float32)
+    values += 288 + 0.1 * rng.standard_normal(values.shape, np.float32)
+    values[:, rng.random(values.shape[1:]) < 0.3] = np.nan
+    coords = {
+        "time": np.arange(steps),
+        "lat": np.linspace(-89, 89, lats),
+        "lon": np.arange(2 * lats),
+    }
+    return xr.DataArray(values, coords)
+
+
+def eofs(field):
+    def ours():
+        found = fastfit.xarray.pca(field, "time", 10, weights=np.cos(np.deg2rad(field.lat)))
+        return found.explained_variance.values, abs(found.scores.values).max(axis=0)
+
+    def theirs():
+        model = xeofs.single.EOF(10, use_coslat=True, random_state=0).fit(field, "time")
+        model.components()
+        return model.explained_variance().values, abs(model.scores()).max("time").values
+
+    return {"fastfit": ours, "xeofs": theirs}
+
+
+@case("10 weighted EOFs, 480x180x360 with land", peers=["xeofs"], target=5, rtol=1e-4)
+def xarray_eofs(rng):
+    return eofs(ocean(rng, 480, 180))
+
+
+@case("10 weighted EOFs, 1,500x72x144 with land", peers=["xeofs"], rtol=1e-4)
+def xarray_eofs_long(rng):
+    return eofs(ocean(rng, 1500, 72))
+
+
+@case("xarray detrend, 480x180x360 with land", peers=["polyfit"], atol=1e-4)
+def xarray_detrend(rng):
+    field = ocean(rng, 480, 180)
+
+    def by_polyfit():
+        return field - xr.polyval(field.time, field.polyfit("time", 1).polyfit_coefficients)
+
+    return {
+        "fastfit": lambda: fastfit.xarray.detrend(field, "time").max().item(),
+        "polyfit": lambda: by_polyfit().max().item(),
+    }
 
 
 @case("Dask PCA 4,000,000 x 32", peers=["dask-ml", "dask.array.cov"], target=3, rtol=1e-3)

@@ -44,7 +44,8 @@ def corr(
 ) -> None:
     """Correlate every pair of a table's columns, over the rows that both have.
 
-    Each FILE is a table (text, Parquet, Feather, Excel) or a saved state; - is standard input.
+    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
+    state; - is standard input.
     """
     from fastfit.cli import writing
     from fastfit.correlation.strongest import strongest

@@ -17,7 +17,6 @@ import pyarrow as pa
 
 import fastfit
 from fastfit.cli.reading.cells import GAPS
-from fastfit.cli.reading.table import folded
 from fastfit.inputs.labels.values import records
 
 State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
@@ -41,19 +40,6 @@ def joined(state: State) -> tuple[State, list[dict[str, str]]]:
 
 def keys_of(groups: np.ndarray) -> list[np.ndarray]:
     return [groups[name] for name in groups.dtype.names] if groups.dtype.names else [groups]
-
-
-def key_names(by: Sequence[str], saved: "fastfit.Moments | fastfit.Scatter | None") -> list[str]:
-    """The names of --by, as a saved state of several keys spells them. The two must agree."""
-    groups = None if saved is None else saved.groups
-    if groups is None or not (theirs := list(groups.dtype.names or ())):
-        if groups is not None and len(by) > 1:
-            raise ValueError("the saved states were made with one key; --by must say the same")
-        return list(by)
-    if by and list(map(folded, by)) != list(map(folded, theirs)):
-        made = f"with --by {','.join(theirs)!r}"
-        raise ValueError(f"the saved states were made {made}; the options must say the same")
-    return theirs
 
 
 def as_by(keys: Sequence[pa.Array | np.ndarray], names: Sequence[str]) -> "pa.Table | None":

@@ -74,9 +74,9 @@ def fit(
         state + saved  # states that cannot merge are refused before any file is read
     if nonpositive and not (_LOGS[model] and sources.has_tables(files)):
         raise ValueError("--nonpositive applies only to rows of --model exponential or power")
-    columns = _columns(named | {"by": ",".join(by or [])}, saved, sources.has_tables(files))
-    x, y, key, weights = map(columns.get, _ROLES)
-    keys = labels.key_names(by or [], saved) or list(filter(None, [key]))
+    keys = sources.key_names(files, by or [], saved)
+    columns = _columns(named | {"by": ",".join(keys)}, saved, sources.has_tables(files))
+    x, y, _, weights = map(columns.get, _ROLES)
     logged = ["xy".index(axis) for axis in state.log or "" if nonpositive != "omit"]
     values = [name for name in (x, y, weights) if name]
     choice = Choice(values, labels=keys, dated=True, logged=logged, weighted=bool(weights))
@@ -119,8 +119,7 @@ def fit(
                 ax = plot.fit(result, xs, ys, by=groups, ax=figure.add_subplot())
                 label(ax, x=f"{x} {ax.get_xlabel()}".strip(), y=f"{y} {ax.get_ylabel()}".strip())
                 label(ax, title=run.sample.note())
-    omitted = int(rows.used + (0 if saved is None else saved.n.sum()) - result.n.sum())
-    fields = result.to_dict()
+    fields, omitted = result.to_dict(), run.omitted + int(run.state.n.sum() - result.n.sum())
     timed = holds != "numbers" if holds else unit != "s"
     if json:
         fields |= {"time_unit": unit} if timed else {}
@@ -133,9 +132,7 @@ def fit(
         fits.print_fits(result, keys, title)
     else:
         print_fields(fields, title)
-    sources.print_counts(rows)
-    if omitted:
-        print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")
+    sources.print_counts(rows, omitted)
 
 
 def _is_nls(model: Model, method: str | None, offset: bool, has_state: bool) -> bool:
@@ -164,20 +161,15 @@ def _columns(
     named: Mapping[str, str | None], saved: "fastfit.Moments | None", has_tables: bool
 ) -> dict[str, str]:
     """The column in each role. Saved states have the say, and the options must agree."""
-    from fastfit.cli.reading.table import folded
+    from fastfit.cli.sources import check_same
 
     if has_tables and not (named["x"] and named["y"]):
         raise ValueError("name the two columns with --x and --y")
-    by = named["by"]
-    if saved is not None and (has_tables or by) and (saved.groups is None) == bool(by):
-        raise ValueError("--by must be given if the saved states have groups, and only then")
     if saved is None or saved.columns is None:
         if named["weights"] and not has_tables:
             raise ValueError("--weights applies only to rows, which states lack; leave it out")
         return {role: name for role in _ROLES if (name := named[role])}
     for role, name in named.items():
-        theirs = saved.columns.get(role, "")
-        if (name or has_tables) and folded(name or "") != folded(theirs):
-            made = f"with --{role} {theirs!r}" if theirs else f"without --{role}"
-            raise ValueError(f"the saved states were made {made}; the options must say the same")
+        if name or has_tables:
+            check_same(role, name, saved.columns.get(role))
     return dict(saved.columns)

@@ -97,18 +97,15 @@ def lda(
     state; - is standard input.
     """
     from fastfit.cli import labels, sources, writing
-    from fastfit.cli.reading.table import folded
 
     if not label and sources.has_tables(files):
         raise ValueError("name the column of classes with --label")
-    saved = sources.saved(files, fastfit.Scatter, _merged)
+    saved = sources.saved(files, fastfit.Scatter, sources.merged)
     if saved and saved.groups is None:
         raise ValueError("the saved states have no classes: save them with fastfit lda")
     if saved and saved.label:
-        if label and folded(label) != folded(saved.label):
-            made = f"with --label {saved.label!r}"
-            raise ValueError(f"the saved states were made {made}; the options must say the same")
         label = label or saved.label
+        sources.check_same("label", label, saved.label)
     with _summed(files, saved, columns, keep, label) as run:
         state, rows, sample = run.state, run.rows, run.sample
         state.label = state.label or label
@@ -142,15 +139,6 @@ def lda(
     means = zip(result.classes, result.priors, *result.means.T, strict=True)
     print_table([label or "class", "prior", *_names(state)], means)
     _print_footer(rows)
-
-
-def _merged(first: "fastfit.Scatter", second: "fastfit.Scatter") -> "fastfit.Scatter":
-    """The names of their labels may differ in case."""
-    from fastfit.cli.reading.table import folded
-
-    if folded(first.label or "") == folded(second.label or ""):
-        second.label = first.label
-    return first + second
 
 
 def _summed(

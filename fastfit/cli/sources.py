@@ -11,7 +11,7 @@ from fastfit.atomic import together
 from fastfit.cli.labels import State, joined
 from fastfit.cli.options import Files
 from fastfit.cli.reading.columns import Batch, Choice
-from fastfit.cli.reading.folders import Input, is_hidden, parts_of
+from fastfit.cli.reading.folders import Input, is_part, parts_of
 from fastfit.cli.reading.rows import Rows
 from fastfit.cli.reading.streams import STANDARD_INPUT, is_regular, is_state, opened, spooled
 from fastfit.cli.reading.table import folded
@@ -34,14 +34,9 @@ def check(files: Files) -> None:
     if files.force and not (files.save_state or files.output or files.plot):
         raise ValueError("--force applies to nothing, as no file is written; leave it out")
     check_format(files.output)
-    for folder in (path.resolve() for path in files.inputs if path.is_dir()):
-        for path in filter(None, (files.save_state, files.output, files.plot)):
-            if (place := path.resolve()).is_relative_to(folder) and not any(
-                map(is_hidden, place.relative_to(folder).parts)
-            ):
-                raise ValueError(
-                    f"cannot write {path}: it would be part of an input; put it beside that folder"
-                )
+    for path in filter(None, (files.save_state, files.output, files.plot)):
+        if any(is_part(path, folder) for folder in files.inputs if folder.is_dir()):
+            raise ValueError(f"cannot write {path}: it would be part of an input; put it elsewhere")
     inputs = [Path("/dev/stdin") if path == STANDARD_INPUT else path for path in files.inputs]
     check_outputs(files.save_state, files.output, plot=files.plot, inputs=inputs, force=files.force)
 
@@ -50,13 +45,15 @@ def has_tables(files: Files) -> bool:
     return not all(map(is_state, files.inputs))
 
 
-def chosen(files: Files, columns: list[str] | None, saved: Names) -> list[str]:
-    """The names of --columns, as the saved states spell them. The two must agree."""
+def chosen(
+    files: Files, columns: list[str] | None, saved: Names, option: str = "--columns"
+) -> list[str]:
+    """The names of `option`, as the saved states spell and order them. The two must agree."""
     known = list(map(str, saved or ()))
     if known and columns and sorted(map(folded, known)) != sorted(map(folded, columns)):
-        raise ValueError(f"--columns names {columns}, but the saved states hold {known}")
+        raise ValueError(f"{option} names {columns}, but the saved states hold {known}")
     if columns and not (known or has_tables(files)):
-        raise ValueError("--columns applies to nothing, as these states have no names")
+        raise ValueError(f"{option} applies to nothing, as these states have no names")
     return known or columns or []
 
 
@@ -82,6 +79,7 @@ class Summed(Generic[State]):
     rows: Rows
     sample: Sample  # for a plot, or of all rows if they are wanted `whole`
     respelled: list[dict[str, str]]
+    omitted: int  # complete rows that did not count
 
 
 @contextmanager
@@ -106,9 +104,10 @@ def summed(
         state = rows.summed(empty, update, sample.add if files.plot or whole else None)
         if twice or saved is None:
             require_rows(rows)
+        omitted = int(rows.used - state.n.sum())
         state, respelled = joined(state if saved is None else state + saved)
         with together():
-            yield Summed(state, rows, sample, respelled)
+            yield Summed(state, rows, sample, respelled, omitted)
             if files.save_state:
                 state.save(files.save_state)
 
@@ -130,6 +129,35 @@ def saved(files: Files, kind: type[Saved], merge: Callable[[Saved, Saved], Saved
     return total
 
 
+def merged(first: "fastfit.Scatter", second: "fastfit.Scatter") -> "fastfit.Scatter":
+    """The names of their labels may differ in case."""
+    if folded(first.label or "") == folded(second.label or ""):
+        second.label = first.label
+    return first + second
+
+
+def check_same(role: str, given: str | None, held: str | None) -> None:
+    """Refuse an option that names another column than the saved states do."""
+    if folded(given or "") != folded(held or ""):
+        made = f"with --{role} {held!r}" if held else f"without --{role}"
+        raise ValueError(f"the saved states were made {made}; the options must say the same")
+
+
+def key_names(files: Files, by: list[str], saved: State | None) -> list[str]:
+    """Those of --by, as the saved states spell them."""
+    if saved is None:
+        return by
+    if (by or has_tables(files)) and (saved.groups is None) == bool(by):
+        raise ValueError("--by must be given if the saved states have groups, and only then")
+    if saved.groups is None:
+        return []
+    name = saved.label if isinstance(saved, fastfit.Scatter) else (saved.columns or {}).get("by")
+    held = list(saved.groups.dtype.names or ([name] if name else by[:1]))
+    if by:
+        check_same("by", ",".join(by), ",".join(held))
+    return held
+
+
 def require_rows(rows: Rows) -> None:
     """Refuse tables without a complete row."""
     if not rows.files:
@@ -149,8 +177,10 @@ def counts(rows: Rows) -> dict[str, int]:
     return {"rows_read": rows.used + rows.skipped, "rows_skipped": rows.skipped}
 
 
-def print_counts(rows: Rows) -> None:
+def print_counts(rows: Rows, omitted: int = 0) -> None:
     """The same, for people."""
     if rows.files:
         read = rows.used + rows.skipped
         print(f"\n{read:,} rows read, {rows.skipped:,} skipped for an empty or NA cell")
+    if omitted:
+        print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")

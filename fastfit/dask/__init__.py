@@ -8,16 +8,17 @@ from typing import Literal
 
 from dask.delayed import Delayed
 
-from fastfit.dask.blocks import partition_states
+from fastfit.dask.blocks import partition_outcomes, partition_states
 from fastfit.dask.layouts import Arguments, pair_blocks, row_blocks
 from fastfit.dask.merging import delayed_state
+from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.frames import is_a
 from fastfit.states.moments import Moments
 from fastfit.states.pairwise import Pairwise
 from fastfit.states.scatter import Scatter
-from fastfit.typing import Axis, Data, NanPolicy, Nonpositive, TimeUnit
+from fastfit.typing import Axis, CovType, Data, NanPolicy, Nonpositive, TimeUnit
 
-__all__ = ["moments", "pairwise", "scatter"]
+__all__ = ["moments", "ols", "pairwise", "scatter"]
 
 
 def moments(
@@ -85,6 +86,49 @@ def pairwise(X: Data, *, weights: Data | None = None) -> Delayed:
     if len(blocks.chunks) != 2:
         raise ValueError(f"X must be one table of rows by columns, not {len(blocks.chunks)}-D")
     return delayed_state(blocks.states(Pairwise()), blocks.axes)
+
+
+def ols(
+    X: Data,
+    y: Data,
+    *,
+    intercept: bool = True,
+    weights: Data | None = None,
+    by: Data | None = None,
+    nan_policy: NanPolicy = "raise",
+    cov_type: CovType = "classical",
+    lags: int | None = None,
+    cluster: Data | None = None,
+) -> Delayed:
+    """`fastfit.ols`, delayed. Errors other than "classical" take a second pass over the blocks.
+
+    X is a Dask data frame of numbers, with columns of the same frame for the other arguments, or a
+    Dask array (n, p).
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = da.arange(5, chunks=2)[:, None]
+    >>> ols(X, [1, 3, 2, 5, 4], cov_type="HC1").compute().coef.round(3)
+    array([0.8])
+    """
+    from fastfit.dask.multiple import delayed_fit
+    from fastfit.regression.multiple.scores import Errors
+
+    errors = Errors(cov_type, lags).checked()
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
+    if (cluster is None) == (cov_type == "cluster"):
+        raise ValueError("cov_type='cluster' and cluster= go together: pass both")
+    data = {"X": X, "y": y, "weights": weights, "by": by, "cluster": cluster}
+    if (getattr(X, "ndim", 2), getattr(y, "ndim", 1)) != (2, 1):
+        raise ValueError(
+            "X must be one table and y one column; for a batch, use fastfit.xarray.ols"
+        )
+    if _has_frames(data):
+        boxes = partition_outcomes(dict, data)
+    else:
+        boxes = row_blocks(data, nan_policy).outcomes(dict)
+    return delayed_fit(boxes, bool(intercept), nan_policy, errors)
 
 
 def _has_frames(data: Arguments) -> bool:

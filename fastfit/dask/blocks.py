@@ -83,7 +83,7 @@ class Blocks(NamedTuple):
         """work(**arrays) for each block."""
         whole = tuple(range(len(self.chunks)))
         return da.blockwise(
-            _Task(work, list(self.arrays), len(whole)),
+            Task(partial(_on_blocks, work, list(self.arrays), len(whole))),
             whole,
             *_interleaved(self.arrays, self.indices),
             adjust_chunks=dict.fromkeys(whole, 1),
@@ -99,6 +99,11 @@ class Blocks(NamedTuple):
 
 def partition_states(empty: State, data: dict[str, Any]) -> Any:
     """The state of each partition of Dask frames and columns."""
+    return partition_outcomes(partial(_updated, empty), data)
+
+
+def partition_outcomes(work: Callable[..., object], data: dict[str, Any]) -> Any:
+    """work(**data) for each partition."""
     import dask.dataframe as dd
 
     data = {name: value for name, value in data.items() if value is not None}
@@ -111,7 +116,7 @@ def partition_states(empty: State, data: dict[str, Any]) -> Any:
     if len({value.npartitions for value in data.values()}) > 1:
         found = ", ".join(f"{name} has {value.npartitions}" for name, value in data.items())
         raise ValueError(f"the partitions differ ({found}): take all columns from one frame")
-    task = _Task(partial(_updated, empty), list(data), 1)
+    task = Task(partial(_on_blocks, work, list(data), 1))
     # Tuning joins small partitions, and would join different ones for columns from two files.
     with dask.config.set({"optimization.tune.active": False}):
         meta = np.empty(0, object)
@@ -142,21 +147,24 @@ def boxed(value: object, ndim: int) -> np.ndarray:
     return box
 
 
-class _Task:
+class Task:
     """The work on one block: on one thread, as Dask runs a task on each core already."""
 
-    def __init__(self, work: Callable[..., object], names: list[str], ndim: int) -> None:
-        self.work, self.names, self.ndim = work, names, ndim
+    def __init__(self, work: Callable[..., object]) -> None:
+        self.work = work
         backend = settings.backend_name()  # a worker does not see the caller's `use`
         self.backend = None if backend == "auto" else backend
 
-    def __call__(self, *blocks: Data) -> np.ndarray:
+    def __call__(self, *blocks: object) -> Any:
         try:
             with use(self.backend, threads=1):
-                data = dict(zip(self.names, map(unpacked, blocks), strict=True))
-                return boxed(self.work(**data), self.ndim)
+                return self.work(*blocks)
         except ValueError as error:
             raise ValueError(f"within one Dask block, {error}") from error
+
+
+def _on_blocks(work: Callable[..., object], names: list[str], ndim: int, *blocks: Data) -> object:
+    return boxed(work(**dict(zip(names, map(unpacked, blocks), strict=True))), ndim)
 
 
 def _updated(empty: State, **data: Any) -> Any:

@@ -7,6 +7,7 @@ from dask.delayed import delayed
 from dask.graph_manipulation import bind
 
 from fastfit.dask import moments
+from fastfit.dask.merging import delayed_sum
 from fastfit.projection import eofs
 
 
@@ -27,11 +28,9 @@ def lazy_modes(
         blocks = zip(bind(values, after).to_delayed().flat, places, strict=True)
         return [delayed(eofs.columns)(block, cells, where, wide) for block, where in blocks]
 
-    grams = [delayed(eofs.products)(part) for part in columns(cells)]
-    while len(grams) > 1:
-        grams = [delayed(sum)(grams[start : start + 4]) for start in range(0, len(grams), 4)]
-    mixes = delayed(eofs.leading)(grams[0], k)
+    gram = delayed_sum([delayed(eofs.products)(part) for part in columns(cells)])
+    mixes = delayed(eofs.leading)(gram, k)
     parts = [delayed(eofs.mixed)(part, mixes) for part in columns(mixes)]
-    modes = delayed(eofs.modes)(parts, places, cells, grams[0], mixes, k, wide)
+    modes = delayed(eofs.modes)(parts, places, cells, gram, mixes, k, wide)
     shapes = (k, *shape), (steps, k), (k,), (k,), shape
     return [da.from_delayed(modes[field], own, float) for field, own in enumerate(shapes)]

@@ -18,6 +18,8 @@ from fastfit.typing import Axis, Data, NanPolicy
 
 Arguments = Mapping[str, Data | None]
 
+_LABELS = ("by", "cluster")
+
 
 def pair_blocks(data: Arguments, axis: Axis, nan_policy: NanPolicy) -> Blocks:
     """The blocks of x, y, weights and by. Their shapes, types and labels are checked now."""
@@ -45,6 +47,7 @@ def row_blocks(data: Arguments, nan_policy: NanPolicy) -> Blocks:
     like, last = _stand_ins(arrays), arrays["X"].ndim - 1
     table_source(
         like["X"],
+        like.get("y"),
         weights=like.get("weights"),
         frequencies=like.get("frequencies"),
         by=like.get("by"),
@@ -85,7 +88,7 @@ def _as_array(value: Any, name: str, nan_policy: NanPolicy) -> Any:
         value = getattr(value, "variable", value) if value.chunks is None else value.data
     if isinstance(value, da.Array):
         return value
-    if name != "by":
+    if name not in _LABELS:
         value = packed(as_column(value, name, dates=True))
     elif not isinstance(value, np.ndarray):
         found = Labels(value, name, len(value), nan_policy == "raise").encode(
@@ -102,7 +105,7 @@ def _stand_ins(arrays: dict[str, da.Array]) -> dict[str, Data]:
     return {
         name: unpacked(
             np.broadcast_to(
-                np.ones((), float if name == "by" or array.dtype == object else array.dtype),
+                np.ones((), float if name in _LABELS or array.dtype == object else array.dtype),
                 [2 if math.isnan(length) else int(length) for length in array.shape],
             )
         )

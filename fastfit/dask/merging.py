@@ -12,7 +12,7 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from fastfit.backends import split, use
@@ -41,6 +41,13 @@ def delayed_state(states: Any, axes: tuple[int, ...] = (0,)) -> Delayed:
     with dask.config.set({"optimization.fuse.active": False}):
         tasks = dict(states.__dask_optimize__(graph, [name]))
     return Delayed(name, tasks)
+
+
+def delayed_sum(terms: list[Delayed]) -> Delayed:
+    """Of large terms, few of which should wait at a time."""
+    while len(terms) > 1:
+        terms = [delayed(reduce)(add, terms[some]) for some in split(len(terms), 4)]
+    return terms[0]
 
 
 def _tree(states: da.Array, axes: tuple[int, ...]) -> tuple[str, dict[Any, Any], tuple[int, ...]]:

@@ -53,7 +53,7 @@ def _walk(
                 f"{folder} is a {_LOGS[path.name]} table, whose files may hold deleted rows;"
                 " export it as plain Parquet, or name the files"
             )
-        if is_hidden(path.name):
+        if _is_hidden(path.name):
             continue
         if path.is_dir():
             key, is_partition, value = map(unquote, path.name.partition("="))
@@ -68,7 +68,13 @@ def _walk(
             )
 
 
-def is_hidden(name: str) -> bool:
+def is_part(path: Path, folder: Path) -> bool:
+    """Whether a file at `path` would be read with `folder`."""
+    path, folder = path.resolve(), folder.resolve()
+    return path.is_relative_to(folder) and not any(map(_is_hidden, path.relative_to(folder).parts))
+
+
+def _is_hidden(name: str) -> bool:
     """Writers keep markers, checksums and unfinished work under such names."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 

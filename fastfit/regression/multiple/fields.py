@@ -8,6 +8,7 @@ from fastfit.regression.inference import t_interval, t_pvalue
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.states.scale import unscaled
 from fastfit.states.scatter_state import as_counts
+from fastfit.text import printable
 from fastfit.tidy import Keys, unused
 from fastfit.typing import Count, CovType, Exponents, Field, Floats, NanPolicy
 
@@ -172,7 +173,7 @@ class LinearModel(Result):
             return super().__repr__()
         (names, fields), dof = self._terms(), self._test_dof[0, 0]
         low, high = t_interval(fields["coef"], fields["stderr"], dof, 0.95)
-        columns = [["", *names]]
+        columns = [["", *map(printable, names)]]
         for title, values in (fields | {"[0.025": low, "0.975]": high}).items():
             digits = 3 if title == "pvalue" else 4 if title == "tvalue" else 6
             columns.append([title, *(f"{value:.{digits}g}" for value in np.asarray(values))])

@@ -1,0 +1,69 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+pd = pytest.importorskip("pandas")
+sm = pytest.importorskip("statsmodels.api")
+
+from fastfit.dask import ols  # noqa: E402
+
+RNG = np.random.default_rng(0)
+ROWS = pd.DataFrame(RNG.normal(size=(400, 2)), columns=["a", "b"]).assign(
+    w=RNG.uniform(1, 2, 400), firm=RNG.choice(list("pqrstuvw"), 400), shop=RNG.integers(2, size=400)
+)
+ROWS["y"] = (ROWS.a + ROWS.b * RNG.normal(size=400).cumsum()).mask(RNG.random(400) < 0.05)
+
+
+@pytest.mark.parametrize("cov_type", ["classical", "HC3", "HAC", "cluster"])
+@pytest.mark.parametrize("as_frame", [True, False])
+def test_groups_equal_statsmodels(backend, as_frame, cov_type):
+    rows = dd.from_pandas(ROWS, 7) if as_frame else ROWS
+    X = rows[["a", "b"]] if as_frame else da.from_array(ROWS[["a", "b"]].values, (45, 1))
+    options = {"HAC": {"lags": 3}, "cluster": {"cluster": rows.firm}}.get(cov_type, {})
+    fit = ols(
+        X, rows.y, weights=rows.w, by=rows.shop, nan_policy="omit", cov_type=cov_type, **options
+    ).compute()
+    assert fit.columns == (("a", "b") if as_frame else None)
+    for k, part in ROWS.dropna().groupby("shop"):
+        given = {"HAC": {"maxlags": 3}, "cluster": {"groups": part.firm.factorize()[0]}}
+        right = sm.WLS(part.y, sm.add_constant(part[["a", "b"]]), part.w).fit(
+            cov_type=cov_type.replace("classical", "nonrobust"), cov_kwds=given.get(cov_type)
+        )
+        assert_allclose([fit.intercept[k], *fit.coef[k]], right.params, rtol=1e-9)
+        assert_allclose([fit.intercept_stderr[k], *fit.stderr[k]], right.bse, rtol=1e-9)
+
+
+MADE = Counter()
+
+
+def part(k):
+    MADE[k] += 1
+    return ROWS.dropna()[100 * k : 100 * (k + 1)]  # the last is empty
+
+
+@pytest.mark.parametrize("as_frame", [True, False])
+def test_blocks_are_made_again_rather_than_held(as_frame):
+    MADE.clear()
+    rows = dd.from_map(part, range(5), meta=ROWS[:0])
+    X, y = (rows[["a", "b"]], rows.y) if as_frame else (rows[["a", "b"]].values, rows.y.values)
+    fit = ols(X, y, intercept=False, cov_type="HC0")
+    assert not MADE
+    right = sm.OLS(ROWS.y, ROWS[["a", "b"]], missing="drop").fit(cov_type="HC0")
+    assert_allclose(fit.compute().stderr, right.bse, rtol=1e-9)
+    assert min(MADE.values()) >= 2
+
+
+def test_mistakes_are_refused_at_once():
+    X, y = da.ones((9, 2)), da.ones(9)
+    for message, arguments, options in [
+        ("go together", (X, y), {"cov_type": "cluster"}),
+        ("lags is for", (X, y), {"lags": 2}),
+        ("one value per row", (X, y[1:]), {}),
+        ("one table", (X, X), {}),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ols(*arguments, **options)
