@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from fastfit.inputs.frames import is_a, is_table
+from fastfit.inputs.frames import column_names, is_a, is_table
 
 
 class _Axis(NamedTuple):
@@ -41,10 +41,7 @@ def _axes(title: str, value: Any, first: int) -> Iterator[_Axis]:
         for k, dimension in enumerate(value.dims):
             yield _Axis(title, first + k, dimension, value.indexes.get(dimension))
     if is_table(value):
-        names = (
-            value.column_names if is_a(value, "pyarrow", "Table", "RecordBatch") else value.columns
-        )
-        yield _Axis(title, first + 1, None, list(names))
+        yield _Axis(title, first + 1, None, column_names(value))
 
 
 def _disagree(a: _Axis, b: _Axis) -> bool:

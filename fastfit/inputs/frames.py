@@ -5,7 +5,7 @@ NumPy cannot view a column that has nulls, lies in several pieces or holds decim
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
@@ -45,10 +45,36 @@ def frame_column(value: Any, name: str) -> Column | None:
 
 def named_columns(value: Any, name: str) -> dict[str, Any] | None:
     """A table's columns by name, as its library holds them. None for anything else."""
-    if (named := _named_columns(value, name)) is None:
+    if isinstance(value, np.ndarray | list | tuple):
         return None
-    _check_names([title for title, _ in named], name)
-    return dict(named)
+    if is_a(value, "pandas", "DataFrame"):  # narwhals would refuse repeated names in its own words
+        columns = [column for _, column in value.items()]
+        return dict(zip(_checked_names(value, name), columns, strict=True))
+    if is_a(value, "pyarrow", "Table", "RecordBatch"):
+        return dict(zip(_checked_names(value, name), value.columns, strict=True))
+    refuse_lazy(value, name)
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(value, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(
+            f"{name} is a lazy frame ({type(value).__name__}): collect it first, or update a "
+            "state with one batch of its rows at a time"
+        )
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    columns = [column.to_native() for column in frame.iter_columns()]
+    return dict(zip(_checked_names(frame, name), columns, strict=True))
+
+
+def column_names(table: Any) -> list[Hashable]:
+    is_arrow = is_a(table, "pyarrow", "Table", "RecordBatch")
+    return list(table.schema.names if is_arrow else table.columns)
+
+
+def type_of(column: Any) -> Any:
+    """In its library's terms."""
+    return column.type if is_a(column, "pyarrow", "Array", "ChunkedArray") else column.dtype
 
 
 def is_table(value: object) -> bool:
@@ -69,19 +95,15 @@ def is_one_block(value: Any) -> bool:
 
 def frame_block(value: Any, name: str) -> tuple[Column, tuple[str, ...]] | None:
     """Rows by columns and their names, if pandas holds a frame of numbers as a single array."""
-    if not is_one_block(value):
-        return None
-    _check_names(titles := [str(title) for title in value.columns.tolist()], name)
-    return Column(value.to_numpy()), tuple(titles)
+    return (Column(value.to_numpy()), _checked_names(value, name)) if is_one_block(value) else None
 
 
 def as_series(value: Any) -> "nw.Series[Any] | None":
     """Any of a frame library's one-dimensional containers as a series, or None."""
-    if is_a(value, "pandas", "Series", "Index") or is_a(
-        value, "pandas.api.extensions", "ExtensionArray"
-    ):
+    is_extension = is_a(value, "pandas.api.extensions", "ExtensionArray")
+    if is_extension or is_a(value, "pandas", "Series", "Index"):
         pandas = sys.modules["pandas"]
-        if isinstance(value.dtype, pandas.ArrowDtype) or _is_arrow_text(value.dtype):
+        if getattr(value.dtype, "storage", None) == "pyarrow":
             value = sys.modules["pyarrow"].array(value)  # pandas itself would box each value
         elif not isinstance(value, pandas.Series):
             value = pandas.Series(value, dtype=value.dtype, copy=False)
@@ -119,12 +141,8 @@ def array_viewer(column: Any) -> Callable[[Any], np.ndarray] | None:
     return None
 
 
-def _is_plain(dtype: Any) -> bool:
+def _is_plain(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind != "O"
-
-
-def _is_arrow_text(dtype: Any) -> bool:
-    return getattr(dtype, "storage", None) == "pyarrow"
 
 
 def _is_one_plain_type(frame: Any) -> bool:
@@ -132,34 +150,13 @@ def _is_one_plain_type(frame: Any) -> bool:
     return len(dtypes) == 1 and _is_plain(dtypes.pop())
 
 
-def _check_names(titles: list[str], name: str) -> None:
-    if not titles:
+def _checked_names(table: object, name: str) -> tuple[str, ...]:
+    if not (titles := tuple(map(str, column_names(table)))):
         raise ValueError(f"{name} has no columns")
     for title, count in Counter(titles).items():
         if count > 1:
             raise ValueError(f"{name} has {count} columns named {title!r}: rename or drop one")
-
-
-def _named_columns(value: Any, name: str) -> list[tuple[str, Any]] | None:
-    """Names and columns. Narwhals would refuse repeated names in words of its own."""
-    if isinstance(value, np.ndarray | list | tuple):
-        return None
-    if is_a(value, "pandas", "DataFrame"):
-        return [(str(title), column) for title, column in value.items()]
-    if is_a(value, "pyarrow", "Table", "RecordBatch"):
-        return list(zip(value.schema.names, value.columns, strict=True))
-    refuse_lazy(value, name)
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(value, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError(
-            f"{name} is a lazy frame ({type(value).__name__}): collect it first, or update a "
-            "state with one batch of its rows at a time"
-        )
-    if not isinstance(frame, nw.DataFrame):
-        return None
-    return [(str(column.name), column.to_native()) for column in frame.iter_columns()]
+    return titles
 
 
 def _converted(series: "nw.Series[Any]", name: str) -> Column:
@@ -199,8 +196,7 @@ def is_decimal(column: Any) -> bool:
 
 def is_zoned(column: Any) -> bool:
     """Whether the type of a frame's column has a time zone."""
-    dtype = column.type if is_a(column, "pyarrow", "Array", "ChunkedArray") else column.dtype
-    dtype = getattr(dtype, "value_type", dtype)  # of Arrow's categorical
+    dtype = getattr(type_of(column), "value_type", type_of(column))  # of Arrow's categorical
     return getattr(dtype, "tz", getattr(dtype, "time_zone", None)) is not None
 
 
@@ -246,7 +242,7 @@ def _with_rest(column: Column) -> Column:
     return column._replace(low=Column(values).reals(values.astype(np.float64)))
 
 
-def _stacked(arrays: list[Any]) -> Any:
+def _stacked(arrays: list[np.ndarray | None]) -> np.ndarray | None:
     """Optional arrays as columns, with zeros for those that are None; None if all are."""
     if (some := next((array for array in arrays if array is not None), None)) is None:
         return None

@@ -2,7 +2,7 @@
 
 import datetime
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from numbers import Number
 from types import UnionType
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from fastfit.typing import Flags, Floats
 
 
-def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags | None]:
+def from_sequence(items: Sequence[Any], name: str) -> tuple[np.ndarray, Flags | None]:
     """The values of a nested list or a range, and where they are masked."""
     if isinstance(items, range) and max(abs(items.start), abs(items.stop)) < 2**53:
         return np.arange(items.start, items.stop, items.step), None
@@ -34,7 +34,7 @@ def from_sequence(items: Any, name: str) -> tuple[np.ndarray, Flags | None]:
     return values, masked
 
 
-def _holds(items: Any, kind: type | UnionType) -> bool:
+def _holds(items: Iterable[object], kind: type | UnionType) -> bool:
     types = set(map(type, items))
     if any(issubclass(one, kind) for one in types):
         return True

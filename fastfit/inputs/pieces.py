@@ -13,7 +13,7 @@ import numpy as np
 
 from fastfit.backends import split
 from fastfit.inputs.columns import Column, as_column
-from fastfit.inputs.frames import array_viewer, is_a, is_one_block, is_table
+from fastfit.inputs.frames import array_viewer, is_a, is_one_block, is_table, type_of
 
 SHORT_PIECE = 4096  # rows: with fewer, handling a piece of a column costs more than reading it
 CHEAP_COPY = 1 << 18  # values: a frame with no more is converted whole
@@ -22,18 +22,21 @@ CHEAP_COPY = 1 << 18  # values: a frame with no more is converted whole
 class LazyColumn:
     """A frame's column (n,), or a whole frame as a batch of columns (k, n)."""
 
-    def __init__(self, native: Any, title: str, dates: bool, starts: list[int]) -> None:
+    def __init__(self, native: Any, title: str, dates: bool) -> None:
         self._native, self._title, self._dates = native, title, dates
-        self.starts = starts  # of its pieces, and then its length
-        as_column(rows_of(native, slice(0, 1)), title, dates=dates)  # checks the type
-        self._views = _views(native)
-        first = self.rows(slice(0, 1))
-        self.kind = first.kind
-        self.shape = (*first.shape[:-1], len(native))
+        first = as_column(rows_of(native, slice(0, 1)), title, dates=dates)
+        self.kind, self.shape = first.kind, (*first.shape[1:], len(native))
+        pieces = _pieces(native)
+        self.starts = [0, *accumulate(map(len, pieces))]  # and then its length
+        # Slicing arrays takes a tenth of the time, where long pieces can be viewed as such.
+        view = None if _layout(native)[1] else array_viewer(native)
+        self._views: list[Column] = []
+        if view and len(pieces) * SHORT_PIECE <= len(native):
+            self._views = [Column(view(piece), zoned=first.zoned) for piece in pieces]
 
     def rows(self, rows: slice) -> Column:
         """At least one row: a view if they lie in one piece without nulls, else a copy."""
-        if self._views is None or rows.step:
+        if not self._views or rows.step:
             column = as_column(rows_of(self._native, rows), self._title, dates=self._dates)
             return column.map(np.transpose)
         views, starts = self._views, self.starts
@@ -45,18 +48,18 @@ class LazyColumn:
 
 
 def column_or_lazy(
-    value: object, title: str, *, dates: bool = False, width: int = 1
+    value: Any, title: str, *, dates: bool = False, width: int = 1
 ) -> Column | LazyColumn:
     """`value` as a column, unless that would copy much. It is one of `width` in a table."""
-    if type(value) is not np.ndarray and (starts := _piece_starts(value)):
-        size = width * starts[-1] * math.prod(getattr(value, "shape", ())[1:])
-        if starts[-1] > SHORT_PIECE and size > CHEAP_COPY and not _may_be_exact(value):
-            return LazyColumn(value, title, dates, starts)
+    if type(value) is not np.ndarray and _needs_copy(value) and len(value) > SHORT_PIECE:
+        size = width * math.prod(getattr(value, "shape", [len(value)]))
+        if size > CHEAP_COPY and not _may_be_exact(value):
+            return LazyColumn(value, title, dates)
     return as_column(value, title, dates=dates)
 
 
-def rows_of(native: Any, rows: slice) -> Any:
-    """Some rows of a frame or of its column, without a copy."""
+def rows_of(native: Any, rows: slice | np.ndarray) -> Any:
+    """Some rows of a frame or of its column, by position."""
     return native.iloc[rows] if hasattr(type(native), "iloc") else native[rows]
 
 
@@ -76,45 +79,33 @@ def cut_at_pieces(columns: Iterable[LazyColumn], most: int, multiple: int) -> li
 
 def _may_be_exact(value: Any) -> bool:
     """Whether it holds decimals or objects: only all their rows tell if float64 would round any."""
-    if is_table(value):
-        types = (
-            value.schema.types if is_a(value, "pyarrow", "Table", "RecordBatch") else value.dtypes
-        )
+    if is_a(value, "pyarrow", "Table", "RecordBatch"):
+        types = value.schema.types
     else:
-        types = [value.type if is_a(value, "pyarrow", "Array", "ChunkedArray") else value.dtype]
+        types = value.dtypes if is_table(value) else [type_of(value)]
     names = " ".join(map(str, set(types))).lower()
     return any(word in names for word in ("decimal", "int128", "object"))
 
 
-def _pieces(value: Any) -> tuple[list[Any], int] | None:
-    """The pieces of a Polars or Arrow column, and its number of nulls."""
-    if is_a(value, "polars", "Series"):
-        return value.get_chunks() if value.n_chunks() > 1 else [value], value.null_count()
-    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
-        return getattr(value, "chunks", [value]), value.null_count
-    return None
-
-
-def _piece_starts(value: Any) -> list[int]:
-    """Where its pieces start, and its length; nothing if NumPy can view it whole."""
+def _needs_copy(value: object) -> bool:
+    """Whether it is a frame, or a column of one, that NumPy cannot view whole."""
     if is_table(value):
-        return [] if is_one_block(value) else [0, len(value)]
-    if is_a(value, "pandas", "Series"):
-        return [] if array_viewer(value) else [0, len(value)]
-    if (found := _pieces(value)) is None:
-        return []
-    pieces, nulls = found
-    if len(pieces) == 1 and not nulls and array_viewer(value):
-        return []
-    return [0, *accumulate(map(len, pieces))]
+        return not is_one_block(value)
+    pieces, nulls = _layout(value)
+    is_column = pieces > 0 or is_a(value, "pandas", "Series")
+    return is_column and (pieces > 1 or nulls > 0 or not array_viewer(value))
 
 
-def _views(native: Any) -> list[Column] | None:
-    """Each piece as an array, if that needs no copy: slicing those takes a tenth of the time."""
-    pieces, nulls = _pieces(native) or ([], 0)
-    if nulls or not 0 < len(pieces) * SHORT_PIECE <= len(native):
-        return None
-    if (view := array_viewer(native)) is None:
-        return None
-    zoned = as_column(pieces[0], "", dates=True).zoned
-    return [Column(view(piece), zoned=zoned) for piece in pieces]
+def _layout(value: Any) -> tuple[int, int]:
+    """How many pieces and nulls a column of Polars or Arrow has. Anything else has none."""
+    if is_a(value, "polars", "Series"):
+        return value.n_chunks(), value.null_count()
+    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        return getattr(value, "num_chunks", 1), value.null_count
+    return 0, 0
+
+
+def _pieces(value: Any) -> list[Any]:
+    if _layout(value)[0] < 2:
+        return [value]
+    return list(value.get_chunks() if is_a(value, "polars", "Series") else value.chunks)

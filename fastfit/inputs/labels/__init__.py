@@ -57,11 +57,12 @@ class Labels:
         missed = once**2 / (2 * twice + once * sampled / unsampled) if once and unsampled else 0
         return max(1, int(np.count_nonzero(counts)) + round(missed))
 
-    def encode(self, rows: slice, kernels: Kernels) -> Codes:
-        """The codes of some rows. Safe to call from several threads."""
+    def encode(self, rows: slice, kernels: Kernels, sort: bool = True) -> Codes:
+        """The codes of some rows, from any thread. Sorting their labels may take another pass."""
         rows = slice(*rows.indices(self._length)[:2])
         keys = [key.encode(rows, kernels, self.estimate) for key in self._keys]
-        return combined(self._names, keys, kernels, self.estimate) if self._names else keys[0]
+        codes = combined(self._names, keys, kernels, self.estimate) if self._names else keys[0]
+        return codes.sorted(kernels) if sort else codes
 
     def among(self, known: np.ndarray, rows: slice, unknown: str | None = None) -> np.ndarray:
         """Each row's place among sorted labels, or else NO_LABEL or UNKNOWN_LABEL.
@@ -100,6 +101,7 @@ class Labels:
             encode_column(gathered(k.column, rows), k.title, kernels, lambda: 0) for k in self._keys
         ]
         found = combined(self._names, keys, kernels, lambda: 0) if self._names else keys[0]
+        found = found.sorted(kernels)
         counts = np.bincount(found.places() + 1, minlength=len(found.labels) + 1)[1:]
         return found.labels, counts, len(rows)
 
@@ -117,7 +119,8 @@ class _Key:
         self.column, self.title, self.categories = column, title, None
         self.is_zoned = has_zone(column if categories is None else categories)
         if categories is not None:
-            self.categories = encode_column(categories, title, select(0), categories.__len__)
+            codes = encode_column(categories, title, select(0), categories.__len__)
+            self.categories = codes.sorted(select(0))
         is_full = isinstance(column, np.ndarray) and column.dtype.kind in "iubUS"
         self._must_check = required and (categories is not None or not is_full)
 
@@ -146,9 +149,4 @@ def _scattered_rows(length: int) -> np.ndarray:
     count = 3 * math.isqrt(length) + 256
     if count >= length:
         return np.arange(length)
-    mixed = np.arange(1, 2 + count, dtype=np.uint64)  # importing numpy.random would take longer
-    for _ in range(3):
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(32)
-    walk = np.cumsum(-np.log((mixed + 0.5) / 2.0**64))  # sorted uniform draws have such gaps
-    return np.asarray(walk[:-1] * ((length - count) / walk[-1]), np.intp) + np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(length, count, replace=False))

@@ -3,13 +3,13 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit.backends import Kernels, split
 from fastfit.inputs.labels.hashing import KeyTable
-from fastfit.inputs.labels.values import plain_labels, ranked, refuse_mixed
+from fastfit.inputs.labels.values import argsort_labels, plain_labels, refuse_mixed
 from fastfit.inputs.times import NOT_A_TIME
 from fastfit.kernels.constants import WIDEST_KEY
 
@@ -27,6 +27,9 @@ class Codes(NamedTuple):
     offset: int
     labels: np.ndarray  # distinct and sorted; some may have no row
 
+    def sorted(self, kernels: Kernels) -> "Codes":
+        return self
+
     def places(self) -> np.ndarray:
         """Each row's index into the labels, or -1."""
         places: np.ndarray = np.subtract(self.codes, self.offset, dtype=np.int64)
@@ -42,7 +45,7 @@ class Codes(NamedTuple):
         return self._replace(codes=codes, offset=0)
 
     def looked_up(self, categories: "Codes", kernels: Kernels) -> "Codes":
-        """The codes of a categorical, from these of its indices and those of its categories."""
+        """The codes of a categorical, from these of its indices and its categories' sorted ones."""
         places = np.append(categories.places(), -1)[self.labels]  # the index -1 is no label
         skipped = int(len(places) > 0 and places[0] < 0)  # a new offset drops the first for free
         kept = places[skipped:]
@@ -54,18 +57,32 @@ class Codes(NamedTuple):
         return Codes(codes, 0, categories.labels[used[1:]])
 
 
-def relabelled(codes: np.ndarray, ranks: np.ndarray, labels: np.ndarray, kernels: Kernels) -> Codes:
-    """Codes for rows with the sorted labels[ranks[codes]], in the memory of these int32 codes.
+class Unsorted(Codes):
+    """Our own int32 codes, from 0, of labels in any order."""
 
-    -1 is no label, and the last of the ranks.
-    """
-    kernels.renumber(codes, 0, ranks, codes)
-    return Codes(codes, 0, labels)
+    def sorted(self, kernels: Kernels) -> Codes:
+        """With sorted labels, by a pass over the codes, in place."""
+        order = argsort_labels(self.labels)
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        return Codes(renumbered(self.codes, ranks, kernels), 0, self.labels[order])
+
+
+def renumbered(codes: np.ndarray, places: np.ndarray, kernels: Kernels) -> np.ndarray:
+    """places[codes], in the memory of these int32 codes. -1 stays -1."""
+    if not np.array_equal(places, np.arange(len(places))):
+        kernels.renumber(codes, 0, np.append(places, -1).astype(np.int32), codes)
+    return codes
 
 
 def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
     """The codes of a 1-D array of integers, booleans, floats, dates, text, bytes or objects."""
-    kind, native = values.dtype.kind, values.dtype
+    return encode_unsorted(values, name, kernels, estimate).sorted(kernels)
+
+
+def encode_unsorted(values: np.ndarray, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
+    """The same, but `Unsorted` where that saves a pass."""
+    kind = values.dtype.kind
     if kind in "cV" or (kind == "f" and values.itemsize > 8):
         raise TypeError(
             f"{name} must hold integers, floats, text, booleans or dates, not {values.dtype}: "
@@ -75,28 +92,26 @@ def encode_array(values: np.ndarray, name: str, kernels: Kernels, estimate: Esti
         return _from_objects(values, name, kernels)
     if kind == "T":
         return _through_dict(values, name, kernels)
-    if not native.isnative:
-        native = native.newbyteorder("=")
+    native = values.dtype.newbyteorder("=")
     if kind == "U" and (found := _from_letters(values, kernels)):
         return found
     if kind in "US":
         width = max(native.itemsize, 8)  # the kernel reads whole words
         dtype = np.dtype(f"{kind}{width // 4 if kind == 'U' else width}")
-        codes, labels = _hashed(values, dtype, kernels)
-        return relabelled(codes, *ranked(labels), kernels)
+        return _hashed(values, dtype, kernels)
     if kind in "mM":
         values = values.view(np.dtype(np.int64).newbyteorder(values.dtype.byteorder))
     if kind != "f" and (found := _dense(values, native, kernels, estimate)):
         return found
-    codes, labels = _hashed(values, np.dtype(np.float64 if kind == "f" else np.int64), kernels)
+    codes, _, labels = _hashed(values, np.dtype(np.float64 if kind == "f" else np.int64), kernels)
     labels = labels.astype(native, copy=False)
     if kind in "iu":
-        return relabelled(codes, *ranked(labels), kernels)
+        return Unsorted(codes, 0, labels)
     labels, places = np.unique(labels, return_inverse=True)  # one zero, and one NaN or NaT, last
     if kind == "f":
         labels[labels == 0] = 0
-    ranks = np.append(np.where(np.isnan(labels)[places], -1, places), -1).astype(np.int32)
-    return relabelled(codes, ranks, labels[~np.isnan(labels)], kernels)
+    places = np.where(np.isnan(labels)[places], -1, places)
+    return Codes(renumbered(codes, places, kernels), 0, labels[~np.isnan(labels)])
 
 
 def can_be_codes(values: object) -> bool:
@@ -135,29 +150,26 @@ def _dense(
     return Codes(np.subtract(values, low, out=np.empty(count, np.int32)), 0, labels)
 
 
-def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> tuple[np.ndarray, np.ndarray]:
-    """Indices into the distinct values, which are told apart by the bytes they have as `dtype`."""
+def _hashed(values: np.ndarray, dtype: np.dtype, kernels: Kernels) -> Codes:
+    """Values are told apart by the bytes that they have as `dtype`."""
     codes, table = np.empty(len(values), np.int32), KeyTable(dtype.itemsize, len(values), kernels)
     longest = len(values) if values.dtype == dtype else max(1, 8 * _BLOCK // dtype.itemsize)
     for rows in split(len(values), longest):
         keys = values[rows].astype(dtype, copy=False)[:, None].view(np.uint8)
         table.number(keys, codes[rows])
-    return codes, table.keys.view(dtype)[:, 0]
+    return Unsorted(codes, 0, table.keys.view(dtype)[:, 0])
 
 
 def _from_letters(text: np.ndarray, kernels: Kernels) -> Codes | None:
     """Text in Latin-1 is hashed at a quarter of its size. None for other text."""
-    width, flags = text.itemsize // 4, text.flags
-    if not (8 <= width <= WIDEST_KEY and flags.c_contiguous and flags.aligned):
-        return None
-    if not text.dtype.isnative:
+    width, is_plain = text.itemsize // 4, text.flags.c_contiguous and text.flags.aligned
+    if not (8 <= width <= WIDEST_KEY and is_plain and text.dtype.isnative):
         return None
     codes, table = np.empty(len(text), np.int32), KeyTable(width, len(text), kernels)
     letters = text[:, None].view(np.uint32)
     if table.number(letters, codes) < len(text):
         return None
-    found = relabelled(codes, *ranked(table.keys.view(f"S{width}")[:, 0]), kernels)
-    return found._replace(labels=found.labels.view(np.uint8).astype(np.uint32).view(text.dtype))
+    return Unsorted(codes, 0, table.keys.astype(np.uint32).view(text.dtype)[:, 0])
 
 
 def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
@@ -177,12 +189,11 @@ def _from_objects(objects: np.ndarray, name: str, kernels: Kernels) -> Codes:
         stop = min(start + min(start + 4096, _BLOCK), count)
         a_row[codes[start:stop]], start = np.arange(start, stop), stop
     by_value = _through_dict(objects[a_row], name, kernels)
-    ranks = np.append(by_value.places(), -1).astype(np.int32)
-    return relabelled(codes, ranks, by_value.labels, kernels)
+    return by_value._replace(codes=renumbered(codes, by_value.codes, kernels))
 
 
 def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
-    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
+    numbers: dict[object, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(values), np.int32)
     for rows in split(len(values), _BLOCK):
         items = values[rows].tolist()
@@ -194,5 +205,4 @@ def _through_dict(values: np.ndarray, name: str, kernels: Kernels) -> Codes:
     if set(map(type, numbers)) - {str, type(None)}:  # a dict takes True for 1
         refuse_mixed(values, name)
     places, labels = plain_labels(list(numbers), name)
-    ranks, labels = ranked(labels)
-    return relabelled(codes, ranks[np.append(places, -1)], labels, kernels)
+    return Unsorted(renumbered(codes, places, kernels), 0, labels)

@@ -10,8 +10,9 @@ import numpy as np
 from fastfit.backends import Kernels
 from fastfit.inputs.columns import as_column, refuse_lazy
 from fastfit.inputs.frames import as_series, is_a, is_decimal, is_zoned
-from fastfit.inputs.labels.codes import Codes, Estimate, encode_array
+from fastfit.inputs.labels.codes import Codes, Estimate, encode_unsorted
 from fastfit.inputs.objects import is_missing
+from fastfit.inputs.pieces import rows_of
 
 # An array, which may be masked; a Series of pandas or Polars; or a ChunkedArray of Arrow.
 LabelColumn = Any
@@ -43,7 +44,7 @@ def as_labels(by: Any, name: str) -> tuple[LabelColumn, LabelColumn | None]:
 
 
 def encode_column(column: LabelColumn, name: str, kernels: Kernels, estimate: Estimate) -> Codes:
-    """The codes of all its rows."""
+    """The codes of all its rows, which may be `Unsorted`."""
     if isinstance(column, np.ndarray):
         values, missing = np.asarray(column), getattr(column, "mask", None)
     elif not len(column):
@@ -60,10 +61,10 @@ def encode_column(column: LabelColumn, name: str, kernels: Kernels, estimate: Es
             items = column.to_pylist() if hasattr(column, "chunks") else column.to_list()
             values, missing = _from_list(items), None
     if missing is None or not missing.any():
-        return encode_array(values, name, kernels, estimate)
+        return encode_unsorted(values, name, kernels, estimate)
     if values.dtype == object:  # what is masked may be of any kind
-        return encode_array(np.where(missing, np.array(None), values), name, kernels, estimate)
-    return encode_array(values, name, kernels, estimate).without(missing, values)
+        return encode_unsorted(np.where(missing, np.array(None), values), name, kernels, estimate)
+    return encode_unsorted(values, name, kernels, estimate).without(missing, values)
 
 
 def has_zone(column: LabelColumn) -> bool:
@@ -77,7 +78,7 @@ def has_zone(column: LabelColumn) -> bool:
 def gathered(column: LabelColumn, rows: np.ndarray) -> LabelColumn:
     """Some sorted rows. Arrow's go piece by piece, as it would first join them all."""
     if not is_a(column, "pyarrow", "ChunkedArray"):
-        return column.iloc[rows] if hasattr(column, "iloc") else column[rows]
+        return rows_of(column, rows)
     if str(column.type).endswith("_view"):  # Arrow has no `take` for these
         return _from_list([column[row].as_py() for row in rows.tolist()])
     starts = [0, *accumulate(map(len, column.chunks))]
@@ -142,4 +143,4 @@ def _encode_dictionary(column: Any, name: str, kernels: Kernels, estimate: Estim
     if any(len(entries) > len(column) or entries.null_count for entries in dictionaries):
         return encode(column.cast(column.type.value_type))
     whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return encode(whole.indices).looked_up(encode(whole.dictionary), kernels)
+    return encode(whole.indices).looked_up(encode(whole.dictionary).sorted(kernels), kernels)

@@ -35,6 +35,7 @@ def combined(
     names: Sequence[str], keys: Sequence[Codes], kernels: Kernels, estimate: Estimate
 ) -> Codes:
     """The codes of the combinations. A row that lacks any key has no label."""
+    keys = [key.sorted(kernels) for key in keys]
     places, fields = keys[0].places(), [keys[0].labels]
     missing = places < 0
     for key in keys[1:]:

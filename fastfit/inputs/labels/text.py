@@ -8,9 +8,9 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.inputs.arrow import Piece, pieces_of
-from fastfit.inputs.labels.codes import Codes, Estimate, relabelled
+from fastfit.inputs.labels.codes import Codes, Estimate, Unsorted, renumbered
 from fastfit.inputs.labels.hashing import KeyTable
-from fastfit.inputs.labels.values import ranked, text_labels
+from fastfit.inputs.labels.values import text_labels
 from fastfit.inputs.pieces import SHORT_PIECE
 
 _WORTH_SHARING = 1 << 15  # rows of a piece
@@ -32,7 +32,7 @@ def encode_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes:
         polars = sys.modules["polars"]
         indices = column.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32).fill_null(-1)
         texts = distinct.to_list()
-    return relabelled(np.array(indices), *ranked(text_labels(texts)), kernels)
+    return Unsorted(np.array(indices), 0, text_labels(texts))
 
 
 def _joined(column: Any) -> Any:
@@ -44,9 +44,6 @@ def _encode_short(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | 
     if not hasattr(column, "__arrow_c_stream__"):
         return None
     codes, table, start = np.empty(len(column), np.int32), KeyTable(8, len(column), kernels), 0
-    parts: list[
-        tuple[np.ndarray, np.ndarray | None]
-    ] = []  # each piece's codes, and the table's for those
     may_share = True
     for piece in pieces_of(column):
         (records, buffers), nulls = _layout(piece), piece.nulls()
@@ -62,12 +59,10 @@ def _encode_short(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | 
             return None
         if nulls is not None:
             own |= -nulls.view(np.int8)
-        parts.append((own, None if numbers is own else np.append(numbers, -1)))
-    keys = table.keys + np.uint8(1)  # the padding becomes NUL, and sorts first
-    ranks, labels = ranked(keys.view(f"S{keys.shape[1]}")[:, 0])
-    for own, through in parts:
-        kernels.renumber(own, 0, ranks if through is None else ranks[through], own)
-    return Codes(codes, 0, _decoded(labels))
+        elif numbers is not own:
+            renumbered(own, numbers, kernels)
+    keys = table.keys + np.uint8(1)  # the padding becomes NUL
+    return Unsorted(codes, 0, _decoded(keys.view(f"S{keys.shape[1]}")[:, 0]))
 
 
 def _layout(piece: Piece) -> tuple[np.ndarray, np.ndarray]:

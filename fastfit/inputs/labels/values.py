@@ -92,14 +92,7 @@ def records(names: Sequence[str], fields: Sequence[np.ndarray]) -> np.ndarray:
     return labels
 
 
-def ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The place of each distinct label among the sorted ones, with -1 at the end, and those."""
-    order, ranks = _order(labels), np.full(len(labels) + 1, -1, np.int32)
-    ranks[order] = np.arange(len(order))
-    return ranks, labels.take(order)
-
-
-def _order(labels: np.ndarray) -> np.ndarray:
+def argsort_labels(labels: np.ndarray) -> np.ndarray:
     """np.argsort of distinct labels. Much text is sorted as integers, several times faster."""
     if labels.dtype.kind not in "US" or len(labels) < 2048 or labels.itemsize > 256:
         return labels.argsort()
@@ -141,7 +134,7 @@ def plain_labels(items: list[Any], name: str) -> tuple[np.ndarray, np.ndarray]:
     return places, np.array(items, bool) if kind == "booleans" else text_labels(items)
 
 
-def refuse_mixed(items: Collection[Any], name: str) -> str | None:
+def refuse_mixed(items: Collection[object], name: str) -> str | None:
     """The one kind of labels that some Python objects are, if any is not missing."""
     examples = {}
     for type_ in set(map(type, items)):
@@ -207,6 +200,8 @@ def _kind(labels: np.ndarray) -> str:
 
 def _numbers(items: list[Any], name: str) -> np.ndarray:
     """The first type that keeps the numbers apart and as they print."""
+    from decimal import Decimal
+
     items = [item.item() if isinstance(item, np.generic) else item for item in items]
     whole = all(isinstance(item, Integral) for item in items)
     for dtype in (np.int64, np.uint64, np.float64) if whole else (np.float64, np.int64, np.uint64):
@@ -215,17 +210,16 @@ def _numbers(items: list[Any], name: str) -> np.ndarray:
         except OverflowError:
             continue
         pairs = zip(labels.tolist(), items, strict=True)
-        kept = all(new == old or _prints_as(new, old) for new, old in pairs)
+        kept = all(
+            new == old or (isinstance(old, Decimal) and old == Decimal(repr(new)))
+            for new, old in pairs
+        )
         if kept and len(set(labels.tolist())) == len(items):
             return labels
     raise ValueError(
         f"{name} holds numbers from {min(items)} to {max(items)} that no 64-bit type holds "
         "exactly: convert the labels to text first"
     )
-
-
-def _prints_as(number: float, decimal: Any) -> bool:
-    return type(decimal).__name__ == "Decimal" and type(decimal)(repr(number)) == decimal
 
 
 def _of_one_type(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -248,9 +242,7 @@ def _of_one_type(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return a, b
     kinds = {a.dtype.kind, b.dtype.kind}
     promoted = [] if kinds == {"i", "u"} else [np.result_type(a, b)]  # NumPy's would be float64
-    others = (
-        [a.dtype, b.dtype] if kinds <= {"m", "M"} else [np.dtype(np.int64), np.dtype(np.uint64)]
-    )
+    others = [a.dtype, b.dtype] if kinds <= {"m", "M"} else [np.dtype("i8"), np.dtype("u8")]
     for dtype in promoted + others:
         if _survives(a, dtype) and _survives(b, dtype):
             return a.astype(dtype), b.astype(dtype)

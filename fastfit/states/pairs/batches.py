@@ -12,7 +12,8 @@ from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Chunk, Place, Source
 from fastfit.inputs.tiling import compact, expanded
 from fastfit.kernels.constants import COUNT, LINE_FIELDS
-from fastfit.states.pairs.coordinates import Block, Converted
+from fastfit.states.pairs.coordinates import Block, Converted, Coordinates, FitOptions
+from fastfit.states.pairs.series import fold_series
 from fastfit.states.pairs.state import PairState
 from fastfit.typing import Floats
 
@@ -29,7 +30,14 @@ class BatchTask:
     chunk: Chunk
     kernels: Kernels
     table: Floats
-    keys: Callable[[], np.ndarray]
+
+    def accumulate(self, options: FitOptions) -> PairState:
+        given = [column for column in (*self.chunk.columns, self.chunk.weights) if column]
+        if self.table.shape[1] == 1 and all(map(_is_bare, given)):
+            arrays = [column.values.reshape(-1) for column in given]
+            if state := fold_series(arrays, options, self.kernels):
+                return PairState(state.table[:, None])
+        return Coordinates(self, options).accumulate()
 
     def blocks(self) -> list[Block]:
         return [Block(self.chunk)]
@@ -56,29 +64,23 @@ class BatchTask:
         return status
 
 
-def fold_batch(source: Source, summed: int, work: Callable[[BatchTask], PairState]) -> PairState:
-    """The states that `work` makes of each task, joined. A series spans the last `summed` axes."""
+def fold_batch(source: Source, summed: int, options: FitOptions) -> PairState:
+    """The state of each series, which spans the last `summed` axes: those of the tasks, joined."""
     if summed == len(source.shape) > 1 and source.axes:
         with suppress(ValueError):  # whole arrays that are contiguous are one plain series
             users, size = np.argsort(source.axes), math.prod(source.shape)
-            source, summed = (
-                source.map(lambda a: a.transpose(users).reshape(size, copy=False), (size,)),
-                1,
-            )
+            source = source.map(lambda a: a.transpose(users).reshape(size, copy=False), (size,))
+            summed = 1
     batch, count = source.batch, math.prod(source.batch)
     kept = batch[: len(batch) + 1 - summed]
     source, order = _in_memory_order(source)
     total, kernels = PairState(np.empty((LINE_FIELDS, count))), select(count * source.n)
     table = total.table
 
-    def keys(members: slice) -> np.ndarray:
-        numbers = np.arange(math.prod(kept)).reshape(kept + (1,) * (summed - 1))
-        return np.broadcast_to(numbers, batch).transpose(order).flat[members]
-
     def accumulate(place: Place) -> tuple[Place, PairState]:
         own = table[:, place.flat]  # the first rows of its members are summed in place
         own = np.empty(own.shape) if place.rows.start else own
-        return place, work(BatchTask(source.chunk(place), kernels, own, lambda: keys(place.flat)))
+        return place, BatchTask(source.chunk(place), kernels, own).accumulate(options)
 
     def merge(done: tuple[Place, PairState]) -> None:
         nonlocal total
@@ -91,9 +93,13 @@ def fold_batch(source: Source, summed: int, work: Callable[[BatchTask], PairStat
         return total
     back = [1 + order.index(k) for k in (*range(len(kept), len(batch)), *range(len(kept)))]
     total = total.reshaped(tuple([batch[k] for k in order])).map(lambda a: a.transpose(0, *back))
-    return (
-        total if summed == 1 else total.reshaped((math.prod(batch[len(kept) :]), *kept)).collapsed()
-    )
+    if summed == 1:
+        return total
+    return total.reshaped((math.prod(batch[len(kept) :]), *kept)).collapsed()
+
+
+def _is_bare(column: Column) -> bool:
+    return column.masked is None and column.nulls is None and column.low is None
 
 
 def _in_memory_order(source: Source) -> tuple[Source, list[int]]:

@@ -4,7 +4,6 @@ The kernels see to offsets, outliers and tight fits. This sees to range and to r
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -45,18 +44,10 @@ class FitOptions(NamedTuple):
     time_unit: TimeUnit = "s"
 
     def checked(self) -> "FitOptions":
-        try:
-            return _checked(self)
-        except TypeError:  # one has no hash, and the checks say which
-            return _checked.__wrapped__(self)
-
-
-@cache
-def _checked(options: FitOptions) -> FitOptions:
-    check_choice(options.nan_policy, "nan_policy", NAN_POLICIES)
-    check_choice(options.nonpositive, "nonpositive", ("raise", "omit"))
-    check_choice(options.time_unit, "time_unit", TIME_UNITS)
-    return options
+        check_choice(self.nan_policy, "nan_policy", NAN_POLICIES)
+        check_choice(self.nonpositive, "nonpositive", ("raise", "omit"))
+        check_choice(self.time_unit, "time_unit", TIME_UNITS)
+        return self
 
 
 class Block(NamedTuple):
@@ -86,9 +77,6 @@ class Task(Protocol):
     """One thread's share of the pairs: some members of a batch, or some rows of all groups."""
 
     table: Floats  # of its series
-
-    def keys(self) -> np.ndarray:
-        """For each series its label, or its flat place in the result."""
 
     def blocks(self) -> Iterable[Block]: ...
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels, parallel_fold, parallel_map, select, split, thread_count
-from fastfit.inputs.labels import Codes
+from fastfit.inputs.labels.codes import Codes, Unsorted
 from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import expanded
 from fastfit.kernels import constants as row
 from fastfit.kernels.constants import COUNT, FIRST_PASS, LATER_PASS, RESUMED_PASS, UNSETTLED
 from fastfit.states.pairs.batches import SHORT_CHUNK, readable
-from fastfit.states.pairs.coordinates import Block, Converted
+from fastfit.states.pairs.coordinates import Block, Converted, Coordinates, FitOptions
 from fastfit.states.pairs.state import PairState
 from fastfit.typing import Flags, Floats
 
@@ -90,9 +90,6 @@ class GroupTask:
     table: Floats
     skipped: Flags = field(init=False)  # the groups that have rows, but none that counts
 
-    def keys(self) -> np.ndarray:
-        return self.codes.labels
-
     def blocks(self) -> Iterator[Block]:
         return map(self._block, _cuts(0, len(self.codes.codes)))
 
@@ -145,8 +142,8 @@ def _cuts(start: int, stop: int) -> list[slice]:
     return [slice(start + cut.start, start + cut.stop) for cut in split(stop - start, SHORT_CHUNK)]
 
 
-def fold_groups(source: Source, work: Callable[[GroupTask], PairState]) -> PairState:
-    """The states that `work` makes of each task, joined by label."""
+def fold_groups(source: Source, options: FitOptions) -> PairState:
+    """The state of each group: those of the tasks, joined by label."""
     labels, kernels, size, threads = source.labels, select(source.n), SHORT_CHUNK, 1
     assert labels is not None
     if source.n > size:
@@ -157,18 +154,22 @@ def fold_groups(source: Source, work: Callable[[GroupTask], PairState]) -> PairS
             threads = min(thread_count(), 8)
 
     def summed(rows: slice, codes: Codes) -> PairState:
+        if len(codes.labels) > MANY_GROUPS:  # else sorting their sums costs less than the rows
+            codes = codes.sorted(kernels)
         table = np.empty((row.LINE_FIELDS, len(codes.labels)))
         task = GroupTask(source, rows, codes, kernels, threads, table)
         if not len(codes.labels):
             return PairState(table, None, codes.labels)
-        return _with_rows(work(task), codes.labels, task.skipped)
+        state = _with_rows(Coordinates(task, options).accumulate(), codes.labels, task.skipped)
+        assert state.groups is not None
+        return state.members(state.groups.argsort()) if isinstance(codes, Unsorted) else state
 
     def accumulate(rows: slice) -> PairState:
         if may_guess and (codes := labels.guess(rows)):
             state = summed(rows, codes)
             if state.table[COUNT].sum() == rows.stop - rows.start:
                 return state
-        return summed(rows, labels.encode(rows, kernels))
+        return summed(rows, labels.encode(rows, kernels, sort=False))
 
     tasks = split(source.n, size)
     may_guess = len(tasks) > 1 and source.nan_policy != "omit"  # which would leave rows uncounted
