@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 import numpy as np
+import polars as pl
 from scipy import linalg
 from sklearn import linear_model
 
@@ -177,3 +178,100 @@ def polyreg_100(rng):
 def polyreg_batch(rng):
     x = rng.uniform(0, 3, 100)
     return cubic(x, np.exp(x) + rng.normal(size=(50_000, len(x))))
+
+
+@case("OLS 2,000,000 x 4 in 10,000 groups", peers=["polars-ols"], target=30, atol=1e-9)
+def ols_groups(rng):
+    return grouped(rng, 2_000_000, 4, 10_000)
+
+
+@case("OLS 1,000,000 x 9 in 50 groups", peers=["polars-ols"], atol=1e-9)
+def ols_few_groups(rng):
+    return grouped(rng, 1_000_000, 9, 50)
+
+
+def grouped(rng, n, p, groups):
+    X, y = noisy(rng, n, p)
+    regressors = pl.DataFrame(X)
+    frame = regressors.with_columns(y=y, key=rng.integers(groups, size=n))
+
+    def by_polars():
+        import polars_ols
+
+        fit = polars_ols.compute_least_squares(
+            "y", *regressors.columns, add_intercept=True, mode="coefficients"
+        )
+        fits = frame.group_by("key").agg(fit.alias("fit")).sort("key")
+        return fits["fit"].struct.unnest().to_numpy()[:, :p]
+
+    return {
+        "fastfit": lambda: ff.ols(regressors, frame["y"], by=frame["key"]).coef,
+        "polars-ols": by_polars if find_spec("polars_ols") else None,
+    }
+
+
+def robust(X, y, cov_type, lags=None, cluster=None):
+    """The peer solves the normal equations, and takes HAC's meat from sums over windows."""
+
+    def by_numpy():
+        A = np.concatenate([X, np.ones((*X.shape[:-1], 1))], axis=-1)
+        (n, k), bread = A.shape[-2:], np.linalg.inv(A.mT @ A)
+        residuals = y - np.matvec(A, np.matvec(bread, np.vecmat(y, A)))
+        if cov_type == "HC3":
+            residuals /= 1 - np.einsum("...j,...j", A @ bread, A)
+        scores, factor = A * residuals[..., None], n / (n - k) if cov_type == "HC1" else 1
+        if cov_type == "HAC":
+            sums = np.cumsum(np.pad(scores, [(lags + 1, lags), (0, 0)]), axis=0)
+            scores, factor = sums[lags + 1 :] - sums[: -lags - 1], 1 / (lags + 1)
+        if cov_type == "cluster":
+            scores = np.column_stack([np.bincount(cluster, column) for column in scores.T])
+            factor = len(scores) / (len(scores) - 1) * (n - 1) / (n - k)
+        cov = bread @ (scores.mT @ scores) @ bread
+        return np.sqrt(factor * np.diagonal(cov, axis1=-2, axis2=-1)[..., :-1])
+
+    options = {"cov_type": cov_type, "lags": lags, "cluster": cluster}
+    return {"fastfit": lambda: ff.ols(X, y, **options).stderr, "NumPy": by_numpy}
+
+
+@case("OLS 1,000,000 x 6, HC1 errors", peers=["NumPy"], target=5)
+def ols_hc1(rng):
+    return robust(*noisy(rng, 1_000_000, 6), "HC1")
+
+
+@case("OLS 1,000,000 x 6, HC3 errors", peers=["NumPy"], target=5)
+def ols_hc3(rng):
+    return robust(*noisy(rng, 1_000_000, 6), "HC3")
+
+
+@case("OLS 1,000,000 x 6, HAC errors with 30 lags", peers=["NumPy"], target=5)
+def ols_hac(rng):
+    return robust(*noisy(rng, 1_000_000, 6), "HAC", lags=30)
+
+
+@case("OLS 1,000,000 x 6, errors by 1,000 clusters", peers=["NumPy"], target=5)
+def ols_clustered(rng):
+    return robust(*noisy(rng, 1_000_000, 6), "cluster", cluster=rng.integers(1000, size=1_000_000))
+
+
+@case("OLS 100,000 x 60, HC1 errors", peers=["NumPy"])
+def ols_hc1_60_columns(rng):
+    return robust(*noisy(rng, 100_000, 60), "HC1")
+
+
+@case("20,000 OLS fits of 100 x 3, HC3 errors", peers=["NumPy"])
+def ols_batch_hc3(rng):
+    return robust(*noisy(rng, 20_000, 100, 3), "HC3")
+
+
+@case("OLS 100 x 3, HC1 errors", peers=["NumPy"])
+def ols_small_hc1(rng):
+    return robust(*noisy(rng, 100, 3), "HC1")
+
+
+@case("OLS 100 x 3, through the origin", peers=["NumPy"])
+def ols_small_origin(rng):
+    X, y = noisy(rng, 100, 3)
+    return {
+        "fastfit": lambda: ff.ols(X, y, intercept=False).coef,
+        "NumPy": lambda: np.linalg.lstsq(X, y)[0],
+    }
