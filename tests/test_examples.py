@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 PRINTS = {
     "cluster.py": "slope",
     "coexpression.py": "significant pairs of 1,999,000",
+    "clustered_wages.py": "sector[services]",
     "complexity_gate.py": "unique_by_list",
     "cube_modes.py": "first mode",
     "cube_trend.py": "degrees a decade",

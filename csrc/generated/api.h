@@ -405,10 +405,10 @@ typedef struct {
     // lags: int64 (b,). With lags, s is replaced by the sum of the last lags + 1 scores.
     // rings: (b, more than the lags, q), at first zeros. The sum of a member's first k scores is
     //     kept in place k % (lags + 1).
-    // clusters: None, or int64 (n,): for each row a place in `sums`.
+    // clusters: None, or int64 (n,): for each row a place in `sums`, or -1.
     // counts: (b,), which grow by the rows that count.
     // sums: (b, q, q), whose lower triangles grow by s s'. With clusters (len(x), k, q + 1), where
-    //     the place of a row grows by s and 1.
+    //     the place of a row grows by s and sqrt(w).
     // x: real; y: real; weights: float64 or NULL; starts: int64 or NULL; means: float64; transforms:
     // float64; levels: float64; lags: int64; rings: float64; clusters: int64 or NULL; counts:
     // float64; sums: float64; scratch: float64

@@ -54,18 +54,13 @@ class Grouping(NamedTuple):
     labels: np.ndarray | None = None
 
     @classmethod
-    def of(cls, codes: Codes | None, n: int) -> "Grouping":
+    def of(cls, codes: Codes | None, n: int, kernels: Kernels) -> "Grouping":
         if codes is None:
             return cls(_IN_SEQUENCE, np.array([0, n], np.int64))
-        places = codes.places()
-        places += 1
-        sizes = np.bincount(places, minlength=1)
-        present = np.flatnonzero(sizes[1:])
-        keys = np.full(len(sizes), len(present), np.min_scalar_type(len(present)))
-        keys[present + 1] = np.arange(len(present))  # rows without a label come last
-        starts = np.concatenate([[0], np.cumsum(sizes[present + 1])])
-        order = np.argsort(keys.take(places), kind="stable")  # a radix sort for short keys
-        return cls(order[: starts[-1]].astype(np.int64, copy=False), starts, codes.labels[present])
+        bounds, order = np.zeros(len(codes.labels) + 1, np.int64), np.empty(n, np.int64)
+        kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
+        present = np.flatnonzero(np.diff(bounds))
+        return cls(order[: bounds[-1]], np.append(0, bounds[present + 1]), codes.labels[present])
 
     def arranged(self, array: np.ndarray) -> np.ndarray:
         """The rows (b, n, ...) group by group."""
@@ -110,7 +105,9 @@ def _sum_rows(
         return state, bool(sound)
     plain = products and codes is None and rows.weights is None
     if plain and n >= _WORTH_FOLDING and (folded := _folded(rows, kernels)):
-        state, sound = _sum_groups(folded, Grouping.of(None, folded.x.shape[1]), kernels, 0, pooled)
+        state, sound = _sum_groups(
+            folded, Grouping.of(None, folded.x.shape[1], kernels), kernels, 0, pooled
+        )
         return _unfolded(state, p) if sound else state, sound
     if plain and b >= _LANES and 0 < n <= PANEL_ROWS and 2 * p <= _LANES:
         # A member in each lane: a row alone would leave most lanes empty.
@@ -120,7 +117,7 @@ def _sum_rows(
             kernels.scatter_per_lane(rows.x, means, matrices, per_lane_scratch(n, p)),
         )
         return ScatterState(totals, totals, means, matrices, pooled=pooled), bool(sound)
-    return _sum_groups(rows, Grouping.of(codes, n), kernels, mode, pooled)
+    return _sum_groups(rows, Grouping.of(codes, n, kernels), kernels, mode, pooled)
 
 
 def _folded(rows: Rows, kernels: Kernels) -> Rows | None:
@@ -182,7 +179,7 @@ def careful_state(
     Each group's columns are shifted and then scaled, so a group that is constant, a fill value
     say, scales no other down.
     """
-    grouping = Grouping.of(_codes(chunk, kernels), chunk.shape[-1])
+    grouping = Grouping.of(_codes(chunk, kernels), chunk.shape[-1], kernels)
     ones = np.ones((math.prod(chunk.shape[:-1]), chunk.shape[-1]))
     weights, counts = (
         grouping.arranged(ones if factor is None else factor)

@@ -183,3 +183,57 @@ def test_a_member_that_needs_care_is_declined_alone(kernels, fault, b):
     assert declined == 1
     assert np.isnan(records[1, step.USED])
     assert_allclose(np.delete(records, 1, axis=0), np.delete(right, 1, axis=0), rtol=0)
+
+
+@pytest.mark.parametrize(("p", "dtype"), [(1, "f8"), (4, "f4"), (11, "f8")])
+@pytest.mark.parametrize(
+    ("power", "lags", "clustered"), [(0, 0, 0), (1, 0, 0), (2, 5, 0), (0, 0, 1)]
+)
+def test_scores_of_runs_of_rows(kernels, p, dtype, power, lags, clustered):
+    rng, q, starts = np.random.default_rng(p), p + 1, np.array([0, 3, 3, 300])
+    x, y = rng.normal(size=(1, 300, p)).astype(dtype), rng.normal(size=(1, 300))
+    weights = rng.uniform(size=(1, 300)) * (rng.random(300) < 0.9)
+    y[weights == 0] = np.nan
+    means, transforms = rng.normal(size=(3, 2, q)), np.tril(rng.normal(size=(3, q, q))) / 99
+    levels, clusters = np.array([0.1, 0.2, 0.0]), rng.integers(7, size=300)
+    counts, sums = np.zeros(3), np.zeros((1, 7, q + 1) if clustered else (3, q, q))
+    kernels.sum_scores(
+        x, y, weights, starts, means, transforms, levels, power, np.full(3, lags),
+        np.zeros((3, lags + 1, q)), clusters if clustered else None, counts, sums,
+        step.scores_scratch(q),
+    )  # fmt: skip
+    totals = np.zeros((7, q))
+    for k in range(3):
+        rows = starts[k] + np.flatnonzero(weights[0, starts[k] : starts[k + 1]])
+        z, w = (np.c_[x[0], y[0]][rows] - means[k].sum(axis=0)) @ transforms[k].T, weights[0, rows]
+        residuals, z[:, -1] = z[:, -1].copy(), levels[k]
+        scores = z * (w * residuals / (1 - w * (z * z).sum(axis=1)) ** (power / 2))[:, None]
+        np.add.at(totals, clusters[rows], scores)
+        ages = np.subtract.outer(*[np.arange(len(rows))] * 2)
+        windows = ((ages >= 0) & (ages <= lags)) @ scores
+        assert counts[k] == len(rows)
+        if not clustered:
+            assert_allclose(sums[k], np.tril(windows.T @ windows), 1e-11, 1e-18)
+    if clustered:
+        assert_allclose(sums[0, :, :-1], totals, 1e-11, 1e-18)
+
+
+def test_mixes_are_rounded_once(kernels):
+    rng = np.random.default_rng(0)
+    x, mix = rng.normal(size=(150, 3)), rng.normal(size=4)
+    y = -(x @ mix[:3] + mix[3]) + 1e-12 * rng.normal(size=150)
+    left = (rational(y) + rational(x) @ rational(mix[:3]) + rational(mix)[3]).astype(float)
+    table, scratch = np.empty((3 + step.PRODUCT_ROWS, 4)), np.empty(step.products_length(3, 1))
+    kernels.cross_products(x, y[None], None, None, np.r_[mix, 3][None], table, scratch)
+    assert_allclose(table[[step.SQUARES, step.MEAN], 3], [150 * left.var(), left.mean()], 1e-13)
+
+
+def test_whole_fits_through_the_origin_and_their_factors(kernels):
+    rows = np.random.default_rng(0).normal(size=(9, 20, 4)) + 1
+    x, y, factors = rows[..., :3], rows[..., 3], np.empty((9, 4, 4))
+    records, scratch = np.empty((9, step.record_length(4, 0))), np.empty(step.fit_length(4, 9))
+    assert not kernels.fit_members(x, y, None, 0, False, records, factors, scratch)
+    assert_allclose(records[8, step.TERMS :][:4], [0, *np.linalg.lstsq(x[8], y[8])[0]], 1e-12)
+    inverse, pivots = np.tril(factors[8, :3, :3], -1) + np.eye(3), np.diag(factors[8])
+    assert_allclose(inverse @ x[8].T @ x[8] @ inverse.T, np.diag(pivots[:3]), atol=1e-12)
+    assert pivots[3] == np.inf

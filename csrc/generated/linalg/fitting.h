@@ -148,7 +148,9 @@ INLINE bool write_terms(double *steps, int64_t q, double *record, int64_t apart)
         }
         record[(FF_TERMS + j) * apart] = coef;
         record[(FF_TERMS + q + j) * apart] = variance;
-        sound &= (within(variance, 0x1p600) & (fabs(coef) < (double)INFINITY));
+        // there is no intercept
+        bool is_exact = (j == 0) & (steps[FF_TOTALS * q] == (double)INFINITY);
+        sound &= ((is_exact | within(variance, 0x1p600)) & (fabs(coef) < (double)INFINITY));
     }
     return sound;
 }

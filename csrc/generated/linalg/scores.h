@@ -103,6 +103,25 @@ INLINE void add_outer_products(double *panel, int64_t q, int64_t count, double *
     }
 }
 
+INLINE void add_to_clusters(double *panel, int64_t width, int64_t count, ff_array clusters, int64_t
+        at, double *sums) {
+    _Alignas(8 * LANES) double stack1_[SQUARE];
+    double *tile = stack1_;
+    for (int64_t r = 0; r < count; r += LANES) {
+        for (int64_t j = 0; j < width; j += LANES) {
+            turn_tile(MIXED(panel + (j * PITCH + r), FF_REAL), PITCH, width - j, LANES, tile,
+                    LANES);
+            for (int64_t lane = 0; lane < min_int(LANES, count - r); lane++) {
+                if (AT1(int64_t, clusters, at + r + lane) >= 0) {
+                    int64_t place = AT1(int64_t, clusters, at + r + lane) * width + j;
+                    Vec added = load_first(sums, place, width - j) + load(tile, lane * LANES);
+                    store_first(sums, place, added, width - j);
+                }
+            }
+        }
+    }
+}
+
 // Add up the scores s = w e (z, level) / (1 - h)**(power / 2) of more rows of b members.
 //
 // (z, e) = transform @ ((x, y) - mean), and h = w |(z, level)|**2 is the leverage.
@@ -113,10 +132,10 @@ INLINE void add_outer_products(double *panel, int64_t q, int64_t count, double *
 // lags: int64 (b,). With lags, s is replaced by the sum of the last lags + 1 scores.
 // rings: (b, more than the lags, q), at first zeros. The sum of a member's first k scores is
 //     kept in place k % (lags + 1).
-// clusters: None, or int64 (n,): for each row a place in `sums`.
+// clusters: None, or int64 (n,): for each row a place in `sums`, or -1.
 // counts: (b,), which grow by the rows that count.
 // sums: (b, q, q), whose lower triangles grow by s s'. With clusters (len(x), k, q + 1), where
-//     the place of a row grows by s and 1.
+//     the place of a row grows by s and sqrt(w).
 static void sum_scores(ff_array x, ff_array y, ff_array weights, ff_array starts, ff_array means,
         ff_array transforms, ff_array levels, int64_t power, ff_array lags, ff_array rings, ff_array
         clusters, ff_array counts, ff_array sums, ff_array scratch) {
@@ -161,15 +180,7 @@ static void sum_scores(ff_array x, ff_array y, ff_array weights, ff_array starts
             if (!is_given(clusters)) {
                 add_outer_products(panel, q, count, (double *)row(sums, member));
             } else {
-                for (int64_t r = 0; r < count; r++) {
-                    if (roots[r] != 0.0) {
-                        double *into = inner_row(sums, own, AT1(int64_t, clusters, at + r));
-                        for (int64_t j = 0; j < q; j++) {
-                            into[j] += panel[j * PITCH + r];
-                        }
-                        into[q] += 1.0;
-                    }
-                }
+                add_to_clusters(panel, q + 1, count, clusters, at, (double *)row(sums, own));
             }
         }
     }

@@ -123,7 +123,8 @@ def _write_terms(steps: FloatPtr, q: int, record: FloatPtr, apart: int) -> bool:
         if rss == 0 and abs(coef) < math.sqrt(2.0**-150 * explained) * math.sqrt(variance):
             coef = 0.0  # only rounding
         record[(TERMS + j) * apart], record[(TERMS + q + j) * apart] = coef, variance
-        sound &= _within(variance, 2.0**600) & (abs(coef) < np.inf)
+        is_exact = (j == 0) & (steps[step.TOTALS * q] == np.inf)  # there is no intercept
+        sound &= (is_exact | _within(variance, 2.0**600)) & (abs(coef) < np.inf)
     return sound
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit.kernels.constants import FULL_LEVERAGE
 from fastfit.kernels.linalg.least_squares import rows_of_member
-from fastfit.kernels.scatter.columns import load_columns
+from fastfit.kernels.scatter.columns import load_columns, turn_tile
 from fastfit.kernels.scatter.cross_products import (
     DOTS,
     PITCH,
@@ -18,8 +18,18 @@ from fastfit.kernels.scatter.cross_products import (
     with_products,
 )
 from fastfit.kernels.simd.compiling import inline, kernel, unrolled
-from fastfit.kernels.simd.lanes import clear, first_cache_line, inner_row, whole_vectors
-from fastfit.kernels.simd.memory import advance, either, load, prefetch, row, stack, store
+from fastfit.kernels.simd.lanes import SQUARE, clear, first_cache_line, whole_vectors
+from fastfit.kernels.simd.memory import (
+    advance,
+    either,
+    load,
+    load_first,
+    prefetch,
+    row,
+    stack,
+    store,
+    store_first,
+)
 from fastfit.kernels.simd.shuffles import lane_totals
 from fastfit.kernels.simd.target import LANES
 from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Int1D, Real2D, Real3D
@@ -96,6 +106,21 @@ def _add_outer_products(panel: FloatPtr, q: int, count: int, sums: FloatPtr) -> 
                     sums[(j + b) * q + i + a] += tile[4 * b + a]
 
 
+@inline
+def _add_to_clusters(
+    panel: FloatPtr, width: int, count: int, clusters: Int1D, at: int, sums: FloatPtr
+) -> None:
+    tile = stack(SQUARE)
+    for r in range(0, count, LANES):
+        for j in range(0, width, LANES):
+            turn_tile(advance(panel, j * PITCH + r), PITCH, width - j, LANES, tile, LANES)
+            for lane in range(min(LANES, count - r)):
+                if clusters[at + r + lane] >= 0:
+                    place = clusters[at + r + lane] * width + j
+                    added = load_first(sums, place, width - j) + load(tile, lane * LANES)
+                    store_first(sums, place, added, width - j)
+
+
 @kernel
 def sum_scores(
     x: Real3D, y: Real2D, weights: Float2D | None, starts: Int1D | None, means: Float3D,
@@ -112,10 +137,10 @@ def sum_scores(
     lags: int64 (b,). With lags, s is replaced by the sum of the last lags + 1 scores.
     rings: (b, more than the lags, q), at first zeros. The sum of a member's first k scores is
         kept in place k % (lags + 1).
-    clusters: None, or int64 (n,): for each row a place in `sums`.
+    clusters: None, or int64 (n,): for each row a place in `sums`, or -1.
     counts: (b,), which grow by the rows that count.
     sums: (b, q, q), whose lower triangles grow by s s'. With clusters (len(x), k, q + 1), where
-        the place of a row grows by s and 1.
+        the place of a row grows by s and sqrt(w).
     """
     p, given, panel = x.shape[2], either(weights, scratch), first_cache_line(scratch)
     q, roots = p + 1, advance(panel, (p + 1) * PITCH)
@@ -144,9 +169,4 @@ def sum_scores(
             if clusters is None:
                 _add_outer_products(panel, q, count, row(sums, member))
             else:
-                for r in range(count):
-                    if roots[r] != 0:
-                        into = inner_row(sums, own, clusters[at + r])
-                        for j in range(q):
-                            into[j] += panel[j * PITCH + r]
-                        into[q] += 1.0
+                _add_to_clusters(panel, q + 1, count, clusters, at, row(sums, own))

@@ -145,7 +145,12 @@ class Design:
         source, b = self.source, len(self.numbers)
         width = self.width + b - 1 if self.shared else self.width
         values = min(max(source.n * width // 4, _SHORT), _LONGEST_CHUNK)
-        most = max(min(values // width + 1, _MOST_ROWS), min(8 * self.width, 4096))
+        most = max(values // width + 1, min(8 * self.width, 4096))
+        if most > _MOST_ROWS < source.n and not all(
+            isinstance(column, Column) and column.values.dtype == np.float64
+            for column in (*source.columns[-1:], source.weights or source.columns[-1])
+        ):
+            most = _MOST_ROWS
         if not source.batch:
             return source.places(1, most, 128)
         return [Place(self.members, slice(0, b), rows) for rows in split(source.n, most, 128)]

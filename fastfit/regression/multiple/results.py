@@ -73,7 +73,7 @@ class OLSFit(LinearModel):
                 "one of its level does: leave it out, or pass cov_type='HC1'"
             )
         robust = {"cov_type": cov_type, "_meat": meat, "_meat_dof": dof}
-        return OLSFit(**without_caches(self) | robust)
+        return OLSFit(**without_caches(self) | robust, _whitening=self._whitening)
 
     @property
     def _test_dof(self) -> Floats:

@@ -77,7 +77,7 @@ class ClusterSums(NamedTuple):
 
     labels: np.ndarray  # of the clusters, sorted
     keys: Integers  # (k,), sorted: g * the place of the label + the group
-    sums: Floats  # (b, k, q + 1), or (1, k, q + 1) with groups; the last column counts rows
+    sums: Floats  # (b, k, q + 1), or (1, k, q + 1) with groups; the last column is 0 without rows
 
     def merge(self, other: "ClusterSums", g: int) -> "ClusterSums":
         labels, *places = join_labels(self.labels, other.labels)
@@ -146,7 +146,11 @@ class Scores:
         if self.groups is not None:
             pairs = slots * b + rows.each(np.arange(b)[:, None]).reshape(-1)
             found = encode_array(np.maximum(pairs, 0), "cluster", design.kernels, lambda: 0)
-            slots, keys, b = found.places(), found.labels[: len(keys) * b], 1
+            slots, keys, b = (
+                np.where(slots < 0, -1, found.places()),
+                found.labels[: len(keys) * b],
+                1,
+            )
         self.clusters = [
             ClusterSums(codes.labels, keys, np.zeros((b, len(keys), design.width + 1)))
         ]
