@@ -58,7 +58,7 @@ def corr(
     result: CorrelationMatrix | TopCorrelations
     if files.plot or not is_search:
         remedy = "--top or --threshold, without --plot, finds the strongest pairs"
-        check_room(8 * p * p, f"a matrix of {p:,} columns", remedy)
+        check_room(3 * p * p, f"a matrix of {p:,} columns", remedy)
         result = matrix = fastfit.corr(data, method=method, nan_policy="omit", min_count=min_count)
     if is_search:
         with progress("Correlating pairs", p * (p - 1) // 2) as advance:

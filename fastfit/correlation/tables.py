@@ -10,6 +10,7 @@ from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import check_choice, whole_number
 from fastfit.inputs.frames import is_a
 from fastfit.inputs.source import Names, Source
+from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels.constants import COUNT, DOUBTFUL, RVALUE, WEIGHT, R
 from fastfit.regression.inference import t_pvalue
 from fastfit.states.pairs import PairState
@@ -46,6 +47,10 @@ class Tables(NamedTuple):
             if x.n != y.n:
                 raise ValueError(f"X and Y must have the same rows, but have {x.n} and {y.n}")
             check_aligned({"X": (_labelled_rows(X), 0), "Y": (_labelled_rows(Y), 0)})
+        if nan_policy == "omit" and weights is None and _is_whole(x) and (x is y or _is_whole(y)):
+            # That spares two thirds of the sums and of the result.
+            x, y = x._replace(nan_policy="propagate"), y._replace(nan_policy="propagate")
+            y = x if Y is None else y
         return cls(x, y, method, least_rows(min_count))
 
     @property
@@ -83,6 +88,16 @@ class Tables(NamedTuple):
 
 def least_rows(min_count: int) -> int:
     return max(whole_number(min_count, "min_count", 0), 2)
+
+
+def _is_whole(source: Source) -> bool:
+    """Whether it has no NaN. The search ends at the first."""
+    singles = (source._replace(columns=(column,)) for column in source.columns)
+    return not any(
+        np.isnan(one.chunk(place).columns[0].reals()).any()
+        for one in singles
+        for place in one.places(1, max(4 * CHUNK // one.p, 1))
+    )
 
 
 def _labelled_rows(table: Any) -> object:

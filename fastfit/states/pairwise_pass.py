@@ -24,7 +24,7 @@ from fastfit.typing import Flags, Floats, Integers, NanPolicy
 
 Value = TypeVar("Value")
 
-_WIDEST, _WIDEST_GAPPY = 1008, 504  # columns in a band: a tile's sums then take 8 or 14 MB
+_WIDEST, _WIDEST_GAPPY = 1008, 432  # columns in a band: a tile's sums then take 8 or 10 MB
 _NARROWEST = 240  # with fewer, packing costs as much as the products
 _PART, _DEEP = 1 << 20, 2048  # a task's values, or its rows if those are more: it ends in a merge
 _SAMPLE = 9  # rows, whose median is the shift
@@ -37,14 +37,23 @@ class Band(NamedTuple):
     source: Source
     span: slice
     shifts: Floats
+    is_wide: bool = False  # whether float64 would round values before the shifts come off
 
-    def read(self, place: Place, gappy: bool = False) -> tuple[np.ndarray, Floats]:
+    def shifted(self, shifts: Floats) -> "Band":
+        return Band(self.source, self.span, shifts, may_round(self.source.sample(), shifts))
+
+    def read(self, place: Place, gappy: bool = False, step: int = 1) -> tuple[np.ndarray, Floats]:
         """The rows at a place, with NaN for masked values, and the shifts still to come off."""
-        chunk, shifts = self.source.chunk(place), self.shifts
-        if may_round(chunk, shifts):
+        source, shifts = self.source, self.shifts
+        chunk = source.chunk(None if place.rows == slice(0, source.n) else place)
+        if step > 1:
+            chunk = chunk._replace(columns=tuple(c.map(lambda a: a[::step]) for c in chunk.columns))
+        if self.is_wide:
             values, shifts = reals(chunk, shifts[None, None])[0], np.zeros(len(shifts))
+        elif len(chunk.columns[0].shape) == 1:  # a frame's columns, which may be thousands
+            values = np.array([column.reals() for column in chunk.columns]).T
         else:
-            values = reals(chunk)[0]
+            values = chunk.columns[0].reals()
         if gappy and self.source.nan_policy != "omit":  # NaN is no gap: it spoils, as infinity does
             values = np.where(np.isnan(values), np.inf, values)
         if (masked := chunk.columns[0].masked) is not None:
@@ -132,7 +141,7 @@ def feed_tiles(
     places = x.places(1, max(_PART // min(max(p, q), widest), _DEEP))
     if len(places) == 1:  # the threads share out tiles, so there should be several
         widest = min(max(max(p, q) // 4, _NARROWEST), widest)
-    elif x is y and p <= 1.4 * widest:  # one tile on the diagonal has half the sums
+    elif gappy and x is y and p <= 1.4 * widest:  # one tile on the diagonal has half the sums
         widest = p
 
     def bands(source: Source, width: int) -> list[Band]:
@@ -162,15 +171,14 @@ def _band(source: Source, span: slice, places: list[Place]) -> Band:
         source = source.picked(span)._replace(names=names)  # type: ignore[arg-type]
     unshifted, shifts = Band(source, span, np.zeros(width)), np.full(width, np.nan)
     for place in places[len(places) // 2 :] + places[: len(places) // 2] if source.n else ():
-        values, _ = unshifted.read(place)
-        for sample in (values[:: len(values) // _SAMPLE + 1], values):
-            lacking = np.isnan(shifts).nonzero()[0]
+        for step in ((place.rows.stop - place.rows.start) // _SAMPLE + 1, 1):
+            (sample, _), lacking = unshifted.read(place, step=step), np.isnan(shifts).nonzero()[0]
             ordered = np.sort(sample.T[lacking])
             middles = (ordered == ordered).sum(axis=1) >> 1
             shifts[lacking] = ordered[np.arange(len(lacking)), middles]
             if np.isfinite(shifts).all():
-                return Band(source, span, shifts)
-    return Band(source, span, np.where(np.isfinite(shifts), shifts, 0))
+                return unshifted.shifted(shifts)
+    return unshifted.shifted(np.where(np.isfinite(shifts), shifts, 0))
 
 
 @quietly
@@ -186,7 +194,7 @@ def _tile(x: Band, y: Band, places: list[Place], gappy: bool) -> Tile:
             refuse(band, totals, np.isnan, "remove it, or pass nan_policy='omit' to skip it")
         steps = totals[FIRST] / totals[MASS]
         far = totals[FIRST] * steps > (1 - 1 / row.MOST_SHIFT) * totals[SECOND]
-        return band._replace(shifts=band.shifts + np.where(far, steps, 0)) if far.any() else band
+        return band.shifted(band.shifts + np.where(far, steps, 0)) if far.any() else band
 
     tile = summed(x, y)
     new_x = recentred(x, tile.sums.x_totals)
