@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from fastfit.cli import about, compare, corr, multiple, pairs, projections, study, timing
+from fastfit.cli import about, compare, correlations, multiple, pairs, projections, study, timing
 
 INTERRUPTED = 130
 
@@ -31,7 +31,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
-        *(pairs.fit, multiple.ols, corr.corr, projections.pca, projections.lda),
+        *(pairs.fit, multiple.ols, correlations.corr, projections.pca, projections.lda),
         *(study.bias_variance, timing.measure, timing.growth, compare.compare, about.info),
     ],
     context_settings={"show_default": True, "help_option_names": ["-h", "--help"]},

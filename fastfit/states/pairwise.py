@@ -20,6 +20,8 @@ from fastfit.typing import Data, Integers, NanPolicy
 
 
 def one_table(X: Data, weights: Data | None, nan_policy: NanPolicy, title: str = "X") -> Source:
+    if isinstance(X, Source):
+        return X
     source = table_source(X, weights=weights, nan_policy=nan_policy, title=title)
     if source.batch:
         raise ValueError(

@@ -27,7 +27,7 @@ def test_each_pair_uses_its_own_rows(cli, each_backend, method):
 
 
 def test_long_files_and_states_add_up(cli, monkeypatch):
-    monkeypatch.setattr("fastfit.cli.corr._LEAST_HELD", 100)
+    monkeypatch.setattr("fastfit.cli.correlations._LEAST_HELD", 100)
     frame = panel(300, 3).round()
     frame[:100].to_parquet("a.parquet")
     frame[100:290].iloc[:, ::-1].to_csv("b.csv", index=False)
@@ -84,3 +84,8 @@ def test_ctrl_c_stops_a_search_and_writes_nothing(cli, monkeypatch):
         assert main(["corr", "a.parquet", "--top", "1", "--output", "out.csv"]) == 130
     assert len(done) == 1
     assert not Path("out.csv").exists()
+
+
+def test_long_integers_keep_their_digits(cli, save):
+    save("a.parquet", x=[2**62 + k for k in range(5)], y=[1.0, 3, 2, 5, 4])
+    assert cli.json("corr", "a.parquet")["r"][0][1] == pytest.approx(0.8)

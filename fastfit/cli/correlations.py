@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastfit.correlation.matrix import CorrelationMatrix
     from fastfit.correlation.strongest import TopCorrelations
     from fastfit.correlation.tables import Method
+    from fastfit.inputs.source import Source
 
 _WIDEST_PRINTED, _PAIRS_PRINTED = 12, 20  # of a wider matrix, people get the strongest pairs
 _LEAST_HELD = 1 << 21  # cells that are worth an update of the state
@@ -52,7 +53,8 @@ def corr(
     from fastfit.memory import check_room
 
     data, rows = _read(files, columns, method)
-    p, is_search = len(rows.choice.values) or data._p, top is not None or threshold is not None
+    p = data._p if isinstance(data, fastfit.Pairwise) else data.p
+    is_search = top is not None or threshold is not None
     if p < 2:
         raise ValueError(f"a pair needs two columns of numbers, but the table has {p}")
     result: CorrelationMatrix | TopCorrelations
@@ -73,6 +75,7 @@ def corr(
             with drawing(files.plot, (8, 7)) as figure:
                 plot.corr(matrix, ax=figure.add_subplot())
         if files.save_state:
+            assert isinstance(data, fastfit.Pairwise)
             data.save(files.save_state)
     if json:
         print_json(result.to_dict() | {"columns_left_out": rows.left_out, "rows_read": rows.used})
@@ -89,7 +92,7 @@ def corr(
 
 def _read(
     files: options.Files, columns: list[str] | None, method: "Method"
-) -> tuple["pa.Table | fastfit.Pairwise", "Rows"]:
+) -> tuple["Source | fastfit.Pairwise", "Rows"]:
     """The rows themselves while they take less room than a state, or if they are to be ranked."""
     import pyarrow as pa
 
@@ -119,8 +122,23 @@ def _read(
     if not saved:
         sources.require_rows(rows)
     if not (state._p or files.save_state):
-        return joined(), rows
+        return _in_one_block(joined()), rows
     return state.update(joined()) if held else state, rows
+
+
+def _in_one_block(table: "pa.Table") -> "Source":
+    """Unless that rounds integers. Each of many tiles would otherwise gather its columns anew."""
+    import numpy as np
+
+    from fastfit.inputs.arguments import table_source
+    from fastfit.inputs.columns import Column
+    from fastfit.states.scatter_chunks import may_round
+
+    chunk = (source := table_source(table, nan_policy="omit")).chunk()
+    values = np.array([column.reals() for column in chunk.columns]).T
+    if may_round(chunk, np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))):
+        return source
+    return source._replace(columns=(Column(values),), titles=("X",))
 
 
 def _print_pairs(pairs: "pa.Table", title: str = "") -> None:
