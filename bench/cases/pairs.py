@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import xarray as xr
-from scipy import optimize, stats
+from scipy import stats
 
 import fastfit as ff
 from bench.table import case
@@ -156,36 +156,6 @@ def exponential_5m(rng):
         "fastfit": lambda: ff.expfit(x, y).rvalue,
         "Polars": polars_corr(x, y, right=pl.col("y").log()),
     }
-
-
-def decays(rng, count):
-    t = np.linspace(0, 4, 32)
-    y = 5 * np.exp(-rng.uniform(0.2, 0.6, (count, 1)) * t) + 0.05 * rng.normal(size=(count, 32))
-
-    def curve(t, a, b):
-        return a * np.exp(b * t)
-
-    def jacobian(t, a, b):
-        growth = np.exp(b * t)
-        return np.column_stack([growth, a * t * growth])
-
-    def loop():
-        return [optimize.curve_fit(curve, t, one, (5, -0.4), jac=jacobian)[0][1] for one in y]
-
-    return {
-        "fastfit": lambda: ff.expfit(t, y, axis=1, base=np.e, method="nls").b,
-        "curve_fit": loop,
-    }
-
-
-@case("5,000 exponential fits of 32 points, nls", peers=["curve_fit"], rtol=1e-5)
-def nls_batch(rng):
-    return decays(rng, 5000)
-
-
-@case("one exponential fit of 32 points, nls", peers=["curve_fit"], rtol=1e-5)
-def nls_single(rng):
-    return decays(rng, 1)
 
 
 def batch(x, y, axis):

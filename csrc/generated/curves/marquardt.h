@@ -101,8 +101,29 @@ CALLED bool judge(Search s, double *found, double *units) {
     return true;
 }
 
-// Minimise |r - J step|**2 + damping |D step|**2, and return |D step|.
-CALLED double solve(Search s, double damping) {
+// Copy R / D into `factor`, with positive pivots. Is that final, with no column passed over?
+INLINE bool is_triangular(Search s) {
+    int64_t p = s.p;
+    int64_t q = s.p + 1;
+    for (int64_t j = 0; j < p; j++) {
+        s.spare[j] = 1.0 / (s.units[j] * s.scales[j]);
+    }
+    for (int64_t i = 0; i < p; i++) {
+        double sign = copysign(1.0, s.units[i]);
+        for (int64_t j = i; j < p; j++) {
+            s.factor[i * q + j] = sign * s.triangle[i * q + j] * s.spare[j];
+        }
+        s.factor[i * q + p] = sign * s.triangle[i * q + p];
+        if (!(s.factor[i * q + i] > s.least[i])) {
+            return false;
+        }
+    }
+    s.factor[q * q - 1] = 0.0;
+    return true;
+}
+
+// The triangle of [R / D, r] on top of sqrt(damping) I, without the columns that are held.
+CALLED void triangulate(Search s, double damping) {
     int64_t p = s.p;
     int64_t q = s.p + 1;
     int64_t length = damping > 0.0 ? 2 * p : p;
@@ -121,9 +142,17 @@ CALLED double solve(Search s, double damping) {
         s.columns[p * pitch + j] = s.triangle[j * q + p];
     }
     append_rows(s.factor, q, s.columns, pitch, length, s.least);
-    regress(s.factor, q, p, s.step);
+}
+
+// Minimise |r - J step|**2 + damping |D step|**2, and return |D step|.
+CALLED double solve(Search s, double damping) {
+    bool is_ready = is_triangular(s);
+    if (damping > 0.0 || !is_ready) {
+        triangulate(s, damping);
+    }
+    regress(s.factor, s.p + 1, s.p, s.step);
     double squares = 0.0;
-    for (int64_t j = 0; j < p; j++) {
+    for (int64_t j = 0; j < s.p; j++) {
         squares += s.step[j] * s.step[j];
     }
     return sqrt(squares);

@@ -58,7 +58,7 @@ INLINE double column_length(double *triangle, int64_t q, int64_t j) {
 }
 
 // The coefficients of column j on those before it; 0 for one that was passed over.
-CALLED void regress(double *triangle, int64_t q, int64_t j, double *out) {
+INLINE void regress(double *triangle, int64_t q, int64_t j, double *out) {
     for (int64_t i = j - 1; i > -1; i += -1) {
         double rest = triangle[i * q + j];
         double pivot = triangle[i * q + i];

@@ -106,9 +106,26 @@ def judge(s: Search, found: FloatPtr, units: FloatPtr) -> bool:
     return True
 
 
+@inline
+def _is_triangular(s: Search) -> bool:
+    """Copy R / D into `factor`, with positive pivots. Is that final, with no column passed over?"""
+    p, q = s.p, s.p + 1
+    for j in range(p):
+        s.spare[j] = 1 / (s.units[j] * s.scales[j])
+    for i in range(p):
+        sign = math.copysign(1.0, s.units[i])
+        for j in range(i, p):
+            s.factor[i * q + j] = sign * s.triangle[i * q + j] * s.spare[j]
+        s.factor[i * q + p] = sign * s.triangle[i * q + p]
+        if not s.factor[i * q + i] > s.least[i]:
+            return False
+    s.factor[q * q - 1] = 0.0
+    return True
+
+
 @called
-def solve(s: Search, damping: float) -> float:
-    """Minimise |r - J step|**2 + damping |D step|**2, and return |D step|."""
+def _triangulate(s: Search, damping: float) -> None:
+    """The triangle of [R / D, r] on top of sqrt(damping) I, without the columns that are held."""
     p, q = s.p, s.p + 1
     length = 2 * p if damping > 0 else p
     pitch = whole_vectors(length) * LANES
@@ -122,9 +139,17 @@ def solve(s: Search, damping: float) -> float:
                 s.columns[j * pitch + p + j] = math.sqrt(damping)
         s.columns[p * pitch + j] = s.triangle[j * q + p]
     append_rows(s.factor, q, s.columns, pitch, length, s.least)
-    regress(s.factor, q, p, s.step)
+
+
+@called
+def solve(s: Search, damping: float) -> float:
+    """Minimise |r - J step|**2 + damping |D step|**2, and return |D step|."""
+    is_ready = _is_triangular(s)
+    if damping > 0 or not is_ready:
+        _triangulate(s, damping)
+    regress(s.factor, s.p + 1, s.p, s.step)
     squares = 0.0
-    for j in range(p):
+    for j in range(s.p):
         squares += s.step[j] * s.step[j]
     return math.sqrt(squares)
 

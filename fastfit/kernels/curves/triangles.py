@@ -62,7 +62,7 @@ def column_length(triangle: FloatPtr, q: int, j: int) -> float:
     return math.sqrt(column_squares(triangle, q, j))
 
 
-@called
+@inline
 def regress(triangle: FloatPtr, q: int, j: int, out: FloatPtr) -> None:
     """The coefficients of column j on those before it; 0 for one that was passed over."""
     for i in range(j - 1, -1, -1):
