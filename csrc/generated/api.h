@@ -192,13 +192,15 @@ typedef struct {
 
     // Take the model's values[:, k] at trials[:, :, curves[k]], and write the next trials.
     //
+    // Returns how many of these curves are still in the phase that they were in.
+    //
     // y, roots: (m, n); a root of a weight is 0 for a point to skip. bounds: (2, p).
     // trials: (p, 2 p + 1, m). A ONE_SIDED curve needs the values at the first p + 1, and a TWO_SIDED
     //     one at all. A NEW one needs none: its row of `searches` is zeros, but for its start in BEST.
     // scratch: q (4 q + 6 + 2 LANES + CURVE_BLOCK) + 8 values, with q = p + 1.
     // values: float64; curves: int64; y: float64; roots: float64; bounds: float64; searches: float64;
     // trials: float64; scratch: float64
-    void (*step_curves)(const ff_array *values, const ff_array *curves, const ff_array *y, const
+    int64_t (*step_curves)(const ff_array *values, const ff_array *curves, const ff_array *y, const
             ff_array *roots, const ff_array *bounds, const ff_array *searches, const ff_array
             *trials, const ff_array *scratch);
 

@@ -40,13 +40,13 @@ static void fit_laws(const ff_kernels *variant, uintptr_t u, uintptr_t y, uintpt
             &(ff_array){0}), has_offset, described(out, &(ff_array){0}));
 }
 
-static void step_curves(const ff_kernels *variant, uintptr_t values, uintptr_t curves, uintptr_t y,
-        uintptr_t roots, uintptr_t bounds, uintptr_t searches, uintptr_t trials, uintptr_t scratch)
-        {
-    variant->step_curves(described(values, &(ff_array){0}), described(curves, &(ff_array){0}),
-            described(y, &(ff_array){0}), described(roots, &(ff_array){0}), described(bounds,
-            &(ff_array){0}), described(searches, &(ff_array){0}), described(trials, &(ff_array){0}),
-            described(scratch, &(ff_array){0}));
+static int64_t step_curves(const ff_kernels *variant, uintptr_t values, uintptr_t curves, uintptr_t
+        y, uintptr_t roots, uintptr_t bounds, uintptr_t searches, uintptr_t trials, uintptr_t
+        scratch) {
+    return variant->step_curves(described(values, &(ff_array){0}), described(curves,
+            &(ff_array){0}), described(y, &(ff_array){0}), described(roots, &(ff_array){0}),
+            described(bounds, &(ff_array){0}), described(searches, &(ff_array){0}),
+            described(trials, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
 static void integer_range(const ff_kernels *variant, uintptr_t values, uintptr_t ends) {

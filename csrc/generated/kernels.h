@@ -84,10 +84,10 @@ static void fit_laws_entry(const ff_array *u, const ff_array *y, const ff_array 
     fit_laws(*u, *y, *roots, has_offset, *out);
 }
 
-static void step_curves_entry(const ff_array *values, const ff_array *curves, const ff_array *y,
+static int64_t step_curves_entry(const ff_array *values, const ff_array *curves, const ff_array *y,
         const ff_array *roots, const ff_array *bounds, const ff_array *searches, const ff_array
         *trials, const ff_array *scratch) {
-    step_curves(*values, *curves, *y, *roots, *bounds, *searches, *trials, *scratch);
+    return step_curves(*values, *curves, *y, *roots, *bounds, *searches, *trials, *scratch);
 }
 
 static void integer_range_entry(const ff_array *values, const ff_array *ends) {

@@ -84,6 +84,8 @@ class CurveFit(Result):
     @lazy
     def rvalue(self) -> Field:
         """Pearson's r of the logarithms; NaN if a pair that was used has none."""
+        if self._line is self._logs:
+            return self._logs.rvalue
         return np.where(self._logs.n == self.n, self._logs.rvalue, np.nan)
 
     @property

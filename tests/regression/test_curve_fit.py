@@ -248,7 +248,10 @@ def test_parameters_that_the_data_do_not_determine():
         assert_allclose(
             [fit.params[2], fit.stderr[2]], [line.intercept, line.intercept_stderr], 1e-5
         )
-    assert np.isinf(ff.curve_fit(decay, X, 0 * X + 2).stderr[1])
+    flat = ff.curve_fit(decay, X, np.outer(X**0, [2, 0]))
+    assert flat.converged.all()
+    assert np.isinf(flat.stderr[0, 1])
+    assert_allclose(flat.predict(1), [2, 0], atol=1e-14)
 
 
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-12, 1e15), (1e160, 1e-170), (1e-100, 1e200)])
@@ -318,3 +321,11 @@ def test_memory_does_not_grow_with_the_curves():
             extra.append(tracemalloc.get_traced_memory()[1] - fit._records.nbytes)
             tracemalloc.stop()
     assert extra[1] < 2 * extra[0] < 2e7
+
+
+def test_a_plateau_is_no_minimum_and_unpacking_says_so():
+    fit = ff.curve_fit(lambda x, a, b: a * (1 - np.exp(-b * x)), X + 1, 2 + 1 / (X + 1), (1, 900))
+    assert not fit.converged
+    assert np.isfinite(fit.params).all()
+    with pytest.warns(RuntimeWarning, match="did not reach a minimum"):
+        _, _ = fit

@@ -269,6 +269,13 @@ CALLED void propose(Search s) {
     state[FF_IS_CUT] = blocked >= 0 ? 1.0 : 0.0;
 }
 
+// The share of the gain that the next step will leave, going by the last one.
+INLINE double fall(Search s) {
+    double last = s.state[FF_LAST_GAIN];
+    return last < (double)INFINITY ? min_float(max_float(s.state[FF_GAIN] / last, 0.0001), 1.0) :
+            1.0;
+}
+
 // where no step helps, one of up to 1e-3 standard errors may still be wanted
 #define STALLED 1e-06
 
@@ -285,9 +292,7 @@ CALLED int64_t outcome(Search s, bool is_better, double tolerance) {
     double cost = state[FF_COST];
     double last = state[FF_LAST_GAIN];
     if (is_better) {
-        double fall = last < (double)INFINITY ? min_float(max_float(gain / last, 0.0001), 1.0) :
-                1.0;
-        if (gain * fall <= tolerance * cost || gain <= state[FF_BLUR] * state[FF_BLUR] / 16.0) {
+        if (gain * fall(s) <= tolerance * cost || gain <= state[FF_BLUR] * state[FF_BLUR] / 16.0) {
             return FF_CONVERGED;
         }
         if (last <= gain && gain <= blur) {

@@ -5,6 +5,9 @@
 // that would move the whole curve. It shrinks where the model bends within it, and grows where the
 // difference drowns in rounding. The search ends only on two-sided differences that do neither.
 
+// stands for the squares of a y that is all 0
+#define TINY 1e-200
+
 // Count the points, and find the unit in which squares of y stay in range.
 CALLED void measure(double *y, double *roots, int64_t n, double *state) {
     Vec peaks = splat(0.0);
@@ -24,7 +27,7 @@ CALLED void measure(double *y, double *roots, int64_t n, double *state) {
     }
     state[FF_POINTS] = total(points);
     state[FF_Y_UNIT] = unit;
-    state[FF_Y_LENGTH] = sqrt(total(squares));
+    state[FF_Y_LENGTH] = sqrt(total(squares) + TINY);
     state[FF_IS_REPEAT] = 1.0;
     state[FF_COST] = (double)NAN;
 }
@@ -76,17 +79,21 @@ CALLED void linearise(ff_array values, int64_t k, double *y, double *roots, Sear
         int64_t stop = min_int(start + FF_CURVE_BLOCK, n);
         for (int64_t j = 0; j < p; j++) {
             double *near_ = inner_row(values, 1 + j, k);
-            double *far_ = is_two_sided ? inner_row(values, q + j, k) : near_;
+            double *far_ = inner_row(values, values.shape[0] - p + j, k);
             double ratio = steps[p + j] / steps[j];
             Vec bend = splat(0.0);
-            double of_near = is_two_sided ? ratio / (ratio - 1.0) : 1.0;
-            double of_far = is_two_sided ? -of_near / (ratio * ratio) : 0.0;
+            double of_near = ratio / (ratio - 1.0);
+            double of_far = 1.0 / (ratio * (1.0 - ratio));
             for (int64_t at = start; at < stop; at += LANES) {
                 Vec w = load_first(roots, at, n - at) * unit;
                 Vec f = load_first(centre, at, n - at);
                 Vec first = where(equal(w, splat(0.0)), w, (load_first(near_, at, n - at) - f) * w);
-                Vec second = where(equal(w, splat(0.0)), w, (load_first(far_, at, n - at) - f) * w);
-                Vec difference = multiply_add(splat(of_near), first, of_far * second);
+                Vec difference = first;
+                if (is_two_sided) {
+                    Vec second = where(equal(w, splat(0.0)), w, (load_first(far_, at, n - at) - f) *
+                            w);
+                    difference = multiply_add(splat(of_near), first, of_far * second);
+                }
                 bend = multiply_add(first - difference, first - difference, bend);
                 store(block, j * FF_CURVE_BLOCK + at - start, difference);
             }
@@ -149,7 +156,9 @@ CALLED bool adapt_steps(Search s, double *bends) {
         s.reach[j] = length > 0.0 ? min_float(0.05 * step * size / length, most) : most;
         is_accurate = is_accurate && wanted_step(s, j, s.best[j]) < 30.0 * step;
     }
-    state[FF_IS_ACCURATE] = is_accurate && !is_coarse ? 1.0 : 0.0;
+    bool is_exact = state[FF_PHASE] == (double)FF_TWO_SIDED && sqrt(state[FF_COST]) <= 4.0 * ULP *
+            size;
+    state[FF_IS_ACCURATE] = (is_accurate || is_exact) && !is_coarse ? 1.0 : 0.0;
     return is_coarse;
 }
 
@@ -219,13 +228,31 @@ CALLED void give_up(Search s) {
     s.state[FF_PHASE] = (double)FF_STOPPED;
 }
 
-#define MOST_REPEATS 16
-
 // the tolerances that end the two phases
 #define NEAR 1e-11
 
+// this will do, if no parameter is off by more than that share
+#define LEFT_OVER 5e-08
+
 // the tolerances that end the two phases
-#define SETTLED 1e-16
+#define SETTLED 1e-17
+
+// this will do, if no parameter is off by more than that share
+#define ENOUGH 1e-13
+
+INLINE double tolerance(Search s) {
+    if (s.state[FF_PHASE] == (double)FF_ONE_SIDED) {
+        return NEAR;
+    }
+    for (int64_t j = 0; j < s.p; j++) {
+        if (fabs(s.trial[j] - s.best[j]) * sqrt(fall(s)) > LEFT_OVER * fabs(s.best[j])) {
+            return SETTLED;
+        }
+    }
+    return ENOUGH;
+}
+
+#define MOST_REPEATS 16
 
 // Until the end, `errors` holds the sizes of the start.
 CALLED void advance_search(Search s, double *found, double *steps, double *bends) {
@@ -233,7 +260,6 @@ CALLED void advance_search(Search s, double *found, double *steps, double *bends
     bool was_repeat = s.state[FF_IS_REPEAT] != 0.0;
     bool is_better = judge(s, found, steps);
     bool is_coarse = false;
-    int64_t ending = 0;
     if (is_better) {
         is_coarse = adapt_steps(s, bends);
     } else if (was_repeat || state[FF_PHASE] == (double)FF_TWO_SIDED) {
@@ -258,11 +284,7 @@ CALLED void advance_search(Search s, double *found, double *steps, double *bends
         return;
     }
     propose(s);
-    if (was_repeat && !is_better) {
-        ending = FF_STOPPED;
-    } else {
-        ending = outcome(s, is_better, state[FF_PHASE] == (double)FF_ONE_SIDED ? NEAR : SETTLED);
-    }
+    int64_t ending = was_repeat && !is_better ? FF_STOPPED : outcome(s, is_better, tolerance(s));
     if (ending == 0) {
         return;
     }
@@ -284,11 +306,13 @@ CALLED void advance_search(Search s, double *found, double *steps, double *bends
 
 // Take the model's values[:, k] at trials[:, :, curves[k]], and write the next trials.
 //
+// Returns how many of these curves are still in the phase that they were in.
+//
 // y, roots: (m, n); a root of a weight is 0 for a point to skip. bounds: (2, p).
 // trials: (p, 2 p + 1, m). A ONE_SIDED curve needs the values at the first p + 1, and a TWO_SIDED
 //     one at all. A NEW one needs none: its row of `searches` is zeros, but for its start in BEST.
 // scratch: q (4 q + 6 + 2 LANES + CURVE_BLOCK) + 8 values, with q = p + 1.
-static void step_curves(ff_array values, ff_array curves, ff_array y, ff_array roots, ff_array
+static int64_t step_curves(ff_array values, ff_array curves, ff_array y, ff_array roots, ff_array
         bounds, ff_array searches, ff_array trials, ff_array scratch) {
     int64_t p = trials.shape[0];
     int64_t q = trials.shape[0] + 1;
@@ -297,11 +321,13 @@ static void step_curves(ff_array values, ff_array curves, ff_array y, ff_array r
     double *steps = found + q * q;
     double *bends = found + q * (q + 2);
     double *work = found + q * (q + 3);
+    int64_t staying = 0;
     for (int64_t k = 0; k < curves.shape[0]; k++) {
         int64_t curve = AT1(int64_t, curves, k);
+        double phase = AT2(double, searches, AT1(int64_t, curves, k), FF_PHASE);
         Search s = search_at((double *)row(searches, curve), p, (double *)row(bounds, 0), (double
                 *)row(bounds, 1), work);
-        if (s.state[FF_PHASE] == (double)FF_NEW) {
+        if (phase == (double)FF_NEW) {
             measure((double *)row(y, curve), (double *)row(roots, curve), y.shape[1], s.state);
             s.state[FF_PHASE] = (double)FF_ONE_SIDED;
             for (int64_t j = 0; j < p; j++) {
@@ -325,5 +351,7 @@ static void step_curves(ff_array values, ff_array curves, ff_array y, ff_array r
         if (s.state[FF_PHASE] < (double)FF_STOPPED) {
             place(s, trials, curve);
         }
+        staying += (int64_t)(s.state[FF_PHASE] == phase);
     }
+    return staying;
 }

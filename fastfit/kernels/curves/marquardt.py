@@ -239,6 +239,13 @@ def propose(s: Search) -> None:
     state[field.IS_CUT] = 1.0 if blocked >= 0 else 0.0
 
 
+@inline
+def fall(s: Search) -> float:
+    """The share of the gain that the next step will leave, going by the last one."""
+    last = s.state[field.LAST_GAIN]
+    return min(max(s.state[GAIN] / last, 1e-4), 1.0) if last < math.inf else 1.0
+
+
 @called
 def outcome(s: Search, is_better: bool, tolerance: float) -> int:
     """After `propose`: CONVERGED, STOPPED, or 0 to go on.
@@ -249,8 +256,7 @@ def outcome(s: Search, is_better: bool, tolerance: float) -> int:
     state, blur = s.state, cost_blur(s)
     gain, cost, last = state[GAIN], state[COST], state[field.LAST_GAIN]
     if is_better:
-        fall = min(max(gain / last, 1e-4), 1.0) if last < math.inf else 1.0
-        if gain * fall <= tolerance * cost or gain <= state[BLUR] * state[BLUR] / 16:
+        if gain * fall(s) <= tolerance * cost or gain <= state[BLUR] * state[BLUR] / 16:
             return field.CONVERGED
         if last <= gain and gain <= blur:
             return field.CONVERGED

@@ -21,6 +21,7 @@ from fastfit.kernels.constants import (
 from fastfit.kernels.curves.marquardt import (
     ULP,
     Search,
+    fall,
     free_all,
     judge,
     outcome,
@@ -37,9 +38,11 @@ from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Int1
 from fastfit.kernels.simd.vector import magnitude, multiply_add, splat, total, where
 
 _ONE_SIDED_STEP, _TWO_SIDED_STEP = 2.0**-26, 2.0**-17  # the square and cube roots of an ulp
-_NEAR, _SETTLED = 1e-11, 1e-16  # the tolerances that end the two phases
+_NEAR, _SETTLED = 1e-11, 1e-17  # the tolerances that end the two phases
+_ENOUGH, _LEFT_OVER = 1e-13, 5e-8  # this will do, if no parameter is off by more than that share
 _MOST_BEND = 1e-3  # of a difference, whose error is about the square of that
 _MOST_MOVE = 1e-2  # of the curve's size, by a step
+_TINY = 1e-200  # stands for the squares of a y that is all 0
 _LOST = 1e-2  # a difference with more rounding than this is taken for 0
 _WIDEST = 1e30  # of a parameter's size: if no step up to this shows, the parameter has no effect
 _MOST_REPEATS = 16
@@ -60,7 +63,7 @@ def measure(y: FloatPtr, roots: FloatPtr, n: int, state: FloatPtr) -> None:
         value = where(w == 0.0, w, w * unit * load_first(y, at, n - at))
         squares = multiply_add(value, value, squares)
     state[field.POINTS], state[field.Y_UNIT] = total(points), unit
-    state[field.Y_LENGTH], state[field.IS_REPEAT] = math.sqrt(total(squares)), 1.0
+    state[field.Y_LENGTH], state[field.IS_REPEAT] = math.sqrt(total(squares) + _TINY), 1.0
     state[COST] = math.nan
 
 
@@ -103,16 +106,16 @@ def _linearise(
     for start in range(0, n, CURVE_BLOCK):
         stop = min(start + CURVE_BLOCK, n)
         for j in range(p):
-            near = inner_row(values, 1 + j, k)
-            far = inner_row(values, q + j, k) if is_two_sided else near
+            near, far = inner_row(values, 1 + j, k), inner_row(values, values.shape[0] - p + j, k)
             ratio, bend = steps[p + j] / steps[j], splat(0.0)
-            of_near = ratio / (ratio - 1) if is_two_sided else 1.0
-            of_far = -of_near / (ratio * ratio) if is_two_sided else 0.0
+            of_near, of_far = ratio / (ratio - 1), 1 / (ratio * (1 - ratio))
             for at in range(start, stop, LANES):
                 w, f = load_first(roots, at, n - at) * unit, load_first(centre, at, n - at)
                 first = where(w == 0.0, w, (load_first(near, at, n - at) - f) * w)
-                second = where(w == 0.0, w, (load_first(far, at, n - at) - f) * w)
-                difference = multiply_add(of_near, first, of_far * second)
+                difference = first
+                if is_two_sided:
+                    second = where(w == 0.0, w, (load_first(far, at, n - at) - f) * w)
+                    difference = multiply_add(of_near, first, of_far * second)
                 bend = multiply_add(first - difference, first - difference, bend)
                 store(block, j * CURVE_BLOCK + at - start, difference)
             bends[j] += total(bend)
@@ -148,7 +151,8 @@ def _adapt_steps(s: Search, bends: FloatPtr) -> bool:
         most = own if state[PHASE] == ONE_SIDED else min(1e11 * step, _WIDEST * own)
         s.reach[j] = min(0.05 * step * size / length, most) if length > 0 else most
         is_accurate = is_accurate and _wanted_step(s, j, s.best[j]) < 30 * step
-    state[field.IS_ACCURATE] = 1.0 if is_accurate and not is_coarse else 0.0
+    is_exact = state[PHASE] == TWO_SIDED and math.sqrt(state[COST]) <= 4 * ULP * size
+    state[field.IS_ACCURATE] = 1.0 if (is_accurate or is_exact) and not is_coarse else 0.0
     return is_coarse
 
 
@@ -200,12 +204,22 @@ def _give_up(s: Search) -> None:
     s.state[PHASE] = float(STOPPED)
 
 
+@inline
+def _tolerance(s: Search) -> float:
+    if s.state[PHASE] == ONE_SIDED:
+        return _NEAR
+    for j in range(s.p):
+        if abs(s.trial[j] - s.best[j]) * math.sqrt(fall(s)) > _LEFT_OVER * abs(s.best[j]):
+            return _SETTLED
+    return _ENOUGH
+
+
 @called
 def _advance_search(s: Search, found: FloatPtr, steps: FloatPtr, bends: FloatPtr) -> None:
     """Until the end, `errors` holds the sizes of the start."""
     state, was_repeat = s.state, s.state[field.IS_REPEAT] != 0
     is_better = judge(s, found, steps)
-    is_coarse, ending = False, 0
+    is_coarse = False
     if is_better:
         is_coarse = _adapt_steps(s, bends)
     elif was_repeat or state[PHASE] == TWO_SIDED:  # a step may have left the model's domain
@@ -222,10 +236,7 @@ def _advance_search(s: Search, found: FloatPtr, steps: FloatPtr, bends: FloatPtr
         _give_up(s)
         return
     propose(s)
-    if was_repeat and not is_better:
-        ending = STOPPED
-    else:
-        ending = outcome(s, is_better, _NEAR if state[PHASE] == ONE_SIDED else _SETTLED)
+    ending = STOPPED if was_repeat and not is_better else outcome(s, is_better, _tolerance(s))
     if ending == 0:
         return
     if state[field.IS_ACCURATE] != 0:
@@ -245,8 +256,10 @@ def _advance_search(s: Search, found: FloatPtr, steps: FloatPtr, bends: FloatPtr
 def step_curves(
     values: Float3D, curves: Int1D, y: Float2D, roots: Float2D, bounds: Float2D, searches: Float2D,
     trials: Float3D, scratch: Float1D,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     """Take the model's values[:, k] at trials[:, :, curves[k]], and write the next trials.
+
+    Returns how many of these curves are still in the phase that they were in.
 
     y, roots: (m, n); a root of a weight is 0 for a point to skip. bounds: (2, p).
     trials: (p, 2 p + 1, m). A ONE_SIDED curve needs the values at the first p + 1, and a TWO_SIDED
@@ -261,10 +274,11 @@ def step_curves(
         advance(found, q * (q + 2)),
         advance(found, q * (q + 3)),
     )
+    staying = 0
     for k in range(len(curves)):
-        curve = curves[k]
+        curve, phase = curves[k], searches[curves[k], PHASE]
         s = search_at(row(searches, curve), p, row(bounds, 0), row(bounds, 1), work)
-        if s.state[PHASE] == field.NEW:
+        if phase == field.NEW:
             measure(row(y, curve), row(roots, curve), y.shape[1], s.state)
             s.state[PHASE] = float(ONE_SIDED)
             for j in range(p):
@@ -281,3 +295,5 @@ def step_curves(
             _advance_search(s, found, steps, bends)
         if s.state[PHASE] < STOPPED:
             _place(s, trials, curve)
+        staying += int(s.state[PHASE] == phase)
+    return staying

@@ -23,9 +23,9 @@ class Batch(NamedTuple):
     view: View  # from an array of the source to (curves, points)
     lengths: Integers | None = None  # of groups, which are padded to the longest
 
-    def read(self, source: Source) -> tuple[tuple[Column, ...], Flags, Floats]:
+    def read(self, whole: Chunk) -> tuple[tuple[Column, ...], Flags, Floats]:
         """The columns, the points that count, and the roots of their weights; 0 for the others."""
-        whole = source.chunk()
+        source = whole.source
         columns = tuple([column.map(self.view) for column in whole.columns])
         weights = whole.weights and whole.weights.map(self.view)
         kept = Chunk(source, whole.rows, columns[0].shape, columns, weights, None).kept()
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
 
 
 class Batches(NamedTuple):
-    source: Source  # of arrays
+    whole: Chunk
     shape: tuple[int, ...]  # of the result
     groups: np.ndarray | None
     parts: list[Batch]
@@ -52,16 +52,15 @@ def batches(source: Source, summed: int) -> Batches:
     if source.nan_policy == "raise":
         source.refuse_nonfinite(infinity=False)
     whole = source.chunk()
-    source = source._replace(columns=whole.columns, weights=whole.weights)
     if source.labels is not None:
         groups, parts = _of_groups(source)
-        return Batches(source, groups.shape, groups, parts)
+        return Batches(whole, groups.shape, groups, parts)
     shape, n = source.shape[:-summed], math.prod(source.shape[-summed:])
 
     def batch(part: tuple[slice, ...], flat: slice) -> Batch:
         return Batch(flat, lambda array: array[part].reshape(flat.stop - flat.start, n))
 
-    return Batches(source, shape, None, [batch(*tile) for tile in tiles(shape, curves_of(n))])
+    return Batches(whole, shape, None, [batch(*tile) for tile in tiles(shape, curves_of(n))])
 
 
 def curves_of(points: int) -> int:

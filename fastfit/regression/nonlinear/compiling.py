@@ -22,20 +22,20 @@ def compiled_loop(
 
     def loop(x: Floats, kept: Flags, params: Floats, out: Floats) -> None:
         for i in range(len(x)):
+            places, n = np.empty(x.shape[2], np.int64), 0
+            for at in range(x.shape[2]):
+                places[n] = at
+                n += kept[i, at]
+            points = np.empty((x.shape[1], n))
+            for j in range(len(points)):
+                for at in range(n):
+                    points[j, at] = x[i, j, places[at]]
             for k in range(len(params)):
-                points, n = np.empty((x.shape[1], kept[i].sum())), 0
-                for at in range(x.shape[2]):
-                    if kept[i, at]:
-                        for j in range(len(points)):
-                            points[j, n] = x[i, j, at]
-                        n += 1
                 values = model(points[part], *to_fixed_tuple(params[k, i], p))  # type: ignore[call-arg]
                 if len(values) != n:
                     raise ValueError
-                for at in range(x.shape[2] - 1, -1, -1):
-                    if kept[i, at]:
-                        n -= 1
-                        out[k, i, at] = values[n]
+                for at in range(n):
+                    out[k, i, places[at]] = values[at]
 
     def run(x: Floats, kept: Flags, params: Floats, out: Floats) -> None:
         compiled(np.array(x.swapaxes(0, 1), order="C"), kept, params.transpose(1, 2, 0).copy(), out)

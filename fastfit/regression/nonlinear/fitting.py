@@ -9,7 +9,6 @@ import numpy as np
 from fastfit.backends import parallel_map, select
 from fastfit.inputs.arguments import pair_source, reduced_axes
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
-from fastfit.inputs.columns import as_column
 from fastfit.inputs.source import Source
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels.constants import (
@@ -26,7 +25,7 @@ from fastfit.regression.nonlinear.predictors import in_units, predictors_of, sta
 from fastfit.regression.nonlinear.results import ModelFit, records_of
 from fastfit.typing import Axis, Data, Flags, Floats, NanPolicy, TimeUnit
 
-_VALUES = 1 << 15  # of the model at a time: its temporary arrays stay in cache
+_VALUES = 1 << 16  # of the model at a time: they stay in cache, and threads seldom want the GIL
 _NO_VALUES = np.empty((0, 0, 0))
 
 
@@ -74,7 +73,7 @@ def curve_fit(
     """
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
-    start = None if p0 is None else np.atleast_1d(_numbers(p0, "p0"))
+    start = None if p0 is None else _numbers(p0, "p0")
     names = parameter_names(model, None if start is None else start.shape[-1])
     limits, p = _limits(bounds, names), len(names)
     xs, predictors = predictors_of(x, y, axis)
@@ -87,12 +86,12 @@ def curve_fit(
     axes = reduced_axes(axis, len(source.shape))
     if by is None and (n := math.prod(source.shape[-len(axes) :])) < p:
         raise ValueError(f"{p} parameters need as many points, but y has {n} along axis={axis}")
-    source, shape, groups, parts = batches(source, len(axes))
+    whole, shape, groups, parts = batches(source, len(axes))
     starts = _starts(start, limits, shape)
     records, function = np.empty((len(starts), records_of(p))), Model(model, predictors, p)
 
     def read(batch: Batch) -> tuple[Floats, Flags, Floats, Floats]:
-        (*xs, ys), kept, roots = batch.read(source)
+        (*xs, ys), kept, roots = batch.read(whole)
         return stacked(xs, time_unit), kept, as_rows(in_units(ys, time_unit)), roots
 
     def fit(batch: Batch) -> None:
@@ -138,13 +137,17 @@ def _search(
         while len(moving := (phases == phase).nonzero()[0]):
             for first in range(0, len(moving), at_a_time):
                 curves = moving[first : first + at_a_time]
-                step(evaluate(points.take(curves, 2), curves), curves, *rest)
+                staying = count = len(curves)
+                while staying == count:  # their data are in cache
+                    staying = step(evaluate(points.take(curves, 2), curves), curves, *rest)
     return searches
 
 
 def _joined(sources: list[Source]) -> Source:
     """The predictors and then y, from a source of pairs for each."""
     first = sources[0]
+    if len(sources) == 1:
+        return first
     if any(one.shape != first.shape for one in sources):
         raise ValueError("each predictor must have the shape of y, or lie along its axis")
     columns = (*(one.columns[0] for one in sources), first.columns[1])
@@ -152,7 +155,12 @@ def _joined(sources: list[Source]) -> Source:
 
 
 def _numbers(value: Data, name: str) -> Floats:
-    return np.asarray(as_column(value, name).reals(), np.float64)
+    try:
+        return np.array(value, np.float64, copy=None, ndmin=1)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{name} must hold numbers, in the order of the model's parameters"
+        ) from None
 
 
 def _limits(bounds: tuple[Data, Data] | None, names: tuple[str, ...]) -> Floats:
@@ -178,14 +186,14 @@ def _limits(bounds: tuple[Data, Data] | None, names: tuple[str, ...]) -> Floats:
 
 def _starts(start: Floats | None, limits: Floats, shape: tuple[int, ...]) -> Floats:
     """(members, p). The default is SciPy's: 1, the middle of two bounds, or 1 away from one."""
-    low, high = limits
+    low, high = limits[0], limits[1]
     if start is None:
         has_low, has_high = np.isfinite(limits)
         start = np.where(has_low, low + 1, np.where(has_high, high - 1, 1.0))
-        start[has_low & has_high] = limits[:, has_low & has_high].mean(axis=0)
-    if (outside := (start < low) | (start > high)).any():
+        start[has_low & has_high] = limits[:, has_low & has_high].sum(axis=0) / 2
+    if np.count_nonzero(outside := (start < low) | (start > high)):
         raise ValueError(f"p0 must lie within the bounds, but holds {start[outside][0]}")
-    if start.ndim == 1 and not np.isfinite(start).all():
+    if start.ndim == 1 and not all(map(math.isfinite, start.tolist())):
         raise ValueError(f"p0 must be finite, not {start}")
     if start.shape[:-1] != shape:
         try:

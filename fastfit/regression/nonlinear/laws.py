@@ -36,13 +36,13 @@ class Law(PairResult):
     @classmethod
     def fitted(cls, pairs: Pairs, options: FitOptions, has_offset: bool) -> Self:
         source, axes = pairs.source(options)
-        source, shape, groups, parts = batches(source, len(axes))
+        whole, shape, groups, parts = batches(source, len(axes))
         records = np.zeros((math.prod(shape), LAW_FIELDS + 1))
         kernel, log_x = select(math.prod(source.shape)).fit_laws, "x" in options.log
 
         @np.errstate(all="ignore")
         def fit(batch: Batch) -> None:
-            (x, ys), kept, roots = batch.read(source)
+            (x, ys), kept, roots = batch.read(whole)
             y = as_rows(in_units(ys, options.time_unit))
             if options.nonpositive == "omit":
                 kept &= ~((y <= 0) | (log_x and x.reals() <= 0))

@@ -10,7 +10,6 @@ import numpy as np
 
 from fastfit.backends import is_available
 from fastfit.backends.settings import backend_name
-from fastfit.inputs.tiling import compact
 from fastfit.regression.nonlinear.formulas import traced
 from fastfit.typing import Flags, Floats, Integers
 
@@ -18,7 +17,7 @@ Function = Callable[..., Any]
 # From parameters (p, k, curves), and the numbers of those curves, to values (k, curves, points).
 Evaluator = Callable[[Floats, Integers], Floats]
 
-WORTH_COMPILING = 2000  # curves: calling a short model for each takes as long as compiling it
+WORTH_COMPILING = 2000  # curves: calling a model for each takes about as long as compiling it
 _WORTH_SHARING = 2000  # points: with fewer, NumPy's calls cost more than its arithmetic
 _FLOAT = np.dtype(np.float64)
 
@@ -108,13 +107,15 @@ class Model:
 
         The values at points that are not `kept` are arbitrary.
         """
-        formula, own, n = self.formula, compact(x), x.shape[2]
+        formula, n, is_shared = self.formula, x.shape[2], x.shape[1] == 1 or not x.strides[1]
+        shared = [x[j, :1] for j in range(len(x)) if is_shared]
         if formula is not None and kept.size > _WORTH_SHARING:
             formula = formula.for_differences(len(x), self.p, sides)
 
         def at_once(params: Floats, curves: Integers) -> Floats:
             assert formula is not None
-            found = formula([*(own if own.shape[1] == 1 else own[:, curves]), *params[..., None]])
+            inputs = shared or [one[curves] for one in x]
+            found = formula(inputs + [params[j, :, :, None] for j in range(self.p)])
             shape = (1 + sides * self.p, len(curves), n)
             if found.shape == shape and found.dtype is _FLOAT and found.flags.c_contiguous:
                 return found

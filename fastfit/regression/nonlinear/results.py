@@ -1,6 +1,8 @@
 """The result of `curve_fit`."""
 
 import math
+import warnings
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -43,6 +45,14 @@ class ModelFit(Result, Unpackable):
     _axis: int | None  # where the points lay among the batch axes
     _time_unit: TimeUnit
 
+    def __iter__(self) -> Iterator[Field]:
+        """Whoever unpacks does not see `converged`, where SciPy would have raised an error."""
+        is_stopped = self._records[..., search.PHASE] == search.STOPPED
+        if np.count_nonzero(is_stopped) and np.isfinite(self.params[is_stopped]).any():
+            remedy = "try another p0, or keep the result and read its field `converged`"
+            warnings.warn(f"curve_fit did not reach a minimum: {remedy}", RuntimeWarning, 2)
+        return iter((self.params, self.cov))
+
     @staticmethod
     def _recorded(searches: Floats, p: int) -> Floats:
         vectors, q = searches[:, search.SEARCH_FIELDS :], p + 1
@@ -68,7 +78,8 @@ class ModelFit(Result, Unpackable):
     def cov(self) -> Floats:
         """(..., p, p). The row and column of a parameter that is not determined are infinite."""
         cov, is_free = self._root @ self._root.mT, np.isinf(self.stderr)
-        cov[is_free[..., None] | is_free[..., None, :]] = np.inf
+        if np.count_nonzero(is_free):
+            cov[is_free[..., None] | is_free[..., None, :]] = np.inf
         return cov
 
     @stored
