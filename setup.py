@@ -1,4 +1,7 @@
-"""Build the C kernels with cffi. Without a compiler the package installs and runs on Numba."""
+"""Build the C kernels once, for cffi's extension and for a static library.
+
+Without a compiler the package installs and runs on Numba.
+"""
 
 import os
 import re
@@ -12,6 +15,7 @@ from setuptools.command.build_ext import build_ext
 
 MODULE = "fastfit.backends._native"
 SOURCES = Path("csrc")
+C_FILES = sorted(map(str, SOURCES.glob("*.c")))
 ARRAYS = Path("fastfit/backends/arrays.h")
 # The kernels say where a product is fused, and never read errno.
 GNU_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
@@ -36,13 +40,29 @@ class BuildKernels(build_ext):
         msvc = self.compiler.compiler_type == "msvc"
         extension.extra_compile_args = ["/std:c11"] if msvc else GNU_FLAGS
         super().build_extension(extension)
+        self.build_library()
+
+    def build_library(self):
+        """Archive the objects that the extension was just linked from, and add their header."""
+        package = Path(self.build_lib, "fastfit")
+        objects = self.compiler.object_filenames(C_FILES, output_dir=self.build_temp)
+        self.compiler.create_static_lib(objects, "fastfit", str(package / "lib"))
+        self.mkpath(str(package / "include"))
+        self.copy_file(str(SOURCES / "fastfit.h"), str(package / "include"))
+
+    def copy_extensions_to_source(self):
+        """For an editable install."""
+        super().copy_extensions_to_source()
+        for folder in ("include", "lib"):
+            if (built := Path(self.build_lib, "fastfit", folder)).exists():
+                self.copy_tree(str(built), str(Path("fastfit", folder)))
 
 
 setup(
     ext_modules=[
         Extension(
             MODULE,
-            sources=sorted(map(str, SOURCES.glob("*.c"))),
+            sources=[*C_FILES],
             depends=sorted(map(str, [ARRAYS, *SOURCES.rglob("*.h")])),
             include_dirs=[str(SOURCES), np.get_include()],
             libraries=[] if os.name == "nt" else ["m"],

@@ -6,7 +6,11 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "fastfit.h"
+#include "table.h"
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "fastfit relies on NaN and on exact rounding errors: build it with -fno-fast-math"
+#endif
 
 #if defined(__GNUC__) && !defined(FF_PLAIN)
 #define FF_VECTORS

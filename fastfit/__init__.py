@@ -20,6 +20,8 @@ _HOMES = {
     "curve_fit": "regression.nonlinear.fitting",
     "expfit": "regression.curves",
     "fdr": "correlation.discoveries",
+    "get_include": "embedding",
+    "get_library": "embedding",
     "info": "backends",
     "lda": "projection",
     "linregress": "regression.lines",
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from fastfit.correlation.discoveries import fdr as fdr
     from fastfit.correlation.matrix import corr as corr
     from fastfit.correlation.strongest import top_corr as top_corr
+    from fastfit.embedding import get_include as get_include
+    from fastfit.embedding import get_library as get_library
     from fastfit.montecarlo import bias_variance as bias_variance
     from fastfit.montecarlo import bootstrap as bootstrap
     from fastfit.montecarlo import crossover as crossover

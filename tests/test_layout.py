@@ -19,7 +19,7 @@ LAYERS = [
     ["inputs"],
     ["backends"],
     ["kernels"],
-    ["results", "atomic", "double_double", "memory", "text", "version"],
+    ["results", "atomic", "double_double", "embedding", "memory", "text", "version"],
     ["tidy"],
     ["pickles", "typing"],
 ]

@@ -1,5 +1,5 @@
 // Generated from fastfit/kernels by csrc/translate.py. Do not edit.
-// Part of fastfit.h.
+// Part of table.h.
 
 enum {
     // pairs, and the sum of their weights
@@ -35,7 +35,7 @@ enum {
     // at the end: the points less the parameters that they determine
     FF_FREEDOM = 3,
     // residuals are multiplied by the first, and y then has this length
-    FF_Y_UNIT = 4, FF_Y_LENGTH = 5,
+    FF_Y_LENGTH = 5,
     // of the trust region, and of the step on trial
     FF_RADIUS = 6, FF_STEP_LENGTH = 7,
     // by how much that step should lower the cost
@@ -115,6 +115,11 @@ enum {
     FF_MOST_REFINEMENTS = 12,
     // the most in a member, with y and the weights, that gets only one lane
     FF_PER_LANE_VALUES = 1024,
+    // a running state of pairs has these after RSS
+    FF_Y_UNIT = 10, FF_X_UNIT = 9, FF_MOMENTS_FIELDS = 11,
+    // The rows of a running state of rows: their count, and of each column its unit, its mean in two
+    // parts, and from FACTOR on its part of R.
+    FF_ROWS = 0, FF_UNITS = 1, FF_HIGHS = 2, FF_LOWS = 3, FF_FACTOR = 4,
     FF_GRID_POINTS = 500,
     // degrees of freedom of the upper tail
     FF_TAIL = 4,
@@ -615,6 +620,48 @@ typedef struct {
     int64_t (*roll)(const ff_array *x, const ff_array *y, const ff_array *lows, const ff_array
             *runs, int64_t span, int64_t lag, const ff_array *cores, int64_t min_count, int64_t
             fields, const ff_array *out, const ff_array *scratch);
+
+    // Of the scratch to add or merge rows of p columns, or also to solve their state.
+    int64_t (*work_length)(int64_t p, int64_t solving);
+
+    // Add the rows of x, with y as a last column. Gives 0 or NOT_FINITE.
+    // state: float64; x: real; y: real or NULL; scratch: float64
+    int64_t (*factor_add)(const ff_array *state, const ff_array *x, const ff_array *y, const
+            ff_array *scratch);
+
+    // Add the rows of another state: those of its R stand for them.
+    // state: float64; other: float64; scratch: float64
+    void (*factor_merge)(const ff_array *state, const ff_array *other, const ff_array *scratch);
+
+    // Add the pairs (x0 + x, y0 + y). The origins let long integers keep their digits.
+    // state: float64; x: real; y: real
+    void (*moments_add)(const ff_array *state, const ff_array *x, const ff_array *y, double x0,
+            double y0);
+
+    // Add the pairs of another state.
+    // state: float64; other: float64
+    void (*moments_merge)(const ff_array *state, const ff_array *other);
+
+    // out (8,): slope, intercept, rvalue, pvalue, stderr, intercept_stderr, r2, residual_std.
+    // state: float64; out: float64
+    void (*moments_line)(const ff_array *state, const ff_array *out);
+
+    // Regress the last of the q columns on the others and an intercept. Gives a status.
+    //
+    // x, y: the state's rows, for iterative refinement; or no rows, to do without.
+    // terms: (3, q), out: coefficients, standard errors and p-values, each with the intercept last.
+    // quality: (2,), out: r2 and residual_std.
+    // state: float64; x: real; y: real; terms: float64; quality: float64; scratch: float64
+    int64_t (*factor_ols)(const ff_array *state, const ff_array *x, const ff_array *y, const
+            ff_array *terms, const ff_array *quality, const ff_array *scratch);
+
+    // The singular value decomposition of R, in one unit for all columns. Gives a status.
+    //
+    // fields: (4, p), out: mean, explained_variance, its ratio, and singular_values.
+    // components: (k, p), out: the first k, in one piece.
+    // state: float64; fields: float64; components: float64; scratch: float64
+    int64_t (*factor_pca)(const ff_array *state, const ff_array *fields, const ff_array *components,
+            const ff_array *scratch);
 
     // Weighted means and centred sums of products of the columns of x and y, by group.
     //

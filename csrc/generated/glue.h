@@ -333,6 +333,49 @@ static int64_t roll(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr
             &(ff_array){0}));
 }
 
+static int64_t work_length(const ff_kernels *variant, int64_t p, int64_t solving) {
+    return variant->work_length(p, solving);
+}
+
+static int64_t factor_add(const ff_kernels *variant, uintptr_t state, uintptr_t x, uintptr_t y,
+        uintptr_t scratch) {
+    return variant->factor_add(described(state, &(ff_array){0}), described(x, &(ff_array){0}),
+            described(y, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static void factor_merge(const ff_kernels *variant, uintptr_t state, uintptr_t other, uintptr_t
+        scratch) {
+    variant->factor_merge(described(state, &(ff_array){0}), described(other, &(ff_array){0}),
+            described(scratch, &(ff_array){0}));
+}
+
+static void moments_add(const ff_kernels *variant, uintptr_t state, uintptr_t x, uintptr_t y, double
+        x0, double y0) {
+    variant->moments_add(described(state, &(ff_array){0}), described(x, &(ff_array){0}),
+            described(y, &(ff_array){0}), x0, y0);
+}
+
+static void moments_merge(const ff_kernels *variant, uintptr_t state, uintptr_t other) {
+    variant->moments_merge(described(state, &(ff_array){0}), described(other, &(ff_array){0}));
+}
+
+static void moments_line(const ff_kernels *variant, uintptr_t state, uintptr_t out) {
+    variant->moments_line(described(state, &(ff_array){0}), described(out, &(ff_array){0}));
+}
+
+static int64_t factor_ols(const ff_kernels *variant, uintptr_t state, uintptr_t x, uintptr_t y,
+        uintptr_t terms, uintptr_t quality, uintptr_t scratch) {
+    return variant->factor_ols(described(state, &(ff_array){0}), described(x, &(ff_array){0}),
+            described(y, &(ff_array){0}), described(terms, &(ff_array){0}), described(quality,
+            &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t factor_pca(const ff_kernels *variant, uintptr_t state, uintptr_t fields, uintptr_t
+        components, uintptr_t scratch) {
+    return variant->factor_pca(described(state, &(ff_array){0}), described(fields, &(ff_array){0}),
+            described(components, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
 static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
         uintptr_t order, uintptr_t starts, int64_t mode, uintptr_t totals, uintptr_t means,
         uintptr_t matrices, uintptr_t scratch, uintptr_t offsets) {

@@ -50,6 +50,10 @@
 #include "rolling/factor.h"
 #include "rolling/fits.h"
 #include "rolling/windows.h"
+#include "routines/units.h"
+#include "routines/factor.h"
+#include "routines/moments.h"
+#include "routines/solutions.h"
 #include "scatter/accumulate.h"
 #include "scatter/short.h"
 #include "scatter/wide.h"
@@ -313,6 +317,43 @@ static int64_t roll_entry(const ff_array *x, const ff_array *y, const ff_array *
             *scratch);
 }
 
+static int64_t work_length_entry(int64_t p, int64_t solving) {
+    return work_length(p, solving);
+}
+
+static int64_t factor_add_entry(const ff_array *state, const ff_array *x, const ff_array *y, const
+        ff_array *scratch) {
+    return factor_add(*state, *x, optional(y), *scratch);
+}
+
+static void factor_merge_entry(const ff_array *state, const ff_array *other, const ff_array
+        *scratch) {
+    factor_merge(*state, *other, *scratch);
+}
+
+static void moments_add_entry(const ff_array *state, const ff_array *x, const ff_array *y, double
+        x0, double y0) {
+    moments_add(*state, *x, *y, x0, y0);
+}
+
+static void moments_merge_entry(const ff_array *state, const ff_array *other) {
+    moments_merge(*state, *other);
+}
+
+static void moments_line_entry(const ff_array *state, const ff_array *out) {
+    moments_line(*state, *out);
+}
+
+static int64_t factor_ols_entry(const ff_array *state, const ff_array *x, const ff_array *y, const
+        ff_array *terms, const ff_array *quality, const ff_array *scratch) {
+    return factor_ols(*state, *x, *y, *terms, *quality, *scratch);
+}
+
+static int64_t factor_pca_entry(const ff_array *state, const ff_array *fields, const ff_array
+        *components, const ff_array *scratch) {
+    return factor_pca(*state, *fields, *components, *scratch);
+}
+
 static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
         ff_array *order, const ff_array *starts, int64_t mode, const ff_array *totals, const
         ff_array *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets)
@@ -396,6 +437,14 @@ const ff_kernels VARIANT = {
     .sum_runs = sum_runs_entry,
     .join_runs = join_runs_entry,
     .roll = roll_entry,
+    .work_length = work_length_entry,
+    .factor_add = factor_add_entry,
+    .factor_merge = factor_merge_entry,
+    .moments_add = moments_add_entry,
+    .moments_merge = moments_merge_entry,
+    .moments_line = moments_line_entry,
+    .factor_ols = factor_ols_entry,
+    .factor_pca = factor_pca_entry,
     .scatter = scatter_entry,
     .cross_products = cross_products_entry,
     .scatter_per_lane = scatter_per_lane_entry,

@@ -10,7 +10,7 @@ something else in C than in Numba, is refused with its file and line.
     calls        helpers, primitives and built-in functions
     statements   a function's body and its variables
     program      functions, structs and constants, a header for each module
-    interface    the public table of kernels, for C and for Python
+    interface    the table of kernels, for C and for Python
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The generated files. The public header, cffi's glue and Python's table of kernels all follow
+"""The generated files. C's table of kernels, cffi's glue and Python's table all follow
 from the kernels' signatures."""
 
 import ast
@@ -71,7 +71,7 @@ def _variant(program: Program, headers: list[str]) -> Iterator[str]:
 
 
 def _api(program: Program) -> Iterator[str]:
-    yield from ("// Part of fastfit.h.", "", "enum {")
+    yield from ("// Part of table.h.", "", "enum {")
     module = read(f"{program.package}.constants", program.package)
     for node in module.tree.body:
         found = [module.find(name) for name, one in module.definitions.items() if one is node]

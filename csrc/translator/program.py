@@ -82,7 +82,7 @@ class Program:
         return name in _RESERVED
 
     def is_public(self, found: Global) -> bool:
-        """Whether fastfit.h has the constant."""
+        """Whether table.h has the constant."""
         is_shared = found.module is not None and found.module.name == f"{self.package}.constants"
         return is_shared and type(found.value) is int
 

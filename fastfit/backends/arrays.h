@@ -7,7 +7,7 @@
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/ndarraytypes.h>
 
-#include "fastfit.h"
+#include "table.h"
 
 static const ff_array *described(uintptr_t address, ff_array *array) {
     PyArrayObject *object = (PyArrayObject *)address;

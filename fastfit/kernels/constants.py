@@ -218,6 +218,14 @@ def record_length(q: int, is_polynomial: int) -> int:
     return TERMS + (3 * q + INTERVAL if is_polynomial else 4 * q)
 
 
+# ---- Routines ----
+
+X_UNIT, Y_UNIT, MOMENTS_FIELDS = 9, 10, 11  # a running state of pairs has these after RSS
+# The rows of a running state of rows: their count, and of each column its unit, its mean in two
+# parts, and from FACTOR on its part of R.
+ROWS, UNITS, HIGHS, LOWS, FACTOR = range(5)
+
+
 # ---- Monte Carlo ----
 
 METRICS = ("grid", "l1", "ks")  # a kernel takes a metric's place in this list

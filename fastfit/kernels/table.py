@@ -52,6 +52,14 @@ HOMES = {
     "sum_runs": "fastfit.kernels.rolling.fits",
     "join_runs": "fastfit.kernels.rolling.fits",
     "roll": "fastfit.kernels.rolling.windows",
+    "work_length": "fastfit.kernels.routines.factor",
+    "factor_add": "fastfit.kernels.routines.factor",
+    "factor_merge": "fastfit.kernels.routines.factor",
+    "moments_add": "fastfit.kernels.routines.moments",
+    "moments_merge": "fastfit.kernels.routines.moments",
+    "moments_line": "fastfit.kernels.routines.moments",
+    "factor_ols": "fastfit.kernels.routines.solutions",
+    "factor_pca": "fastfit.kernels.routines.solutions",
     "scatter": "fastfit.kernels.scatter.accumulate",
     "cross_products": "fastfit.kernels.scatter.cross_products",
     "scatter_per_lane": "fastfit.kernels.scatter.short",
@@ -89,6 +97,9 @@ if TYPE_CHECKING:
     import fastfit.kernels.rolling.cutting
     import fastfit.kernels.rolling.fits
     import fastfit.kernels.rolling.windows
+    import fastfit.kernels.routines.factor
+    import fastfit.kernels.routines.moments
+    import fastfit.kernels.routines.solutions
     import fastfit.kernels.scatter.accumulate
     import fastfit.kernels.scatter.cross_products
     import fastfit.kernels.scatter.short
@@ -152,6 +163,14 @@ class Kernels:
         sum_runs = staticmethod(fastfit.kernels.rolling.fits.sum_runs)
         join_runs = staticmethod(fastfit.kernels.rolling.fits.join_runs)
         roll = staticmethod(fastfit.kernels.rolling.windows.roll)
+        work_length = staticmethod(fastfit.kernels.routines.factor.work_length)
+        factor_add = staticmethod(fastfit.kernels.routines.factor.factor_add)
+        factor_merge = staticmethod(fastfit.kernels.routines.factor.factor_merge)
+        moments_add = staticmethod(fastfit.kernels.routines.moments.moments_add)
+        moments_merge = staticmethod(fastfit.kernels.routines.moments.moments_merge)
+        moments_line = staticmethod(fastfit.kernels.routines.moments.moments_line)
+        factor_ols = staticmethod(fastfit.kernels.routines.solutions.factor_ols)
+        factor_pca = staticmethod(fastfit.kernels.routines.solutions.factor_pca)
         scatter = staticmethod(fastfit.kernels.scatter.accumulate.scatter)
         cross_products = staticmethod(fastfit.kernels.scatter.cross_products.cross_products)
         scatter_per_lane = staticmethod(fastfit.kernels.scatter.short.scatter_per_lane)

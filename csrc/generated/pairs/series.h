@@ -146,7 +146,7 @@ INLINE bool is_coarse(ff_array array, Vec mean, Vec squares, Vec weight) {
     return far_ && spread_is_lost(mean, squares, weight, 16.0);
 }
 
-INLINE Line shifted(Line line, Vec x0, Vec y0) {
+INLINE Line shifted_line(Line line, Vec x0, Vec y0) {
     Vec x = line.x + x0;
     Vec y = line.y + y0;
     Vec x_low = line.x_low + sum_error(line.x, x0, x);
@@ -237,7 +237,7 @@ static int64_t fold_series(ff_array x, ff_array y, ff_array weights, int64_t opt
             return 0;
         }
         if (lane_bits(less(splat(0.0), block.pairs)) != 0) {
-            running = joined_line(running, shifted(block, splat(x0), splat(y0)));
+            running = joined_line(running, shifted_line(block, splat(x0), splat(y0)));
         }
     }
     if (lane_bits(is_suspect(running)) != 0 || (log_x && spread_is_lost(running.x, running.sxx,

@@ -25,7 +25,7 @@ INLINE Vec inverse_beta(Vec a) {
 // pairs of terms
 #define STEPS 30
 
-INLINE Vec tail(Vec t, Vec dof, int64_t side) {
+INLINE Vec student_tail(Vec t, Vec dof, int64_t side) {
     // t^2 must fit
     Mask huge = less(splat(1e+150), magnitude(t));
     Vec size = where(huge, splat(1e+150), magnitude(t));
@@ -73,8 +73,8 @@ INLINE Vec tail(Vec t, Vec dof, int64_t side) {
 static void student_tails(ff_array t, ff_array dof, int64_t side, ff_array tails) {
     for (int64_t i = 0; i < t.shape[0]; i += LANES) {
         int64_t count = t.shape[0] - i;
-        Vec found = tail(load_first((double *)row(t, 0), i, count), load_first((double *)row(dof,
-                0), i, count), side);
+        Vec found = student_tail(load_first((double *)row(t, 0), i, count), load_first((double
+                *)row(dof, 0), i, count), side);
         store_first((double *)row(tails, 0), i, found, count);
     }
 }

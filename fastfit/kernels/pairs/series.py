@@ -151,7 +151,7 @@ def _is_coarse(array: Number1D, mean: Vec, squares: Vec, weight: Vec) -> bool:
 
 
 @inline
-def _shifted(line: Line, x0: Vec, y0: Vec) -> Line:
+def shifted_line(line: Line, x0: Vec, y0: Vec) -> Line:
     x, y = line.x + x0, line.y + y0
     x_low, y_low = line.x_low + sum_error(line.x, x0, x), line.y_low + sum_error(line.y, y0, y)
     return Line(line.pairs, line.weight, x, x_low, y, y_low, line.sxx, line.slope, line.rss)
@@ -208,7 +208,7 @@ def fold_series(
         ):
             return 0
         if lane_bits(block.pairs > 0.0):
-            running = joined_line(running, _shifted(block, splat(x0), splat(y0)))
+            running = joined_line(running, shifted_line(block, splat(x0), splat(y0)))
     if (
         lane_bits(is_suspect(running))
         or (log_x and _spread_is_lost(running.x, running.sxx, running.weight, 2.0**32))

@@ -39,7 +39,7 @@ def _inverse_beta(a: Vec) -> Vec:
 
 
 @inline
-def _tail(t: Vec, dof: Vec, side: int) -> Vec:
+def student_tail(t: Vec, dof: Vec, side: int) -> Vec:
     huge = magnitude(t) > 1e150  # t^2 must fit
     size = where(huge, 1e150, magnitude(t))
     a, q = 0.5 * dof, size * size / dof
@@ -76,5 +76,5 @@ def student_tails(t: Float1D, dof: Float1D, side: int, tails: Float1D) -> None:
     """
     for i in range(0, t.shape[0], LANES):
         count = t.shape[0] - i
-        found = _tail(load_first(t, i, count), load_first(dof, i, count), side)
+        found = student_tail(load_first(t, i, count), load_first(dof, i, count), side)
         store_first(tails, i, found, count)
