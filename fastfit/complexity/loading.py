@@ -16,7 +16,7 @@ from fastfit.complexity.timings import Timings
 
 FilePath = str | os.PathLike[str]
 Key = TypeVar("Key", bound=Hashable)
-Series = tuple[str, list[Record], str]  # a name, its records, and the parameter that is their size
+Group = tuple[str, list[Record], str]  # a series: its name, its records and the parameter that is n
 
 MULTIPLE = re.compile(r"(\d+(?:\.\d+)?)([kKMGT])(i?)B?")
 NO_SIZE = ""  # the parameter of a benchmark that has no size; its value is 1
@@ -99,7 +99,7 @@ def read_pairs(
     before = runs_in(base)
     runs = [*_titled(before, new.stem), *_titled(runs_in(new), new.stem)]
     records = _records(runs, size, time)
-    series: list[Series] = []
+    series: list[Group] = []
     for members in _families(records, size):
         # Any choice of size gives a valid comparison, so the one with the most values will do.
         usable = [p for p in _numeric(members) if all(0 <= _size(r, p) < math.inf for r in members)]
@@ -147,11 +147,11 @@ def _families(records: list[Record], size: str | None = None) -> list[list[Recor
     return list(families.values())
 
 
-def _by_name(series: Iterable[Series]) -> dict[str, Timings]:
+def _by_name(series: Iterable[Group]) -> dict[str, Timings]:
     return {name: _timings(name, *each) for name, each in _named(series).items()}
 
 
-def _named(series: Iterable[Series]) -> dict[str, tuple[list[Record], str]]:
+def _named(series: Iterable[Group]) -> dict[str, tuple[list[Record], str]]:
     """The records and the size of each series, under a name that no other has."""
     uses: Counter[str] = Counter()
     named = {}
@@ -246,7 +246,7 @@ def _choice(members: list[Record], names: list[str]) -> str:
     )
 
 
-def _split(members: list[Record], size: str) -> list[Series]:
+def _split(members: list[Record], size: str) -> list[Group]:
     """A family's series, named after the parameters that tell them apart."""
     sizes = _count(members, size)
     # A parameter that the size determines, such as an expected result, tells nothing apart,
@@ -268,7 +268,7 @@ def _split(members: list[Record], size: str) -> list[Series]:
     return [(name, group, size) for (name, _), group in series.items()]
 
 
-def _unsized(members: list[Record]) -> list[Series]:
+def _unsized(members: list[Record]) -> list[Group]:
     sized = [each._replace(parameters=each.parameters | {NO_SIZE: "1"}) for each in members]
     return _split(sized, NO_SIZE)
 

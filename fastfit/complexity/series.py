@@ -73,7 +73,7 @@ def summarize(timings: Timings, case: Case) -> Series:
         squares = np.fmax((runs / means[:, None] - 1) ** 2, 0).sum(1)  # fmax makes NaN 0
         # An extreme is about as uncertain as one run; a mean gains from all of them.
         divisors = (counts - 1) * (counts if case == "average" else 2)
-        noise = math.sqrt(np.median(squares[repeated] / divisors[repeated]))
+        noise = math.sqrt(_median(squares[repeated] / divisors[repeated]))
         noise = noise if noise > ROUNDING else 0.0
     times = means if case == "average" else getattr(timings, case)[sized]
     agreeing = (runs > times[:, None] / 2).sum(1)
@@ -88,5 +88,11 @@ def odd_runs(runs: Floats, counts: np.ndarray) -> np.ndarray | None:
         return None
     others = np.abs(excess[np.abs(excess) > 0])
     if 2 * others.size > len(runs):
-        odd &= excess > ODD_SPREADS * MAD_TO_SIGMA * np.median(others)
+        odd &= excess > ODD_SPREADS * MAD_TO_SIGMA * _median(others)
     return None if odd[-3:].any(axis=1).all() else odd  # hard instances belong in the average
+
+
+def _median(values: Floats) -> float:
+    """np.median, whose overhead would be a tenth of a whole fit."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2

@@ -62,6 +62,7 @@ class PairResult(Result):
         if isinstance(x, Moments):
             _check_state(x, pairs, options)
             state, axis, time_unit = x._state.copy(), x._axis, x.time_unit
+            origin = origin._replace(members=x._names)
         elif not keepdims and (plain := plain_pair(x, y, weights, by, axis, options)):
             state = plain
         else:

@@ -180,6 +180,7 @@ def test_columns_of_frames_go_by_name(frame, tmp_path):
         first.update(K, frame({"a": FIVE, "c": FIVE}))
     assert_allclose(ff.linregress(first.update(K, turned)).slope, [0.8, -0.8])
     assert first.n.tolist() == [10, 10]
+    assert list(ff.linregress(first).to_frame()["column"]) == ["a", "b"]
     with pytest.raises(ValueError, match="in another order"):
         ff.linregress(straight, turned)
     assert list(ff.linregress(K, frame({"a": FIVE})).to_frame("pandas")["column"]) == ["a"]
