@@ -229,3 +229,14 @@ def test_a_column_of_units_counts():
     )
     with pytest.raises(ValueError, match=r"line 5.*ticks"):
         load(write("t.csv", text.replace("min", "ticks")), time="time")
+
+
+def test_names_that_hold_the_size_tell_series_apart():
+    rows = [
+        f"{name}/{n},{n},{n**k}\n" for name, k in (("scan", 1), ("join", 2)) for n in (1, 2, 30)
+    ]
+    found = load(write("t.csv", "name,n,seconds\n" + "".join(rows)))
+    assert {name: each.best.tolist() for name, each in found.items()} == {
+        "t[name=scan/{n}]": [1, 2, 30],
+        "t[name=join/{n}]": [1, 4, 900],
+    }

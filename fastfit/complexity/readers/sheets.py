@@ -20,7 +20,7 @@ HEADER_WITHIN = 50  # lines
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 # Columns that tell the runs of one series apart, rather than one series from another.
 COUNTERS = {"", "instance", "seed", "run", "repeat", "trial"}
-UNIT_COLUMNS = {"unit", "time_unit"}
+UNIT_COLUMNS = ("time_unit", "unit")  # for a column of times whose name tells no unit
 NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -66,6 +66,7 @@ def _records(
                 + ("; name the column of sizes with size= (--size)" if needed != column else "")
             )
     metric, scale = _unit(column)
+    units = None if scale else next((name for name in UNIT_COLUMNS if name in header), None)
 
     rows, sizeless = [], []
     for line, cells in table:
@@ -83,33 +84,30 @@ def _records(
             raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
         if metric == "memory" and GROUPED.fullmatch(seconds):
             raise ValueError(f"line {line}: write {seconds!r} bytes without a thousands separator")
-        if timed and metric == "time" and (unit := row.get("unit", row.get("time_unit"))):
-            scale = Entry(f"line {line}", {"unit": unit}).seconds_per("unit", _abbreviated(unit))
-        time = _number(seconds, column, line) * scale if timed else math.nan
+        if timed and units:
+            scale = Entry(f"line {line}", row).seconds_per(units, _abbreviated(row[units]))
+        time = _number(seconds, column, line) * (scale or 1) if timed else math.nan
         if n.lower() in MISSING:
             sizeless.append(Record(f"{family}, line {line}", {}, [time], varies=True))
         else:
             rows.append((_number(n, size, line), time, row))
 
-    labels = [
-        name for name in header if name not in {*COUNTERS, *UNIT_COLUMNS, size.lower(), column}
-    ]
-    labels = [name for name in labels if _is_label([(n, row[name]) for n, _, row in rows])]
-    return sizeless + [
-        Record(
-            family, {size: repr(n)} | {name: row[name] for name in labels}, [time], metric=metric
-        )
-        for n, time, row in rows
-    ]
+    records = [Record(family, {size: repr(n)}, [time], metric=metric) for n, time, _ in rows]
+    for name in header:
+        if name not in {*COUNTERS, units, size.lower(), column}:
+            labels = _labels([(n, row[name]) for n, _, row in rows])
+            for record, label in zip(records, labels, strict=False):
+                record.parameters[name] = label
+    return sizeless + records
 
 
-def _unit(column: str) -> tuple[Metric, float]:
+def _unit(column: str) -> tuple[Metric, float | None]:
     """What a column such as time_ms or "peak (bytes)" holds, and its factor to seconds or bytes."""
     word = re.split(r"[\W_]+", column.strip(")]"))[-1]
     if word == "bytes":
         return "memory", 1.0
     unit = _abbreviated(word)
-    return "time", SECONDS[unit] if unit in PREFIXES.values() else 1.0
+    return "time", SECONDS[unit] if unit in PREFIXES.values() else None
 
 
 def _abbreviated(unit: str) -> str:
@@ -138,6 +136,13 @@ def _number(cell: str, column: str, line: int) -> float:
             f"line {line}: {column} is {cell[:40]!r}; write a plain number, "
             "without a unit or thousands separators"
         ) from None
+
+
+def _labels(cells: list[tuple[float, str]]) -> list[str]:
+    """The series that each row's cell names, as sort or sort/100 does. Empty for other columns."""
+    if not _is_label(cells):
+        cells = [(n, re.sub(rf"(?<=[^\d.]){n:.0f}(?!\d)", "{n}", cell)) for n, cell in cells]
+    return [cell for _, cell in cells] if _is_label(cells) else []
 
 
 def _is_label(pairs: list[tuple[float, str]]) -> bool:
