@@ -407,3 +407,10 @@ def test_memory_does_not_grow_with_the_rows(kind):
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         ff.rolling_ols(**{"X": np.eye(6, 2), "y": np.ones(6), "window": 3, **options})
+
+
+def test_members_in_units_of_their_own():
+    X, y = noisy(16, 60, 3)
+    units = np.array([[1, 1, 1], [1e-200] * 3, [1e200] * 3, [1, 1e-200, 1]])[:, None]
+    found = ff.rolling_ols(X * units, np.stack([y] * 4), 9)["coef"] * units
+    assert_allclose(found, np.stack([ff.rolling_ols(X, y, 9)["coef"]] * 4), rtol=1e-11)

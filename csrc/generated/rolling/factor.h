@@ -113,13 +113,16 @@ INLINE void add_point(double *f, Fitting m, Vec weight) {
     rotate_in(f, m, 0, m.intercept ? pull : weight);
 }
 
-INLINE void add_row(double *f, Fitting m, Planes planes, int64_t step, Vec weight) {
+// Gives the lanes with a value out of range. A row with NaN is skipped.
+INLINE Mask add_row(double *f, Fitting m, Planes planes, int64_t step, Vec weight) {
     int64_t q = m.q;
     double *values = planes.x + step * LANES;
     Mask kept = first_lanes(LANES);
+    Mask extreme = first_lanes(0);
     for (int64_t j = 0; j < q; j++) {
         Vec x = load(values, j * planes.pitch);
         kept &= ordered(x, x);
+        extreme |= is_extreme(x);
         set(m.work, j, x);
         set(m.work, q + j, planes.has_lows ? load(values, (q + j) * planes.pitch) : splat(0.0));
     }
@@ -127,6 +130,7 @@ INLINE void add_row(double *f, Fitting m, Planes planes, int64_t step, Vec weigh
     set(f, FF_COUNT, get(f, FF_COUNT) + where(kept, splat(1.0), splat(0.0)));
     set(f, squared_weights(q), multiply_add(weight, weight, get(f, squared_weights(q))));
     add_point(f, m, weight);
+    return extreme;
 }
 
 // Multiply all weights by `decay`.
@@ -139,16 +143,11 @@ INLINE void age_factor(double *f, int64_t q, Vec decay) {
     set(f, fade(q), faded(get(f, fade(q)), decay));
 }
 
-// A row with NaN is skipped.
-INLINE void add_newer_row(double *f, Fitting m, Planes planes, int64_t step) {
-    add_row(f, m, planes, step, splat(1.0));
-}
-
 // `decay` is that from the row before this one.
-INLINE void add_older_row(double *f, Fitting m, Planes planes, int64_t step, Vec decay) {
+INLINE Mask add_older_row(double *f, Fitting m, Planes planes, int64_t step, Vec decay) {
     Vec fade_ = get(f, fade(m.q));
-    add_row(f, m, planes, step, fade_);
     set(f, fade(m.q), faded(fade_, decay));
+    return add_row(f, m, planes, step, fade_);
 }
 
 // Add the factor of the rows before: its mean as a point, and then each row of its R.

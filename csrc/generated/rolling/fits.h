@@ -33,11 +33,11 @@ typedef struct {
 
 typedef struct {
     LaneRows _0;
-    int64_t _1;
-} Tuple_LaneRows_int;
+    bool _1;
+} Tuple_LaneRows_bool;
 
-// They take 2 q + 1 planes. Also gives the status.
-INLINE Tuple_LaneRows_int read_rows(ff_array x, ff_array y, ff_array lows, ff_array decays, double
+// They take 2 q + 1 planes. Also tells whether integers have been rounded.
+INLINE Tuple_LaneRows_bool read_rows(ff_array x, ff_array y, ff_array lows, ff_array decays, double
         decay, LaneRuns lanes, LaneRuns past, LaneRuns coming, int64_t lead, FetchPlan written,
         double *space) {
     int64_t p = x.shape[0];
@@ -66,25 +66,26 @@ INLINE Tuple_LaneRows_int read_rows(ff_array x, ff_array y, ff_array lows, ff_ar
             lead), plan_fetches(strided(y), coming, lead)};
     LaneRows rows = (LaneRows){(Planes){first, pitch, is_given(lows)}, plane, !is_given(decays) ? 0
             : LANES, is_given(decays) || decay != 1.0, past.deepest, lanes.longest, plans, written};
-    bool extreme = has_extreme_steps(space, (p + 1) * steps);
-    return (Tuple_LaneRows_int){rows, rounded ? FF_ROUNDED : (extreme ? FF_EXTREME : 0)};
+    return (Tuple_LaneRows_bool){rows, rounded};
 }
 
-INLINE void advance_factor(double *f, Fitting m, LaneRows rows, int64_t step) {
+INLINE Mask advance_factor(double *f, Fitting m, LaneRows rows, int64_t step) {
     fetch_step(rows.plans._0, step);
     fetch_step(rows.plans._1, step);
     if (rows.fades) {
         age_factor(f, m.q, load(rows.decays, step * rows.decay_pitch));
     }
-    add_newer_row(f, m, rows.planes, step);
+    return add_row(f, m, rows.planes, step, splat(1.0));
 }
 
-INLINE void sum_steps(double *f, Fitting m, LaneRows rows, double *to) {
+INLINE int64_t sum_steps(double *f, Fitting m, LaneRows rows, double *to) {
+    Mask extreme = first_lanes(0);
     clear_factor(f, m.q);
     for (int64_t i = 0; i < rows.longest; i++) {
-        advance_factor(f, m, rows, i);
+        extreme |= advance_factor(f, m, rows, i);
     }
     copy_factor(to, f, m.q);
+    return lane_bits(extreme) != 0 ? FF_EXTREME : 0;
 }
 
 typedef struct {
@@ -115,47 +116,51 @@ INLINE double *suffix_of(LaneWindows w, int64_t q, int64_t deepest, int64_t step
 }
 
 // Without history, the run goes on from its core; with it, suffixes merge with a prefix.
-INLINE void roll_steps(double *f, double *window, Fitting m, LaneRows rows, LaneWindows w, Wanted
+INLINE int64_t roll_steps(double *f, double *window, Fitting m, LaneRows rows, LaneWindows w, Wanted
         wanted) {
     int64_t q = m.q;
     int64_t pitch = rows.longest * LANES;
+    Mask extreme = first_lanes(0);
     copy_factor(f, w.suffixes, q);
     if (!(rows.deepest != 0)) {
         for (int64_t i = 0; i < rows.longest; i++) {
             fetch_step(rows.written, i);
-            advance_factor(f, m, rows, i);
+            extreme |= advance_factor(f, m, rows, i);
             put_fit(f, m, wanted, rows.planes, i, w.results + i * LANES, pitch);
         }
-        return;
+        return lane_bits(extreme) != 0 ? FF_EXTREME : 0;
     }
     for (int64_t depth = 1; depth < rows.deepest + 1; depth++) {
-        add_older_row(f, m, rows.planes, -depth, load(rows.decays, -depth * rows.decay_pitch));
+        Vec decay = load(rows.decays, -depth * rows.decay_pitch);
+        extreme |= add_older_row(f, m, rows.planes, -depth, decay);
         copy_factor(w.suffixes + depth * factor_vectors(q) * LANES, f, q);
     }
     clear_factor(f, q);
     for (int64_t i = 0; i < rows.longest; i++) {
         fetch_step(rows.written, i);
-        advance_factor(f, m, rows, i);
+        extreme |= advance_factor(f, m, rows, i);
         copy_factor(window, f, q);
         merge_older(window, m, suffix_of(w, q, rows.deepest, i));
         put_fit(window, m, wanted, rows.planes, i, w.results + i * LANES, pitch);
     }
+    return lane_bits(extreme) != 0 ? FF_EXTREME : 0;
 }
+
+#define LINE_WORK (8 * LANES)
 
 // a factor of two columns: on the stack, it can stay in registers
 #define LINE (11 * LANES)
 
-#define LINE_WORK (8 * LANES)
-
-CALLED void roll_lanes(Fitting m, LaneRows rows, LaneWindows w, Wanted wanted, double *two) {
-    _Alignas(8 * LANES) double stack1_[LINE];
+// `two` is room for two factors.
+CALLED int64_t roll_lanes(Fitting m, LaneRows rows, LaneWindows w, Wanted wanted, double *two) {
+    _Alignas(8 * LANES) double stack1_[LINE_WORK];
     _Alignas(8 * LANES) double stack2_[LINE];
-    _Alignas(8 * LANES) double stack3_[LINE_WORK];
+    _Alignas(8 * LANES) double stack3_[LINE];
     if (m.q == 2 && m.intercept) {
-        roll_steps(stack1_, stack2_, (Fitting){2, true, stack3_}, rows, w, wanted);
-    } else {
-        roll_steps(two, two + factor_vectors(m.q) * LANES, m, rows, w, wanted);
+        Fitting line = (Fitting){2, true, stack1_};
+        return roll_steps(stack2_, stack3_, line, rows, w, wanted);
     }
+    return roll_steps(two, two + factor_vectors(m.q) * LANES, m, rows, w, wanted);
 }
 
 // Fit the window that ends at each position, and give the status.
@@ -206,15 +211,14 @@ static int64_t roll_fits(ff_array x, ff_array y, ff_array lows, ff_array decays,
         double *suffixes = two + 2 * size;
         double *plane = suffixes + (own.deepest + 2) * size;
         LaneWindows w = (LaneWindows){suffixes, plane, histories, plane + pitch};
-        Tuple_LaneRows_int t2_ = read_rows(x, y, lows, decays, decay, lanes, past, coming, lead,
+        Tuple_LaneRows_bool t2_ = read_rows(x, y, lows, decays, decay, lanes, past, coming, lead,
                 plan_fetches(strided(subarray(out, 0)), lanes, 0), w.results + out.shape[0] *
                 pitch);
         LaneRows rows = t2_._0;
-        int64_t found = t2_._1;
-        if (found == FF_ROUNDED) {
+        bool rounded = t2_._1;
+        if (rounded) {
             return FF_ROUNDED;
         }
-        status |= found;
         if (own.deepest != 0) {
             read_plane(strided(depths), lanes, 0, 0, w.depths);
         }
@@ -225,7 +229,7 @@ static int64_t roll_fits(ff_array x, ff_array y, ff_array lows, ff_array decays,
                         first));
             }
         }
-        roll_lanes(m, rows, w, wanted, two);
+        status |= roll_lanes(m, rows, w, wanted, two);
         for (int64_t k = 0; k < out.shape[0]; k++) {
             write_plane(strided(subarray(out, k)), lanes, w.results + k * pitch);
         }
@@ -251,18 +255,17 @@ static int64_t sum_runs(ff_array x, ff_array y, ff_array lows, ff_array decays, 
     for (int64_t first = 0; first < items; first += LANES) {
         LaneRuns lanes = take_runs(table, runs, series, first);
         LaneRuns coming = take_runs(other, runs, series, first + LANES);
-        Tuple_LaneRows_int t1_ = read_rows(x, y, lows, decays, decay, lanes, lanes, coming, 0,
+        Tuple_LaneRows_bool t1_ = read_rows(x, y, lows, decays, decay, lanes, lanes, coming, 0,
                 plan_fetches(strided(y), lanes, 0), f + factor_vectors(q) * LANES);
         LaneRows rows = t1_._0;
-        int64_t found = t1_._1;
-        if (found == FF_ROUNDED) {
+        bool rounded = t1_._1;
+        if (rounded) {
             return FF_ROUNDED;
         }
-        status |= found;
         if (q == 2 && intercept) {
-            sum_steps(stack3_, (Fitting){2, true, stack4_}, rows, f);
+            status |= sum_steps(stack3_, (Fitting){2, true, stack4_}, rows, f);
         } else {
-            sum_steps(f, m, rows, f);
+            status |= sum_steps(f, m, rows, f);
         }
         for (int64_t k = 0, k_end_ = factor_vectors(q); k < k_end_; k++) {
             store_first((double *)row(factors, k), first, load(f, k * LANES), items - first);

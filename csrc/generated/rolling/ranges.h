@@ -27,14 +27,10 @@ INLINE int64_t extreme_lanes(Tuple_Vec_x2 ends, Vec half) {
             half));
 }
 
-INLINE bool has_extreme_steps(double *plane, int64_t steps) {
-    Mask found = first_lanes(0);
-    for (int64_t i = 0; i < steps; i++) {
-        Vec size = magnitude(load(plane, i * LANES));
-        found |= ((less(size, splat(LEAST)) & less(splat(0.0), size)) | (less(splat(MOST), size) &
-                less(size, splat((double)INFINITY))));
-    }
-    return lane_bits(found) != 0;
+INLINE Mask is_extreme(Vec values) {
+    Vec size = magnitude(values);
+    return (less(size, splat(LEAST)) & less(splat(0.0), size)) | (less(splat(MOST), size) &
+            less(size, splat((double)INFINITY)));
 }
 
 // The power of two whose square, maybe out of range, brings a size into 2**-50 to 2**128.

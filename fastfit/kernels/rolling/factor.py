@@ -15,12 +15,13 @@ import numpy as np
 
 from fastfit.kernels import constants as field
 from fastfit.kernels.constants import COUNT, TINY_SQUARES, WEIGHT, X_LOW, X
+from fastfit.kernels.rolling.ranges import is_extreme
 from fastfit.kernels.rolling.steps import Planes, put_field
 from fastfit.kernels.simd.compiling import inline
 from fastfit.kernels.simd.lanes import clear
 from fastfit.kernels.simd.memory import advance, load, store
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import FloatPtr, Vec
+from fastfit.kernels.simd.types import FloatPtr, Mask, Vec
 from fastfit.kernels.simd.vector import (
     first_lanes,
     magnitude,
@@ -144,17 +145,20 @@ def _add_point(f: FloatPtr, m: Fitting, weight: Vec) -> None:
 
 
 @inline
-def _add_row(f: FloatPtr, m: Fitting, planes: Planes, step: int, weight: Vec) -> None:
-    q, values, kept = m.q, advance(planes.x, step * LANES), first_lanes(LANES)
+def add_row(f: FloatPtr, m: Fitting, planes: Planes, step: int, weight: Vec) -> Mask:
+    """Gives the lanes with a value out of range. A row with NaN is skipped."""
+    q, values = m.q, advance(planes.x, step * LANES)
+    kept, extreme = first_lanes(LANES), first_lanes(0)
     for j in range(q):
         x = load(values, j * planes.pitch)
-        kept &= ordered(x, x)
+        kept, extreme = kept & ordered(x, x), extreme | is_extreme(x)
         _set(m.work, j, x)
         _set(m.work, q + j, load(values, (q + j) * planes.pitch) if planes.has_lows else splat(0.0))
     weight = where(kept, weight, 0.0)
     _set(f, COUNT, _get(f, COUNT) + where(kept, 1.0, 0.0))
     _set(f, _squared_weights(q), multiply_add(weight, weight, _get(f, _squared_weights(q))))
     _add_point(f, m, weight)
+    return extreme
 
 
 @inline
@@ -168,17 +172,11 @@ def age_factor(f: FloatPtr, q: int, decay: Vec) -> None:
 
 
 @inline
-def add_newer_row(f: FloatPtr, m: Fitting, planes: Planes, step: int) -> None:
-    """A row with NaN is skipped."""
-    _add_row(f, m, planes, step, splat(1.0))
-
-
-@inline
-def add_older_row(f: FloatPtr, m: Fitting, planes: Planes, step: int, decay: Vec) -> None:
+def add_older_row(f: FloatPtr, m: Fitting, planes: Planes, step: int, decay: Vec) -> Mask:
     """`decay` is that from the row before this one."""
     fade = _get(f, _fade(m.q))
-    _add_row(f, m, planes, step, fade)
     _set(f, _fade(m.q), _faded(fade, decay))
+    return add_row(f, m, planes, step, fade)
 
 
 @inline

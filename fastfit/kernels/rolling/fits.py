@@ -11,8 +11,8 @@ from fastfit.kernels.constants import EXTREME, LAG, ROUNDED
 from fastfit.kernels.rolling.factor import (
     Fitting,
     Wanted,
-    add_newer_row,
     add_older_row,
+    add_row,
     age_factor,
     clear_factor,
     copy_factor,
@@ -20,7 +20,7 @@ from fastfit.kernels.rolling.factor import (
     merge_older,
     put_fit,
 )
-from fastfit.kernels.rolling.ranges import has_extreme_steps, has_long_steps
+from fastfit.kernels.rolling.ranges import has_long_steps
 from fastfit.kernels.rolling.runs import (
     LANE_TABLE,
     FetchPlan,
@@ -54,10 +54,11 @@ from fastfit.kernels.simd.types import (
     FloatPtr,
     Int1D,
     Int2D,
+    Mask,
     Number2D,
     Number3D,
 )
-from fastfit.kernels.simd.vector import first_value, lane_bits, splat, where
+from fastfit.kernels.simd.vector import first_lanes, first_value, lane_bits, splat, where
 
 _LINE = 11 * LANES  # a factor of two columns: on the stack, it can stay in registers
 _LINE_WORK = 8 * LANES
@@ -98,8 +99,8 @@ def _read_rows(
     x: Number3D, y: Number2D, lows: Float3D | None, decays: Float2D | None, decay: float,
     lanes: LaneRuns, past: LaneRuns, coming: LaneRuns, lead: int, written: FetchPlan,
     space: FloatPtr,
-) -> tuple[LaneRows, int]:  # fmt: skip
-    """They take 2 q + 1 planes. Also gives the status."""
+) -> tuple[LaneRows, bool]:  # fmt: skip
+    """They take 2 q + 1 planes. Also tells whether integers have been rounded."""
     p, steps, rounded = x.shape[0], past.deepest + lanes.longest, False
     first, pitch = advance(space, past.deepest * LANES), steps * LANES
     for k in range(p):
@@ -120,25 +121,26 @@ def _read_rows(
         Planes(first, pitch, lows is not None), plane, 0 if decays is None else LANES,
         decays is not None or decay != 1.0, past.deepest, lanes.longest, plans, written,
     )  # fmt: skip
-    extreme = has_extreme_steps(space, (p + 1) * steps)
-    return rows, ROUNDED if rounded else EXTREME if extreme else 0
+    return rows, rounded
 
 
 @inline
-def _advance_factor(f: FloatPtr, m: Fitting, rows: LaneRows, step: int) -> None:
+def _advance_factor(f: FloatPtr, m: Fitting, rows: LaneRows, step: int) -> Mask:
     fetch_step(rows.plans[0], step)
     fetch_step(rows.plans[1], step)
     if rows.fades:
         age_factor(f, m.q, load(rows.decays, step * rows.decay_pitch))
-    add_newer_row(f, m, rows.planes, step)
+    return add_row(f, m, rows.planes, step, splat(1.0))
 
 
 @inline
-def _sum_steps(f: FloatPtr, m: Fitting, rows: LaneRows, to: FloatPtr) -> None:
+def _sum_steps(f: FloatPtr, m: Fitting, rows: LaneRows, to: FloatPtr) -> int:
+    extreme = first_lanes(0)
     clear_factor(f, m.q)
     for i in range(rows.longest):
-        _advance_factor(f, m, rows, i)
+        extreme |= _advance_factor(f, m, rows, i)
     copy_factor(to, f, m.q)
+    return EXTREME if lane_bits(extreme) else 0
 
 
 @inline
@@ -160,36 +162,37 @@ def _suffix_of(w: LaneWindows, q: int, deepest: int, step: int) -> FloatPtr:
 @inline
 def _roll_steps(
     f: FloatPtr, window: FloatPtr, m: Fitting, rows: LaneRows, w: LaneWindows, wanted: Wanted
-) -> None:
+) -> int:
     """Without history, the run goes on from its core; with it, suffixes merge with a prefix."""
-    q, pitch = m.q, rows.longest * LANES
+    q, pitch, extreme = m.q, rows.longest * LANES, first_lanes(0)
     copy_factor(f, w.suffixes, q)
     if not rows.deepest:
         for i in range(rows.longest):
             fetch_step(rows.written, i)
-            _advance_factor(f, m, rows, i)
+            extreme |= _advance_factor(f, m, rows, i)
             put_fit(f, m, wanted, rows.planes, i, advance(w.results, i * LANES), pitch)
-        return
+        return EXTREME if lane_bits(extreme) else 0
     for depth in range(1, rows.deepest + 1):
-        add_older_row(f, m, rows.planes, -depth, load(rows.decays, -depth * rows.decay_pitch))
+        decay = load(rows.decays, -depth * rows.decay_pitch)
+        extreme |= add_older_row(f, m, rows.planes, -depth, decay)
         copy_factor(advance(w.suffixes, depth * factor_vectors(q) * LANES), f, q)
     clear_factor(f, q)
     for i in range(rows.longest):
         fetch_step(rows.written, i)
-        _advance_factor(f, m, rows, i)
+        extreme |= _advance_factor(f, m, rows, i)
         copy_factor(window, f, q)
         merge_older(window, m, _suffix_of(w, q, rows.deepest, i))
         put_fit(window, m, wanted, rows.planes, i, advance(w.results, i * LANES), pitch)
+    return EXTREME if lane_bits(extreme) else 0
 
 
 @called
-def _roll_lanes(m: Fitting, rows: LaneRows, w: LaneWindows, wanted: Wanted, two: FloatPtr) -> None:
+def _roll_lanes(m: Fitting, rows: LaneRows, w: LaneWindows, wanted: Wanted, two: FloatPtr) -> int:
+    """`two` is room for two factors."""
     if m.q == 2 and m.intercept:
-        _roll_steps(
-            stack(_LINE), stack(_LINE), Fitting(2, True, stack(_LINE_WORK)), rows, w, wanted
-        )
-    else:
-        _roll_steps(two, advance(two, factor_vectors(m.q) * LANES), m, rows, w, wanted)
+        line = Fitting(2, True, stack(_LINE_WORK))
+        return _roll_steps(stack(_LINE), stack(_LINE), line, rows, w, wanted)
+    return _roll_steps(two, advance(two, factor_vectors(m.q) * LANES), m, rows, w, wanted)
 
 
 @kernel
@@ -224,20 +227,19 @@ def roll_fits(
         pitch, suffixes = own.longest * LANES, advance(two, 2 * size)
         plane = advance(suffixes, (own.deepest + 2) * size)
         w = LaneWindows(suffixes, plane, histories, advance(plane, pitch))
-        rows, found = _read_rows(
+        rows, rounded = _read_rows(
             x, y, lows, decays, decay, lanes, past, coming, lead,
             plan_fetches(strided(out[0]), lanes, 0), advance(w.results, out.shape[0] * pitch),
         )  # fmt: skip
-        if found == ROUNDED:
+        if rounded:
             return ROUNDED
-        status |= found
         if own.deepest:
             read_plane(strided(depths), lanes, 0, 0, w.depths)
         clear_factor(suffixes, q)
         if cores is not None:
             for k in range(factor_vectors(q)):
                 store(suffixes, k * LANES, load_first(row(cores, k), first, items - first))
-        _roll_lanes(m, rows, w, wanted, two)
+        status |= _roll_lanes(m, rows, w, wanted, two)
         for k in range(out.shape[0]):
             write_plane(strided(out[k]), lanes, advance(w.results, k * pitch))
     return status
@@ -256,17 +258,16 @@ def sum_runs(
     for first in range(0, items, LANES):
         lanes = take_runs(table, runs, series, first)
         coming = take_runs(other, runs, series, first + LANES)
-        rows, found = _read_rows(
+        rows, rounded = _read_rows(
             x, y, lows, decays, decay, lanes, lanes, coming, 0, plan_fetches(strided(y), lanes, 0),
             advance(f, factor_vectors(q) * LANES),
         )  # fmt: skip
-        if found == ROUNDED:
+        if rounded:
             return ROUNDED
-        status |= found
         if q == 2 and intercept:
-            _sum_steps(stack(_LINE), Fitting(2, True, stack(_LINE_WORK)), rows, f)
+            status |= _sum_steps(stack(_LINE), Fitting(2, True, stack(_LINE_WORK)), rows, f)
         else:
-            _sum_steps(f, m, rows, f)
+            status |= _sum_steps(f, m, rows, f)
         for k in range(factor_vectors(q)):
             store_first(row(factors, k), first, load(f, k * LANES), items - first)
     return status

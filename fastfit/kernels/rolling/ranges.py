@@ -8,7 +8,7 @@ from fastfit.kernels.constants import INTERCEPT, ORDINARY, SLOPE, STDERR
 from fastfit.kernels.simd.compiling import called, inline
 from fastfit.kernels.simd.memory import advance, holds_integers, load, store
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import FloatPtr, Number2D, Vec
+from fastfit.kernels.simd.types import FloatPtr, Mask, Number2D, Vec
 from fastfit.kernels.simd.vector import first_lanes, lane_bits, magnitude, splat, where
 
 LEAST, MOST, MOST_SQUARES = 2.0**-ORDINARY, 2.0**ORDINARY, 4.0**ORDINARY
@@ -45,12 +45,9 @@ def _extreme_lanes(ends: tuple[Vec, Vec], half: Vec) -> int:
 
 
 @inline
-def has_extreme_steps(plane: FloatPtr, steps: int) -> bool:
-    found = first_lanes(0)
-    for i in range(steps):
-        size = magnitude(load(plane, i * LANES))
-        found |= ((size < LEAST) & (size > 0.0)) | ((size > MOST) & (size < np.inf))
-    return bool(lane_bits(found))
+def is_extreme(values: Vec) -> Mask:
+    size = magnitude(values)
+    return ((size < LEAST) & (size > 0.0)) | ((size > MOST) & (size < np.inf))
 
 
 @inline

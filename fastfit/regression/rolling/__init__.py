@@ -14,10 +14,10 @@ from fastfit.inputs.arguments import pair_source, row_axis, table_source
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.source import Source
 from fastfit.inputs.times import TIME_UNITS, tick_length
-from fastfit.inputs.windows import checked_times, windows_of
+from fastfit.inputs.windows import Windows, checked_times, windows_of
 from fastfit.regression.multiple.collinearity import precisions_of
 from fastfit.regression.rolling.batches import fill, laid_out
-from fastfit.regression.rolling.fields import LineStatistic, OLSStatistic, request_for
+from fastfit.regression.rolling.fields import LineStatistic, OLSStatistic, Request, request_for
 from fastfit.regression.rolling.groups import fill_groups
 from fastfit.regression.rolling.sweep import WindowOptions
 from fastfit.typing import Data, Duration, Floats, TimeUnit
@@ -69,9 +69,7 @@ def rolling(
     axis = int(axis) % len(source.shape) - len(source.shape)
     clock = checked_times(times, source, axis, x=x, y=y)
     windows = windows_of(window, halflife, clock, min_count, 2)
-    ticks = tuple([tick_length(c.values.dtype, time_unit)[0] for c in source.sample().columns])
-    kernels = select(math.prod(source.shape))
-    return _roll(source, axis, WindowOptions(windows, request, ticks, np.zeros(1), kernels))
+    return _roll(source, axis, windows, request, True, time_unit)
 
 
 def rolling_ols(
@@ -119,28 +117,28 @@ def rolling_ols(
     array([2., 3.])
     """
     source = table_source(X, y, by=by, axis=axis, nan_policy="omit")
-    p = source.p - 1
-    if source.titles[-1] != "y":
+    if y is None:
         raise TypeError("y must be an array, not None")
-    request = request_for(stats, p)
-    axis = row_axis(y, axis)
+    request, axis = request_for(stats, source.p - 1), row_axis(y, axis)
     clock = checked_times(times, source, axis, X=X, y=y)
-    windows = windows_of(window, halflife, clock, min_count, p + bool(intercept))
-    kernels, ticks = select(math.prod(source.shape) * p), (1.0,) * (p + 1)
-    options = WindowOptions(
-        windows, request, ticks, precisions_of(source), kernels, bool(intercept)
-    )
-    return _roll(source, axis, options)
+    windows = windows_of(window, halflife, clock, min_count, source.p - (not intercept))
+    return _roll(source, axis, windows, request, bool(intercept), "s")
 
 
-def _roll(source: Source, axis: int, options: WindowOptions) -> dict[str, Floats]:
+def _roll(
+    source: Source, axis: int, windows: Windows, request: Request, intercept: bool, time_unit: str
+) -> dict[str, Floats]:
     """`axis` is where the result has the rows, counted from its end."""
-    source, out, fields = laid_out(source, axis, len(options.request.formulas))
+    source, out, fields = laid_out(source, axis, len(request.formulas))
+    ticks = tuple([tick_length(c.values.dtype, time_unit)[0] for c in source.sample().columns])
+    precisions = precisions_of(source) if len(ticks) > 2 else np.zeros(1)  # one is never collinear
+    kernels = select(math.prod(source.shape) * (len(ticks) - 1))
+    options = WindowOptions(windows, request, ticks, precisions, kernels, intercept)
     if out.size and source.labels is None:
         fill(source, options, out, np.array([0, source.n]))
     elif out.size:
         fill_groups(source, options, out)
     return {
         name: fields[place] if type(place) is int else np.moveaxis(fields[place], 0, -1)
-        for name, place in options.request.places
+        for name, place in request.places
     }

@@ -7,18 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastfit.inputs.checks import check_choice
-from fastfit.kernels.constants import (
-    COUNT,
-    INTERCEPT,
-    RESIDUAL_ROW,
-    RSS,
-    RVALUE,
-    SLOPE,
-    STDERR,
-    SXX,
-    WEIGHT,
-    X,
-)
+from fastfit.kernels import constants as field
 from fastfit.regression.inference import t_pvalue
 from fastfit.typing import Floats
 
@@ -57,15 +46,17 @@ class Formula(NamedTuple):
 
 
 _OF_LINE = {
-    "n": Formula((COUNT,)),
-    "slope": Formula((SLOPE,), x=-1, y=1),
-    "intercept": Formula((INTERCEPT,), y=1),
-    "rvalue": Formula((RVALUE,)),
-    "r2": Formula((RVALUE,), np.square),
-    "stderr": Formula((STDERR,), x=-1, y=1),
-    "pvalue": Formula((WEIGHT, SLOPE, STDERR), _pvalue),
-    "intercept_stderr": Formula((WEIGHT, X, SXX, STDERR), _intercept_stderr, y=1),
-    "residual_std": Formula((WEIGHT, RSS, SLOPE), _residual_std, y=1),
+    "n": Formula((field.COUNT,)),
+    "slope": Formula((field.SLOPE,), x=-1, y=1),
+    "intercept": Formula((field.INTERCEPT,), y=1),
+    "rvalue": Formula((field.RVALUE,)),
+    "r2": Formula((field.RVALUE,), np.square),
+    "stderr": Formula((field.STDERR,), x=-1, y=1),
+    "pvalue": Formula((field.WEIGHT, field.SLOPE, field.STDERR), _pvalue),
+    "intercept_stderr": Formula(
+        (field.WEIGHT, field.X, field.SXX, field.STDERR), _intercept_stderr, y=1
+    ),
+    "residual_std": Formula((field.WEIGHT, field.RSS, field.SLOPE), _residual_std, y=1),
 }
 _OF_OLS = {
     "n": _OF_LINE["n"],
@@ -73,7 +64,7 @@ _OF_OLS = {
     "intercept": _OF_LINE["intercept"],
     "r2": _OF_LINE["r2"],
     "stderr": _OF_LINE["stderr"],
-    "residual": Formula((RESIDUAL_ROW,), y=1),
+    "residual": Formula((field.RESIDUAL_ROW,), y=1),
 }
 
 

@@ -59,7 +59,7 @@ class Cut(NamedTuple):
 
     def chunks(self, series: int) -> list[slice]:
         """The positions of each task: so many that summing the core before them costs little."""
-        parts = split(int(self.bounds[-1]), max(TASK // series, 6 * self.core, self.run), self.run)
+        parts = split(int(self.bounds[-1]), max(TASK // series, 12 * self.core, self.run), self.run)
         edges = {*(part.stop for part in parts), *self.bounds[::_GROUPS].tolist()}
         return [slice(*ends) for ends in pairwise(sorted(edges))]
 

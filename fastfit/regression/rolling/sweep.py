@@ -1,7 +1,7 @@
 """Drive the window kernels along some series, a block of positions at a time."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,20 +16,14 @@ from fastfit.kernels.constants import HISTORY, LAG, LENGTH, START, factor_length
 from fastfit.regression.rolling.fields import Request
 from fastfit.regression.rolling.runs import TASK, Cut, Runs
 from fastfit.regression.rolling.timeline import Timeline
-from fastfit.regression.rolling.values import (
-    Columns,
-    Scale,
-    Values,
-    bands_of,
-    is_readable,
-    joined,
-    scales_for,
-    values_of,
-)
+from fastfit.regression.rolling.values import Columns, Scale, Values, is_readable, joined, scales
 from fastfit.states.scale import unscaled
 from fastfit.typing import Floats, Integers
 
 _BLOCK = 1 << 18  # values in the kernel's rows, and in those of the regressors, if they are copied
+
+# A segment tree of factors: the starts of some runs, and the nodes as `join_runs` takes them.
+Tree = tuple[Integers, Floats]
 
 
 class WindowOptions(NamedTuple):
@@ -38,19 +32,12 @@ class WindowOptions(NamedTuple):
     ticks: tuple[float, ...]  # the unit of each column, which is 1 but for dates and durations
     precisions: Floats  # of the regressors, as they are stored
     kernels: Kernels
-    intercept: bool = True
+    intercept: bool
 
     @property
     def is_plain_line(self) -> bool:
         """Whether `roll` serves, which is about three times as fast as `roll_fits`."""
         return self.request.of_line and self.windows.times is None and not self.windows.halflife
-
-
-class Tree(NamedTuple):
-    """The factors of runs, and of every aligned power of two of them: a segment tree."""
-
-    starts: Integers  # of the runs
-    nodes: Floats  # as `join_runs` takes them
 
 
 class Sweep(NamedTuple):
@@ -77,7 +64,7 @@ class Sweep(NamedTuple):
         if status & field.ROUNDED:
             self._replace(converts=True).fill(positions)
         elif status:
-            for number, scale in enumerate(scales_for(self._bands(positions))):
+            for number, scale in enumerate(scales(self._reached(positions))):
                 self._replace(scale=scale, only_finite=number > 0)._pass(positions)
 
     def _pass(self, positions: slice) -> int:
@@ -159,7 +146,7 @@ class Sweep(NamedTuple):
         reach = slice(cut.reach(positions.start, cut.core), positions.stop)
         every = cut.runs(reach)
         starts, size = every.table[:, START] + every.extent.start, factor_length(q)
-        tree = Tree(starts, nodes := np.empty((2 * len(starts), series, size)))
+        nodes = np.empty((2 * len(starts), series, size))
 
         def sum_runs(runs: Runs) -> int:
             table, _, extent = runs
@@ -173,23 +160,19 @@ class Sweep(NamedTuple):
             return status
 
         status = self._each_block(sum_runs, reach, TASK if self._in_place else _BLOCK // q)
-        for level in range(1, min(cut.core // cut.run, len(starts)).bit_length()):
-            firsts = np.arange(len(starts) >> level) << level
-            merged = self._joined(tree, firsts, firsts + (1 << level))
-            nodes[2 * firsts + (1 << level) - 1] = merged.T.reshape(-1, series, size)
-        return tree, status
+        for n in 2 ** np.arange(1, min(cut.core // cut.run, len(starts) - 1).bit_length()):
+            stops = np.arange(n, len(starts), n)
+            merged = self._cores((starts, nodes), starts[stops], int(n) * cut.run)
+            nodes[2 * stops - n - 1] = merged.T.reshape(-1, series, size)
+        return (starts, nodes), status
 
-    def _cores(self, tree: Tree, starts: Integers, lengths: Integers) -> Floats:
-        """The factors of so many rows before each of these runs."""
-        stops = tree.starts.searchsorted(starts).astype(np.int64)
-        return self._joined(tree, stops - lengths // self.cut.run, stops)
-
-    def _joined(self, tree: Tree, firsts: Integers, stops: Integers) -> Floats:
-        q, options = len(self.source.columns), self.options
-        factors = np.empty((factor_length(q), len(firsts) * self.out.shape[1]))
-        scratch = factor_scratch(q, 0, 0, 0)
-        options.kernels.join_runs(tree.nodes, q, options.intercept, firsts, stops, factors, scratch)
-        return factors
+    def _cores(self, tree: Tree, starts: Integers, lengths: Integers | int) -> Floats:
+        """The factors of so many rows before each of the runs with these starts."""
+        q, stops = len(self.source.columns), tree[0].searchsorted(starts).astype(np.int64)
+        firsts, scratch = stops - lengths // self.cut.run, factor_scratch(q, 0, 0, 0)
+        cores, options = np.empty((factor_length(q), len(stops) * self.out.shape[1])), self.options
+        options.kernels.join_runs(tree[1], q, options.intercept, firsts, stops, cores, scratch)
+        return cores
 
     @property
     def _in_place(self) -> bool:
@@ -218,7 +201,7 @@ class Sweep(NamedTuple):
         else:
             whole = slice(min(history.start, extent.start), extent.stop)
             columns, decays = self._read(whole), [self.timeline.decays(whole)]
-        values = values_of(columns, self.converts, self.scale, self.options.is_plain_line)
+        values = Values.of(columns, self.converts, self.scale, self.options.is_plain_line)
         if isinstance(decays[0], float):
             return values._replace(decay=decays[0]), skipped
         return values._replace(decays=np.broadcast_to(np.hstack(decays), values.y.shape)), skipped
@@ -238,13 +221,9 @@ class Sweep(NamedTuple):
             else:
                 out[:, index] = values
 
-    def _bands(self, positions: slice) -> list[set[int]]:
-        """For each column, the scales that the windows at these positions may need."""
+    def _reached(self, positions: slice) -> Iterator[Columns]:
+        """The rows that the windows at these positions may hold."""
         bounds, run, span, core = self.cut
-        found = [set[int]() for _ in self.source.columns]
         stop = min(positions.stop + run, int(bounds[-1]))
         reach = slice(self.cut.reach(positions.start, span + core), stop)
-        for block in self._blocks(reach, _BLOCK // 4):
-            for bands, column in zip(found, self._read(block), strict=True):
-                bands.update(bands_of(column))
-        return [bands or {0} for bands in found]
+        return map(self._read, self._blocks(reach, _BLOCK // 4))

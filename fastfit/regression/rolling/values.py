@@ -4,7 +4,7 @@ A window depends only on its own rows, so one scale cannot serve a whole series.
 fall into bands of magnitudes, each with a scale of its own.
 """
 
-from itertools import product
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,19 @@ class Values(NamedTuple):
     decays: Floats | None = None  # (series, rows), unless `decay` serves for all
     decay: float = 1.0
 
+    @classmethod
+    def of(cls, columns: Columns, converts: bool, scale: Scale | None, flushes: bool) -> "Values":
+        """As they lie, if the kernels can read that and they need no converting or scaling."""
+        arrays, lows = [column.values for column in columns], None
+        mixed = len({array.dtype for array in arrays[:-1]}) > 1
+        if converts or scale or mixed or not all(map(is_readable, columns)):
+            arrays, lows = as_floats(columns, scale, _NEGLIGIBLE * flushes)
+        *x, y = arrays
+        if len(x) == 1:
+            return cls(x[0][None], y, lows)
+        stacked = np.stack(np.broadcast_arrays(*map(compact, x)))
+        return cls(expanded(stacked, (len(x), *y.shape)), y, lows)
+
 
 def is_readable(column: Column) -> bool:
     """Whether the kernels can read a column where it lies. They stop at a long integer."""
@@ -48,19 +61,6 @@ def joined(a: Column, b: Column) -> Column:
 
     values = np.hstack([a.values, b.values])
     return Column(values, both(a.masked, b.masked), both(a.nulls, b.nulls), both(a.low, b.low))
-
-
-def values_of(columns: Columns, converts: bool, scale: Scale | None, flushes: bool) -> Values:
-    """As they lie, if the kernels can read that and it is not asked to convert or scale them."""
-    arrays, lows = [column.values for column in columns], None
-    mixed = len({array.dtype for array in arrays[:-1]}) > 1
-    if converts or scale or mixed or not all(map(is_readable, columns)):
-        arrays, lows = as_floats(columns, scale, _NEGLIGIBLE * flushes)
-    *x, y = arrays
-    if len(x) == 1:
-        return Values(x[0][None], y, lows)
-    stacked = np.stack(np.broadcast_arrays(*map(compact, x)))
-    return Values(expanded(stacked, (len(x), *y.shape)), y, lows)
 
 
 def as_floats(
@@ -83,20 +83,24 @@ def as_floats(
     return floats, lows
 
 
-def scales_for(bands: list[set[int]]) -> list[Scale]:
-    """A scale for each pass, the largest first, from the bands of each column.
+def scales(blocks: Iterable[Columns]) -> list[Scale]:
+    """A scale for each pass over these rows, the largest first.
 
-    All combinations would be too many, so beside the largest only y and one regressor at a time
-    leave their most ordinary band.
+    All combinations of the columns' bands would be too many. So the regressors leave their most
+    ordinary band either one at a time, or all together.
     """
-    *usual, _ = (min(own, key=abs) for own in bands)
-    scales = {tuple(map(max, bands))}
-    for j, own in enumerate(bands[:-1]):
-        scales |= {(*usual[:j], x, *usual[j + 1 :], y) for x, y in product(own, bands[-1])}
-    return sorted(scales, reverse=True)
+    found = zip(*([_bands_of(column) for column in block] for block in blocks), strict=True)
+    *bands, of_y = (set[int]().union(*own) or {0} for own in found)
+
+    def nearest(level: int) -> Scale:
+        return tuple(min(own, key=lambda band: abs(band - level)) for own in bands)
+
+    usual, of_x = nearest(0), {nearest(level) for own in bands for level in own}
+    of_x |= {(*usual[:j], band, *usual[j + 1 :]) for j, own in enumerate(bands) for band in own}
+    return sorted(((*x, y) for x in of_x for y in of_y), reverse=True)
 
 
-def bands_of(column: Column) -> range:
+def _bands_of(column: Column) -> range:
     """The scales of the bands from the smallest to the largest finite value other than 0."""
     sizes = np.abs(column.map(compact).reals())
     sizes = sizes[(sizes > 0) & (sizes < np.inf)]
