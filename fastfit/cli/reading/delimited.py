@@ -17,7 +17,7 @@ from fastfit.cli.reading.table import Cells, Memory, Part
 
 _SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_LINES = 100
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 21  # enough to outweigh the calls that each block costs
 _LINE_LIMIT = 1 << 22
 _EMPTY = pa.scalar("")
 
