@@ -401,6 +401,7 @@ def test_degenerate_robust_fits():
     with pytest.raises(ValueError, match=r"leverage 1.*HC1"):
         ff.ols(alone, y, cov_type="HC2")
     assert np.isnan(ff.ols(alone, [y, y], cov_type="HC3").stderr).all()
+    assert np.isnan(ff.linregress([], [], cov_type="HC1").stderr)
     assert ff.ols(np.empty((0, 9, 2)), np.empty(9), cov_type="HAC").cov.shape == (0, 2, 2)
 
 

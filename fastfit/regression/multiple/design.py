@@ -26,7 +26,7 @@ Factors = list[tuple[Integers, Floats]]
 BLOCK = 1 << 19  # values of short members that take all steps together, within the cache
 _SHORT = 1 << 18  # values that are not worth sharing out
 _LONGEST_CHUNK = 1 << 20  # values of a task, which may have to be converted
-_MOST_ROWS = 1 << 16  # of a task, whose y and weights are copied unless they are float64
+_MOST_ROWS = 1 << 16  # of such a task, whose y and weights are copied unless they are float64
 
 
 class Rows(NamedTuple):
@@ -144,16 +144,19 @@ class Design:
         """The chunks of a pass. A block of short members is one."""
         source, b = self.source, len(self.numbers)
         width = self.width + b - 1 if self.shared else self.width
-        values = min(max(source.n * width // 4, _SHORT), _LONGEST_CHUNK)
-        most = max(values // width + 1, min(8 * self.width, 4096))
-        if most > _MOST_ROWS < source.n and not all(
-            isinstance(column, Column) and column.values.dtype == np.float64
-            for column in (*source.columns[-1:], source.weights or source.columns[-1])
-        ):
-            most = _MOST_ROWS
+        longer = 4 if source.n * width > _LONGEST_CHUNK and self._is_read_in_place() else 1
+        values = min(max(source.n * width // 4, _SHORT), longer * _LONGEST_CHUNK)
+        most = max(min(values // width + 1, longer * _MOST_ROWS), min(8 * self.width, 4096))
         if not source.batch:
             return source.places(1, most, 128)
         return [Place(self.members, slice(0, b), rows) for rows in split(source.n, most, 128)]
+
+    def _is_read_in_place(self) -> bool:
+        *x, y = self.source.columns
+        stored = x[0], y, self.source.weights or y
+        types = [c.values.dtype if isinstance(c, Column) and c.is_real else None for c in stored]
+        is_plain = len(x) == 1 and self.degree is None and types[0] is not None
+        return is_plain and all(one is not None and one.itemsize == 8 for one in types[1:])
 
     def read(self, place: Place | None) -> Rows:
         """The rows at a place, or all of the source."""

@@ -237,8 +237,8 @@ def meat_of(
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """`Scores.finalize` for all fits of a source, whose last column is y."""
     errors.check_rows(source.n)
-    meat, dof = np.empty(model.transforms.shape), np.empty(len(model.dof))
-    blocks = blocks_of(source.batch, model, groups)
+    meat, dof = np.full(model.transforms.shape, np.nan), np.zeros(len(model.dof))
+    blocks = blocks_of(source.batch, model, groups) if source.n else []
 
     def task(k: int, design: Design) -> None:
         scores = Scores(model.picked(fits := blocks[k].fits), errors, groups)
