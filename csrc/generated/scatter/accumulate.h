@@ -136,6 +136,8 @@ static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order,
                     copy_strips(x, member, numbers, count, in_sequence, panel, offsets);
                     gather_columns(y, member, numbers, count, panel, x.shape[2], ABSENT);
                 }
+                fetch_rows(x, member, order, at, count + (int64_t)8 * (count > 0), offsets);
+                fetch_rows(y, member, order, at, count + (int64_t)8 * (count > 0), ABSENT);
                 if (count != 0 && (mode & FF_OMIT) != 0) {
                     count = omit_rows(count, strips, panel);
                     if (count == 0) {

@@ -83,6 +83,20 @@ INLINE Pointer column(ff_array x, int64_t member, int64_t j, ff_array offsets) {
             *)row(offsets, j))[0]);
 }
 
+// Ask for `count` rows of `order`, which arrive while those before them are summed.
+INLINE void fetch_rows(ff_array x, int64_t member, ff_array order, int64_t at, int64_t count,
+        ff_array offsets) {
+    // the columns in a cache line
+    int64_t step = x.strides[2] == x.itemsize ? 8 : 1;
+    for (int64_t j = 0; j < (order.shape[0] != 0 ? floor_divide(x.shape[2] + step - 1, step) : 0);
+            j++) {
+        Pointer source = column(x, member, j * step, offsets);
+        for (int64_t r = at; r < min_int(at + count, order.shape[0]); r++) {
+            prefetch_mixed(moved_mixed(source, AT1(int64_t, order, r) * x.strides[1]), 0);
+        }
+    }
+}
+
 // Set the spans of `count` rows from `at` on: in one piece, or in one for each column.
 INLINE void plan_spans(ff_array x, int64_t member, int64_t at, int64_t count, ff_array offsets,
         int64_t strips, int64_t *to) {

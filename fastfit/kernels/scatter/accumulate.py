@@ -11,6 +11,7 @@ from fastfit.kernels.scatter.gathering import (
     choose_rows,
     copy_strips,
     count_up,
+    fetch_rows,
     gather_columns,
     omit_rows,
     pad_rows,
@@ -155,6 +156,8 @@ def scatter(
                     in_sequence = order.shape[0] == 0 and numbers[count - 1] - numbers[0] < count
                     copy_strips(x, member, numbers, count, in_sequence, panel, offsets)
                     gather_columns(y, member, numbers, count, panel, x.shape[2], None)
+                fetch_rows(x, member, order, at, count + 8 * (count > 0), offsets)
+                fetch_rows(y, member, order, at, count + 8 * (count > 0), None)
                 if count and mode & OMIT:
                     count = omit_rows(count, strips, panel)
                     if count == 0:

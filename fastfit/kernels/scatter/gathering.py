@@ -98,6 +98,18 @@ def _column(x: Real3D, member: int, j: int, offsets: Int1D | None) -> RealPtr:
 
 
 @inline
+def fetch_rows(
+    x: Real3D, member: int, order: Int1D, at: int, count: int, offsets: Int1D | None
+) -> None:
+    """Ask for `count` rows of `order`, which arrive while those before them are summed."""
+    step = 8 if x.strides[2] == x.itemsize else 1  # the columns in a cache line
+    for j in range((x.shape[2] + step - 1) // step if order.shape[0] else 0):
+        source = _column(x, member, j * step, offsets)
+        for r in range(at, min(at + count, order.shape[0])):
+            prefetch(moved(source, order[r] * x.strides[1]), 0)
+
+
+@inline
 def plan_spans(
     x: Real3D, member: int, at: int, count: int, offsets: Int1D | None, strips: int, to: IntPtr
 ) -> None:
