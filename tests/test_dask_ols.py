@@ -27,6 +27,7 @@ def test_groups_equal_statsmodels(backend, as_frame, cov_type):
     fit = ols(
         X, rows.y, weights=rows.w, by=rows.shop, nan_policy="omit", cov_type=cov_type, **options
     ).compute()
+    assert fit.to_frame().columns[0] == ("shop" if as_frame else "group")
     assert fit.columns == (("a", "b") if as_frame else None)
     for k, part in ROWS.dropna().groupby("shop"):
         given = {"HAC": {"maxlags": 3}, "cluster": {"groups": part.firm.factorize()[0]}}
@@ -49,12 +50,35 @@ def part(k):
 def test_blocks_are_made_again_rather_than_held(as_frame):
     MADE.clear()
     rows = dd.from_map(part, range(5), meta=ROWS[:0])
-    X, y = (rows[["a", "b"]], rows.y) if as_frame else (rows[["a", "b"]].values, rows.y.values)
+    X, y = (
+        (rows[["a", "b"]], rows.y)
+        if as_frame
+        else (rows[["a", "b"]].values, rows[["y"]].values[:, 0])
+    )
     fit = ols(X, y, intercept=False, cov_type="HC0")
     assert not MADE
     right = sm.OLS(ROWS.y, ROWS[["a", "b"]], missing="drop").fit(cov_type="HC0")
     assert_allclose(fit.compute().stderr, right.bse, rtol=1e-9)
     assert min(MADE.values()) >= 2
+
+
+def test_a_slice_does_not_keep_the_blocks():
+    def block(block_id):
+        MADE[block_id] += 1
+        return ROWS[["a", "b", "w"]].values
+
+    MADE.clear()
+    table = da.map_blocks(block, chunks=((400,) * 3, 3), meta=np.empty((0, 0)))
+    ols(table[:, :2], table[:, 2], cov_type="HC0").compute()
+    assert list(MADE.values()) == [2, 2, 2]
+
+
+@pytest.mark.parametrize("method", ["tasks", "disk"])
+def test_shuffled_rows(method):
+    rows = dd.from_pandas(ROWS.dropna(), 4).shuffle("firm", shuffle_method=method)
+    right = sm.OLS(ROWS.y, ROWS[["a"]], missing="drop").fit(cov_type="HC0")
+    fit = ols(rows[["a"]], rows.y, intercept=False, cov_type="HC0").compute()
+    assert_allclose(fit.stderr, right.bse, rtol=1e-9)
 
 
 def test_mistakes_are_refused_at_once():

@@ -3,11 +3,11 @@
 import dask.array as da
 import numpy as np
 from dask.array.core import slices_from_chunks
-from dask.delayed import delayed
-from dask.graph_manipulation import bind
+from dask.delayed import Delayed, delayed
 
 from fastfit.dask import moments
 from fastfit.dask.merging import delayed_sum
+from fastfit.dask.passes import blocks_after
 from fastfit.projection import eofs
 
 
@@ -23,9 +23,8 @@ def lazy_modes(
         values = values.rechunk([-1 if axis in whole else "auto" for axis in range(values.ndim)])
     places = [place[1:] for place in slices_from_chunks(values.chunks)]
 
-    def columns(after: object) -> list[object]:
-        """The blocks are made again for each pass, or Dask would hold them all in between."""
-        blocks = zip(bind(values, after).to_delayed().flat, places, strict=True)
+    def columns(after: Delayed) -> list[Delayed]:
+        blocks = zip(blocks_after(values, after), places, strict=True)
         return [delayed(eofs.columns)(block, cells, where, wide) for block, where in blocks]
 
     gram = delayed_sum([delayed(eofs.products)(part) for part in columns(cells)])

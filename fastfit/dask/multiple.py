@@ -7,10 +7,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed, delayed
-from dask.graph_manipulation import bind
 
 from fastfit.dask.blocks import Task, boxed
 from fastfit.dask.merging import delayed_state, delayed_sum
+from fastfit.dask.passes import blocks_after
 from fastfit.inputs.arguments import table_source
 from fastfit.regression.multiple import ols
 from fastfit.regression.multiple.sandwich import Sandwich
@@ -26,9 +26,8 @@ def delayed_fit(boxes: da.Array, intercept: bool, policy: NanPolicy, errors: Err
     fit: Delayed = delayed(ols)(state, -1, intercept=intercept)
     if errors.cov_type == "classical":
         return fit
-    # The blocks are made again after the first pass, or Dask would hold them all in between.
-    again, scored = bind(boxes, fit).to_delayed().flat, delayed(Task(_scored))
     empty = delayed(Sandwich)(fit, *errors)
+    again, scored = blocks_after(boxes, empty), delayed(Task(_scored))
     if errors.cov_type == "HAC":  # in the order of the rows
         return delayed(Sandwich.result)(reduce(scored, again, empty))  # type: ignore[no-any-return]
     return delayed(Sandwich.result)(delayed_sum([scored(empty, box) for box in again]))  # type: ignore[no-any-return]
@@ -37,7 +36,9 @@ def delayed_fit(boxes: da.Array, intercept: bool, policy: NanPolicy, errors: Err
 def _summed(box: np.ndarray, policy: NanPolicy) -> np.ndarray:
     data: dict[str, Any] = {name: part for name, part in box.item().items() if name != "cluster"}
     source = table_source(**data, nan_policy=policy)
-    return boxed(Scatter(nan_policy=policy)._update(source), box.ndim)
+    state = Scatter(nan_policy=policy)._update(source)
+    state.label = source.origin.key
+    return boxed(state, box.ndim)
 
 
 def _scored(state: Sandwich, box: np.ndarray) -> Sandwich:

@@ -24,6 +24,7 @@ from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_matrices import check_size
 from fastfit.states.scatter_pass import kernels_for, refuse_gaps
 from fastfit.states.scatter_state import quietly
+from fastfit.tidy import Origin
 from fastfit.typing import CovType, Data, NanPolicy
 
 
@@ -154,6 +155,7 @@ def _of_state(scatter: Scatter, y: object, intercept: bool) -> OLSFit:
         policy,
         columns=names,
         groups=scatter.groups,
+        _origin=Origin(key=scatter.label),
         _factors=[(np.arange(len(dependent)), solution.factors())],
     )
 
