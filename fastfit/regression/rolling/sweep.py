@@ -95,9 +95,8 @@ class Sweep(NamedTuple):
         return [slice(start + part.start, start + part.stop) for part in parts]
 
     def _block(self, tree: Tree | None, request: Request, direct: bool, runs: Runs) -> int:
-        extent, out = runs.extent, self.out
-        shape = len(request.rows), out.shape[1], extent.stop - extent.start
-        rows = out[..., extent] if direct else np.empty(shape)
+        extent, rows = runs.extent, self.out[..., runs.extent]
+        rows = rows if direct else np.empty((len(request.rows), *rows.shape[1:]))
         roll = self._roll_lines if self.options.is_plain_line else self._roll_fits
         status = roll(runs, tree, request.bits, rows)
         if not direct:
@@ -122,7 +121,7 @@ class Sweep(NamedTuple):
         counts, window = self.timeline.counts(extent), self.cut.span + self.cut.core
         most = len(ages) + length // window if counts is None else length
         parts, depths = np.empty((most, 4), np.int64), np.empty(length, np.int64)
-        whole = self.cut.run if tree else 0
+        whole = 0 if tree is None else self.cut.run
         parts = parts[: kernels.split_runs(table, ages, window, counts, whole, parts, depths)]
         if tree is not None:
             cores = self._cores(tree, parts[:, START] + extent.start, parts[:, LAG])
