@@ -1,6 +1,6 @@
 """Whatever holds numbers or dates, as an array that is converted only chunk by chunk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -130,6 +130,11 @@ def _unwrapped(value: Any, name: str) -> Column:
     if value is None:
         raise TypeError(f"{name} must be an array, not None")
     if isinstance(value, list | tuple | range):
+        if value and hasattr(value[0], "to_numpy") and isinstance(value[0], Sized):  # to be stacked
+            from fastfit.inputs.alignment import check_aligned
+
+            for k, series in enumerate(value[1:], 1):
+                check_aligned({f"{name}[0]": (value[0], 0), f"{name}[{k}]": (series, 0)})
         return Column(*from_sequence(value, name))
     if not isinstance(value, Number | np.generic):
         refuse_lazy(value, name)

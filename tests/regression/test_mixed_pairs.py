@@ -52,6 +52,13 @@ def test_labels_that_agree_or_are_absent_pair_by_position():
         ff.pearsonr(frame, frame[["b", "a"]])
 
 
+def test_series_in_a_list_are_stacked_only_if_their_labels_agree():
+    series = pd.Series(Y)
+    assert_allclose(ff.linregress(K, [series, -series], axis=1).slope, [0.8, -0.8])
+    with pytest.raises(ValueError, match=r"y\[0\] and y\[1\] have different labels"):
+        ff.linregress(K, [series, series[::-1]], axis=1)
+
+
 def test_dimensions_on_different_axes_are_refused():
     square = xr.DataArray(np.outer(Y, K + 1), dims=("site", "t"))
     assert_allclose(ff.linregress(square[0], square, axis=1).slope, Y)

@@ -85,8 +85,11 @@ def fold_batch(source: Source, summed: int, options: FitOptions) -> PairState:
     def merge(done: tuple[Place, PairState]) -> None:
         nonlocal total
         (_, members, rows), state = done
-        state = total.members(members).merge(state) if rows.start else state
-        total = total.with_members(members, state)
+        if rows.start and state.shape == total.shape:
+            total = total.merge(state)
+        else:
+            state = total.members(members).merge(state) if rows.start else state
+            total = total.with_members(members, state)
 
     parallel_feed(accumulate, _places(source), merge)
     if len(batch) == 1 == summed:
