@@ -137,11 +137,10 @@ def _unwrapped(value: Any, name: str) -> Column:
                 check_aligned({f"{name}[0]": (value[0], 0), f"{name}[{k}]": (series, 0)})
         return Column(*from_sequence(value, name))
     if not isinstance(value, Number | np.generic):
-        refuse_lazy(value, name)
-        if hasattr(type(value), "nnz"):
-            raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray(), or rows in chunks")
         from fastfit.inputs.frames import frame_column
 
         if (column := frame_column(value, name)) is not None:
             return column
+        if hasattr(type(value), "nnz"):
+            raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray(), or rows in chunks")
     return Column(np.asarray(value))

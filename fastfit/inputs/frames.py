@@ -27,9 +27,13 @@ def is_a(value: object, library: str, *classes: str) -> bool:
 
 def frame_column(value: Any, name: str) -> Column | None:
     """A frame library's column, or its table as rows by columns. None for anything else."""
+    if view := array_viewer(value):
+        values = view(value)
+        return Column(values, zoned=values.dtype.kind == "M" and is_zoned(value))
+    refuse_lazy(value, name)
     if is_a(value, "xarray", "DataArray", "Variable") and not _is_plain(value.dtype):
         value = value.to_index() if value.ndim == 1 else value  # NumPy would drop a time zone
-    series = None if array_viewer(value) else as_series(value)
+    series = as_series(value)
     native = value if series is None else series.to_native()
     if view := array_viewer(native):
         return Column(view(native), zoned=is_zoned(native))
@@ -52,6 +56,8 @@ def named_columns(value: Any, name: str) -> dict[str, Any] | None:
         return dict(zip(_checked_names(value, name), columns, strict=True))
     if is_a(value, "pyarrow", "Table", "RecordBatch"):
         return dict(zip(_checked_names(value, name), value.columns, strict=True))
+    if is_a(value, "polars", "DataFrame"):
+        return dict(zip(_checked_names(value, name), value.get_columns(), strict=True))
     refuse_lazy(value, name)
     import narwhals.stable.v2 as nw
 
