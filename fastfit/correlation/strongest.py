@@ -24,7 +24,7 @@ _Pairs = tuple[Integers, Integers, Floats, Floats]  # row, column, r and n
 class TopCorrelations(Result):
     """Pairs as flat arrays: by `row`, and within a row from the strongest down."""
 
-    _shown = ("row", "column", "r", "n", "pvalue")
+    _shown = ("columns", "y_columns", "row", "column", "r", "n", "pvalue")
 
     row: Integers  # the number of a column of X
     column: Integers  # that of its partner, in Y or in X

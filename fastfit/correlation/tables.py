@@ -1,6 +1,6 @@
 """What `corr` and `top_corr` share: their tables, and r with its test for a tile of pairs."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from fastfit.correlation.ranks import ranked, reranked
 from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import check_choice, whole_number
-from fastfit.inputs.frames import is_a
+from fastfit.inputs.labels.keys import name_of
 from fastfit.inputs.source import Names, Source
 from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels.constants import COUNT, DOUBTFUL, RVALUE, WEIGHT, R
@@ -41,12 +41,13 @@ class Tables(NamedTuple):
         x = y = one_table(X, weights, nan_policy)
         if Y is not None and len(np.shape(Y)) == 1:  # type: ignore[arg-type]
             y = table_source(X, Y, weights=weights, nan_policy=nan_policy)
-            y = y._replace(columns=y.columns[-1:], titles=("Y",), names=None)
+            names = (name,) if (name := name_of(Y)) else None
+            y = y._replace(columns=y.columns[-1:], titles=("Y",), names=names)
         elif Y is not None:
             y = one_table(Y, weights, nan_policy, "Y")
             if x.n != y.n:
                 raise ValueError(f"X and Y must have the same rows, but have {x.n} and {y.n}")
-            check_aligned({"X": (_labelled_rows(X), 0), "Y": (_labelled_rows(Y), 0)})
+            check_aligned({"X": (X, 0), "Y": (Y, 0)}, skip=1)
         if nan_policy == "omit" and weights is None and _is_whole(x) and (x is y or _is_whole(y)):
             # That spares two thirds of the sums and of the result.
             x, y = x._replace(nan_policy="propagate"), y._replace(nan_policy="propagate")
@@ -98,13 +99,6 @@ def _is_whole(source: Source) -> bool:
         for one in singles
         for place in one.places(1, max(4 * CHUNK // one.p, 1))
     )
-
-
-def _labelled_rows(table: Any) -> object:
-    """One column, as only the rows of two tables must agree."""
-    if is_a(table, "pandas", "DataFrame"):
-        return table.iloc[:, 0]
-    return table[:, 0] if is_a(table, "xarray", "DataArray") else None
 
 
 @np.errstate(all="ignore")

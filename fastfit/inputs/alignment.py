@@ -14,8 +14,11 @@ class _Axis(NamedTuple):
     labels: Any  # a pandas index, a list of the names of a frame's columns, or None
 
 
-def check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
-    """Refuse arguments whose labels disagree. Each comes with the position of its first axis."""
+def check_aligned(given: Mapping[str, tuple[object, int]], skip: int | None = None) -> None:
+    """Refuse arguments whose labels disagree. Each comes with the position of its first axis.
+
+    The axes at the position `skip` are not paired up.
+    """
     axes = [axis for title, (value, first) in given.items() for axis in _axes(title, value, first)]
     for a, b in combinations(axes, 2):
         if a.position != b.position:
@@ -24,7 +27,7 @@ def check_aligned(given: Mapping[str, tuple[object, int]]) -> None:
                     f"{a.title} and {b.title} have the dimension {a.dimension!r} on different "
                     "axes: transpose or align them, or pass .to_numpy() to pair them by position"
                 )
-        elif _disagree(a, b):
+        elif a.position != skip and _disagree(a, b):
             raise ValueError(
                 f"{a.title} and {b.title} have different labels, or the same in another order: "
                 "align them to pair equal labels, or pass .to_numpy() to pair them by position"

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.memory import reserve
 from fastfit.montecarlo.functions import Batched, Function
-from fastfit.montecarlo.performance import LEVEL, Performance, SimulationResult
+from fastfit.montecarlo.performance import LEVEL, Performance, SimulationResult, study_axes
 from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
 from fastfit.montecarlo.seeds import Seed, chunk_generator, draw_key
 from fastfit.montecarlo.tally import SIZE
@@ -142,7 +142,8 @@ def simulate(
             if kept is not None:
                 fields[name][output] = kept[slot].reshape(*shape, repeats)
         fields[name]["failures"] = repeats - found[SIZE, own.start].astype(np.int64).reshape(shape)
-    by_name = {name: Performance(**own) for name, own in fields.items()}
+    axes = study_axes(grid, listed)
+    by_name = {name: Performance(**own, _axes=axes) for name, own in fields.items()}
     return SimulationResult(
         repeats=repeats, conditions=grid or None, _sizes=listed, _estimators=by_name
     )
@@ -172,7 +173,10 @@ def _methods(
             raise TypeError(f"{kind} must be a dict of functions by name, not {functions!r}")
         for name, function in functions.items():
             start, outputs = methods[-1].slots.stop if methods else 0, len(_FIELDS[kind][0])
-            batched = Batched(function, f"{kind}[{name!r}]", 1, outputs, assume_axis=True)
+            title = f"{kind}[{name!r}]"
+            batched = Batched(
+                function, title, 1, outputs, assume_axis=True, allow_bool=kind != "tests"
+            )
             truths = [0.0 if kind == "tests" else _truth_of(name, truth, cell) for cell in cells]
             slots = slice(start, start + outputs)
             methods.append(_Method(name, kind, batched, slots, np.array(truths).repeat(sizes)))

@@ -27,11 +27,12 @@ class Batched:
         samples: int = 1,
         outputs: int = 1,
         assume_axis: bool = False,
+        allow_bool: bool = True,
     ) -> None:
         self._function, self._title, self._outputs = function, title, outputs
         self._has_axis = _has_axis(function, title, samples, assume_axis)
         self._is_compiled = getattr(function, "targetoptions", {}).get("nopython", False)
-        self._is_tried = False
+        self._is_tried, self._allow_bool = False, allow_bool
 
     @property
     def is_serial(self) -> bool:
@@ -46,6 +47,11 @@ class Batched:
     def __call__(self, *samples: np.ndarray) -> Floats:
         count = samples[0].shape[-2]
         if self._has_axis:
+            if not self._is_tried and 1 < count in (self._outputs, samples[0].shape[-1]):
+                # The shape of this chunk's result would not betray a wrong axis.
+                firsts = [one[..., :1, :].copy() for one in samples]
+                self._checked(self._function(*firsts, axis=-1), 1)
+                self._is_tried = True
             return self._checked(self._function(*samples, axis=-1), count)
         rows = [np.require(np.moveaxis(one, -2, 0), None, ["C", "W"]) for one in samples]
         if not self._is_compiled:
@@ -66,11 +72,12 @@ class Batched:
             found = np.broadcast_arrays(*map(self._reals, found))  # one end may be a constant
         values = self._reals(found)
         if values.shape != ((count,) if self._outputs == 1 else (self._outputs, count)):
+            wanted = "one number" if self._outputs == 1 else "(low, high)"
+            how = ", reducing along its argument axis" * self._has_axis
             raise ValueError(
                 f"{self._title} returned the shape {values.shape} for {count} samples: it must "
-                f"give {'one number' if self._outputs == 1 else '(low, high)'} per sample"
-                + ", reducing along its argument axis"
-                * self._has_axis
+                f"give {wanted} per sample{how}. Of a result with several fields, return those"
+                " that you mean"
             )
         return values.reshape(self._outputs, count)
 
@@ -78,6 +85,8 @@ class Batched:
         values = np.asanyarray(found)
         if values.dtype.kind not in "fiub":
             raise TypeError(f"{self._title} must return real numbers, not {values.dtype}")
+        if values.dtype.kind == "b" and not self._allow_bool:
+            raise TypeError(f"{self._title} must return a p-value, not whether it rejects")
         values = np.where(values.mask, np.nan, values) if hasattr(values, "mask") else values
         return values.astype(np.float64, copy=False)
 

@@ -93,7 +93,7 @@ def bootstrap(
     count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
     distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=2)
     sources, choice = read(x, y, paired, statistic, "slope")
-    sample, key = prepared(sources, choice, time_unit), draw_key(rng)
+    sample, key = prepared(sources, choice, time_unit, pooled=False), draw_key(rng)
     fill_distribution(sample, key, distribution)
 
     observed, ordered = sample.observed, np.sort(distribution)

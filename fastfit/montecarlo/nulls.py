@@ -16,6 +16,9 @@ from fastfit.montecarlo.statistic import Statistic
 from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES
 from fastfit.typing import Alternative, Field, Floats
 
+_STILL = 1e-9  # of the data or the statistic: a null that is narrower may be rounding alone
+_PROBES = 16  # resamples, on which a function shows whether it heeds the pairing
+
 
 def pvalue_of(
     less: Field | int, greater: Field | int, count: int, side: Alternative, exact: bool
@@ -63,7 +66,36 @@ def null_of(statistic: Sample | Statistic, n_resamples: float, key: int) -> Null
 
     moved = y if statistic.is_paired else np.concatenate([x, y])
     run_all(fill, orders.tasks(moved, CHUNK), statistic.is_serial)
+    if statistic.is_paired and _ignores_pairing(statistic, null):
+        raise ValueError(
+            "statistic is the same however y is paired with x, so shuffling pairs tests nothing: "
+            "pass paired=False to compare two independent samples"
+        )
     return Null(orders, statistic.observed, null, statistic.slack(null), statistic.in_units)
+
+
+@np.errstate(all="ignore")
+def _ignores_pairing(statistic: Statistic, null: Floats) -> bool:
+    """A null without spread may be due to the data: a constant, or events too rare to meet.
+
+    It is due to the function if that varies among resamples of x and of y, while pairing them anew
+    moves it no more than the rounding that a new order of the same pairs brings.
+    """
+    n, (x, y) = statistic.n, statistic.values
+    if n < 3 or not np.ptp(null) <= _STILL * max(abs(null[0]), abs(x).max(), abs(y).max()):
+        return False
+    generator, probes = np.random.default_rng(0), []
+    for _ in range(_PROBES):
+        a, b = np.sort(generator.choice(x, n)), np.sort(generator.choice(y, n))
+        if a[0] < a[-1] and b[0] < b[-1]:
+            order = generator.permutation(n)
+            pairings = (a, b), (a[order], b[order]), (a, b[order]), (a, b[::-1])
+            probes.append([statistic(np.array([u]), np.array([v])).item() for u, v in pairings])
+    if not (probes := [values for values in probes if np.isfinite(values).all()]):
+        return False
+    base, reordered, *repaired = np.transpose(probes)
+    moved, rounding = np.abs(repaired - base).max(), np.abs(reordered - base).max()
+    return bool(moved <= 8 * (rounding + np.spacing(abs(base).max())) < np.ptp(base) / 100)
 
 
 def _of_line(sample: Sample, orders: Orders) -> Null:

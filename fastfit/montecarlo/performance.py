@@ -10,7 +10,7 @@ import numpy as np
 from fastfit.montecarlo.tally import MEAN, SCALE, SECOND, stderr_of
 from fastfit.results import Result, lazy, stored
 from fastfit.text import printable
-from fastfit.tidy import Keys
+from fastfit.tidy import Keys, unused
 from fastfit.typing import Floats, Integers
 
 FIGURES = ("bias", "variance", "mse", "coverage", "width", "rejection_rate")
@@ -67,10 +67,11 @@ class Performance(Result):
     low: Floats | None = None
     high: Floats | None = None
     pvalues: Floats | None = None
+    _axes: list[Keys] | None = None  # not known in a pickle of format version 1
 
     def _table(self) -> tuple[list[Keys], dict[str, object]]:
         shape = np.shape(self.bias if self.failures is None else self.failures)
-        return self._origin.axes(shape, None), self._fields_of(shape)
+        return self._axes or self._origin.axes(shape, None), self._fields_of(shape)
 
 
 class SimulationResult(Result, Mapping[Any, Performance]):
@@ -101,8 +102,8 @@ class SimulationResult(Result, Mapping[Any, Performance]):
 
     def _table(self) -> tuple[list[Keys], dict[str, object]]:
         """A row for each condition, size and name. A figure that a name lacks is NaN."""
-        axes: list[Keys] = [{key: labels_of(grid)} for key, grid in (self.conditions or {}).items()]
-        axes += [{"size": self.sizes}, {"estimator": labels_of(tuple(self))}]
+        axes = study_axes(self.conditions or {}, self._sizes)
+        axes.append({"estimator": labels_of(tuple(self))})
         tables: list[dict[str, Any]] = [found._table()[1] for found in self.values()]
         fields: dict[str, object] = {}
         for field in Performance._shown:
@@ -130,8 +131,15 @@ class SimulationResult(Result, Mapping[Any, Performance]):
         return "\n".join((title, *lines))
 
 
+def study_axes(conditions: dict[str, tuple[object, ...]], sizes: list[int]) -> list[Keys]:
+    taken = ("size", "estimator")
+    axes: list[Keys] = [{unused(key, taken): labels_of(grid)} for key, grid in conditions.items()]
+    return [*axes, {"size": sizes}]
+
+
 def labels_of(values: tuple[Any, ...]) -> list[object]:
-    """Numbers as they are, and anything else as text."""
+    """Numbers as they are, and anything else as text, with its place if another reads the same."""
     if all(isinstance(value, Real | np.bool_) for value in values):
         return list(values)
-    return [str(getattr(value, "__name__", value)) for value in values]
+    texts = [str(getattr(value, "__name__", value)) for value in values]
+    return [f"{text} {k}" if texts.count(text) > 1 else text for k, text in enumerate(texts)]

@@ -9,6 +9,7 @@ from typing import cast, get_args
 
 import numpy as np
 
+from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.arguments import origin_of, pair_source
 from fastfit.inputs.checks import check_choice
 from fastfit.inputs.columns import Column, as_column
@@ -46,13 +47,21 @@ def read(
         if not paired and choice in _LINE_NAMES:
             raise ValueError(f"statistic={choice!r} is one of pairs: pass y, and paired=True")
     if not paired:
-        given = {"x": x} if y is None else {"x": x, "y": y}
-        return [_alone(data, title) for title, data in given.items()], choice
+        return ([_alone(x, "x")] if y is None else _two_samples(x, y)), choice
     try:
         return [pair_source(x, y)], choice
     except ValueError as error:
         remedy = "; for two independent samples, pass paired=False" * ("same length" in str(error))
         raise ValueError(f"{error}{remedy}") from None
+
+
+def _two_samples(x: Data, y: Data) -> list[Source]:
+    """Their rows have nothing to do with each other, but their columns go together."""
+    first, second = _alone(x, "x"), _alone(y, "y")
+    if first.batch and second.batch:
+        check_aligned({"x": (x, 0), "y": (y, 0)}, skip=0)
+    origin = second.origin if second.origin.library else first.origin
+    return [one._replace(origin=origin) for one in (first, second)]
 
 
 def _alone(data: Data, title: str) -> Source:
@@ -65,10 +74,13 @@ def _alone(data: Data, title: str) -> Source:
     return Source((column,), column.shape, (title,), origin=origin, axes=axes)
 
 
-def prepared(sources: list[Source], choice: Choice, unit: TimeUnit = "s") -> "Sample | Statistic":
+def prepared(
+    sources: list[Source], choice: Choice, unit: TimeUnit = "s", *, pooled: bool = True
+) -> "Sample | Statistic":
+    """Two samples are `pooled` if values will pass from one to the other."""
     if choice in _LINE_NAMES:
         return Sample(sources[0], cast(LineName, choice), unit)
-    return Statistic([Sample(source, time_unit=unit) for source in sources], choice, unit)
+    return Statistic([Sample(source, time_unit=unit) for source in sources], choice, unit, pooled)
 
 
 def measured(columns: list[Column], unit: TimeUnit) -> tuple[list[Floats], Floats]:
@@ -101,7 +113,7 @@ class Statistic:
     `parts` are what is resampled independently: the pairs, or each of the samples.
     """
 
-    def __init__(self, parts: list[Sample], choice: Choice, unit: TimeUnit) -> None:
+    def __init__(self, parts: list[Sample], choice: Choice, unit: TimeUnit, pooled: bool) -> None:
         self.parts, self.n = parts, sum(part.n for part in parts)
         self.is_paired = len(parts[0].titles) > 1
         series = [parts[0].x, parts[0].y] if self.is_paired else [part.x for part in parts]
@@ -113,6 +125,8 @@ class Statistic:
             self.values = [_as_given(column, unit) for column in columns]
         else:
             self.summary, (values, shift) = SUMMARIES[choice], measured(columns, unit)
+            if choice == "std" and not pooled:  # each may have an offset of its own
+                values = [measured([column], unit)[0][0] for column in columns]
             self._shift = shift.item() if len(columns) == 1 and choice != "std" else 0.0
             largest = max(one.largest for one in series)
             if not 2.0**-_HEADROOM < largest < 2.0**_HEADROOM:

@@ -213,7 +213,7 @@ def refuse(band: Band, totals: Floats, is_bad: np.ufunc, remedy: str) -> None:
 def _weights(source: Source, place: Place) -> Floats | None:
     if source.weights is None:
         return None
-    chunk = source._replace(columns=(source.weights,), titles=("weights",), names=None).chunk(place)
+    chunk = source._replace(columns=(source.weights,), titles=("X",)).chunk(place)
     return chunk.factors(chunk.masked())[0]
 
 

@@ -312,3 +312,15 @@ def test_a_state_refuses_what_would_spoil_it(tmp_path):
     ff.Pairwise().save(tmp_path / "empty.npz")
     with pytest.raises(ValueError, match="empty"):
         ff.corr(ff.load(tmp_path / "empty.npz"))
+
+
+def test_results_name_their_columns():
+    frame = pd.DataFrame(table(9, 3), columns=[*"abc"])
+    assert ff.corr(frame, frame.b).to_frame().column.tolist() == ["b"] * 3
+    found = ff.top_corr(frame, frame[[*"cba"]], k=1).to_dict()
+    assert [found["y_columns"][j] for j in found["column"]] == [*found["columns"]] == [*"abc"]
+
+
+def test_a_bad_weight_is_counted_once():
+    with pytest.raises(ValueError, match=r"weights contains -1.0 \(row 2\): it must"):
+        ff.corr(table(4, 3), weights=[1.0, 1, -1, 1])

@@ -228,3 +228,35 @@ def test_failures_are_counted_and_left_out_of_all_of_a_names_figures(rate):
     assert np.isnan(never.rejection_rate).all()
     assert [*never.failures, *result["b"].failures] == [900, 900, 0, 0]
     assert "failures" in repr(result)
+
+
+@pytest.mark.parametrize("test", [lambda x: x[0] > 2, lambda x, axis: x.mean(axis) > 2])
+def test_a_decision_is_no_pvalue(test):
+    with pytest.raises(TypeError, match="p-value, not whether"):
+        ff.simulate({}, normal, 5, 10, tests={"z": test})
+
+
+def test_a_square_chunk_hides_no_wrong_axis():
+    with pytest.raises(ValueError, match="one number per sample"):
+        ff.simulate({"mean": lambda x, axis: x.mean(0)}, normal, 5, 5, truth=0)
+    ends = {"range": lambda x, axis: np.c_[x.min(axis), x.max(axis)]}
+    with pytest.raises(ValueError, match="low, high"):
+        ff.simulate({}, normal, 5, 2, truth=0, intervals=ends)
+
+
+def test_each_names_table_tells_the_conditions_apart():
+    grid = {"size": [2], "law": [lambda z: z, lambda z: z + 9]}
+    result = ff.simulate(
+        {"mean": np.mean},
+        lambda generator, shape, size, law: law(size * normal(generator, shape)),
+        [5, 7],
+        100,
+        truth=0,
+        conditions=grid,
+        rng=0,
+    )
+    table = result["mean"].to_frame()
+    assert table.equals(result.to_frame().drop(columns="estimator"))
+    assert table["size"].tolist() == [5, 7, 5, 7]
+    assert table.size_.tolist() == [2] * 4
+    assert table.law[table.bias > 5].tolist() == ["<lambda> 1"] * 2

@@ -2,6 +2,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -113,3 +114,14 @@ def test_masked_rows_are_skipped_and_other_gaps_refused():
 def test_a_constant_x_has_no_p_values(statistic):
     found = ff.permutation_test(np.full(9, 0.1), data(9, 3)[1], statistic=statistic)
     assert np.isnan([found.statistic, found.pvalue, found.pvalue_maxt]).all()
+
+
+def test_two_tables_must_have_their_columns_in_one_order():
+    frame = pd.DataFrame(data(12, 3)[1], columns=[*"abc"])
+    x, y = frame[:6], frame[6:]
+    with pytest.raises(ValueError, match="another order"):
+        ff.permutation_test(x, y[[*"cba"]], paired=False)
+    for other in (y, y.to_numpy()):
+        table = ff.permutation_test(x, other, paired=False).to_frame()
+        assert table.column.tolist() == [*"abc"]
+        assert_allclose(table.statistic, x.mean() - y.mean())

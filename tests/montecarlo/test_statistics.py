@@ -335,3 +335,33 @@ def test_resamples_without_an_outlier_are_unaffected_by_it(name, outlier):
     )
     assert 50 < (marked < 1).sum() < 200
     assert_allclose(wild[marked < 1], calm[marked < 1], rtol=1e-13)
+
+
+def welch(x, y, axis):
+    return stats.ttest_ind(x, y, axis=axis, equal_var=False).statistic
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("f", [*map(difference, NAMES), welch])
+def test_a_statistic_of_two_samples_is_refused_for_pairs(f, offset):
+    for y in (Y, X, np.c_[Y, X], Y.round()):
+        with pytest.raises(ValueError, match="paired=False"):
+            ff.permutation_test(X + offset, y + offset, statistic=f, n_resamples=99, rng=0)
+
+
+def test_data_may_leave_a_statistic_of_pairs_no_choice():
+    def pvalue(x, y, f):
+        return ff.permutation_test(x, y, statistic=f, n_resamples=24, rng=0).pvalue
+
+    rare = np.arange(10_000) == 0
+    assert pvalue(rare, rare[::-1], lambda x, y: (x & y).sum()) == 1
+    assert pvalue(X, np.ones(24), lambda x, y: x @ y) == 1
+    assert pvalue([0, 0, 1, 1], [0, 0, 0, 1], lambda x, y: abs(np.corrcoef(x, y)[0, 1])) == 1
+    assert pvalue(X + 1e5, X + 1e5, lambda x, y: x @ y) == 2 / 25
+
+
+def test_two_deviations_may_lie_at_different_offsets():
+    found = ff.bootstrap(X, K + 2**60, "std", paired=False, rng=0)
+    assert_allclose(found.statistic, difference("std")(X, K), 1e-14)
+    near = ff.bootstrap(X, K, "std", paired=False, rng=0)
+    assert_allclose(found.confidence_interval, near.confidence_interval, 1e-12)
