@@ -11,7 +11,17 @@ from fastfit.plot.comparison import comparison
 from fastfit.plot.correlations import corr
 from fastfit.plot.curves import fit
 from fastfit.plot.laws import growth
-from fastfit.plot.projections import lda, pca
+from fastfit.plot.projections import directions, lda, pca
 from fastfit.plot.study import bias_variance, simulation
 
-__all__ = ["bias_variance", "comparison", "corr", "fit", "growth", "lda", "pca", "simulation"]
+__all__ = [
+    "bias_variance",
+    "comparison",
+    "corr",
+    "directions",
+    "fit",
+    "growth",
+    "lda",
+    "pca",
+    "simulation",
+]

@@ -1,14 +1,18 @@
-"""Scree plots, and rows on their first two principal or discriminant directions."""
+"""Scree plots, rows on their principal or discriminant directions, and those directions."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fastfit.inputs.arguments import table_source
+from fastfit.inputs.source import Source
 from fastfit.plot import points
 from fastfit.plot.canvas import BESIDE, Entries, axes, label, legend
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.components import PCAResult
+from fastfit.states.applying import Map
 from fastfit.typing import Data, Floats
 
 
@@ -41,6 +45,80 @@ def lda(result: LDAResult, X: Data, y: Data | None = None, *, ax: Axes | None = 
     return _scores(result, X, result.predict(X) if y is None else y, "y", "LD", ax)
 
 
+def directions(
+    results: PCAResult | LDAResult | Sequence[PCAResult | LDAResult],
+    X: Data,
+    *,
+    by: Data | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a table of two columns, and over it the first direction of each result.
+
+    A row's score grows along that line, and is constant across it. Both axes have one scale, so
+    that angles are true.
+
+    Parameters
+    ----------
+    results : PCAResult, LDAResult or a sequence of them
+        Fits of the two columns.
+    X : array (n, 2) or frame
+        The rows. The lines pass through their mean.
+    by : column, optional
+        A label for each row, which colours it.
+    ax : Axes, optional
+        By default, those of a new pyplot figure.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> X, y = [[0, 0], [4, 5], [8, 8], [1, 3], [4, 7], [9, 12]], list("aaabbb")
+    >>> ax = plot.directions([ff.pca(X), ff.lda(X, y)], X, by=y)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['a', 'b', 'PC1', 'LD1']
+    """
+    source = _table(X, by, "by")
+    if source.p != 2:
+        raise ValueError(f"X has {source.p} columns: fit and draw two, or use plot.pca or plot.lda")
+    several = results if isinstance(results, Sequence) else [results]
+    lines = [_first_direction(result, source) for result in several]
+    rows = Map(np.zeros((2, 2)), np.eye(2), nan_policy="omit")(X)
+    known = rows[np.isfinite(rows).all(axis=1)]
+    if not len(known):
+        raise ValueError("X has no row to draw: every one has a missing value")
+
+    ax = axes(ax)
+    dots = points.draw(ax, lambda some: (rows[some, 0], rows[some, 1]), points.members(source))
+    entries = {} if by is None else dots
+    for place, (name, (across, up)) in enumerate(lines):
+        name += f" ({place + 1})" if name in entries else ""
+        slope, style = up / across if across else np.inf, ("-", "--", ":", "-.")[place % 4]
+        entries[name] = ax.axline(tuple(known.mean(axis=0)), slope=slope, color="k", ls=style)
+    ax.set_aspect("equal", adjustable="datalim")
+    legend(ax, entries, **BESIDE)
+    x, y = source.names or (None, None)
+    label(ax, x=x, y=y)
+    return ax
+
+
+def _first_direction(result: PCAResult | LDAResult, source: Source) -> tuple[str, Floats]:
+    """Its name, and the weights of the source's columns in the first score."""
+    _check(result, LDAResult if isinstance(result, LDAResult) else PCAResult, "pca or fastfit.lda")
+    if isinstance(result, LDAResult):
+        name, weights = "LD1", result.scalings[:, 0]
+    else:
+        name, weights = "PC1", result.components[0] / (1 if result.scale is None else result.scale)
+    is_swapped = source.matched(result.columns, len(weights)).names != source.names
+    return name, weights[::-1] if is_swapped else weights
+
+
+def _table(X: Data, by: Data | None, title: str) -> Source:
+    source = table_source(X, by=by, nan_policy="omit", by_title=title)
+    if source.batch:
+        raise ValueError(f"X must be one table of rows, but is a batch of shape {source.batch}")
+    return source
+
+
 def _check(result: PCAResult | LDAResult, kind: type, maker: str) -> None:
     if not isinstance(result, kind):
         raise TypeError(f"result must come from fastfit.{maker}, not be {type(result).__name__}")
@@ -56,9 +134,7 @@ def _scores(
     prefix: str,
     ax: Axes | None,
 ) -> Axes:
-    source = table_source(X, by=by, nan_policy="omit", by_title=title)
-    if source.batch:
-        raise ValueError(f"X must be one table of rows, but is a batch of shape {source.batch}")
+    source = _table(X, by, title)
     scores, members = result.transform(X), points.members(source)
     shares = result.explained_variance_ratio[:2]
     titles = [f"{prefix}{k + 1} ({share:.1%})" for k, share in enumerate(shares)]
