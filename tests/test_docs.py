@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +20,19 @@ def test_examples_run(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(examples(page)), page.name, "exec"), {"__name__": "__main__"})
+
+
+def test_translations_from_other_libraries_agree():
+    page, names = ROOT / "docs" / "coming-from.md", {}
+    exec("\n".join(examples(page)), names)
+    text = page.read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(.+)` \| `(.+)` \|$", text, re.M)
+    assert len(rows) == text.count("\n| `") > 0
+    for theirs, ours in rows:
+        expected, found = (np.asarray(eval(call, names)) for call in (theirs, ours))
+        # SciPy's curve_fit stops at about eight digits of the sum of squares.
+        rtol = 1e-5 if "curve_fit" in ours else 1e-9
+        np.testing.assert_allclose(found, expected, rtol=rtol, atol=1e-13, err_msg=ours)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
