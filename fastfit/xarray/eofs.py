@@ -16,7 +16,7 @@ from fastfit.typing import Data
 from fastfit.xarray.layout import aligned, check_free, other_dimensions, resolved
 
 _BLOCK = 1 << 18  # values converted at a time: they stay in cache
-_LEAST_COLUMNS = 512  # of a block, whose products then outweigh adding them to the sum
+_LEAST_COLUMNS = 1536  # of a block, whose products then outweigh adding them to the sum
 
 
 def pca(
