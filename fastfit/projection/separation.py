@@ -14,9 +14,7 @@ from fastfit.states.scatter_matrices import rescaled, squared_lengths
 from fastfit.states.scatter_state import ScatterState
 from fastfit.typing import Exponents, Flags, Floats
 
-SMALL_MATRIX = (
-    64  # columns; for more, LAPACK is faster than the kernel, and uses threads of its own
-)
+SMALL_MATRIX = 64  # columns; for more, LAPACK is faster than the kernel, and has its own threads
 _FEW_DIRECTIONS = 24  # likewise
 _LIMIT = 2.0**960  # deviations between classes beyond which scores could overflow
 _OFF_CENTRE = 2.0**-20  # of the largest score: a class that scores less cannot fix a sign

@@ -23,6 +23,7 @@ SAVED = {
     for name, (saved, answers) in pickle.loads(lzma.decompress(path.read_bytes())).items()
     for form, stored in saved.items()
 }
+DIRECTIONS = ("scalings_", "transform()")
 
 
 def assert_same(found, expected, where):
@@ -47,7 +48,11 @@ def test_it_opens_whole(name, tmp_path):
         for stage, one in stages(opened, case).items():
             asked = questions(one, case)
             for question, expected in answers[stage].items():
-                assert_same(answer(asked[question]()), expected, f"{stage}, {question}")
+                found = answer(asked[question]())
+                if stage == "refitted" and "LDA" in name and question in DIRECTIONS:
+                    # Two classes then share their mean, so a second direction is not determined.
+                    found, expected = found[:, :1], expected[:, :1]
+                assert_same(found, expected, f"{stage}, {question}")
 
 
 def test_a_result_stays_read_only():
