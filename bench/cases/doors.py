@@ -261,20 +261,29 @@ def dask_groups(rng):
     return {"fastfit": from_state, "Dask groupby": from_sums}
 
 
-@case("20,000 lines of 500 points inside a user's @njit", peers=["Numba by hand"])
+@case(
+    "20,000 lines of 500 points inside a user's @njit",
+    peers=["Numba by hand", "Numba by hand, fastmath"],
+)
 def jit_lines(rng):
     x, y = noisy_line(rng, 20_000, 500)
 
-    @numba.njit(fastmath=True)
     def by_hand(x, y):
-        mean_x, mean_y, sxx, sxy, syy = x.mean(), y.mean(), 0.0, 0.0, 0.0
+        sum_x = sum_y = sxx = sxy = syy = 0.0
+        for i in range(len(x)):
+            sum_x, sum_y = sum_x + x[i], sum_y + y[i]
+        mean_x, mean_y = sum_x / len(x), sum_y / len(x)
         for i in range(len(x)):
             dx, dy = x[i] - mean_x, y[i] - mean_y
             sxx, sxy, syy = sxx + dx * dx, sxy + dx * dy, syy + dy * dy
         return sxy / sxx, mean_y - sxy / sxx * mean_x, sxy / np.sqrt(sxx * syy)
 
     def loop(fit):
-        rows = numba.njit(lambda x, y: np.array([fit(x[k], y[k])[2] for k in range(len(x))]))
+        rows = numba.njit(lambda x, y: np.array([fit(x[k], y[k]) for k in range(len(x))]))
         return lambda: rows(x, y)
 
-    return {"fastfit": loop(fastfit.jit.linregress), "Numba by hand": loop(by_hand)}
+    return {
+        "fastfit": loop(fastfit.jit.linregress),
+        "Numba by hand": loop(numba.njit(by_hand)),
+        "Numba by hand, fastmath": loop(numba.njit(by_hand, fastmath=True)),
+    }
