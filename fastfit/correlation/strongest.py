@@ -19,6 +19,7 @@ from fastfit.tidy import Keys, Origin
 from fastfit.typing import Data, Floats, Integers, NanPolicy
 
 _Pairs = tuple[Integers, Integers, Floats, Floats]  # row, column, r and n
+_ROUNDING = 1e-13  # of r: a column and its copy must reach a threshold of 1
 
 
 class TopCorrelations(Result):
@@ -142,6 +143,7 @@ def strongest(
     floor, mutual = 0.0 if threshold is None else real_number(threshold, "threshold"), Y is None
     if not 0 <= floor <= 1:
         raise ValueError(f"threshold is the least |r|, from 0 to 1, not {threshold!r}")
+    floor *= 1 - _ROUNDING
 
     def collector(p: int, q: int) -> _Best | _Reaching:
         if k is None:

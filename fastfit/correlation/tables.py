@@ -51,8 +51,7 @@ class Tables(NamedTuple):
         if nan_policy == "omit" and weights is None and _is_whole(x) and (x is y or _is_whole(y)):
             # That spares two thirds of the sums and of the result.
             x, y = x._replace(nan_policy="propagate"), y._replace(nan_policy="propagate")
-            y = x if Y is None else y
-        return cls(x, y, method, least_rows(min_count))
+        return cls(x, x if Y is None else y, method, least_rows(min_count))
 
     @property
     def gappy(self) -> bool:

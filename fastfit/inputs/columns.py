@@ -117,7 +117,7 @@ def refuse_lazy(value: Any, name: str) -> None:
     if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
         raise TypeError(
             f"{name} is backed by Dask and would be loaded whole: use fastfit.dask.moments, "
-            "fastfit.dask.scatter or fastfit.xarray.fit, or call .compute() first"
+            "scatter, pairwise or ols, or fastfit.xarray.fit, or call .compute() first"
         )
 
 

@@ -64,7 +64,8 @@ class Batched:
         return out
 
     def _one_by_one(self, rows: list[np.ndarray]) -> Floats:
-        found = self._reals(list(map(self._function, *rows)))
+        masked = np.ma.masked  # NumPy would warn of it in a list
+        found = self._reals([np.nan if v is masked else v for v in map(self._function, *rows)])
         return self._checked(tuple(found.T) if self._outputs > 1 else found, len(found))
 
     def _checked(self, found: Any, count: int) -> Floats:

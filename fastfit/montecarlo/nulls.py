@@ -16,7 +16,8 @@ from fastfit.montecarlo.statistic import Statistic
 from fastfit.montecarlo.sums import MEANS, ORIGINS, SQUARES
 from fastfit.typing import Alternative, Field, Floats
 
-_STILL = 1e-9  # of the data or the statistic: a null that is narrower may be rounding alone
+# A null that is narrower than these shares of the data, or of its values, may be rounding alone.
+_OF_DATA, _OF_VALUES = 1e-9, 1e-4
 _PROBES = 16  # resamples, on which a function shows whether it heeds the pairing
 
 
@@ -82,7 +83,8 @@ def _ignores_pairing(statistic: Statistic, null: Floats) -> bool:
     moves it no more than the rounding that a new order of the same pairs brings.
     """
     n, (x, y) = statistic.n, statistic.values
-    if n < 3 or not np.ptp(null) <= _STILL * max(abs(null[0]), abs(x).max(), abs(y).max()):
+    narrow = _OF_DATA * max(abs(x).max(), abs(y).max()) + _OF_VALUES * abs(null[0])
+    if n < 3 or not np.ptp(null) <= narrow:
         return False
     generator, probes = np.random.default_rng(0), []
     for _ in range(_PROBES):

@@ -6,7 +6,7 @@ blocks, which gives the same law as drawing them from the whole.
 """
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -48,8 +48,9 @@ def _fill_from_values(statistic: Statistic, key: int, out: Floats) -> None:
     kernels, parts = select(statistic.n * len(out)), statistic.parts
     # The median of a resample is that of its two middle values, so none is built.
     is_median = statistic.summary is SUMMARIES["median"]
+    drawer = _middles if is_median else partial(_values, mixed=not statistic.summary)
     draws = [
-        (_middles if is_median else _values)(kernels, key ^ k, parts[k].counts, values, statistic)
+        drawer(kernels, key ^ k, parts[k].counts, values)
         for k, values in zip((0, len(parts) - 1), statistic.values, strict=False)
     ]
 
@@ -72,9 +73,7 @@ def _fill_from_values(statistic: Statistic, key: int, out: Floats) -> None:
     run_all(fill, tasks(), statistic.is_serial)
 
 
-def _values(
-    kernels: Kernels, key: int, blocks: list[int], values: np.ndarray, statistic: Statistic
-) -> Draw:
+def _values(kernels: Kernels, key: int, blocks: list[int], values: np.ndarray, mixed: bool) -> Draw:
     words = as_words(values)
 
     def draw(first: int, ends: Integers) -> np.ndarray:
@@ -82,7 +81,7 @@ def _values(
         for block, rows in enumerate(blocks):
             kernels.draw_values(key, block, first, rest[:rows], ends[block : block + 2], drawn)
             rest = rest[rows:]
-        if blocks[1:] and not statistic.summary:  # a function might notice the blocks
+        if blocks[1:] and mixed:  # a function might notice the blocks
             for repeat, one in enumerate(drawn, first):
                 kernels.shuffle_values(key, len(blocks), repeat, one, one[None])
         return from_words(drawn, values.dtype)
@@ -90,9 +89,7 @@ def _values(
     return draw
 
 
-def _middles(
-    kernels: Kernels, key: int, blocks: list[int], values: np.ndarray, _: Statistic
-) -> Draw:
+def _middles(kernels: Kernels, key: int, blocks: list[int], values: np.ndarray) -> Draw:
     order = values.argsort()
 
     def draw(first: int, ends: Integers) -> np.ndarray:

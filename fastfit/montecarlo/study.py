@@ -19,6 +19,8 @@ from fastfit.tidy import Keys
 from fastfit.typing import Floats, Integers
 
 DEFAULT_SIZES = (3, 5, 10, 20, 50, 100, 200, 500, 1000)
+_SETTINGS = ("sizes", "repeats", "mu", "sigma", "sigma_guess", "metric")
+_MODELS = ("restricted", "flexible", "difference")
 _BUDGET = Budget(1 << 18, 1 << 20)  # in draws
 _SCORING = 30  # the draws that take as long as scoring a repeat
 _LONGEST_PIECE = 1 << 23  # draws of one sample that are a task
@@ -52,10 +54,7 @@ class Scores(Result):
 class BiasVarianceResult(Result):
     """Both models' scores, and their paired `difference`: flexible minus restricted."""
 
-    _shown = (
-        *("sizes", "repeats", "mu", "sigma", "sigma_guess", "metric"),
-        *("restricted", "flexible", "difference"),
-    )
+    _shown = (*_SETTINGS, *_MODELS)
     sizes: Integers
     repeats: int
     mu: float
@@ -68,10 +67,9 @@ class BiasVarianceResult(Result):
     _study: _Study
 
     def _table(self) -> tuple[list[Keys], dict[str, object]]:
-        models = ("restricted", "flexible", "difference")
-        scores: list[Scores] = [getattr(self, model) for model in models]
+        scores: list[Scores] = [getattr(self, model) for model in _MODELS]
         fields = {"mean": [one.mean for one in scores], "stderr": [one.stderr for one in scores]}
-        axes: list[Keys] = [{"size": self.sizes}, {"model": models}]
+        axes: list[Keys] = [{"size": self.sizes}, {"model": _MODELS}]
         return axes, {name: np.transpose(values) for name, values in fields.items()}
 
 
@@ -124,7 +122,7 @@ def replayed(result: BiasVarianceResult, repeats: int) -> BiasVarianceResult:
 def _run(
     study: _Study, keep: bool, progress: Callable[[float], object] | None = None
 ) -> BiasVarianceResult:
-    sizes, repeats, mu, sigma, sigma_guess, metric, key = study
+    sizes, repeats, _, sigma, sigma_guess, metric, key = study
     kept = None
     if keep:
         what = f"keeping {repeats:,} repeats of {len(sizes)} sizes"
@@ -148,22 +146,14 @@ def _run(
         alone=lambda cost: cost > _LONGEST_PIECE,
         progress=progress,
     )
-    restricted, flexible, difference = [
-        Scores(mean=found[MEAN, k], distances=None if kept is None else kept[k], _tally=found[:, k])
-        for k in range(3)
-    ]
-    return BiasVarianceResult(
-        sizes=sizes,
-        repeats=repeats,
-        mu=mu,
-        sigma=sigma,
-        sigma_guess=sigma_guess,
-        metric=metric,
-        restricted=restricted,
-        flexible=flexible,
-        difference=difference,
-        _study=study,
-    )
+    models = {
+        model: Scores(
+            mean=found[MEAN, k], distances=None if kept is None else kept[k], _tally=found[:, k]
+        )
+        for k, model in enumerate(_MODELS)
+    }
+    settings = {name: getattr(study, name) for name in _SETTINGS}
+    return BiasVarianceResult(**settings, **models, _study=study)
 
 
 def _draw(kernels: Kernels, key: int, sizes: Integers, first: int, out: Floats) -> None:

@@ -1,6 +1,7 @@
 """The pictures of simulation studies."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from itertools import product
 
@@ -13,13 +14,15 @@ from fastfit.inputs.checks import check_choice
 from fastfit.montecarlo import crossover
 from fastfit.montecarlo.performance import FIGURES, LEVEL, SimulationResult, labels_of
 from fastfit.montecarlo.study import BiasVarianceResult, replayed
-from fastfit.plot.canvas import BESIDE, Entries, label, legend
+from fastfit.plot.canvas import AS_TEXT, BESIDE, Entries, label, legend
+from fastfit.text import printable
 
 FIGURE_SIZE = (12.0, 6.5)
 _COLOURS = {"restricted": "C0", "flexible": "C1"}
 _SCORES = {"grid": "grid score", "l1": "L1 distance", "ks": "KS distance"}
 _AIMS = {"bias": 0, "rejection_rate": LEVEL}
 _MOST_PANELS = 25
+_TITLE_WIDTH = 30  # characters above a panel
 _REPLAYED = 20_000  # repeats, which are enough for a histogram
 
 
@@ -140,12 +143,13 @@ def simulation(
     for row, name in zip(panels, figures, strict=True):
         for cell, ax in enumerate(row):
             entries |= _draw_figure(ax, result, name, cell)
-        if name in ("variance", "mse", "width") and min(ax.dataLim.y0 for ax in row) > 0:
+        if name in ("variance", "mse", "width") and 0 < min(ax.dataLim.y0 for ax in row) < math.inf:
             row[0].set_yscale("log")
         label(row[0], y=name.replace("_", " "))
     for values, top, bottom in zip(cells, panels[0], panels[-1], strict=True):
-        label(top, title=", ".join(f"{k} = {v}" for k, v in zip(grid, values, strict=True)))
-        top.title.set(fontsize="medium", wrap=True)
+        title = printable(", ".join(f"{k} = {v}" for k, v in zip(grid, values, strict=True)))
+        # Matplotlib's own wrapping would read the text as mathematics.
+        top.set_title(textwrap.fill(title, _TITLE_WIDTH), fontsize="medium", **AS_TEXT)
         label(bottom, x="sample size")
     legend(panels[0, -1], entries, **BESIDE)
     return figure

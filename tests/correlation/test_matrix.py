@@ -324,3 +324,11 @@ def test_results_name_their_columns():
 def test_a_bad_weight_is_counted_once():
     with pytest.raises(ValueError, match=r"weights contains -1.0 \(row 2\): it must"):
         ff.corr(table(4, 3), weights=[1.0, 1, -1, 1])
+
+
+@pytest.mark.parametrize("gaps", [0, 0.2])
+def test_a_threshold_of_one_finds_every_copy(gaps):
+    X = table(200, 40, gaps)
+    for k, count in ((None, 40), (3, 80)):
+        found = ff.top_corr(np.c_[X, 1 - 3 * X], k=k, threshold=1, nan_policy="omit")
+        assert abs(found.row - found.column).tolist() == [40] * count

@@ -260,3 +260,12 @@ def test_each_names_table_tells_the_conditions_apart():
     assert table["size"].tolist() == [5, 7, 5, 7]
     assert table.size_.tolist() == [2] * 4
     assert table.law[table.bias > 5].tolist() == ["<lambda> 1"] * 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_masked_estimate_of_one_sample_is_a_failure():
+    def hidden(generator, shape):
+        return np.ma.masked_less(normal(generator, shape), 9)
+
+    result = ff.simulate({"first": lambda x: x[0]}, hidden, 3, 10, truth=0, rng=0)
+    assert result["first"].failures.tolist() == [10]

@@ -365,3 +365,8 @@ def test_two_deviations_may_lie_at_different_offsets():
     assert_allclose(found.statistic, difference("std")(X, K), 1e-14)
     near = ff.bootstrap(X, K, "std", paired=False, rng=0)
     assert_allclose(found.confidence_interval, near.confidence_interval, 1e-12)
+
+
+def test_rounding_in_float32_is_no_pairing():
+    with pytest.raises(ValueError, match="paired=False"):
+        ff.permutation_test(X, Y, statistic=lambda x, y: (x - y).astype("f4").mean(), rng=0)

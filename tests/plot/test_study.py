@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -65,3 +67,18 @@ def test_a_simulation_has_a_panel_per_figure_and_condition():
         plot.simulation(study, ["coverage"])
     with pytest.raises(TypeError, match="simulate"):
         plot.simulation(study["first"])
+
+
+def test_a_study_is_drawn_with_any_text_and_without_any_value():
+    study = ff.simulate(
+        {"never": lambda x: np.nan},
+        lambda generator, shape, cost: generator.random(shape),
+        [3, 9],
+        5,
+        truth=0,
+        conditions={"cost": [r"$\q$"]},
+    )
+    figure = plot.simulation(study, figure=Figure(layout="constrained"))
+    figure.savefig(io.BytesIO())
+    assert figure.axes[0].get_title() == r"cost = $\q$"
+    assert figure.axes[1].get_yscale() == "linear"
