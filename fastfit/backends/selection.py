@@ -72,6 +72,13 @@ def use(backend: settings.Backend | None = None, threads: int | None = None) -> 
     """Within the block, use this backend ("auto", "numba" or "c") and at most this many threads.
 
     What is not given stays as it was. Other threads and asyncio tasks are not affected.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> with ff.use(threads=1):
+    ...     print(ff.linregress([0, 1, 2], [1, 3, 5]).slope)
+    2.0
     """
     with settings.overridden(backend, threads):
         if backend is not None:
@@ -80,8 +87,16 @@ def use(backend: settings.Backend | None = None, threads: int | None = None) -> 
 
 
 def info() -> dict[str, Any]:
-    """The available backends with their instruction sets, the settings, the kernels that Numba
-    has compiled in this process, and versions."""
+    """The available backends with their instruction sets, the settings, and versions.
+
+    It also lists the kernels that Numba has compiled in this process.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> set(ff.info()["backends"]) <= {"numba", "c"}
+    True
+    """
     import platform
     from importlib import metadata
 

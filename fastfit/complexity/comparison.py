@@ -84,7 +84,31 @@ class _Noise(NamedTuple):
 def compare(
     a: Timings, b: Timings, *, case: Case = "average", confidence_level: float = 0.95
 ) -> Comparison:
-    """Compare over the range that both cover, interpolating a size that only one of them has."""
+    """Compare over the range that both cover, interpolating a size that only one of them has.
+
+    Parameters
+    ----------
+    a, b : Timings
+        The two series.
+    case : {"average", "best", "worst"}
+        Which time of each size counts.
+    confidence_level : float
+        Of the intervals.
+
+    Returns
+    -------
+    Comparison
+        With a's time over b's as `ratio` and `overall`, and `faster` and `crossover`.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> a = complexity.Timings([10, 100], [[2.0, 2.1, 1.9], [20, 21, 19]])
+    >>> b = complexity.Timings([10, 100], [[1.0, 1.05, 0.95], [10, 10.5, 9.5]])
+    >>> found = complexity.compare(a, b)
+    >>> print(found.faster, round(found.overall, 2))
+    b 2.0
+    """
     check_arguments(a, case, "a")
     check_arguments(b, case, "b")
     real_number(confidence_level, "confidence_level", 0, 1)

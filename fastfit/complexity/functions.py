@@ -50,14 +50,37 @@ def measure(
     clock: Callable[[], float] | None = None,
     metric: Metric = "time",
 ) -> Timings | dict[Name, Timings]:
-    """Time `func(make_input(n, generator))` on `instances` different inputs of each size.
+    """Time `func(make_input(n, generator))` on different inputs of each size.
 
-    Inputs are built outside the clock, and `func` may change them: it never sees one that it has
-    changed. An instance's time is the fastest of its `repeats`. A dict of functions takes turns on
-    the same instances, and gives a dict. `metric="memory"` reads a call's peak bytes instead.
-    `budget`, in seconds, drops the largest sizes with a warning; a running call is never
-    interrupted. `rng` is a seed or a Generator, and `clock` replaces `time.perf_counter`. An error
-    or Ctrl-C carries the runs so far as `timings`.
+    An error or Ctrl-C carries the runs so far as `timings`.
+
+    Parameters
+    ----------
+    func : function or dict of functions
+        A dict of functions takes turns on the same instances, and gives a dict.
+    make_input : function
+        It runs outside the clock. `func` may change an input, and never sees one that it changed.
+    sizes : sequence of int
+        The values of n.
+    instances : int
+        Inputs of each size.
+    budget : float, optional
+        Seconds in all. It drops the largest sizes with a warning, and never interrupts a call.
+    rng : int or Generator, optional
+        The seed of the inputs and of their order.
+    repeats : int
+        An instance's time is the fastest of so many.
+    clock : function, optional
+        It replaces `time.perf_counter`.
+    metric : {"time", "memory"}
+        Seconds, or a call's peak bytes.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> timings = complexity.measure(sorted, lambda n, rng: rng.random(n), [10, 100], instances=3)
+    >>> timings.times.shape
+    (2, 3)
     """
     functions = list(func.values()) if isinstance(func, Mapping) else [func]
     if not functions:

@@ -34,6 +34,16 @@ def assert_at_most(timings: Timings, law: str, *, case: Case = "average") -> Non
     `law` is a named law, another power such as "n^1.5", or has a base, as "2^n"; "n^k" allows every
     polynomial. Short of a violation, sizes that were dropped, or too few or too close to show one,
     raise ValueError.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> sizes = [10, 30, 100, 300, 1000]
+    >>> timings = complexity.Timings(sizes, [[1e-8 * n**2] for n in sizes])
+    >>> complexity.assert_at_most(timings, "n^2")
+    >>> complexity.assert_at_most(timings, "n log n")
+    Traceback (most recent call last):
+    AssertionError: the average time grows faster than n log n: ...
     """
     __tracebackhide__ = True  # pytest then points at the caller
     bound = parse_law(law)

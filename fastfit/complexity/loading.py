@@ -43,6 +43,14 @@ def load(
     are, at the size 1, and so are benchmarks without parameters. `time` names the column or field
     to read. A benchmark in several files gets each file's median as one instance.
     A failed run's size goes to its series' `dropped`. Warnings name all that was left out.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> complexity.Timings([10, 100], [[0.5], [4.0]]).save("times.csv")
+    >>> (timings,) = complexity.load("times.csv").values()
+    >>> timings.average.tolist()
+    [0.5, 4.0]
     """
     if size is False:
         families = _families(_records(_runs([path, *paths]), None, time))

@@ -28,6 +28,12 @@ class Timings(Result):
     `files` counts the separate runs of a harness that the times were read from; if there are
     several, each is a column of `times`. `spread` is the relative standard deviation of the rounds
     behind a time, where a harness kept only their summary. `compare` takes the noise from both.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> complexity.Timings([10, 100], [[1, 3], [8, 9, 13]]).average.tolist()
+    [2.0, 10.0]
     """
 
     _shown = ("sizes", "instances", "best", "average", "worst", "dropped", "metric")

@@ -106,7 +106,29 @@ class Growth(Result):
 
 @np.errstate(over="ignore")
 def fit(timings: Timings, *, case: Case = "average") -> Growth:
-    """The growth law of the "best", "average" or "worst" times. Needs four sizes or more."""
+    """Name the growth law of run times, or of peaks of memory.
+
+    Parameters
+    ----------
+    timings : Timings
+        Of four sizes or more.
+    case : {"average", "best", "worst"}
+        Which time of each size counts.
+
+    Returns
+    -------
+    Growth
+        With `law`, `conclusive`, `exponent`, `predict` and more.
+
+    Examples
+    --------
+    >>> from fastfit import complexity
+    >>> sizes = [10, 30, 100, 300, 1000]
+    >>> timings = complexity.Timings(sizes, [[1e-8 * n**2] for n in sizes])
+    >>> growth = complexity.fit(timings)
+    >>> print(growth.law, round(growth.predict(10_000), 2))
+    n^2 1.0
+    """
     series = series_to_fit(timings, case)
     if series.noise is not None:
         series = series._replace(noise=math.hypot(series.noise, WOBBLE))

@@ -37,6 +37,15 @@ def moments(
 
     The data are columns of one Dask data frame, or Dask arrays with any chunks. Beside a Dask
     array, the other arguments may be in memory.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastfit as ff
+    >>> import fastfit.dask
+    >>> x = da.arange(100, chunks=25)
+    >>> print(round(ff.linregress(ff.dask.moments(x, 2 * x).compute()).slope, 3))
+    2.0
     """
     empty = Moments(
         log=log, axis=axis, nan_policy=nan_policy, nonpositive=nonpositive, time_unit=time_unit
@@ -65,6 +74,15 @@ def scatter(
 
     X is a Dask data frame, with columns of the same frame for the other arguments, or a Dask array
     of shape (..., n, p) with any chunks.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastfit as ff
+    >>> import fastfit.dask
+    >>> X = da.from_array([[0, 0], [3, 4], [6, 8]], chunks=2)
+    >>> print(ff.pca(ff.dask.scatter(X).compute(), 1).components.round(3))
+    [[0.6 0.8]]
     """
     empty = Scatter(nan_policy=nan_policy)
     data = {"X": X, "weights": weights, "frequencies": frequencies, "by": by}
@@ -78,6 +96,15 @@ def pairwise(X: Data, *, weights: Data | None = None) -> Delayed:
     """`Pairwise().update(X, weights=weights)`, delayed, for `corr` and `top_corr`.
 
     X is a Dask data frame, with one of its columns for the weights, or a Dask array (n, p).
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastfit as ff
+    >>> import fastfit.dask
+    >>> X = da.from_array([[0, 0], [3, 4], [6, 8]], chunks=2)
+    >>> print(ff.corr(ff.dask.pairwise(X).compute()).r[0].round(3))
+    [1. 1.]
     """
     data = {"X": X, "weights": weights}
     if _has_frames(data):

@@ -23,7 +23,15 @@ def comparison(
     title: object = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ratio against size, with its band and crossover; of a dict, each overall ratio."""
+    """The ratio against size, with its band and crossover; of a dict, each overall ratio.
+
+    Examples
+    --------
+    >>> from fastfit import complexity, plot
+    >>> old = complexity.Timings([10, 100], [[2.0, 2.1], [20, 21]])
+    >>> new = complexity.Timings([10, 100], [[3.0, 3.1], [10, 11]])
+    >>> ax = plot.comparison(complexity.compare(old, new), names=("old", "new"))
+    """
     ax = axes(ax)
     quotient = " / ".join(names)
     if isinstance(result, Comparison):

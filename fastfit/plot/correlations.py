@@ -20,6 +20,12 @@ def corr(result: CorrelationMatrix, *, ax: Axes | None = None) -> Axes:
     """Draw a `corr` result as a heat map from blue (-1) to red (1), with grey for NaN.
 
     Of many names, every so many are shown. Beyond 1,000 columns, a pixel is the mean of a block.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> ax = plot.corr(ff.corr([[0, 1, 5], [1, 3, 4], [2, 2, 0]]))
     """
     if not isinstance(result, CorrelationMatrix):
         raise TypeError(f"result must come from fastfit.corr, not be {type(result).__name__}")

@@ -38,6 +38,14 @@ def fit(
     The band holds the true curve at each x with probability `confidence_level`. Growth laws get
     the log axes that make them straight, if there are such. A fit of groups needs its labels again,
     as `by`.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> x, y = [1, 2, 3, 4], [1.1, 3.9, 9.2, 15.8]
+    >>> plot.fit(ff.powerfit(x, y), x, y).get_xscale()
+    'log'
     """
     source = _checked(result, x, y, by)
     real_number(confidence_level, "confidence_level", 0, 1)

@@ -27,6 +27,14 @@ def growth(
 
     The axes are logarithmic; that of n is linear if every law is exponential or n!. A series that
     `fitted` lacks is fitted at `case`, by default the average, if it has enough sizes.
+
+    Examples
+    --------
+    >>> from fastfit import complexity, plot
+    >>> sizes = [10, 30, 100, 300, 1000]
+    >>> timings = complexity.Timings(sizes, [[1e-8 * n**2] for n in sizes])
+    >>> plot.growth(timings).get_ylabel()
+    'seconds'
     """
     several = isinstance(timings, Mapping)
     series: dict[object, Timings] = _by_name(timings)

@@ -19,7 +19,16 @@ from fastfit.typing import Data, Floats
 def pca(
     result: PCAResult, X: Data | None = None, *, by: Data | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw the scree plot of a `pca` result, or with `X` the rows' scores, coloured by `by`."""
+    """Draw the scree plot of a `pca` result, or with `X` the rows' scores, coloured by `by`.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+    >>> plot.pca(ff.pca(X), X).get_xlabel()
+    'PC1 (80.0%)'
+    """
     _check(result, PCAResult, "pca")
     if X is not None:
         return _scores(result, X, by, "by", "PC", ax)
@@ -40,7 +49,16 @@ def pca(
 
 
 def lda(result: LDAResult, X: Data, y: Data | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw `X` on an `lda` result's directions, by class `y` (default: as predicted)."""
+    """Draw `X` on an `lda` result's directions, by class `y` (default: as predicted).
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+    >>> plot.lda(ff.lda(X, y), X, y).get_xlabel()
+    'LD1 (100.0%)'
+    """
     _check(result, LDAResult, "lda")
     return _scores(result, X, result.predict(X) if y is None else y, "y", "LD", ax)
 

@@ -31,6 +31,13 @@ def bias_variance(result: BiasVarianceResult, *, figure: Figure | None = None) -
 
     The figure's axes are the panels by rising n, then the expected scores. Of more than 25 sizes,
     an even selection gets panels. If the scores were not kept, the first repeats are drawn again.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> from fastfit import plot
+    >>> len(plot.bias_variance(ff.bias_variance([5, 50], 200, rng=0)).axes)
+    3
     """
     if not isinstance(result, BiasVarianceResult):
         raise TypeError(f"result must come from bias_variance, not be a {type(result).__name__}")

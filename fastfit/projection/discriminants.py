@@ -33,11 +33,38 @@ def lda(
     frequencies: Data | None = None,
     nan_policy: NanPolicy = "raise",
 ) -> LDAResult:
-    """Fisher's discriminants of the rows of X (..., n, p) with the class labels y (n,).
+    """Fisher's linear discriminants of labelled rows.
 
-    X may also be a frame, or a `Scatter` that was updated with `by=` the classes. `priors` follow
-    the sorted classes or name them, and default to their shares. The pooled covariance divides by
-    n - ddof * K. `shrinkage`, a number from 0 to 1 or "oas", pulls it toward its diagonal.
+    Parameters
+    ----------
+    X : array (..., n, p), frame or Scatter
+        Leading axes form a batch. A `Scatter` must have been updated with `by=` the classes.
+    y : column (n,)
+        The class of each row; not for a `Scatter`.
+    n_components : int, optional
+        How many directions `transform` keeps; by default all min(K - 1, p) for K classes.
+    priors : array, dict or Series, optional
+        They follow the sorted classes or name them, and default to their shares.
+    shrinkage : float or "oas", optional
+        From 0 to 1: how far the pooled covariance is pulled toward its diagonal.
+    ddof : float
+        The pooled covariance divides by n - ddof * K.
+    frequencies : array, optional
+        They count rows: 2 means the row twice.
+    nan_policy : {"raise", "omit", "propagate"}
+        What NaN in a row does.
+
+    Returns
+    -------
+    LDAResult
+        With `scalings`, `transform`, `predict`, `predict_proba` and more.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> model = ff.lda([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+    >>> print(*model.predict([[3], [6]]))
+    a b
     """
     count = None if n_components is None else whole_number(n_components, "n_components")
     pull, ddof = _checked_shrinkage(shrinkage), real_number(ddof, "ddof")

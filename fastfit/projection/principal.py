@@ -65,14 +65,35 @@ def pca(
     frequencies: Data | None = None,
     nan_policy: NanPolicy = "raise",
 ) -> PCAResult:
-    """The principal components of the rows of X: an array (..., n, p), a frame or a `Scatter`.
+    """The principal components of the rows of X.
 
-    `n_components` is a count, or a share of the variance between 0 and 1; by default all
-    min(n, p). `standardize` divides each column by its standard deviation, and `whiten` gives
-    the scores a variance of 1. `frequencies` count rows: 2 means the row twice.
+    Parameters
+    ----------
+    X : array (..., n, p), frame, Scatter or CorrelationMatrix
+        Leading axes form a batch. A result of `corr`, as for a table with gaps, is always
+        standardised; negative eigenvalues, which pairs with different rows can give, count as 0.
+    n_components : int or float, optional
+        A count, or a share of the variance between 0 and 1; by default all min(n, p).
+    standardize : bool
+        Divide each column by its standard deviation.
+    whiten : bool
+        Give the scores a variance of 1.
+    frequencies : array, optional
+        They count rows: 2 means the row twice.
+    nan_policy : {"raise", "omit", "propagate"}
+        What NaN in a row does.
 
-    X may also be a result of `corr`, as for a table with gaps. That always standardises. Negative
-    eigenvalues, which pairs with different rows can give, count as 0.
+    Returns
+    -------
+    PCAResult
+        With `components`, `explained_variance`, `transform` and more.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> fit = ff.pca([[0, 0], [3, 4], [6, 8]], 1)
+    >>> print(fit.components.round(3), fit.explained_variance.round(3))
+    [[0.6 0.8]] [25.]
     """
     count, share = _count_or_share(n_components)
     if isinstance(X, Scatter):

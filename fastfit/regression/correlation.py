@@ -75,6 +75,18 @@ def pearsonr(
     """Pearson's r of each series along `axis`, of each group in `by`, or of a `Moments` state.
 
     The options are those of `linregress`.
+
+    Returns
+    -------
+    Correlation
+        It unpacks as (statistic, pvalue).
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> r, p = ff.pearsonr([0, 1, 2, 3, 4], [1, 3, 2, 5, 4])
+    >>> print(round(r, 3), round(p, 3))
+    0.8 0.104
     """
     check_choice(alternative, "alternative", ALTERNATIVES)
     options = FitOptions("", nan_policy, "raise", time_unit).checked()

@@ -73,10 +73,31 @@ def polyreg(
     nan_policy: NanPolicy = "raise",
     time_unit: TimeUnit = "s",
 ) -> PolynomialFit:
-    """Fit a polynomial by least squares. `coef` and `stderr` run from degree 0 upward.
+    """Fit a polynomial by least squares.
 
-    x and y are (..., n); leading axes broadcast and form a batch. x may hold dates, measured in
-    `time_unit` from the Unix epoch. Weights are 1 / variance, and a row of weight 0 is skipped.
+    Parameters
+    ----------
+    x, y : array (..., n)
+        Leading axes broadcast and form a batch. x may hold dates.
+    degree : int
+        The highest power of x.
+    weights : array (..., n), optional
+        1 / variance. A row of weight 0 is skipped.
+    nan_policy : {"raise", "omit", "propagate"}
+        What NaN in a row does.
+    time_unit : str
+        The unit of dates, which count from the Unix epoch.
+
+    Returns
+    -------
+    PolynomialFit
+        `coef` and `stderr` run from degree 0 upward.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> print(ff.polyreg([0, 1, 2, 3], [1, 6, 17, 34], 2).coef.round(3))
+    [1. 2. 3.]
     """
     degree = whole_number(degree, "degree", 0, MOST_DEGREE)
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)

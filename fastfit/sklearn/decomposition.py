@@ -33,6 +33,12 @@ class PCA(Projection):
 
     The options from `copy` on tell scikit-learn how to approach the exact components. Here every
     fit gives those, and leaves X as it is.
+
+    Examples
+    --------
+    >>> from fastfit.sklearn import PCA
+    >>> print(PCA(1).fit([[0, 0], [3, 4], [6, 8]]).components_.round(3))
+    [[0.6 0.8]]
     """
 
     components_ = field(lambda fit: fit.components)

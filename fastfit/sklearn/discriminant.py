@@ -66,6 +66,13 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Projection):  # type: ignore[m
     `sample_weight` counts rows. `shrinkage="auto"`, a `covariance_estimator`, and `priors` or a
     numeric `shrinkage` beside the solvers "lsqr" and "eigen" ask for scikit-learn's estimate of the
     covariance, class by class. Otherwise all solvers mean one model. `covariance_` is always there.
+
+    Examples
+    --------
+    >>> from fastfit.sklearn import LinearDiscriminantAnalysis
+    >>> model = LinearDiscriminantAnalysis().fit([[0], [1], [8], [9]], [0, 0, 1, 1])
+    >>> print(model.predict([[3], [6]]))
+    [0 1]
     """
 
     means_ = field(lambda fit: fit.means)

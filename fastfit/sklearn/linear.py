@@ -28,6 +28,12 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, Streaming):  # type: ig
 
     `copy_X`, `tol` and `n_jobs` are accepted as in scikit-learn, and change nothing: X is never
     overwritten, the rank follows from the rounding of X, and `fastfit.use` sets the threads.
+
+    Examples
+    --------
+    >>> from fastfit.sklearn import LinearRegression
+    >>> print(LinearRegression().fit([[0], [1], [2]], [1, 3, 5]).coef_.round(3))
+    [2.]
     """
 
     rank_ = field(lambda model: model.rank)

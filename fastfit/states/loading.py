@@ -9,7 +9,15 @@ from fastfit.states.scatter import Scatter
 
 
 def load(path: FilePath) -> Any:
-    """The state that `save` wrote. Nothing in the file is run as code."""
+    """The state that `save` wrote. Nothing in the file is run as code.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> ff.Moments().update([0, 1, 2], [1, 3, 5]).save("state.npz")
+    >>> print(ff.linregress(ff.load("state.npz")).slope)
+    2.0
+    """
     kind, arrays = read_state(path)
     kinds: dict[str, Any] = {"Moments": Moments, "Pairwise": Pairwise, "Scatter": Scatter}
     try:

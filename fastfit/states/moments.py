@@ -27,6 +27,13 @@ class Moments:
 
     `columns` may be set to a dict of text that says what was summed, such as {"x": "speed"}. It is
     saved with the state, and two states that both have one merge only if they are equal.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> state = ff.Moments().update([0, 1], [1, 3]) + ff.Moments().update([2, 3, 4], [2, 5, 4])
+    >>> print(state.n, round(ff.linregress(state).slope, 3))
+    5 0.8
     """
 
     _names: Names = None  # of the members, where those were the columns of a frame

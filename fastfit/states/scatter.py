@@ -64,6 +64,13 @@ class Scatter:
 
     `label` may be set to the name of the column that `by` came from. It is saved with the state,
     and two states that both have one merge only if they are equal.
+
+    Examples
+    --------
+    >>> import fastfit as ff
+    >>> state = ff.Scatter().update([[0, 0], [3, 4]]).update([[6, 8]])
+    >>> print(state.n, ff.pca(state, 1).components.round(3))
+    3 [[0.6 0.8]]
     """
 
     label: str | None = None

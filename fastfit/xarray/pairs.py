@@ -52,6 +52,14 @@ def fit(
     "linear", "exponential", "power" or a function, and `options` go to `linregress`, `expfit`,
     `powerfit` or `curve_fit`. The Dataset holds that fit's fields, on the coordinates that do not
     depend on `dim`. A function's parameters lie along the dimension "param".
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> from fastfit.xarray import fit
+    >>> y = xr.DataArray([[1, 3, 5], [9, 8, 7]], {"site": ["a", "b"], "year": [2020, 2021, 2022]})
+    >>> print(fit(y, "year").slope.values.round(3))
+    [ 2. -1.]
     """
     if not callable(model):
         check_choice(model, "model", _MODELS)
