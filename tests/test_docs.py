@@ -1,14 +1,31 @@
-"""Every Python example of the manual runs, and every link leads somewhere."""
+"""Every Python example of the manual and the docstrings runs, and every link leads somewhere."""
 
+import doctest
 import re
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib import pyplot
+
+import fastfit
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MODULES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted(ROOT.glob("fastfit/**/*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+
+
+@pytest.fixture(autouse=True)
+def _room_for_files_and_figures(tmp_path, monkeypatch):
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    yield
+    pyplot.close("all")
 
 
 def examples(page):
@@ -16,10 +33,21 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    matplotlib.use("agg")
-    monkeypatch.chdir(tmp_path)
+def test_examples_run(page):
     exec(compile("\n".join(examples(page)), page.name, "exec"), {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstring_examples(name):
+    outcome = doctest.testmod(pytest.importorskip(name), optionflags=doctest.ELLIPSIS)
+    assert outcome.failed == 0
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(
+        r"^::: fastfit\.(\w+)$", (ROOT / "docs/reference.md").read_text("utf-8"), re.M
+    )
+    assert set(fastfit.__all__) <= set(listed)
 
 
 def test_translations_from_other_libraries_agree():
