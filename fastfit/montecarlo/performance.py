@@ -46,7 +46,11 @@ def _stderr_of_squares(found: Floats, offset: Floats | float = 0.0) -> Floats:
 
 
 class Performance(Result):
-    """The figures of one name, per condition and sample size. Those that do not apply are None."""
+    """The figures of one name, per condition and sample size. Those that do not apply are None.
+
+    They are `bias`, `variance`, `mse`, `coverage`, `width` and `rejection_rate`, each with its
+    Monte Carlo error, such as `bias_stderr`.
+    """
 
     _shown = (
         *(f"{figure}{end}" for figure in FIGURES for end in ("", "_stderr")),
