@@ -245,7 +245,8 @@ def test_top_pairs_are_those_of_the_matrix(backend, method, gaps, cross):
     order = np.argsort(-sizes, axis=1, kind="stable")
     for k, threshold in [(1, None), (7, None), (7, 0.8), (None, 0.8), (10**9, None)]:
         found = ff.top_corr(X, Y, k=k, threshold=threshold, **options)
-        rows, columns = np.nonzero(np.take_along_axis(sizes, order, 1)[:, :k] >= (threshold or 0))
+        least = (threshold or 0) * (1 - 1e-13)  # some ranks have an r of exactly 4/5
+        rows, columns = np.nonzero(np.take_along_axis(sizes, order, 1)[:, :k] >= least)
         columns = order[rows, columns]
         once = rows < columns if k is None and not cross else slice(None)
         np.testing.assert_array_equal([found.row, found.column], [rows[once], columns[once]])
