@@ -35,7 +35,7 @@ enum {
     // at the end: the points less the parameters that they determine
     FF_FREEDOM = 3,
     // residuals are multiplied by the first, and y then has this length
-    FF_Y_LENGTH = 5,
+    FF_RESIDUAL_UNIT = 4, FF_Y_LENGTH = 5,
     // of the trust region, and of the step on trial
     FF_RADIUS = 6, FF_STEP_LENGTH = 7,
     // by how much that step should lower the cost
@@ -116,7 +116,7 @@ enum {
     // the most in a member, with y and the weights, that gets only one lane
     FF_PER_LANE_VALUES = 1024,
     // a running state of pairs has these after RSS
-    FF_Y_UNIT = 10, FF_X_UNIT = 9, FF_MOMENTS_FIELDS = 11,
+    FF_X_UNIT = 9, FF_Y_UNIT = 10, FF_MOMENTS_FIELDS = 11,
     // The rows of a running state of rows: their count, and of each column its unit, its mean in two
     // parts, and from FACTOR on its part of R.
     FF_ROWS = 0, FF_UNITS = 1, FF_HIGHS = 2, FF_LOWS = 3, FF_FACTOR = 4,

@@ -270,7 +270,8 @@ static void fit_laws(ff_array u, ff_array y, ff_array roots, bool has_offset, ff
         }
         to[FF_LAW_POINTS] = points;
         to[FF_LAW_CONVERGED] = 0.0;
-        Series c = (Series){us, ys, ws, n, 1 + (int64_t)has_offset, state[FF_Y_UNIT], low, high};
+        Series c = (Series){us, ys, ws, n, 1 + (int64_t)has_offset, state[FF_RESIDUAL_UNIT], low,
+                high};
         if (points > (double)c.linear && low < high && (isfinite(high - low + state[FF_Y_LENGTH]) !=
                 0)) {
             double start = best_on_grid(c);

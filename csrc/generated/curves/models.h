@@ -26,7 +26,7 @@ CALLED void measure(double *y, double *roots, int64_t n, double *state) {
         squares = multiply_add(value, value, squares);
     }
     state[FF_POINTS] = total(points);
-    state[FF_Y_UNIT] = unit;
+    state[FF_RESIDUAL_UNIT] = unit;
     state[FF_Y_LENGTH] = sqrt(total(squares) + TINY);
     state[FF_IS_REPEAT] = 1.0;
     state[FF_COST] = (double)NAN;
@@ -69,7 +69,7 @@ CALLED void linearise(ff_array values, int64_t k, double *y, double *roots, Sear
     int64_t p = s.p;
     int64_t q = s.p + 1;
     int64_t n = values.shape[2];
-    double unit = s.state[FF_Y_UNIT];
+    double unit = s.state[FF_RESIDUAL_UNIT];
     double *centre = inner_row(values, 0, k);
     bool is_two_sided = values.shape[0] > q;
     set_zero(found, q * q);
@@ -214,7 +214,7 @@ CALLED void finalize(Search s, int64_t phase) {
     }
     state[FF_PHASE] = (double)phase;
     state[FF_FREEDOM] = freedom;
-    state[FF_COST] = spread / state[FF_Y_UNIT];
+    state[FF_COST] = spread / state[FF_RESIDUAL_UNIT];
 }
 
 CALLED void give_up(Search s) {

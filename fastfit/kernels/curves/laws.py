@@ -191,7 +191,7 @@ def fit_laws(u: Float2D, y: Float2D, roots: Float2D, has_offset: bool, out: Floa
         for i in range(LAW_FIELDS):
             to[i] = math.nan
         to[field.LAW_POINTS], to[field.LAW_CONVERGED] = points, 0.0
-        c = Series(us, ys, ws, n, 1 + int(has_offset), state[field.Y_UNIT], low, high)
+        c = Series(us, ys, ws, n, 1 + int(has_offset), state[field.RESIDUAL_UNIT], low, high)
         if points > c.linear and low < high and math.isfinite(high - low + state[field.Y_LENGTH]):
             start = _best_on_grid(c)
             s.trial[0] = start

@@ -62,7 +62,7 @@ def measure(y: FloatPtr, roots: FloatPtr, n: int, state: FloatPtr) -> None:
         w = load_first(roots, at, n - at)
         value = where(w == 0.0, w, w * unit * load_first(y, at, n - at))
         squares = multiply_add(value, value, squares)
-    state[field.POINTS], state[field.Y_UNIT] = total(points), unit
+    state[field.POINTS], state[field.RESIDUAL_UNIT] = total(points), unit
     state[field.Y_LENGTH], state[field.IS_REPEAT] = math.sqrt(total(squares) + _TINY), 1.0
     state[COST] = math.nan
 
@@ -98,7 +98,7 @@ def _linearise(
 
     With two sides a difference is the slope of the parabola through three points, times the step.
     """
-    p, q, n, unit = s.p, s.p + 1, values.shape[2], s.state[field.Y_UNIT]
+    p, q, n, unit = s.p, s.p + 1, values.shape[2], s.state[field.RESIDUAL_UNIT]
     centre, is_two_sided = inner_row(values, 0, k), values.shape[0] > q
     set_zero(found, q * q)
     set_zero(bends, p)
@@ -192,7 +192,7 @@ def _finalize(s: Search, phase: int) -> None:
         if s.errors[j] < math.inf:
             s.errors[j] = spread * math.sqrt(s.errors[j]) / s.scales[j]
     state[PHASE], state[field.FREEDOM] = float(phase), freedom
-    state[COST] = spread / state[field.Y_UNIT]
+    state[COST] = spread / state[field.RESIDUAL_UNIT]
 
 
 @called
