@@ -1,6 +1,7 @@
 """A layer imports only from the layers below it, and from itself."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import fastfit
@@ -48,3 +49,12 @@ def test_imports_point_downward():
 def test_every_public_name_loads_and_no_module_hides_one():
     assert all(callable(getattr(fastfit, name)) for name in fastfit.__all__)
     assert not {path.stem for path in PACKAGE.rglob("*.py")} & set(fastfit.__all__)
+
+
+def test_no_module_defines_a_constant_twice():
+    for path in PACKAGE.rglob("*.py"):
+        body = ast.parse(path.read_text(encoding="utf-8")).body
+        targets = (target for node in body for target in getattr(node, "targets", ()))
+        names = [n for target in targets for n in ast.walk(target) if isinstance(n, ast.Name)]
+        counts = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+        assert [name for name, count in counts.items() if count > 1] == [], path

@@ -223,7 +223,7 @@ def test_the_interval_reaches_the_named_law_after_pickling():
 def test_bad_input():
     with pytest.raises(ValueError, match="at least 4"):
         fit(Timings([1, 10, 100], [1, 2, 3]))
-    with pytest.raises(ValueError, match="best, average, worst"):
+    with pytest.raises(ValueError, match="'best', 'average', 'worst'"):
         fit(Timings(N, N), case="median")
     with pytest.raises(TypeError, match="pick one"):
         fit({"a": Timings(N, N)})

@@ -49,9 +49,11 @@ def test_it_opens_whole(name, tmp_path):
             asked = questions(one, case)
             for question, expected in answers[stage].items():
                 found = answer(asked[question]())
-                if stage == "refitted" and "LDA" in name and question in DIRECTIONS:
-                    # Two classes then share their mean, so a second direction is not determined.
-                    found, expected = found[:, :1], expected[:, :1]
+                if "LDA" in name and question in DIRECTIONS:
+                    # An absent class, or two with one mean, leave a direction undetermined.
+                    real = np.flatnonzero(one._result._fields.lengths[0] > 1e-12)
+                    real = real[real < expected.shape[1]]
+                    found, expected = found[:, real], expected[:, real]
                 assert_same(found, expected, f"{stage}, {question}")
 
 
