@@ -74,17 +74,18 @@ class Formula(NamedTuple):
 class _Term(NDArrayOperatorsMixin):
     """Stands for a predictor, a parameter, or what was computed from them."""
 
-    def __init__(self, formula: Formula) -> None:
-        self._formula, self._slot = formula, len(formula.slots)
+    def __init__(self, formula: Formula, is_array: bool) -> None:
+        self._formula, self._slot, self._is_array = formula, len(formula.slots), is_array
         formula.slots.append(None)
 
     def _called(self, function: Callable[..., Any], arguments: Sequence[Any]) -> "_Term":
-        formula, slots = self._formula, []
+        formula, slots, is_array = self._formula, [], False
         for one in arguments:
             if type(one) is not _Term or one._formula is not formula:
                 formula.slots.append(one if type(one) in (int, float) else np.array(one))
             slots.append(one._slot if type(one) is _Term else len(formula.slots) - 1)
-        result = _Term(formula)
+            is_array |= one._is_array if type(one) is _Term else np.ndim(one) > 0
+        result = _Term(formula, is_array)
         formula.calls.append(Call(function, slots, result._slot))
         return result
 
@@ -93,10 +94,10 @@ class _Term(NDArrayOperatorsMixin):
         if options or method != "__call__" or ufunc.signature or ufunc.nout > 1:
             self._refuse()
         result = self._called(ufunc, inputs)
-        if out is None:
-            return result
-        if type(out) is not _Term:
+        if out is not None and type(out) is not _Term:
             self._refuse()
+        if out is None or not out._is_array:  # k *= 2 makes a new number, but changes an array
+            return result
         out._slot = result._slot
         return out
 
@@ -109,7 +110,12 @@ class _Term(NDArrayOperatorsMixin):
         self._formula.slots.append(_REFUSED)  # in case that the model catches the error
         raise TypeError("this is not elementwise")
 
-    __array__ = __bool__ = __float__ = __index__ = _refuse
+    __array__ = __bool__ = __float__ = __index__ = __iter__ = __getattr__ = _refuse
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What it stands for, so that `isinstance` takes the branch that it does for numbers."""
+        return np.ndarray if self._is_array else np.float64
 
 
 class _Predictors:
@@ -121,6 +127,9 @@ class _Predictors:
     def __getitem__(self, index: int) -> _Term:
         return self._terms[operator.index(index)]
 
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        self._terms[0]._refuse()
+
 
 def traced(
     model: Callable[..., Any], predictors: int | None, p: int, x: Floats | None = None
@@ -130,7 +139,7 @@ def traced(
     With an x that all curves share, the model may do with that what it likes.
     """
     formula = Formula([], [])
-    terms = [_Term(formula) for _ in range((predictors or 1) + p)]
+    terms = [_Term(formula, is_array) for is_array in [True] * (predictors or 1) + [False] * p]
     stand_in = _Predictors(terms[:predictors]) if predictors else terms[0]
     try:
         result = model(stand_in if x is None else x, *terms[-p:])
