@@ -1,7 +1,8 @@
-"""The rules for `by` in `predict` and `residuals`."""
+"""The rules for finding each value's own fit in `predict` and `residuals`."""
 
 import numpy as np
 
+from fastfit.inputs.frames import column_names, is_table
 from fastfit.memory import reserve
 from fastfit.typing import NanPolicy
 
@@ -24,3 +25,13 @@ def unknown_group(nan_policy: NanPolicy) -> str | None:
     """For `Labels.among`."""
     fault = "by has the label {}, for which there is no fit: leave that row out"
     return fault if nan_policy == "raise" else None
+
+
+def check_members(frame: object, members: tuple[str, ...] | None, title: str) -> None:
+    """The columns of a frame of series pair up with the fits by position."""
+    names = tuple(map(str, column_names(frame))) if members and is_table(frame) else ()
+    if members and names != members and set(names) == set(members):
+        raise ValueError(
+            f"{title} has the columns of the fit in another order: select them in the order of "
+            "the fit, or pass .to_numpy() to pair them by position"
+        )

@@ -15,7 +15,7 @@ from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
 from fastfit.inputs.times import check_kind, tick_length
 from fastfit.kernels import constants as row
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
-from fastfit.regression.own_groups import check_all_groups, check_by, unknown_group
+from fastfit.regression.own_groups import check_all_groups, check_by, check_members, unknown_group
 from fastfit.results import Result, stored
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
@@ -180,8 +180,12 @@ class PairResult(Result):
         columns = [as_column(value, name, dates=True) for name, value in given.items()]
         for k, (name, column) in enumerate(zip(given, columns, strict=True)):
             check_kind(kinds[k] if kinds else None, column.kind, name)
+            check_members(given[name], self._origin.members, name)
         if by is None and (y is None or not all(column.shape for column in columns)):
             return columns, None
+        if not self._state.shape and columns[0].shape != columns[-1].shape:
+            shapes = f"x has shape {columns[0].shape}, and y {columns[-1].shape}"
+            raise ValueError(f"{shapes}: for the residuals of one line they must have the same")
         axis, policy = self._axis if self._state.shape else None, self._nan_policy
         source = pair_source(x, x if y is None else y, by=by, axis=axis, nan_policy=policy)
         return columns, source.labels

@@ -454,3 +454,30 @@ def test_all_groups_at_too_many_rows_are_refused():
         ff.ols(x[:, None], y, by=by).predict(many[:, None])
     with pytest.raises(ValueError, match=r"GB.*by="):
         ff.linregress(x, y, by=by).predict(many)
+
+
+@pytest.mark.parametrize("other", ["weights", "by"])
+def test_the_labels_of_clusters_must_agree_with_all_others(other):
+    X, y, _, clusters = sample(60, 2)
+    options = {other: pd.Series(1 + np.arange(60) % 2), "cov_type": "cluster"}
+    found = ff.ols(X, y, cluster=pd.Series(clusters), **options).stderr
+    assert_array_equal(found, ff.ols(X, y, cluster=clusters, **options).stderr)
+    with pytest.raises(ValueError, match=f"{other} and cluster have different labels"):
+        ff.ols(X, y, cluster=pd.Series(clusters)[::-1], **options)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_residuals_refuse_series_in_another_order(frame):
+    X, y, _, _ = sample(40, 1)
+    Y, swapped = frame({"u": y, "v": 2 * y}), frame({"v": 2 * y, "u": y})
+    expected = np.outer(sm.OLS(y, sm.add_constant(X)).fit().resid, [1, 2])
+    for x, fit in (X, ff.ols(X, Y)), (X[:, 0], ff.linregress(X[:, 0], Y)):
+        assert_allclose(fit.residuals(x, Y), expected)
+        with pytest.raises(ValueError, match="y has the columns of the fit in another order"):
+            fit.residuals(x, swapped)
+
+
+def test_the_residuals_of_a_line_do_not_cross_a_row_with_a_column():
+    X, y, _, _ = sample(40, 1)
+    with pytest.raises(ValueError, match=r"x has shape \(40, 1\), and y \(40,\)"):
+        ff.linregress(X[:, 0], y).residuals(X, y)

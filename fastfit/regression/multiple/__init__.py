@@ -105,7 +105,7 @@ def ols(
         where = f" along its axis -2, in a batch of shape {source.batch}" if source.batch else ""
         raise ValueError(too_few_rows(f"{source.n} rows{where}", p, intercept))
     check_size(1, 1, p + 1)
-    clusters = cluster_labels(errors, cluster, X, y, axis, levels)
+    clusters = cluster_labels(errors, cluster, X, y, weights, by, axis, levels)
     if levels and (
         nan_policy == "omit" or weights is not None or by is not None or np.ma.is_masked(y)
     ):

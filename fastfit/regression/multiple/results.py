@@ -14,7 +14,7 @@ from fastfit.regression.multiple.design import Factors
 from fastfit.regression.multiple.fields import LinearModel
 from fastfit.regression.multiple.predicting import Reading, answers, matched
 from fastfit.regression.multiple.scores import Whitening
-from fastfit.regression.own_groups import check_by
+from fastfit.regression.own_groups import check_by, check_members
 from fastfit.results import ConfidenceInterval, lazy, without_caches
 from fastfit.states.applying import Map, as_table
 from fastfit.states.scale import scaled, unscaled
@@ -165,6 +165,7 @@ class OLSFit(LinearModel):
     ) -> tuple[Source, bool]:
         """With the fit's columns, then any y; and whether X is one row."""
         check_by(by, self.groups, needed=y is not None)
+        check_members(y, self._origin.members, "y")
         X, single = as_table(X, "X") if y is None and by is None else (X, False)
         source = table_source(
             X, y, weights=weights, by=by, nan_policy=self._nan_policy, axis=self._axis,

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.indicators import Levels
 from fastfit.inputs.labels import Labels
@@ -38,7 +39,9 @@ class Sandwich:
     ) -> Self:  # fmt: skip
         """Add rows, given as to `ols`, and return this state. After an error it is as it was."""
         source, _ = self._fit._rows(X, y, by, weights)
-        labels = cluster_labels(self._errors, cluster, X, y, self._fit._axis, self._fit._levels)
+        labels = cluster_labels(
+            self._errors, cluster, X, y, weights, by, self._fit._axis, self._fit._levels
+        )
         if source.batch != self._fit._members:
             raise ValueError(f"the fit has the batch {self._fit._members}, not {source.batch}")
 
@@ -74,9 +77,10 @@ class Sandwich:
 
 
 def cluster_labels(
-    errors: Errors, cluster: Data | None, X: Data, y: Data, axis: int, levels: Levels | None
-) -> Labels | None:
-    """The clusters of the rows of X and y."""
+    errors: Errors, cluster: Data | None, X: Data, y: Data, weights: Data | None, by: Data | None,
+    axis: int, levels: Levels | None,
+) -> Labels | None:  # fmt: skip
+    """The clusters of the rows, whose labels must agree with those of the other arguments."""
     if (cluster is None) == (errors.cov_type == "cluster"):
         raise ValueError(
             "cov_type='cluster' and cluster=, a label for each row, go together: pass both"
@@ -85,6 +89,8 @@ def cluster_labels(
         return None
     if len(key_columns(cluster, "cluster") or ()) > 1:
         raise ValueError("cluster must be one column: errors are not clustered in several ways")
+    check_aligned({"by": (by, 0), "cluster": (cluster, 0)})
     return table_source(
-        X, y, by=cluster, nan_policy="omit", by_title="cluster", axis=axis, levels=levels
-    ).labels
+        X, y, weights=weights, by=cluster, nan_policy="omit", by_title="cluster", axis=axis,
+        levels=levels,
+    ).labels  # fmt: skip
