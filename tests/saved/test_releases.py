@@ -76,6 +76,16 @@ def test_an_old_pca_refuses_components_that_it_did_not_resolve():
         pickle.loads(stored).set_params(n_components=3).partial_fit(case.rows)
 
 
+@pytest.mark.parametrize("name", [name for name in SAVED if "0.2.0 pickle of ols" in name])
+def test_an_old_ols_fit_refuses_what_needs_its_covariance(name):
+    old = pickle.loads(SAVED[name][2])
+    for fit in (old, pickle.loads(pickle.dumps(old))):
+        with pytest.raises(ValueError, match="saved without its covariance: fit the data again"):
+            _ = fit.cov
+        with pytest.raises(ValueError, match="saved without its covariance: fit the data again"):
+            fit.predict_interval(np.ones((2, fit.coef.shape[-1])))
+
+
 class Recorder(pickle.Unpickler):
     def find_class(self, module, name):
         self.named.add(f"{module}.{name}")
