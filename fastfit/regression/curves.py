@@ -118,13 +118,18 @@ class CurveFit(Result):
         """Of the exponent."""
         return t_interval(self._exponent, self.stderr, self._line._dof, confidence_level)
 
-    def predict(self, x: Data) -> Field:
-        """The law at x, worked out from the centre of the data, so that `a` need not exist."""
-        return self._line._curve(x, None, self._log)[0]
+    def predict(self, x: Data, by: Data | None = None) -> Field:
+        """The law at x, worked out from the centre of the data, so that `a` need not exist.
 
-    def predict_interval(self, x: Data, confidence_level: float = 0.95) -> ConfidenceInterval:
+        With `by`, each row gets the law of its own group; without, the groups count as a batch.
+        """
+        return self._line._curve(x, None, self._log, by=by)[0]
+
+    def predict_interval(
+        self, x: Data, confidence_level: float = 0.95, *, by: Data | None = None
+    ) -> ConfidenceInterval:
         """The confidence band of the law at x; without an offset, symmetric in log y."""
-        return ConfidenceInterval(*self._line._curve(x, confidence_level, self._log))
+        return ConfidenceInterval(*self._line._curve(x, confidence_level, self._log, by=by))
 
 
 class ExponentialFit(CurveFit):

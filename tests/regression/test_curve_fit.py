@@ -329,3 +329,81 @@ def test_a_plateau_is_no_minimum_and_unpacking_says_so():
     assert np.isfinite(fit.params).all()
     with pytest.warns(RuntimeWarning, match="did not reach a minimum"):
         _, _ = fit
+
+
+def changes_a_number(x, a, b, c):
+    rate = b
+    rate *= 2
+    return a * np.exp(-rate * x) + b * c
+
+
+def changes_an_array(x, a, b, c):
+    y = same = np.exp(-b * x)
+    same *= a
+    return y + c
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        changes_a_number,
+        changes_an_array,
+        lambda x, a, b, c: decay(x, a, b, c if np.isscalar(c) else 2 * c),
+        lambda x, a, b, c: decay(x, a, b, c if isinstance(x, np.ndarray) else 2 * c),
+        lambda x, a, b, c: decay(x, a, b, c if hasattr(x, "__len__") else 2 * c),
+        lambda x, a, b, c: decay(x, a, b, c if np.iterable(x) else 2 * c),
+    ],
+)
+def test_a_model_means_what_it_does_on_numbers(model):
+    assert_as_scipy(ff.curve_fit(model, X, Y[:, 0]), (), model, X, Y[:, 0], [1, 1, 1])
+    fit = ff.curve_fit(model, X, Y)
+    assert_as_scipy(fit, 1, model, X, Y[:, 1], [1, 1, 1])
+    assert_allclose(fit.predict(X)[:, 1], model(X, *fit.params[1]))
+
+
+def test_a_choice_on_a_shared_x_is_evaluated_for_all_curves_at_once():
+    calls = []
+
+    def step(x, a, b):
+        calls.append(1)
+        return np.where(x < x.mean(), a, b)
+
+    assert_allclose(ff.curve_fit(step, X, Y).params.T, Y.reshape(2, 15, 6).mean(axis=1))
+    assert len(calls) <= 2
+
+
+def test_a_frame_of_one_predictor_reaches_the_model_as_a_row():
+    with pytest.raises(ValueError, match=r"with shape \(30,\), not \(1, 30\)"):
+        ff.curve_fit(decay, pd.DataFrame({"t": X}), Y[:, 0])
+
+
+def test_predict_matches_the_predictors_of_a_frame_by_name():
+    frame = pd.DataFrame({"u": X, "v": np.cos(X)})
+    fit = ff.curve_fit(lambda x, a, b: a * x[0] + b * x[1], frame, 2 * X - np.cos(X))
+    assert_allclose(fit.predict(frame[["v", "u"]]), 2 * X - np.cos(X))
+    with pytest.raises(ValueError, match=r"lacks columns \['v'\]"):
+        fit.predict(frame.rename(columns={"v": "w"}))
+
+
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        lambda x, y, **options: ff.curve_fit(decay, x, y, **options),
+        lambda x, y, **options: ff.curve_fit(decay_in_a_loop, x, y, **options),
+        lambda x, y, **options: ff.expfit(x, y, offset=True, **options),
+        ff.powerfit,
+    ],
+)
+def test_each_row_gets_the_curve_of_its_own_group(fitted):
+    order = np.random.default_rng(2).permutation(90)
+    x, y = np.repeat(X + 0.1, 3)[order], Y[:, :3].ravel()[order] + 2
+    by = np.tile(["b", "c", "a"], 30)[order]
+    fit = fitted(x, y, by=by)
+    curve, band = fit.predict(x, by), np.array(fit.predict_interval(x, by=by))
+    for own in by == np.unique(by)[:, None]:
+        alone = fitted(x[own], y[own])
+        assert_allclose(curve[own], alone.predict(x[own]), rtol=1e-6)
+        assert_allclose(band[:, own], alone.predict_interval(x[own]), rtol=1e-6)
+    assert_array_equal(np.isnan(fit.predict([1, 1, np.nan], ["a", "z", "a"])), [0, 1, 1])
+    with pytest.raises(ValueError, match="label 'z'"):
+        fitted(x, y, by=by, nan_policy="raise").predict([1], ["z"])

@@ -9,6 +9,7 @@ import numpy as np
 from fastfit.backends import parallel_map, select
 from fastfit.inputs.arguments import pair_source, reduced_axes
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
+from fastfit.inputs.frames import named_columns
 from fastfit.inputs.source import Source
 from fastfit.inputs.times import TIME_UNITS
 from fastfit.kernels.constants import (
@@ -113,6 +114,8 @@ def curve_fit(
         groups=groups,
         _records=records.reshape(*shape, records.shape[1]),
         _predictors=predictors,
+        _x_names=tuple(named_columns(x, "x") or ()) if predictors else (),
+        _nan_policy=nan_policy,
         _kinds=source.kinds[:-1],
         _axis=axes[0] if len(axes) == 1 else None,
         _time_unit=time_unit,
@@ -179,7 +182,7 @@ def _limits(bounds: tuple[Data, Data] | None, names: tuple[str, ...]) -> Floats:
     if not (is_ordered := limits[0] < limits[1]).all():
         raise ValueError(
             f"the low bound of {names[is_ordered.argmin()]!r} must be below its high one; "
-            "to fix a parameter, make it a constant of the model"
+            "for no bound pass -np.inf or np.inf, and to fix a parameter make it a constant"
         )
     return limits
 

@@ -68,6 +68,8 @@ class Law(PairResult):
             _axis=axes[0] if len(axes) == 1 else None,
             _keepdims=keepdims,
             _time_unit=options.time_unit,
+            _nan_policy=options.nan_policy,
+            _origin=source.origin,
         )
 
     @lazy
@@ -121,7 +123,9 @@ class Law(PairResult):
     def offset_stderr(self) -> Field:
         return np.asarray(np.hypot.reduce(self._records[LAW_ROOT + 2 : LAW_FIELDS : 3]))
 
-    def _curve(self, x: Data, confidence_level: float | None, log: str) -> list[Floats]:
+    def _curve(
+        self, x: Data, confidence_level: float | None, log: str, *, by: Data | None = None
+    ) -> list[Floats]:
         """The law at x, or the two edges of its band, by the delta method."""
         fields = [self.factor, self.slope, self.offset]
         if confidence_level is not None:
@@ -140,7 +144,7 @@ class Law(PairResult):
                 return [factor * growth + c + side * margin for side in (-1, 1)]
             return [factor * growth * np.exp(side * np.sign(factor) * margin) for side in (-1, 1)]
 
-        return list(self._along_x(x, "x" in log, at, *fields))
+        return list(self._along_x(x, "x" in log, at, *fields, by=by))
 
 
 def _abscissae(x: Column, kept: Flags, options: FitOptions) -> tuple[Floats, Floats | float]:

@@ -2,11 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.columns import Column, as_column
+from fastfit.inputs.frames import named_columns
+from fastfit.inputs.source import positions
 from fastfit.inputs.tiling import expanded, tiles
 from fastfit.inputs.times import Kind, check_kind
 from fastfit.kernels import constants as search
@@ -14,10 +17,11 @@ from fastfit.regression.inference import t_interval
 from fastfit.regression.nonlinear.batches import curves_of
 from fastfit.regression.nonlinear.models import Function, Model
 from fastfit.regression.nonlinear.predictors import in_units, several, stacked
+from fastfit.regression.own_groups import check_all_groups, check_by, unknown_group
 from fastfit.regression.paired import Unpackable
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.tidy import Keys
-from fastfit.typing import Count, Data, Field, Flags, Floats, TimeUnit
+from fastfit.typing import Count, Data, Field, Flags, Floats, NanPolicy, TimeUnit
 
 # A record starts as a row of `searches` does. Then come the parameters, their errors, and a root of
 # their covariance.
@@ -41,6 +45,8 @@ class ModelFit(Result, Unpackable):
     groups: np.ndarray | None
     _records: Floats  # (*batch, record)
     _predictors: int | None
+    _x_names: tuple[str, ...]  # of the predictors, if they were a frame's
+    _nan_policy: NanPolicy
     _kinds: tuple[Kind, ...]
     _axis: int | None  # where the points lay among the batch axes
     _time_unit: TimeUnit
@@ -102,19 +108,25 @@ class ModelFit(Result, Unpackable):
         dof = self._records[..., search.FREEDOM, None]
         return t_interval(self.params, self.stderr, dof, confidence_level)
 
-    def predict(self, x: Data) -> Field:
-        """The model at x. For a batch, a 1-D x lies along the fit's axis."""
-        return self._at(x, self.params)[()]
+    def predict(self, x: Data, by: Data | None = None) -> Field:
+        """The model at x. For a batch, a 1-D x lies along the fit's axis.
+
+        A frame's columns are matched by name. With `by`, each row gets the curve of its own group;
+        without, the groups count as a batch.
+        """
+        return self._at(x, by, self.params)[()]
 
     @np.errstate(all="ignore")
-    def predict_interval(self, x: Data, confidence_level: float = 0.95) -> ConfidenceInterval:
+    def predict_interval(
+        self, x: Data, confidence_level: float = 0.95, *, by: Data | None = None
+    ) -> ConfidenceInterval:
         """The confidence band of the curve at x, by the delta method."""
         dof = self._records[..., search.FREEDOM, None, None]
         changes = np.asarray(t_interval(0.0, self._root, dof, confidence_level).high)
-        curve = self.predict(x)
+        curve = self.predict(x, by)
         margin = np.zeros_like(curve)
         for change in _NUDGE * np.moveaxis(changes, -1, 0):
-            rise = self._at(x, self.params + change) - self._at(x, self.params - change)
+            rise = self._at(x, by, self.params + change) - self._at(x, by, self.params - change)
             margin = np.hypot(margin, rise / (2 * _NUDGE))
         return ConfidenceInterval(curve - margin, curve + margin)
 
@@ -124,25 +136,47 @@ class ModelFit(Result, Unpackable):
         names = ("params", "stderr", "residual_std", "n", "converged")
         return [*axes, {"term": self.names}], {name: getattr(self, name) for name in names}
 
-    def _columns(self, x: Data) -> list[Column]:
+    def _given(self, x: Data) -> list[Data]:
+        """The predictors, in the order of the fit."""
         given = several(x) if self._predictors else [x]
+        if self._x_names and (named := named_columns(x, "x")):
+            return [given[k] for k in positions(tuple(named), self._x_names, "x")]
         if len(given) != len(self._kinds):
             raise ValueError(f"x must hold {len(self._kinds)} predictors, not {len(given)}")
+        return given
+
+    def _points(self, given: list[Data]) -> Sequence[Floats]:
+        """In the fit's units and one shape, with NaN where they are masked."""
         columns = [as_column(one, "x", dates=True) for one in given]
         for column, kind in zip(columns, self._kinds, strict=True):
             check_kind(kind, column.kind, "x")
-        return columns
-
-    @np.errstate(all="ignore")
-    def _at(self, x: Data, params: Floats) -> Floats:
-        """Each member's points are moved to the last axis, for the model to get them together."""
-        columns, batch, p = self._columns(x), params.shape[:-1], len(self.names)
-        xs = np.broadcast_arrays(
+        return np.broadcast_arrays(
             *(
                 np.where(c.masked is not None and c.masked, np.nan, in_units(c, self._time_unit))
                 for c in columns
             )
         )
+
+    @np.errstate(all="ignore")
+    def _at(self, x: Data, by: Data | None, params: Floats) -> Floats:
+        check_by(by, self.groups, needed=False)
+        given, model = self._given(x), Model(self.model, self._predictors, len(self.names))
+        xs = self._points(given)
+        if by is None or self.groups is None:
+            return self._of_batch(model, xs, params)
+        labels = pair_source(given[0], xs[0], by=by, nan_policy=self._nan_policy).labels
+        assert labels
+        out, points = np.full(xs[0].shape, np.nan), np.array(xs, np.float64)[:, None]
+        places = labels.among(self.groups, slice(0, len(out)), unknown_group(self._nan_policy))
+        rows = np.flatnonzero((places >= 0) & ~np.isnan(points).any(axis=(0, 1)))
+        rows = rows[np.argsort(places[rows], kind="stable")]
+        for own in np.split(rows, np.flatnonzero(np.diff(places[rows])) + 1) if len(rows) else ():
+            out[own] = _curves(model, points[..., own], params[places[own[:1]]])[0]
+        return out
+
+    def _of_batch(self, model: Model, xs: Sequence[Floats], params: Floats) -> Floats:
+        """Each member's points are moved to the last axis, for the model to get them together."""
+        batch = params.shape[:-1]
         given, fits = xs[0].shape, batch
         if batch and self._axis is not None and len(given) in (1, len(batch) + 1):
             fits = (*batch[: self._axis], 1, *batch[self._axis :])
@@ -153,14 +187,21 @@ class ModelFit(Result, Unpackable):
         except ValueError:
             shapes = f"x has shape {xs[0].shape}, and the fits {batch}"
             raise ValueError(f"{shapes}: they must broadcast, or x must be 1-D") from None
+        if self.groups is not None:
+            check_all_groups(shape)
         is_shared = np.array((1,) * (len(shape) - len(fits)) + fits) == 1
         order, ends = np.argsort(is_shared, kind="stable"), int((~is_shared).sum())
         moved = [expanded(one.reshape(given), shape).transpose(order) for one in xs]
-        out, params = np.empty(moved[0].shape), params.reshape(-1, p)
-        model, n = Model(self.model, self._predictors, p), math.prod(out.shape[ends:])
+        out, params = np.empty(moved[0].shape), params.reshape(-1, model.p)
+        n = math.prod(out.shape[ends:])
         for part, flat in tiles(out.shape[:ends], curves_of(n)) if out.size else ():
             rows = stacked([Column(one[part].reshape(-1, n)) for one in moved], self._time_unit)
-            kept = np.asarray(~np.isnan(rows).any(axis=0) & ~np.isnan(params[flat, :1]))
-            values = model.evaluator(rows, kept, 0)(params[flat].T[:, None], np.arange(len(kept)))
-            out.reshape(-1, n)[flat] = np.where(kept, values[0], np.nan)
+            out.reshape(-1, n)[flat] = _curves(model, rows, params[flat])
         return out.transpose(np.argsort(order))
+
+
+def _curves(model: Model, x: Floats, params: Floats) -> Floats:
+    """(curves, points), for x (predictors, curves, points) and params (curves, p)."""
+    kept = np.asarray(~np.isnan(x).any(axis=0) & ~np.isnan(params[:, :1]))
+    values = model.evaluator(x, kept, 0)(params.T[:, None], np.arange(len(kept)))
+    return np.where(kept, values[0], np.nan)
