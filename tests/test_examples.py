@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import fastfit
@@ -40,6 +39,5 @@ def test_the_first_command(capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     command = Path("README.md").read_text().split(" && fastfit ")[1].splitlines()[0]
     assert main([*shlex.split(command), "--json"]) == 0
-    n, _, seconds = np.loadtxt("examples/sort_timings.csv", delimiter=",", skiprows=1).T
-    right = np.polyfit(np.log(n), np.log(seconds), 1)[0]
-    assert json.loads(capsys.readouterr().out)["k"] == pytest.approx(right)
+    (found,) = json.loads(capsys.readouterr().out).values()
+    assert (found["law"], round(1000 * found["overhead"], 1)) == ("n log n", 0.8)

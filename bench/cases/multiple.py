@@ -51,7 +51,7 @@ def batch(X, y):
     return {"fastfit": lambda: with_errors(ff.ols(X, y)), "NumPy": lambda: normal_equations(X, y)}
 
 
-@case("OLS 1,000,000 x 32", peers=PEERS, target=2.5)
+@case("OLS 1,000,000 x 32", peers=PEERS, target=4)
 def ols_1m_32(rng):
     return single(*noisy(rng, 1_000_000, 32))
 

@@ -33,7 +33,7 @@ def lines_by_numbagg(x, y, window):
     return slope, intercept, numbagg.move_corr(x, y, window=window)
 
 
-@case("rolling r, 10 million rows, window 250", peers=["numbagg", "Polars"], target=2, **CLOSE)
+@case("rolling r, 10 million rows, window 250", peers=["numbagg", "Polars"], target=4, **CLOSE)
 def rolling_10m(rng):
     x, y = noisy_line(rng, 10_000_000)
     frame, query = pl.DataFrame({"x": x, "y": y}), pl.rolling_corr("x", "y", window_size=250)
