@@ -284,6 +284,14 @@ def test_a_narrow_peak_far_from_zero(shift, base):
     assert_allclose(fit.stderr, plain.stderr, rtol=1e-3)
 
 
+@pytest.mark.parametrize("level", [31, 101, 1001, 1e4])
+def test_a_search_that_slides_toward_infinity_has_not_converged(level):
+    t = np.linspace(0, 5, 60)
+    noise = np.random.default_rng(0).normal(0, 0.03, (60, 20))
+    fit = ff.curve_fit(decay, t, 3 * np.exp(-0.7 * t)[:, None] + level + noise)
+    assert np.array_equal(fit.converged, fit.residual_std < 0.06)
+
+
 def test_converged_is_never_true_away_from_a_stationary_point():
     starts = np.random.default_rng(4).normal(size=(600, 3)) * np.geomspace(0.1, 300, 600)[:, None]
     y = Y[:, 0]

@@ -276,6 +276,28 @@ INLINE double fall(Search s) {
             1.0;
 }
 
+// likewise: what is left is more than the error of a two-sided difference
+#define REAL 1e-10
+
+// Whether the search slid toward infinity until a column seemed to depend on the others.
+//
+// What is left of such a column is more than its noise, and explains much of the residuals.
+CALLED bool has_run_off(Search s) {
+    int64_t q = s.p + 1;
+    double much = s.state[FF_COST] * min_float(16.0 / s.state[FF_POINTS], 0.5);
+    for (int64_t j = 0; j < s.p; j++) {
+        double length = column_length(s.triangle, q, j);
+        double left = fabs(s.triangle[j * q + j]);
+        bool is_dropped = s.least[j] < (double)INFINITY && left <= (DEPENDENT + 4.0 * s.noise[j]) *
+                length;
+        double along = s.triangle[j * q + s.p];
+        if (is_dropped && left > REAL * length && along * along > much + 16.0 * cost_blur(s)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // where no step helps, one of up to 1e-3 standard errors may still be wanted
 #define STALLED 1e-06
 
@@ -291,16 +313,17 @@ CALLED int64_t outcome(Search s, bool is_better, double tolerance) {
     double gain = state[FF_GAIN];
     double cost = state[FF_COST];
     double last = state[FF_LAST_GAIN];
+    int64_t end = has_run_off(s) ? FF_STOPPED : FF_CONVERGED;
     if (is_better) {
         if (gain * fall(s) <= tolerance * cost || gain <= state[FF_BLUR] * state[FF_BLUR] / 16.0) {
-            return FF_CONVERGED;
+            return end;
         }
         if (last <= gain && gain <= blur) {
-            return FF_CONVERGED;
+            return end;
         }
     } else if (!(state[FF_PROMISE] > blur / 16.0)) {
         bool is_near = gain <= STALLED * cost / state[FF_POINTS] + 16.0 * blur;
-        return is_near ? FF_CONVERGED : FF_STOPPED;
+        return is_near ? end : FF_STOPPED;
     }
     return state[FF_TRIALS] < (double)MOST_TRIALS ? 0 : FF_STOPPED;
 }

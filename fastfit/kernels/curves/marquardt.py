@@ -21,6 +21,7 @@ from fastfit.kernels.simd.types import FloatPtr
 MOST_TRIALS = 2000
 ULP = 2.0**-52
 DEPENDENT = 1e-8  # of a column's length: if less is left of it, differences cannot tell it from 0
+_REAL = 1e-10  # likewise: what is left is more than the error of a two-sided difference
 _STALLED = 1e-6  # where no step helps, one of up to 1e-3 standard errors may still be wanted
 _APPROACH = 0.9  # of the way to a bound, at first: on it, models often lose a parameter
 
@@ -247,6 +248,22 @@ def fall(s: Search) -> float:
 
 
 @called
+def _has_run_off(s: Search) -> bool:
+    """Whether the search slid toward infinity until a column seemed to depend on the others.
+
+    What is left of such a column is more than its noise, and explains much of the residuals.
+    """
+    q, much = s.p + 1, s.state[COST] * min(16 / s.state[field.POINTS], 0.5)
+    for j in range(s.p):
+        length, left = column_length(s.triangle, q, j), abs(s.triangle[j * q + j])
+        is_dropped = s.least[j] < math.inf and left <= (DEPENDENT + 4 * s.noise[j]) * length
+        along = s.triangle[j * q + s.p]
+        if is_dropped and left > _REAL * length and along * along > much + 16 * cost_blur(s):
+            return True
+    return False
+
+
+@called
 def outcome(s: Search, is_better: bool, tolerance: float) -> int:
     """After `propose`: CONVERGED, STOPPED, or 0 to go on.
 
@@ -255,12 +272,13 @@ def outcome(s: Search, is_better: bool, tolerance: float) -> int:
     """
     state, blur = s.state, cost_blur(s)
     gain, cost, last = state[GAIN], state[COST], state[field.LAST_GAIN]
+    end = field.STOPPED if _has_run_off(s) else field.CONVERGED
     if is_better:
         if gain * fall(s) <= tolerance * cost or gain <= state[BLUR] * state[BLUR] / 16:
-            return field.CONVERGED
+            return end
         if last <= gain and gain <= blur:
-            return field.CONVERGED
+            return end
     elif not state[PROMISE] > blur / 16:
         is_near = gain <= _STALLED * cost / state[field.POINTS] + 16 * blur
-        return field.CONVERGED if is_near else field.STOPPED
+        return end if is_near else field.STOPPED
     return 0 if state[field.TRIALS] < MOST_TRIALS else field.STOPPED
