@@ -279,7 +279,13 @@ def jit_lines(rng):
         return sxy / sxx, mean_y - sxy / sxx * mean_x, sxy / np.sqrt(sxx * syy)
 
     def loop(fit):
-        rows = numba.njit(lambda x, y: np.array([fit(x[k], y[k]) for k in range(len(x))]))
+        @numba.njit
+        def rows(x, y):
+            found = np.empty((len(x), 3))
+            for k in range(len(x)):
+                found[k, 0], found[k, 1], found[k, 2] = fit(x[k], y[k])
+            return found
+
         return lambda: rows(x, y)
 
     return {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels, split
+from fastfit.backends.blas import serial_blas
 from fastfit.kernels.constants import decompose_scratch
 from fastfit.states.scale import column_lengths
 from fastfit.states.scatter_matrices import (
@@ -76,14 +77,16 @@ def _eigh(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
     if 8 * k <= p and matrices.size >= _WORTH_SCIPY:  # a few pairs take a third of the time
         from scipy.linalg.lapack import dsyevr
 
-        found = [
-            dsyevr(m.T, range="I", il=p - k + 1, iu=p, lower=1, lwork=32 * p) for m in matrices
-        ]
+        with serial_blas(p):
+            found = [
+                dsyevr(m.T, range="I", il=p - k + 1, iu=p, lower=1, lwork=32 * p) for m in matrices
+            ]
         if any(status for *_, status in found):
             return None
         values, vectors = (np.stack([own[part][..., :k] for own in found]) for part in (0, 1))
     else:
-        values, vectors = np.linalg.eigh(matrices)
+        with serial_blas(p):
+            values, vectors = np.linalg.eigh(matrices)
     values, axes = values[:, : -k - 1 : -1], np.ascontiguousarray(vectors.mT[:, : -k - 1 : -1])
     null = np.arange(k) >= np.count_nonzero(diagonals(matrices), axis=1)[:, None]
     if not (null | (values > FIT_RESOLUTION * values[:, :1])).all():
@@ -93,7 +96,8 @@ def _eigh(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
 
 def _svd(factors: Floats, k: int, kernels: Kernels) -> Spectrum:
     """A member is solved again if its units differ widely, and a length may have drowned."""
-    columns, (_, lengths, axes) = column_lengths(factors), np.linalg.svd(factors)
+    with serial_blas(factors.shape[-1]):
+        columns, (_, lengths, axes) = column_lengths(factors), np.linalg.svd(factors)
     shortest = np.where(columns > 0, columns, np.inf).min(axis=1)
     ranks = np.count_nonzero(columns, axis=1)
     last = lengths[np.arange(len(ranks)), np.minimum(ranks, k) - 1]

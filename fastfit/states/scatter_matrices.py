@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfit.backends import select
+from fastfit.backends.blas import serial_blas
 from fastfit.kernels.constants import RANGE, decompose_scratch, scatter_scratch
 from fastfit.memory import available_bytes
 from fastfit.states.scale import common_scale, difference, peaks, scaled, unscaled
@@ -81,7 +82,8 @@ def resolves(matrices: Floats, share: float) -> bool:
         flat = np.ascontiguousarray(matrices).reshape(-1, p, p)
         return bool(select(flat.size).are_definite(flat, share, decompose_scratch(p)))
     try:
-        cholesky(matrices, share)
+        with serial_blas(p):
+            cholesky(matrices, share)
     except np.linalg.LinAlgError:
         return False
     return True
