@@ -3,9 +3,12 @@
 Reflections would take 2.5 times as long as the first pass. This reads only those directions again.
 """
 
+from operator import add
+
 import numpy as np
 
-from fastfit.backends import Kernels, split
+from fastfit.backends import Kernels, parallel_fold, split
+from fastfit.backends.blas import serial_blas
 from fastfit.inputs.source import Place, Source
 from fastfit.states.scatter_chunks import fast_state, may_round, reals, row_factors
 from fastfit.states.scatter_matrices import diagonals, factors_of, resolves, triangular
@@ -15,10 +18,8 @@ from fastfit.typing import Floats
 _MANY_COLUMNS = 64  # for fewer, reflections take no longer
 _FEW = 0.2  # of the directions; likewise for more
 _CHUNK, _BLOCK = 1 << 20, 1 << 17  # values that are converted at a time, and that stay in the cache
-_PROBE, _LONG = (
-    4,
-    128,
-)  # rows per column: of a probe, and of data for which it costs next to nothing
+# Rows per column: of a probe, and of data for which it costs next to nothing.
+_PROBE, _LONG = 4, 128
 
 
 def refined(source: Source, state: ScatterState, resolution: float) -> ScatterState | None:
@@ -32,7 +33,8 @@ def refined(source: Source, state: ScatterState, resolution: float) -> ScatterSt
     if not (_suits(source) and state.exponents is None and np.isfinite(state.matrices).all()):
         return None
     varying, lengths, correlations = _correlations(state.matrices[0, 0])
-    values, vectors = np.linalg.eigh(correlations)
+    with serial_blas(source.p):
+        values, vectors = np.linalg.eigh(correlations)
     if (m := np.count_nonzero(values < 2 * resolution)) > _FEW * source.p:
         return None
     basis = np.zeros((source.p, len(values)))
@@ -43,16 +45,17 @@ def refined(source: Source, state: ScatterState, resolution: float) -> ScatterSt
     turned[:, :m] = turned[:m].T
     turned[:m, :m] = squares
     factor = np.zeros((source.p, source.p))
-    factor[: len(values), varying] = factors_of(turned[::-1, ::-1]) @ vectors.T[::-1] * lengths
-    return state._replace(matrices=triangular(factor)[None, None], factored=True)
+    with serial_blas(source.p):
+        factor[: len(values), varying] = factors_of(turned[::-1, ::-1]) @ vectors.T[::-1] * lengths
+        return state._replace(matrices=triangular(factor)[None, None], factored=True)
 
 
 def _products_with(source: Source, mean: Floats, axes: Floats) -> tuple[Floats, Floats]:
-    """Y'WC and Y'WY, for the centred rows C and Y = C @ axes. BLAS has the threads."""
+    """Y'WC and Y'WY, for the centred rows C and Y = C @ axes."""
     (p, m), (high, low) = axes.shape, mean
-    crossed, squares, rest = np.zeros((m, p)), np.zeros((m, m)), low @ axes
-    for place in source.places(1, _CHUNK // p):
-        chunk = source.chunk(place)
+
+    def products(place: Place) -> Floats:
+        chunk, found = source.chunk(place), np.zeros((m, p + m))
         exact = may_round(chunk, high)  # then the high part comes off before values are rounded
         (values,) = reals(chunk, high[None, None] if exact else None)
         weights, _ = row_factors(chunk, source.nan_policy == "omit")
@@ -60,11 +63,15 @@ def _products_with(source: Source, mean: Floats, axes: Floats) -> tuple[Floats, 
             rows = values[block] if exact else values[block] - high
             if weights is not None:
                 rows[weights[0, block] == 0] = 0
-            scores = rows @ axes - rest
+            scores = rows @ axes - low @ axes
             weighted = scores.T if weights is None else scores.T * weights[0, block]
-            crossed += weighted @ rows  # the scores add up to 0, so the low part drops out
-            squares += weighted @ scores
-    return crossed, squares
+            found[:, :p] += weighted @ rows  # the scores add up to 0, so the low part drops out
+            found[:, p:] += weighted @ scores
+        return found
+
+    with serial_blas(p):
+        total = parallel_fold(products, source.places(1, _CHUNK // p), add)
+    return total[:, :p], total[:, p:]
 
 
 def is_beyond_refining(source: Source, kernels: Kernels, resolution: float) -> bool:
@@ -76,7 +83,8 @@ def is_beyond_refining(source: Source, kernels: Kernels, resolution: float) -> b
     most = source.p - int(_FEW * source.p)  # if so many columns resolve, as many directions do
     if probe is None or resolves(probe.matrices[..., :most, :most], resolution):
         return False
-    values = np.linalg.eigvalsh(_correlations(probe.matrices[0, 0])[2])
+    with serial_blas(source.p):
+        values = np.linalg.eigvalsh(_correlations(probe.matrices[0, 0])[2])
     return bool(np.count_nonzero(values < resolution) > _FEW * source.p)
 
 

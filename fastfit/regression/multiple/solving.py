@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit.backends import Kernels
+from fastfit.backends.blas import serial_blas
 from fastfit.inputs.tiling import compact
 from fastfit.kernels.constants import (
     COEF,
@@ -159,7 +160,8 @@ def _cholesky(matrix: Floats) -> Floats:
 
     eased, constant = matrix.copy(), matrix[-1, -1] == 0
     eased[-1, -1] = 1 if constant else 2 * matrix[-1, -1]
-    lower, failed = dpotrf(eased.T, lower=True, overwrite_a=True)
+    with serial_blas(len(matrix)):
+        lower, failed = dpotrf(eased.T, lower=True, overwrite_a=True)
     if failed:
         return np.zeros_like(matrix)
     factor: Floats = lower.T
@@ -174,7 +176,8 @@ def _eliminate(factor: Floats, weight: float, mean: Floats, steps: Floats) -> Fl
     diagonal = factor.diagonal()
     unit = factor / np.where(diagonal == 0, 1, diagonal)[:, None]
     np.fill_diagonal(unit, 1)
-    inverse: Floats = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
+    with serial_blas(len(factor)):
+        inverse: Floats = dtrtri(unit.T, lower=True, unitdiag=True, overwrite_c=True)[0]
     squares, levels = inverse**2, np.einsum("ji,i", inverse, mean)
     steps[PIVOT], steps[EXPLAINED] = diagonal**2, (np.triu(factor, 1) ** 2).sum(axis=0)
     steps[SIZE] = np.einsum("ji,i", squares, steps[PIVOT] + steps[EXPLAINED])
