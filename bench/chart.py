@@ -18,7 +18,7 @@ def main():
     for name, column, shift in (("Numba", 5, -0.2), ("C", 6, 0.2)):
         ratios = np.array([float(row[column].rstrip("x")) for row in rows])
         ax.barh(places + shift, ratios - 1, 0.38, left=1, label=name)
-    ticks = [1, 2, 5, 10, 20, 50, 100, 200]
+    ticks = [1, 2, 5, 10, 20, 50, 100, 200, 500]
     ax.set_xscale("log")
     ax.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     ax.set_yticks(places, names, fontsize=8.5)
