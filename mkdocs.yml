@@ -12,6 +12,7 @@ nav:
       - tutorial.md
       - coming-from.md
   - Guides:
+      - data.md
       - regression.md
       - curves.md
       - ols.md
