@@ -36,7 +36,7 @@ def test_lines_have_the_textbook_directions():
 
 
 def test_columns_are_matched_by_name_and_gaps_are_left_out():
-    frame = pd.DataFrame(X, columns=["u", "v"])
+    frame = pd.DataFrame(X, columns=["u", "v"], copy=True)
     fit = ff.pca(frame)
     frame.loc[0, "u"] = np.nan
     ax = drawn(fit, frame[["v", "u"]])
