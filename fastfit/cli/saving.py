@@ -83,7 +83,7 @@ def _is_state(path: Path) -> bool:
 
 
 def _is_timings(path: Path) -> bool:
-    return _head(path).splitlines()[0] == b"n,instance,seconds"
+    return _head(path).splitlines()[0] in (b"n,instance,seconds", b"n,instance,bytes")
 
 
 def _is_picture(path: Path) -> bool:

@@ -124,11 +124,14 @@ def read_pairs(
 
 
 def _runs(paths: Iterable[FilePath]) -> Iterable[tuple[Path, str]]:
-    """Each file once, with the name that its unnamed series get."""
-    runs: dict[Path, str] = {}
+    """Each file once, with the name that its unnamed series get: one that no other path gives."""
+    runs: dict[Path, tuple[Path, str]] = {}
     for path in map(Path, paths):
-        runs.update(_titled(runs_in(path), path.resolve().name if path.is_dir() else path.stem))
-    return runs.items()
+        stem = path.resolve().name if path.is_dir() else path.stem
+        for run, title in _titled(runs_in(path), stem):
+            runs[run] = path / title if path.is_dir() else path, title
+    uses = Counter(title for _, title in set(runs.values()))
+    return [(run, own.as_posix() if uses[name] > 1 else name) for run, (own, name) in runs.items()]
 
 
 def _titled(runs: list[Path], title: str) -> Iterable[tuple[Path, str]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fastfit.cli import main
+from fastfit.cli.saving import check_outputs
 from fastfit.complexity import Timings, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="times the system's own programs")
@@ -194,6 +195,21 @@ def test_refusals_leave_an_earlier_file_alone(arguments, text, capsys):
     assert main([*QUICK, *arguments]) == 2
     assert text in capsys.readouterr().err
     assert Path("t.csv").read_text() == EARLIER
+
+
+def test_no_gate_passes_rows_whose_status_is_a_failure(capsys):
+    for name, last in (("base.csv", "ok"), ("new.csv", "timeout")):
+        rows = "".join(f"{n},{n},{last if n == N[-1] else 'ok'}\n" for n in N)
+        Path(name).write_text("n,seconds,status\n" + rows)
+    assert main(["growth", "base.csv", "--at-most", "n"]) == 0
+    assert main(["growth", "new.csv", "--at-most", "n"]) == 2
+    assert main(["compare", "base.csv", "new.csv", "--fail-above", "5%"]) == 2
+    assert f"failed or are missing in NEW at n = {N[-1]}" in capsys.readouterr().err
+
+
+def test_timings_of_memory_may_be_saved_again():
+    Timings(N, N, metric="memory").save("t.csv")
+    check_outputs(timings=Path("t.csv"))
 
 
 def test_several_files_and_another_column(capsys):

@@ -195,6 +195,38 @@ def test_csv_files_are_pooled_only_in_a_folder():
     assert {name: each.files for name, each in load("runs").items()} == {"heap": 2, "merge": 1}
 
 
+def test_csv_files_of_one_name_in_different_places_stay_apart():
+    for place, time in (("x/runs", 1), ("y/runs", 5)):
+        write(f"{place}/t.csv", f"n,seconds\n1,{time}\n")
+    for paths, names in (
+        (["x/runs/t.csv", "y/runs/t.csv", "x/runs/t.csv"], ["x/runs/t.csv", "y/runs/t.csv"]),
+        (["x/runs", "y/runs"], ["x/runs/runs", "y/runs/runs"]),
+    ):
+        found = {name: each.times.tolist() for name, each in load(*paths).items()}
+        assert found == dict(zip(names, ([[1]], [[5]]), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [
+        ("status", "ok", "timeout"),
+        ("Run Status", "optimal", "Timed out"),
+        ("status", "200", "504"),
+        ("result", "42", "ERROR: no memory"),
+        ("exit_code", "0", "-9"),
+        ("timed_out", "False", "True"),
+        ("timeout", "1", "yes"),
+        ("error", "None", "MemoryError"),
+        ("error", "1", "diverged"),
+        ("success", "1", "0"),
+    ],
+)
+def test_a_row_that_says_it_failed_has_no_time(column, good, bad):
+    rows = [f"{n},{min(n, 4)},{good if n < 4 else bad}\n" for n in range(1, 7)]
+    with pytest.warns(UserWarning, match="runs failed.* at n = 4, 5, 6"):
+        assert runs(f"n,seconds,{column}\n" + "".join(rows)) == {"t": {1: [1], 2: [2], 3: [3]}}
+
+
 @pytest.mark.parametrize(
     "content",
     ["hello", "[1, 2]", '{"a": 1}', "<xml/>", "{", "x" * 200_000],

@@ -23,6 +23,15 @@ COUNTERS = {"", "instance", "seed", "run", "repeat", "trial"}
 UNIT_COLUMNS = ("time_unit", "unit")  # for a column of times whose name tells no unit
 NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# The names of columns that tell how a run ended, each with the cells that mean a failure.
+FAILURES = {
+    r"(.*[ _])?(status|state|result|outcome)": r"oom|tle|mle|dnf|ko|err|not.?ok|false|(?!no.?err).*"
+    r"(time.?[dlo]|exceed|error|fail|crash|kill|abort|cancel|interrupt|skip|except|segf|of.mem).*",
+    r"status|exit.?(code|status|val|value)?|ret(urn)?.?code|rc": r"(?!2\d\d)-?[1-9]\d*(\.0)?",
+    r"(is.|has.)?(timed.?out|failed|killed|crashed|skipped|error.occurred)": r"true|yes|1(\.0)?",
+    r"timeout|(error|exception)(.?message)?": r"(?!(false|no|ok|inf)$)[a-z].*",
+    r"(is.)?(ok|success|succeeded|passed|completed|finished)": r"false|no|0(\.0)?",
+}
 
 
 def read_sheet(text: str, family: str, size: str | None, time: str | None) -> list[Record] | None:
@@ -68,13 +77,21 @@ def _records(
     metric, scale = _unit(column)
     units = None if scale else next((name for name in UNIT_COLUMNS if name in header), None)
 
-    rows, sizeless = [], []
+    signs = [
+        (name, re.compile(failure, re.IGNORECASE | re.DOTALL))
+        for name, (names, failure) in product(header, FAILURES.items())
+        if re.fullmatch(names, name) and name not in (size.lower(), column)
+    ]
+    rows, sizeless, unlabelling = [], [], {*COUNTERS, units, size.lower(), column}
     for line, cells in table:
         row = dict(zip(header, cells, strict=False))
         n, seconds = row.pop(size.lower()), row.pop(column)
-        timed = seconds.lower() not in MISSING
-        if seconds.lower() == column or not (timed or NUMBER_LIKE.fullmatch(n)):
+        told = {name for name, cell in row.items() if cell.lower() not in MISSING}
+        failed = {name for name, sign in signs if name in told and sign.fullmatch(row[name])}
+        timed = seconds.lower() not in MISSING and not failed
+        if seconds.lower() == column or not (timed or failed or NUMBER_LIKE.fullmatch(n)):
             continue  # the header of a joined file, or a footnote
+        unlabelling |= failed
         if GROUPED.fullmatch(n):
             raise ValueError(
                 f"line {line}: the size {n!r} may be a fraction or thousands; "
@@ -94,7 +111,7 @@ def _records(
 
     records = [Record(family, {size: repr(n)}, [time], metric=metric) for n, time, _ in rows]
     for name in header:
-        if name not in {*COUNTERS, units, size.lower(), column}:
+        if name not in unlabelling:
             labels = _labels([(n, row[name]) for n, _, row in rows])
             for record, label in zip(records, labels, strict=False):
                 record.parameters[name] = label
