@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,10 @@ Library = Literal["pandas", "polars", "pyarrow"]
 Keys = Mapping[str, Sequence[object] | np.ndarray]  # the columns that label one axis
 
 
+class _Instants(np.ndarray):
+    """Labels that are times in UTC. NumPy's types have no place for a zone."""
+
+
 @versioned
 class Origin(NamedTuple):
     """What a result remembers of its input, in order to name the rows of its table."""
@@ -20,6 +25,7 @@ class Origin(NamedTuple):
     library: Library | None = None
     members: tuple[str, ...] | None = None  # the names of a frame's columns that were a batch
     key: str | None = None  # the name of the column of labels
+    zones: tuple[bool, ...] = ()  # for each key, whether its labels are times with a zone
 
     def axes(self, shape: tuple[int, ...], groups: np.ndarray | None) -> list[Keys]:
         """The keys of a batch. Its last axis is that of the groups, if there are any."""
@@ -35,7 +41,8 @@ class Origin(NamedTuple):
             ]
         if groups is not None:
             names = groups.dtype.names
-            axes.append({n: groups[n] for n in names} if names else {self.key or "group": groups})
+            keys = {n: groups[n] for n in names} if names else {self.key or "group": groups}
+            axes.append(keys | {n: keys[n].view(_Instants) for n in compress(keys, self.zones)})
         return axes
 
 
@@ -63,12 +70,14 @@ def tidy(
         return flat.tolist() if flat.dtype.kind in "OS" else flat
 
     columns: dict[str, object] = {}
+    zoned = []
     for position, keys in enumerate(axes):
-        for name, labels in keys.items():
-            if name:
-                columns[unused(name, {*fields, *columns})] = column(labels, position)
+        for name in filter(None, keys):
+            columns[title := unused(name, {*fields, *columns})] = column(keys[name], position)
+            zoned += [title] * isinstance(keys[name], _Instants)
     columns |= {name: column(values) for name, values in fields.items()}
     library = nw.Implementation.from_backend(backend or "pandas")
     if library is nw.Implementation.UNKNOWN:
         raise ValueError(f"backend must be 'pandas', 'polars' or 'pyarrow', not {backend!r}")
-    return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
+    frame = nw.from_dict(columns, backend=library)  # type: ignore[arg-type]
+    return frame.with_columns(frame[n].dt.replace_time_zone("UTC") for n in zoned).to_native()
