@@ -12,7 +12,7 @@ from click import option
 from fastfit.cli import options
 from fastfit.cli.output import note, print_json, print_table
 from fastfit.cli.saving import check_outputs, drawing, force
-from fastfit.cli.timing import FAILED_GATE, NameFilter, selection
+from fastfit.cli.timing import FAILED_GATE, NameFilter
 from fastfit.text import printable
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def _limit(text: str) -> float:
 @click.argument("base", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @option("--fail-above", type=_limit, metavar="5%", help="Exit with 1 on a clear, larger slowdown.")
-@selection
+@options.selection
 @option("--markdown", is_flag=True, help="Print a table for a pull request.")
 @options.report
 @force

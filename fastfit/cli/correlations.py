@@ -26,7 +26,7 @@ _WIDEST_PRINTED, _PAIRS_PRINTED = 12, 20  # of a wider matrix, people get the st
 _LEAST_HELD = 1 << 21  # cells that are worth an update of the state
 
 
-@click.command()
+@click.command(epilog=options.ON_FILES)
 @option("--columns", type=options.names, metavar="A,B", help="To use.  [default: all of numbers]")
 @option("--top", type=click.IntRange(1), metavar="K", help="Only each column's K best partners.")
 @option("--threshold", type=click.FloatRange(0, 1), metavar="R", help="Only pairs with |r| >= R.")
@@ -43,11 +43,7 @@ def corr(
     min_count: int,
     json: bool,
 ) -> None:
-    """Correlate every pair of a table's columns, over the rows that both have.
-
-    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
-    state; - is standard input.
-    """
+    """Correlate every pair of a table's columns, over the rows that both have."""
     from fastfit.cli import writing
     from fastfit.correlation.strongest import strongest
     from fastfit.memory import check_room
@@ -112,7 +108,9 @@ def _read(
         return table
 
     def hold(batch: "Batch") -> None:
-        held.append(choice.table(batch.values))
+        # An empty stretch has no type, or it would turn exact integers into floats.
+        values = [v if v.null_count < len(v) else pa.nulls(len(v)) for v in batch.values]
+        held.append(choice.table(values))
         p = len(batch.values)
         if method == "pearson" and p * sum(map(len, held)) > max(_LEAST_HELD, 12 * p * p):
             state.update(joined())

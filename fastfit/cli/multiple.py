@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 _COV_TYPES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster")
 _SHOWN = ("term", "coef", "stderr", "tvalue", "pvalue", "r2", "n")
+_CATEGORIES = "; categories need columns of 0 and 1 (fastfit.ols makes them, in Python), or --by"
 
 
-@click.command()
+@click.command(epilog=options.ON_FILES)
 @option("--x", type=options.names, metavar="A,B", required=True, help="The regressors.")
 @option("--y", metavar="COL", required=True, help="Numbers to explain.")
 @options.fits
@@ -46,11 +47,7 @@ def ols(
     cluster: str | None,
     json: bool,
 ) -> None:
-    """Regress a column on several others, by least squares.
-
-    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
-    state; - is standard input.
-    """
+    """Regress a column on several others, by least squares."""
     from fastfit.cli import fits, labels, sources
     from fastfit.cli.reading.columns import Choice
     from fastfit.cli.reading.table import folded, position
@@ -76,6 +73,7 @@ def ols(
         raise ValueError("--weights applies only to rows, which states lack; leave it out")
     named = [*x, y, *filter(None, [weights])]
     choice = Choice(named, labels=[*keys, *filter(None, [cluster])], weighted=bool(weights))
+    choice.if_text = _CATEGORIES
     clusters = set[str]()
 
     def update(state: fastfit.Scatter, batch: "Batch") -> None:

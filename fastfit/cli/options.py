@@ -18,6 +18,8 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path, readable=False)
+ON_FILES = """Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a
+saved state; - is standard input."""
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -102,6 +104,12 @@ scores = _together(
     option("--columns", type=names, metavar="A,B", help="To use.  [default: all of numbers]"),
     option("--output", type=PATH, metavar="FILE", help="Each row's scores (.csv, .tsv, .parquet)."),
     option("--keep", type=names, metavar="A,B", help="Columns to copy into --output."),
+)
+selection = _together(
+    option("--size", metavar="NAME", help="The parameter that is n."),
+    option("--time", metavar="NAME", help="The column or field of the times."),
+    option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this."),
+    option("--skip", multiple=True, metavar="TEXT", help="Leave out names that contain this."),
 )
 
 

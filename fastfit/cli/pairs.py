@@ -27,7 +27,7 @@ _FORMULAS = {
 }
 
 
-@click.command()
+@click.command(epilog=options.ON_FILES)
 @option("--x", metavar="COL", help="Numbers or dates.")
 @option("--y", metavar="COL", help="Numbers to explain.")
 @options.fits
@@ -53,11 +53,7 @@ def fit(
     json: bool,
     **named: str | None,
 ) -> None:
-    """Fit a line, an exponential or a power law to two columns.
-
-    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
-    state; - is standard input.
-    """
+    """Fit a line, an exponential or a power law to two columns."""
     from fastfit.cli import fits, labels, sources
     from fastfit.cli.reading.columns import Choice
 

@@ -8,7 +8,7 @@ from click import option
 
 import fastfit
 from fastfit.cli import options
-from fastfit.cli.output import cell, print_json, print_table
+from fastfit.cli.output import print_json, print_table
 from fastfit.cli.saving import drawing
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastfit.projection import LDAResult, PCAResult
 
 
-@click.command()
+@click.command(epilog=options.ON_FILES)
 @option("-k", "--components", type=float, metavar="N", help="How many, or a share of the variance.")
 @option("--standardize", is_flag=True, help="Scale each column to variance 1.")
 @options.scores
@@ -33,11 +33,7 @@ def pca(
     keep: list[str] | None,
     json: bool,
 ) -> None:
-    """Find the principal components of a table's columns.
-
-    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
-    state; - is standard input.
-    """
+    """Find the principal components of a table's columns."""
     from fastfit.cli import sources, writing
 
     if components is not None and not (0 < components < 1 or components % 1 == 0 < components):
@@ -69,14 +65,14 @@ def pca(
     print()
     loadings = zip(_names(state), result.mean, *result.components, strict=True)
     print_table(["column", "mean", *names], loadings)
-    _print_footer(rows)
+    sources.print_counts(rows)
 
 
 def _shrinkage(text: str) -> float | str:
     return text if text == "oas" else float(click.FloatRange(0, 1)(text))
 
 
-@click.command()
+@click.command(epilog=options.ON_FILES)
 @option("--label", metavar="COL", help="The rows' classes.")
 @option("-k", "--components", type=click.IntRange(1), metavar="N", help="How many directions.")
 @option("--shrinkage", type=_shrinkage, metavar="0..1|oas", help="Pull toward the diagonal.")
@@ -91,11 +87,7 @@ def lda(
     keep: list[str] | None,
     json: bool,
 ) -> None:
-    """Find the directions that separate labelled classes best.
-
-    Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a saved
-    state; - is standard input.
-    """
+    """Find the directions that separate labelled classes best."""
     from fastfit.cli import labels, sources, writing
 
     if not label and sources.has_tables(files):
@@ -138,7 +130,7 @@ def lda(
     print()
     means = zip(result.classes, result.priors, *result.means.T, strict=True)
     print_table([label or "class", "prior", *_names(state)], means)
-    _print_footer(rows)
+    sources.print_counts(rows)
 
 
 def _summed(
@@ -182,11 +174,3 @@ def _print_json(result: "PCAResult | LDAResult", rows: "Rows") -> None:
 
     fields = result.to_dict() | {"columns_left_out": rows.left_out} | counts(rows)
     print_json(fields | {"n": round(float(result.n))})
-
-
-def _print_footer(rows: "Rows") -> None:
-    from fastfit.cli.sources import print_counts
-
-    print_counts(rows)
-    if rows.left_out:
-        print("Columns left out:", cell(rows.left_out))

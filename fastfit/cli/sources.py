@@ -10,6 +10,7 @@ import fastfit
 from fastfit.atomic import together
 from fastfit.cli.labels import State, joined
 from fastfit.cli.options import Files
+from fastfit.cli.output import cell
 from fastfit.cli.reading.columns import Batch, Choice
 from fastfit.cli.reading.folders import Input, is_part, parts_of
 from fastfit.cli.reading.rows import Rows
@@ -184,3 +185,5 @@ def print_counts(rows: Rows, omitted: int = 0) -> None:
         print(f"\n{read:,} rows read, {rows.skipped:,} skipped for an empty or NA cell")
     if omitted:
         print(f"{omitted:,} more omitted for a weight of 0 or a value without logarithm")
+    if rows.left_out:
+        print("Columns left out:", cell(rows.left_out))

@@ -5,7 +5,7 @@ import shlex
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -30,18 +30,6 @@ Judged = dict[str, tuple["Timings", "Growth | None"]]
 
 FAILED_GATE = 1
 MAX_PANELS = 24
-
-
-def selection(command: Callable[..., None]) -> Callable[..., None]:
-    """The options that say what to read from files of results."""
-    for add in (
-        option("--skip", multiple=True, metavar="TEXT", help="Leave out names that contain this."),
-        option("--only", multiple=True, metavar="TEXT", help="Keep the names that contain this."),
-        option("--time", metavar="NAME", help="The column or field of the times."),
-        option("--size", metavar="NAME", help="The parameter that is n."),
-    ):
-        command = add(command)
-    return command
 
 
 class NameFilter(NamedTuple):
@@ -148,7 +136,7 @@ def measure(
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
 @option("--at-most", metavar="LAW", help="Exit with 1 if growth is clearly faster.")
-@selection
+@options.selection
 @option(
     "--case",
     type=click.Choice(["best", "average", "worst"]),

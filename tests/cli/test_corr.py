@@ -89,3 +89,16 @@ def test_ctrl_c_stops_a_search_and_writes_nothing(cli, monkeypatch):
 def test_long_integers_keep_their_digits(cli, save):
     save("a.parquet", x=[2**62 + k for k in range(5)], y=[1.0, 3, 2, 5, 4])
     assert cli.json("corr", "a.parquet")["r"][0][1] == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("first", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize("offset", [0, 17 * 10**17])
+def test_a_column_may_be_empty_in_the_first_file(cli, save, first, offset):
+    x, z = [0, 1, 2, 3, 4], [1, 3, 2, 5, 4]
+    save(first, x=[1, 2], z=[None, None])
+    save("b.csv", x=x, z=[offset + each for each in z])
+    found = cli.json("corr", first, "b.csv")
+    assert (found["r"][0][1], found["n"][0][1]) == (pytest.approx(np.corrcoef(x, z)[0, 1]), 5)
+    assert cli.json("corr", first, first, "--save-state", "s.npz")["n"][0] == [4, 0]
+    assert cli.json("corr", first, first, "--method", "spearman")["n"][0] == [4, 0]
+    assert "--columns" in cli.error("corr", first, save("c.csv", x=[1], z=["late"]))

@@ -212,3 +212,24 @@ def test_times_with_and_without_a_zone_do_not_mix(cli):
     cli.text("fit", "b.parquet", *XY, "--save-state", "b.npz")
     for files in (("a.csv", "b.parquet"), ("a.npz", "b.parquet"), ("a.npz", "b.npz")):
         assert "without a time zone" in cli.error("fit", *files, *XY)
+
+
+def test_the_only_negative_value_is_far_however_wide_the_rest(cli, save):
+    assert "--na=-999" in cli.error("fit", save("a.csv", x=range(3), y=[0, -999, 1400]), *XY)
+
+
+@pytest.mark.parametrize(("tail", "codes"), [("", "%H"), ("30", "%H%M"), ("3059", "%H%M%S")])
+def test_times_as_digits(cli, save, kind, tail, codes):
+    x = [int(f"{hour}{tail}") for hour in (2023123123, 2024010100, 2024010101)]
+    name, layout = save(f"a.{kind}", x=x, y=[0, 3, 6]), f"%Y%m%d{codes}"
+    assert f"--date-format {layout}," in cli.error("fit", name, *XY)
+    hours = cli.json("fit", name, *XY, "--date-format", layout, "--time-unit", "h")
+    assert hours["slope"] == approx(3)
+    assert "data row 1" in cli.error("fit", name, *XY, "--date-format", "%d/%m/%Y %H")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_date_may_mark_a_gap(cli, save, name):
+    save(name, x=np.array(["2024-01-01", "2024-01-02", "9999-12-31"], "M8[D]"), y=[0, 2, 5])
+    marks = ("--na", "9999-12-31", "--na", "0000-00-00", "--na", "19723")
+    assert cli.json("fit", name, *XY, *marks, "--time-unit", "D")["slope"] == approx(2)

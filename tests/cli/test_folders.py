@@ -66,9 +66,9 @@ def test_folders_that_are_refused(cli, sales):
     Path("empty").mkdir()
     assert "no Parquet file" in cli.error("fit", "empty", *XY)
     Path("empty/loop").symlink_to(".")
-    assert "remove the link" in cli.error("fit", "empty", *XY)
+    assert "symbolic links" in cli.error("fit", "empty", *XY)
     Path("sales/late.csv").write_text("x,y\n1,2\n")
-    assert "late.csv is not Parquet" in cli.error("fit", "sales", *XY)
+    assert "late.csv: it is not Parquet" in cli.error("fit", "sales", *XY)
     Path("sales/_delta_log").mkdir()
     assert "Delta Lake" in cli.error("fit", "sales", *XY)
 

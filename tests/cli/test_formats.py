@@ -93,3 +93,10 @@ def test_int96_timestamps(cli, times, unit):
         table, "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False
     )
     assert cli.json("fit", "a.parquet", *XY, "--time-unit", unit)["slope"] == approx(1)
+
+
+def test_text_in_other_columns_has_no_say_on_the_decimal_mark(cli):
+    for note in ("1.200", "1,2"):
+        workbook(a=[["x", "y", "g", "note"], [0, 0, 1.5, note], [1, 2.5, 1.5, "a"]])
+        fit = cli.json("fit", "a.xlsx", *XY, "--by", "g")
+        assert (fit["groups"], fit["slope"]) == (["1.5"], approx([2.5]))

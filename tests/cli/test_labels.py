@@ -32,6 +32,7 @@ SPELLINGS = {
     "True": [[True, True], ["true", "true"]],
     "1": [[1.0, 1.0], ["1.0", "1.00"]],
     "0.00001": [[1e-5, 1e-5], ["1.0e-05", "0.00001"]],
+    "90": [pa.array([90 * 1000**k] * 2, pa.duration(u)) for k, u in ((1, "ms"), (3, "ns"))],
     str(ID): [pa.array([ID.bytes] * 2, pa.binary(16)), pa.array([ID.bytes] * 2, pa.uuid())],
 }
 
@@ -62,6 +63,12 @@ def test_one_label_in_several_spellings(cli, save, label, as_states):
 def test_labels_that_stay_apart(cli, save, labels):
     save("a.csv", x=range(len(labels)), y=range(len(labels)), g=labels)
     assert cli.json("fit", "a.csv", *BY)["groups"] == labels
+
+
+def test_equal_counts_of_different_units_stay_apart(cli, save):
+    for unit in ("s", "ns"):
+        save(f"{unit}.parquet", x=[0, 1], y=[0, 1], g=pa.array([1, 1], pa.duration(unit)))
+    assert cli.json("fit", "s.parquet", "ns.parquet", *BY)["groups"] == ["0.000000001", "1"]
 
 
 def test_classes_join_those_of_a_state_that_names_no_label(cli, save, each_backend):

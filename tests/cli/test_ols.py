@@ -143,3 +143,8 @@ def test_memory_does_not_grow_with_the_rows(cli, save, cov_type, monkeypatch):
 )
 def test_mistakes(cli, rows, arguments, message):
     assert message in cli.error("ols", "rows.csv", *arguments)
+
+
+def test_a_column_of_categories_gets_advice(cli, save):
+    save("a.csv", x=[0, 1, 2], g=list("aba"), y=[1, 2, 4])
+    assert "columns of 0 and 1" in cli.error("ols", "a.csv", "--x", "x,g", "--y", "y")

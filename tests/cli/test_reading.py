@@ -189,7 +189,10 @@ def test_date_format(read, cell, layout):
         ('x,y,g\n1,2,"a\n3,4,b\n', "never closed"),
         ('g,x,y\na,1,2\n"b,3,4\n', "never closed"),
         ("g,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "'Total' in column 'g' seems to hold totals"),
-        ("x,y\n1,2\n3,4\nTotal,6\n", "data row 3: 'Total' marks a row that seems to hold totals"),
+        ("x,y\n1,2\n3,4\nTotal,6\n", "data row 3: 'Total' is not a number"),
+        ("g,x,y\na,1,2\nb,3,4\nAll,4,6\n", "'All' in column 'g' seems to hold totals"),
+        ('x\ty\tt\n1\t2\t"Hi\n2\t3\ta\n3\t4\tsay "b"\n', "a quote runs on over .*Hi"),
+        ('g,x,y\na,0,1\n",1,2\n",3,4\n', "a quote runs on over the rows below '\",1,2'"),
         ("a,b\n1,2\n", "there is no column 'x'; the columns are 'a', 'b'"),
         ("x,y,y\n1,2,3\n", "columns 2 and 3 are each named 'y'"),
         ("1,2\n3,4\n", "found no header"),
@@ -228,6 +231,20 @@ def test_an_unnamed_column_of_numbers_is_reported(read):
 
 def test_a_row_that_equals_a_header_of_numbers_is_data(read):
     assert read("0,1,2\n0,1,2\n2,3,4\n", ("0", "1")).columns == [[0, 2], [1, 3]]
+
+
+def test_joined_files_whose_names_are_years(read):
+    rows = read("g,2019,2020\na,0,1\ng,2019,2020\nb,2,3\n", ("2019", "2020"))
+    assert rows.columns == [[0, 2], [1, 3]]
+
+
+def test_a_padded_title_is_no_header_for_a_row_of_years(read):
+    with pytest.raises(ValueError, match="--header-line"):
+        read("Source,World Bank,,\ncountry,2019,2020,2021\na,1,2,3\nb,2,4,1\n", None)
+
+
+def test_a_label_may_start_late(read):
+    assert read("x,y,g\n" + "1,2,\n" * 20_000 + "1,2,a\n", None, "g").used == 1
 
 
 def test_parquet_types(read):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from decimal import Decimal
 
 import pyarrow as pa
 
@@ -14,9 +15,6 @@ GAPS = LABEL_GAPS | {
     *("NULL", "null", "Null", "None", "none"),
 }
 PADDING = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"  # fixed-width exports pad with NUL
-
-TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?(?: \(.*\))?[:*]?|sum:?")
-SEEMS_TOTAL = "seems to hold totals; remove it, or move it among the rows if it is an observation"
 
 # Wider than what is read as a number: "12 kg" or "(3)" makes its column an error, not text.
 _NUMERIC = re.compile(
@@ -34,11 +32,7 @@ def refuse(cells: pa.Array, bad: pa.Array, complaint: str) -> None:
     """Raise BadCell for the first of `cells` that is `bad`, if any."""
     if bad.true_count:
         row = pc.index(bad, True).as_py()
-        cell = str(cells[row])[:80]
-        raise BadCell(
-            row,
-            f"{cell!r} {'marks a row that ' + SEEMS_TOTAL if TOTAL.fullmatch(cell) else complaint}",
-        )
+        raise BadCell(row, f"{str(cells[row])[:80]!r} {complaint}")
 
 
 def looks_numeric(cell: str) -> bool:
@@ -69,6 +63,11 @@ def as_text(cells: pa.Array) -> pa.Array:
     if getattr(cells.type, "storage_type", cells.type) == pa.binary(16):
         raw = getattr(cells, "storage", cells).to_pylist()
         return pa.array([each and _uuid_or_text(each) for each in raw], pa.string())
+    if pa.types.is_duration(cells.type):  # in seconds, whatever unit a file counts in
+        per_second = 1000 ** ["s", "ms", "us", "ns"].index(cells.type.unit)
+        counts = cells.cast(pa.int64()).to_pylist()
+        seconds = [None if n is None else f"{Decimal(n) / per_second:f}" for n in counts]
+        return pa.array(seconds, pa.string())
     return cells if cells.type == pa.string() else cells.cast(pa.string())
 
 

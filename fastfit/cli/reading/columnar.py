@@ -1,8 +1,9 @@
 """Parquet and Feather files, through Arrow's readers. Only the columns asked for are read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -17,32 +18,36 @@ _REPORT_ROWS = 10_000  # up to here a table may be a report with totals, and its
 
 # Reads these columns of these groups of rows, so many rows at a time, on Arrow's threads or not.
 Reader = Callable[[list[str], Sequence[int], int, bool], Iterator[pa.RecordBatch]]
+Stored = tuple[pa.Schema, list[int], Reader]  # with the sizes of its groups of rows
 
 
 class ColumnarTable:
-    """A file of typed columns, stored in groups of rows of these `sizes`."""
+    """A file of typed columns. A folder's has a constant one for each of `keys` that it lacks."""
 
     heeds = frozenset[str]()
     has_small_parts = False
-    may_be_report = True  # unlike one of a folder's files, whose first and last rows are any rows
+    is_surveyed_whole = True
 
-    def __init__(self, schema: pa.Schema, sizes: list[int], read: Reader, batch_cells: int) -> None:
-        self._schema, self._sizes, self._read, self._batch_cells = schema, sizes, read, batch_cells
-        self.names: list[str] = schema.names
+    def __init__(
+        self, stored: Stored, batch_cells: int, keys: Mapping[str, pa.Array] | None
+    ) -> None:
+        self._schema, self._sizes, self._read = stored
+        self._batch_cells, self._in_folder = batch_cells, keys is not None
+        self._keys = {key: cell for key, cell in (keys or {}).items() if key not in stored[0].names}
+        self.names: list[str] = [*self._schema.names, *self._keys]
         self.memory = Memory()
 
-    def measured(self, gappy: bool) -> list[int]:
+    def survey(self) -> tuple[list[int], list[int]]:
         index = (self._schema.pandas_metadata or {}).get("index_columns", [])
+        types = {i: field.type for i, field in enumerate(self._schema) if field.name not in index}
         kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        return [
-            i
-            for i, field in enumerate(self._schema)
-            if field.name not in index and any(is_kind(field.type) for is_kind in kinds)
-        ]
+        numeric = [i for i in types if any(is_kind(types[i]) for is_kind in kinds)]
+        return numeric, [i for i in types if types[i] == pa.null()]
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         names = [self.names[i] for i in columns]
-        if self.may_be_report and 0 < sum(self._sizes) <= _REPORT_ROWS:
+        # The first and last rows of a folder's file are any rows.
+        if not self._in_folder and 0 < sum(self._sizes) <= _REPORT_ROWS:
             self._refuse_totals(names)
         runs: list[list[int]] = []
         rows = 0
@@ -58,8 +63,15 @@ class ColumnarTable:
         self, names: list[str], groups: list[int], alone: bool, _: Memory
     ) -> Iterator[Cells]:
         rows = max(self._batch_cells // len(names), 4096)
-        for batch in self._read(list(dict.fromkeys(names)), groups, rows, alone):
-            yield [batch.column(name) for name in names]
+        own = [name for name in dict.fromkeys(names) if name not in self._keys]
+        for batch in self._read(own or self.names[:1], groups, rows, alone):
+            yield [self._column(batch, name) for name in names]
+
+    def _column(self, batch: pa.RecordBatch, name: str) -> pa.Array:
+        if name not in self._keys:
+            return batch.column(name)
+        codes = np.zeros(len(batch), np.int32)
+        return pa.DictionaryArray.from_arrays(codes, self._keys[name], safe=False)
 
     def _refuse_totals(self, names: list[str]) -> None:
         if texts := [
@@ -75,7 +87,7 @@ class ColumnarTable:
                     raise ValueError(complaint)
 
 
-def parquet_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
+def parquet_file(file: pa.NativeFile) -> Stored:
     """A table that is read a few pages at a time."""
 
     def opened(unit: str) -> parquet.ParquetFile:
@@ -100,10 +112,10 @@ def parquet_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
         fine, coarse = (next(opened(each).iter_batches(columns=int96)) for each in ("ns", "us"))
         unit = "us" if fine == coarse.cast(fine.schema, safe=False) else "ns"
     sizes = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-    return ColumnarTable(opened(unit).schema_arrow, sizes, read, batch_cells)
+    return opened(unit).schema_arrow, sizes, read
 
 
-def feather_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
+def feather_file(file: pa.NativeFile) -> Stored:
     """A table that is read one stored batch at a time."""
 
     def read(
@@ -118,5 +130,4 @@ def feather_table(file: pa.NativeFile, batch_cells: int) -> ColumnarTable:
     whole = pa.ipc.open_file(file)
     narrow = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=[0]))
     count = whole.num_record_batches
-    sizes = [len(narrow.get_batch(0))] * count if count else []
-    return ColumnarTable(whole.schema, sizes, read, batch_cells)
+    return whole.schema, [len(narrow.get_batch(0))] * count if count else [], read

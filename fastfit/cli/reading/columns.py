@@ -1,9 +1,10 @@
 """A file's cells as batches of complete rows: numbers, dates and labels."""
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -21,6 +22,7 @@ from fastfit.cli.reading.spelling import NONE, Spelling
 from fastfit.cli.reading.table import Cells, Memory
 
 _NO_LOGARITHM = "has no logarithm; --method nls fits such rows, --nonpositive omit drops them"
+_NO_WEIGHT = "is negative, which a weight cannot be"
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Choice:
     logged: Sequence[int] = ()  # which of the values need a logarithm
     weighted: bool = False  # whether the last of them are weights
     gappy: bool = False  # whether rows with gaps are kept
+    if_text: str = ""  # ends the complaint about a value that is no number
 
     @property
     def wanted(self) -> list[str]:
@@ -62,7 +65,7 @@ class Converter:
         self._file, self._choice, self._memory = file, choice, memory
         self._layout = None if spelling.date_format == NONE else spelling.date_format
         self._gaps = {mark.strip() for mark in spelling.na} - {NONE}
-        self._fills = [fill for mark in self._gaps for fill in _numbers_marked_by(mark)]
+        self._fills = [fill for mark in self._gaps for fill in _values_marked_by(mark)]
         self.used = self.skipped = 0
         self.extents: defaultdict[str, Extent] = defaultdict(Extent)
         self.x_type: pa.DataType | None = None  # of the first of the values
@@ -75,10 +78,12 @@ class Converter:
         labels = list(map(self._labels, choice.labels, cells[len(values) + len(choice.keep) :]))
         gappy = [each for each in (*values, *labels) if each.null_count and not choice.gappy]
         complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
-        for i in choice.logged:
-            self._refuse_low(i, values, pc.less_equal, complete, _NO_LOGARITHM)
-        if choice.weighted:
-            self._refuse_low(-1, values, pc.less, complete, "is negative, which a weight cannot be")
+        limits = [(i, "less_equal", _NO_LOGARITHM) for i in choice.logged]
+        for i, compared, complaint in limits + [(-1, "less", _NO_WEIGHT)] * choice.weighted:
+            if not pa.types.is_temporal((column := values[i]).type):
+                low = pc.call_function(compared, [column, pa.scalar(0, column.type)])
+                with self._blaming(choice.values[i]):
+                    refuse(column, low if complete is None else pc.and_(low, complete), complaint)
         if complete is not None:
             values = [each.filter(complete) for each in values]
             labels = [each.filter(complete) for each in labels]
@@ -91,7 +96,7 @@ class Converter:
 
     def _values(self, columns: Cells) -> list[pa.Array]:
         """Each column as finite numbers, or as dates."""
-        names, memory = self._choice.values, self._memory
+        names, advice, memory = self._choice.values, self._choice.if_text, self._memory
         done, texts = {}, {}
         for i, cells in enumerate(columns):
             with self._blaming(names[i]):
@@ -113,16 +118,17 @@ class Converter:
         for i, cells in texts.items():
             with self._blaming(names[i]):
                 memory.mark = mark or assumed_mark(cells, memory.semicolons) or memory.mark
-                done[i] = self._checked(names[i], read_numbers(cells, mark or "."))
+                done[i] = self._checked(names[i], read_numbers(cells, mark or ".", advice))
         return [done[i] for i in range(len(names))]
 
     def _checked(self, name: str, values: pa.Array) -> pa.Array:
-        """With nulls for NaN and for the numbers of --na. Infinity would spoil every sum."""
-        if pa.types.is_temporal(values.type):
+        """With nulls for NaN and for the values of --na. Infinity would spoil every sum."""
+        is_time = pa.types.is_temporal(values.type)
+        fills = np.array([f for f in self._fills if isinstance(f, np.datetime64) == is_time])
+        if len(fills) and not pa.types.is_duration(values.type):
+            values = pc.if_else(np.isin(values.to_numpy(zero_copy_only=False), fills), None, values)
+        if is_time:
             return values
-        if self._fills:
-            filled = np.isin(values.to_numpy(zero_copy_only=False), self._fills)
-            values = pc.if_else(filled, None, values)
         known = values.drop_null() if values.null_count else values
         extent = Extent.of(known.to_numpy(), self._file)
         if not -math.inf < extent.low or not extent.high < math.inf:
@@ -149,20 +155,6 @@ class Converter:
             codes = merged.indices.take(coded.indices)
             return pa.DictionaryArray.from_arrays(codes, merged.dictionary, safe=False)
 
-    def _refuse_low(
-        self,
-        i: int,
-        values: Cells,
-        below: Callable[..., pa.Array],
-        complete: pa.Array | None,
-        complaint: str,
-    ) -> None:
-        """Refuse a number that is `below` zero, in a complete row."""
-        if not pa.types.is_temporal(values[i].type):
-            low = below(values[i], pa.scalar(0, values[i].type))
-            with self._blaming(self._choice.values[i]):
-                refuse(values[i], low if complete is None else pc.and_(low, complete), complaint)
-
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
         try:
@@ -174,9 +166,11 @@ class Converter:
             raise ValueError(f"column {name!r}: {error}") from None
 
 
-def _numbers_marked_by(mark: str) -> list[float]:
-    """The number that `mark` spells, if any; -99.99 also as it comes out of a float32."""
+def _values_marked_by(mark: str) -> list[float | np.datetime64]:
+    """The number or date that `mark` spells, if any; -99.99 also as it comes out of a float32."""
     with suppress(ValueError), np.errstate(over="ignore"):
+        if re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?", mark):
+            return [np.datetime64(mark)]
         number = float(mark)
         exact = number.is_integer() and abs(number) < 2**53
         return [number] if exact else [number, float(np.float32(number))]

@@ -37,17 +37,13 @@ def _iso_day(text: str, layout: str) -> str | None:
         return None
 
 
-def _is_date(cell: str) -> bool:
-    """Whether `cell` is meant as a date, even if its spelling leaves open which."""
-    day = pc.extract_regex(cell, _PARTS)["day"].as_py()
-    return bool(_SHORT_YEAR.fullmatch(day)) or any(_iso_day(day, each) for each in _LAYOUTS)
-
-
 def layouts_for(cells: pa.Array, given: str | None) -> list[str] | None:
     """The layouts to try on a column that starts so: none for numbers, and None if it is empty."""
     if not len(filled := tidy(cells, GAPS).drop_null()):
         return None
-    return [given] if given else list(_LAYOUTS) if _is_date(filled[0].as_py()) else []
+    day = pc.extract_regex(filled[0], _PARTS)["day"].as_py()
+    is_date = _SHORT_YEAR.fullmatch(day) or any(_iso_day(day, each) for each in _LAYOUTS)
+    return [given] if given else list(_LAYOUTS) if is_date else []
 
 
 def read_dates(cells: pa.Array, memory: Memory) -> pa.Array:
@@ -55,6 +51,10 @@ def read_dates(cells: pa.Array, memory: Memory) -> pa.Array:
     cells = tidy(cells, GAPS)
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), pa.timestamp("us"))
+    if "%H" in (layout := (memory.day_layouts or [""])[0]):  # only --date-format spells times
+        times = pc.strptime(cells, layout, "us", error_is_null=True)
+        refuse(cells, pc.and_(times.is_null(), cells.is_valid()), f"is not spelled {layout}")
+        return times
     if memory.day_layouts == ["%Y-%m-%d"]:
         with suppress(pa.ArrowInvalid):
             return _timestamps(cells, memory)

@@ -35,7 +35,7 @@ class DelimitedTable:
         while (size < _SAMPLE_CHARACTERS or len(lines) < least) and (line := self._line()):
             lines.append(line)
             size += len(line)
-        self._sample_is_all = not line
+        self.is_surveyed_whole = not line
         self._header = find_header(lines, wanted, spelling)
         self._first_rows = "".join(lines[self._header.lines :])
         # Wide files get larger blocks, so that the work per column outweighs its overhead.
@@ -53,17 +53,10 @@ class DelimitedTable:
             raise ValueError(f"a line is longer than the limit of {_LINE_LIMIT:,} characters")
         return line
 
-    def measured(self, gappy: bool) -> list[int]:
-        sample = self._header.sample
-        named = [i for i, name in enumerate(self.names) if name]
+    def survey(self) -> tuple[list[int], list[int]]:
+        sample, width = self._header.sample, len(self.names)
         filled = {i for row in sample for i, cell in enumerate(row) if cell not in GAPS}
-        late = [] if self._sample_is_all else [i for i in named if i not in filled]
-        if late and not gappy:
-            raise ValueError(
-                f"column {self.names[late[0]]!r} is empty in the first {len(sample)} rows, so it is"
-                " unclear whether it holds numbers; choose the columns with --columns"
-            )
-        return sorted(i for i in numeric_columns(sample) + late if i < len(self.names))
+        return [i for i in numeric_columns(sample) if i < width], sorted({*range(width)} - filled)
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """Blocks of whole lines. Arrow's own streaming reader would call into Python from its
@@ -79,6 +72,8 @@ class DelimitedTable:
         if len(memory.unfinished) > _LINE_LIMIT:
             raise ValueError(memory.bad_end)
         table, unfinished = self._split(memory.unfinished, text)
+        if '"' in text:
+            self._refuse_stray_quote(memory.unfinished + text, len(table) + unfinished.count("\n"))
         for batch in table.to_batches():
             if not len(batch := self._without_clutter(batch, columns[0])):
                 continue
@@ -124,12 +119,21 @@ class DelimitedTable:
             )
         return table, row.text.removesuffix(end_mark)
 
+    def _refuse_stray_quote(self, text: str, rows: int) -> None:
+        """Where no cell is quoted, each line is a whole row, and a quote would swallow some."""
+        if rows <= text.count("\n"):
+            lines = [line for line in text.split("\n") if line.strip() and line[0] != "#"]
+            signs = {line.count(self._header.separator) for line in lines}
+            if rows < len(lines) and signs == {len(self.names) - 1}:
+                odd = max(lines, key=lambda line: line.count('"') % 2)
+                raise ValueError(f"a quote runs on over the rows below {odd[:80]!r}; remove it")
+
     def _without_clutter(self, batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
         """Without empty rows, and the header again as in joined files. One column gives the cue."""
         if _blank(batch.column(first)).true_count:
             batch = batch.filter(pc.invert(reduce(pc.and_, map(_blank, batch.columns))))
-        name = self.names[first]
-        if not looks_numeric(name) and pc.ends_with(batch.column(first), name).true_count:
+        is_worded = not all(map(looks_numeric, self.names))
+        if is_worded and pc.ends_with(batch.column(first), self.names[first]).true_count:
             is_header = reduce(pc.and_, map(pc.equal, map(tidy, batch.columns), self.names))
             batch = batch.filter(pc.invert(is_header))
         return batch

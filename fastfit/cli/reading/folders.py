@@ -1,20 +1,18 @@
 """A folder of Parquet files as one table, with the names of its Hive partitions as columns."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from stat import S_ISDIR
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
-
-from fastfit.cli.reading.table import Cells, Memory, Part, Table
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")  # 007 is a name
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+_Keys = dict[str, str | None]
 
 
 class Input(NamedTuple):
@@ -27,26 +25,19 @@ class Input(NamedTuple):
 
 def parts_of(folder: Path) -> list[Input]:
     """Its files at any depth, in the order of their paths."""
-    found = dict(_walk(folder, {}, ()))
+    found = dict(_walk(folder, {}))
     if not found:
         raise ValueError(f"{folder}: there is no Parquet file in this folder")
     pairs = {pair for keys in found.values() for pair in keys.items()}
     texts = {key for key, value in pairs if value is not None and not _WHOLE.fullmatch(value)}
-    cells = {
-        (key, value): pa.array([value], pa.string()).cast("string" if key in texts else "int64")
-        for key, value in pairs
-    }
+    types = {key: "string" if key in texts else "int64" for key, _ in pairs}
     return [
-        Input(str(path), path, {key: cells[key, value] for key, value in keys.items()})
+        Input(str(path), path, {k: pa.array([v], "string").cast(types[k]) for k, v in keys.items()})
         for path, keys in found.items()
     ]
 
 
-def _walk(
-    folder: Path, keys: dict[str, str | None], above: tuple[Path, ...]
-) -> Iterator[tuple[Path, dict[str, str | None]]]:
-    if folder.resolve() in above:
-        raise ValueError(f"{folder} is a link to a folder that holds it; remove the link")
+def _walk(folder: Path, keys: _Keys) -> Iterator[tuple[Path, _Keys]]:
     for path in sorted(folder.iterdir(), key=_natural):
         if path.name in _LOGS:
             raise ValueError(
@@ -55,17 +46,12 @@ def _walk(
             )
         if _is_hidden(path.name):
             continue
-        if path.is_dir():
+        if S_ISDIR(path.stat().st_mode):  # unlike is_dir(), it fails on a loop of links
             key, is_partition, value = map(unquote, path.name.partition("="))
             own = {key: None if value == _NULL else value} if is_partition else {}
-            yield from _walk(path, keys | own, (*above, folder.resolve()))
-        elif _is_parquet(path):
-            yield path, keys
+            yield from _walk(path, keys | own)
         else:
-            raise ValueError(
-                f"{path} is not Parquet, as a folder's files must be; name the files instead of"
-                " their folder, or start this one's name with _ to pass it over"
-            )
+            yield path, keys
 
 
 def is_part(path: Path, folder: Path) -> bool:
@@ -83,36 +69,3 @@ def _natural(path: Path) -> tuple[list[str | int], str]:
     """month=9 goes before month=10."""
     runs = re.split(r"([0-9]+)", unquote(path.name))
     return [int(run) if k % 2 else run for k, run in enumerate(runs)], path.name
-
-
-def _is_parquet(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
-
-
-class Partition:
-    """A file with a constant column for each of its `keys` that it does not hold itself."""
-
-    def __init__(self, table: Table, keys: Mapping[str, pa.Array]) -> None:
-        added = {key: value for key, value in keys.items() if key not in table.names}
-        self._table, self._values = table, dict(enumerate(added.values(), len(table.names)))
-        self.names, self.memory = [*table.names, *added], table.memory
-        self.heeds, self.has_small_parts = table.heeds, table.has_small_parts
-
-    def measured(self, gappy: bool) -> list[int]:
-        return self._table.measured(gappy)
-
-    def parts(self, columns: Sequence[int]) -> Iterator[Part]:
-        stored = [i for i in columns if i not in self._values] or [0]  # one must count the rows
-
-        def widened(part: Part, memory: Memory) -> Iterator[Cells]:
-            for cells in part(memory):
-                read = dict(zip(stored, cells, strict=True))
-                yield [read[i] if i in read else self._column(i, len(cells[0])) for i in columns]
-
-        return (partial(widened, part) for part in self._table.parts(stored))
-
-    def _column(self, i: int, size: int) -> pa.Array:
-        return pa.DictionaryArray.from_arrays(np.zeros(size, np.int32), self._values[i], safe=False)

@@ -41,7 +41,8 @@ def find_header(lines: Sequence[str], wanted: Sequence[str], spelling: Spelling)
     for find in finders:
         for separator in [spelling.separator] if spelling.separator else present:
             rows = split(separator)
-            if rows.width > 1 and (line := find(rows)) is not None and rows.can_start_at(line):
+            line = find(rows) if rows.width > 1 else None
+            if line == 0 or (line and len(rows.cells.get(line, ())) > 1):  # 0 is for no header
                 return rows.header(line)
     if len(wanted) == 1 and (line := split("\t").naming(wanted)):  # a single column
         return split("\t").header(line)
@@ -75,40 +76,36 @@ class _Split:
         self._lines, self._separator, self._gaps = lines, separator, gaps
         if aligned := separator == ALIGNED:
             lines, separator = list(map(tabbed, lines)), "\t"
-        self._rows: dict[int, Row] = {}  # those that are not empty, by their last line
+        self.cells: dict[int, Row] = {}  # those that are not empty, by their last line
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
         with suppress(csv.Error):  # a cell past the csv module's limit ends the sample
             for row in reader:
                 if any(cells := [cell.strip(PADDING) for cell in row]):
-                    self._rows[reader.line_num] = cells
-        self._comments = {n for n in self._rows if COMMENT.match(self._lines[n - 1])}
-        body = self._below(0) or list(self._rows.values())
+                    self.cells[reader.line_num] = cells
+        self._comments = {n for n in self.cells if COMMENT.match(self._lines[n - 1])}
+        body = self._below(0) or list(self.cells.values())
         body = [row for row in body[len(body) // 2 :][:50] if len(row) > 1]
         self._numeric = numeric_columns(body)
         widths = sorted(map(len, body), reverse=True)
         self.width = max(widths, key=widths.count, default=0)
         if aligned:  # every sentence splits, so only its length tells a row from a title
-            self._rows = {n: row for n, row in self._rows.items() if 0 <= self.width - len(row) < 2}
+            self.cells = {n: row for n, row in self.cells.items() if 0 <= self.width - len(row) < 2}
 
     def _below(self, line: int) -> list[Row]:
-        return [row for n, row in self._rows.items() if n > line and n not in self._comments]
+        return [row for n, row in self.cells.items() if n > line and n not in self._comments]
 
     def _numbers(self, row: Row) -> int:
         return sum(looks_numeric(row[i]) for i in self._numeric if i < len(row))
-
-    def can_start_at(self, line: int) -> bool:
-        """Whether that line has several cells; 0 stands for no header."""
-        return not line or len(self._rows.get(line, ())) > 1
 
     def naming(self, wanted: Sequence[str]) -> int | None:
         """The first row with these names, or else the last such comment."""
         names = set(map(folded, wanted))
         if len(names) < 2:  # one name could as well be a title, or a cell of the export's details
             line = self.above_numbers()
-            if not names or (line and names <= set(map(folded, self._rows[line]))):
+            if not names or (line and names <= set(map(folded, self.cells[line]))):
                 return line
-        lines = sorted(self._rows, key=lambda n: (True, -n) if n in self._comments else (False, n))
-        line = next((n for n in lines if names <= set(map(folded, self._rows[n]))), None)
+        lines = sorted(self.cells, key=lambda n: (True, -n) if n in self._comments else (False, n))
+        line = next((n for n in lines if names <= set(map(folded, self.cells[n]))), None)
         return None if not line or self._is_data(line, names) else line
 
     def _is_data(self, line: int, names: set[str]) -> bool:
@@ -116,14 +113,14 @@ class _Split:
 
         Years are, and a word that is not a label below. 1 could be meant as a column's number.
         """
-        row = self._rows[line]
+        row = self.cells[line]
         cells = [row[i] for i in self._numeric if i < len(row) and row[i] not in GAPS]
         if not self._numbers(row) or any(c[0].isalpha() or c[0] == "#" for c in cells):
             return False
         if len(row) > 2 and row == [str(i) for i in range(len(row))]:  # as pandas numbers them
             return False
         labels = {folded(cell) for other in self._below(line) if other != row for cell in other}
-        above = [other for n, other in self._rows.items() if n < line]
+        above = [other for n, other in self.cells.items() if n < line]
         return any(self._numbers(other) == len(self._numeric) for other in above) or not all(
             name.isdecimal() and int(name) > len(row) if looks_numeric(name) else name not in labels
             for name in names
@@ -132,10 +129,12 @@ class _Split:
     def above_numbers(self) -> int | None:
         """The fullest row of text above the first complete row of numbers."""
         fullness = {}
-        for line, row in self._rows.items():
+        for line, row in self.cells.items():
             if (numbers := self._numbers(row)) == len(self._numeric):
                 break
-            if not numbers and len(row) > max(1, self._numeric[-1] - 1):
+            unnamed = sum(not row[i] for i in self._numeric if i < len(row))  # in a padded title
+            is_wide = len(row) > max(1, self._numeric[-1] - 1) and 2 * unnamed <= len(self._numeric)
+            if is_wide and not numbers:
                 fullness[line] = len(set(row) - GAPS), line not in self._comments
         # Among equals, the last that starts a block: details stand above a header, units below it.
         return max(
@@ -147,7 +146,7 @@ class _Split:
     def header(self, line: int) -> Header:
         """The header at `line`, as wide as the rows where the difference has a known cause."""
         below = [["" if cell in self._gaps else cell for cell in row] for row in self._below(line)]
-        first, *names = self._rows[line] if line else map(str, range(1, self.width + 1))
+        first, *names = self.cells[line] if line else map(str, range(1, self.width + 1))
         names = [re.sub(r"^#+\s+(?!of\b)", "", first), *names]  # "# of cats" is no comment
         shared = min(self.width, len(names))
         if not any(any(row[shared:]) for row in (names, *below)):  # one ends in a separator
@@ -158,7 +157,7 @@ class _Split:
 
     def _has_row_names(self, line: int, below: list[Row]) -> bool:
         """R's header has no cell above the rows' names: quoted ones, words, or their count."""
-        if not line or {len(row) for row in below} != {len(self._rows[line]) + 1}:
+        if not line or {len(row) for row in below} != {len(self.cells[line]) + 1}:
             return False
         first = [row[0] for row in below]
         quoted = all(text.startswith('"') for text in self._lines[line - 1 : line + 1])

@@ -60,13 +60,13 @@ def _goes_on_in_thousands(cells: pa.Array) -> bool:
     return bool(largest and least and 1000**0.5 * least < largest < 1000)
 
 
-def read_numbers(cells: pa.Array, mark: Mark) -> pa.Array:
+def read_numbers(cells: pa.Array, mark: Mark, advice: str = "") -> pa.Array:
     """float64, or 64-bit integers where floats would round them."""
     try:
         text = cells if mark == "." else _swap_marks(cells)
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        text = _plain(tidy(cells, GAPS), mark)
+        text = _plain(tidy(cells, GAPS), mark, advice)
         values = text.cast(pa.float64())
     if 2**53 <= np.fmax.reduce(abs(values.to_numpy(zero_copy_only=False)), initial=0) <= 2**64:
         for integer in (pa.int64(), pa.uint64()):
@@ -81,7 +81,7 @@ def _swap_marks(cells: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
 
 
-def _plain(cells: pa.Array, mark: Mark) -> pa.Array:
+def _plain(cells: pa.Array, mark: Mark, advice: str) -> pa.Array:
     """Numbers as a program writes them."""
     if mark == ".":
         with suppress(pa.ArrowInvalid):  # gaps and spaces were all that was in the way
@@ -90,6 +90,6 @@ def _plain(cells: pa.Array, mark: Mark) -> pa.Array:
     bad = pc.invert(_is_number(cells, mark))
     if pc.any(bad).as_py() and pc.all(_is_number(cells.filter(bad), _OTHER[mark])).as_py():
         refuse(cells, bad, f"does not have the decimal mark {mark!r} of the file; see --decimal")
-    refuse(cells, bad, "is not a number; mend it, or name it with --na if it marks a gap")
+    refuse(cells, bad, f"is not a number; mend it, or name it with --na if it marks a gap{advice}")
     cells = pc.replace_substring_regex(cells, f"[+{_OTHER[mark]}{_SPACERS}]", "")
     return pc.replace_substring(pc.replace_substring(cells, _MINUS, "-"), mark, ".")

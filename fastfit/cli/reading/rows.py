@@ -100,19 +100,31 @@ class Rows:
         names, choice = table.names, self.choice
         others = [position(names, name) for name in (*choice.keep, *choice.labels)]
         if not choice.values:
-            measured = table.measured(choice.gappy)
-            chosen = [i for i in measured if names[i] and i not in others]
-            if not chosen:
-                raise ValueError("found no column of numbers; name some with --columns")
-            choice.values = [names[i] for i in chosen]
-            self.left_out = [
-                names[i] or f"(unnamed column {i + 1})"
-                for i in sorted({*range(len(names))} - {*chosen, *others})
-                if names[i] or i in measured
-            ]
+            self._choose(table, others)
         counts = Counter(names)  # a search for each of 100,000 names would take minutes
         places = {name: i for i, name in enumerate(names) if counts[name] == 1}
         return [places[n] if n in places else position(names, n) for n in choice.values] + others
+
+    def _choose(self, table: Table, others: list[int]) -> None:
+        """The named columns of numbers. If gaps are kept, also those that may yet be filled."""
+        names, (numeric, empty) = table.names, table.survey()
+        late = [i for i in empty if names[i] and i not in others]
+        if self.choice.gappy and (len(self.files) > 1 or not table.is_surveyed_whole):
+            numeric = sorted(numeric + late)
+        elif late and not table.is_surveyed_whole:
+            raise ValueError(
+                f"column {names[late[0]]!r} is empty in the first rows, so it is unclear whether"
+                " it holds numbers; choose the columns with --columns"
+            )
+        if not (chosen := [i for i in numeric if names[i] and i not in others]):
+            raise ValueError("found no column of numbers; name some with --columns")
+        self.choice.values = [names[i] for i in chosen]
+        self.choice.if_text = "; --columns leaves out a column of text"
+        self.left_out = [
+            names[i] or f"(unnamed column {i + 1})"
+            for i in sorted({*range(len(names))} - {*chosen, *others})
+            if names[i] or i in numeric
+        ]
 
     def _count(self, part: Converter) -> None:
         self.used += part.used

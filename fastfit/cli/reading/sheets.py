@@ -27,7 +27,7 @@ def find_sheet(file: io.BytesIO, wanted: Sequence[str], spelling: Spelling) -> S
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if spelling.sheet:
             names = [name for name in book.sheet_names if folded(name) == folded(spelling.sheet)]
-        sheets = [_as_text(book, name, spelling) for name in names]
+        sheets = [_as_text(book, name, wanted, spelling) for name in names]
     except CalamineError as error:
         raise ValueError(
             f"cannot be read as an Excel workbook ({error}); unpack it, or save it as CSV"
@@ -44,7 +44,9 @@ def find_sheet(file: io.BytesIO, wanted: Sequence[str], spelling: Spelling) -> S
     return tables[0]
 
 
-def _as_text(book: CalamineWorkbook, name: str, spelling: Spelling) -> tuple[io.StringIO, Mark]:
+def _as_text(
+    book: CalamineWorkbook, name: str, wanted: Sequence[str], spelling: Spelling
+) -> tuple[io.StringIO, Mark]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     rows: list[list[object]] = [
         [*row] for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -52,8 +54,10 @@ def _as_text(book: CalamineWorkbook, name: str, spelling: Spelling) -> tuple[io.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:  # such a cell holds for all its rows
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
-    # Only numbers that were typed in as text leave the decimal mark open.
-    texts = pa.array([cell for row in rows for cell in row if isinstance(cell, str)], pa.string())
+    # Only numbers that were typed in as text, in a wanted column, leave the decimal mark open.
+    columns = [[c for c in column if isinstance(c, str)] for column in zip(*rows, strict=True)]
+    named = [each for each in columns if {*map(folded, wanted)} & {*map(folded, each)}]
+    texts = pa.array([cell for each in named or columns for cell in each], pa.string())
     try:
         mark = spelling.decimal or evident_mark([texts]) or assumed_mark(texts, True) or "."
     except BadCell as error:

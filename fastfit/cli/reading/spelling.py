@@ -37,13 +37,11 @@ class Spelling:
         if self.header_line and self.no_header:
             raise ValueError("--header-line and --no-header contradict each other; give one")
         if (layout := self.date_format) not in (None, NONE) and not _spells_days(layout):
-            raise ValueError(
-                f"--date-format must spell a day without time, like %d/%m/%Y, not {layout!r}"
-            )
+            raise ValueError(f"--date-format must spell a day, like %d/%m/%Y, not {layout!r}")
 
 
 def _spells_days(layout: str) -> bool:
-    day = datetime(2001, 2, 1, 12, 34, 56)
+    day = datetime(2001, 2, 1) if "%H" in layout else datetime(2001, 2, 1, 12, 34, 56)
     with suppress(ValueError, re.error):
         has_year = "%y" in layout.lower()  # without one, strptime warns
         return has_year and datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1)

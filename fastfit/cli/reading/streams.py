@@ -13,7 +13,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from fastfit.cli.reading.folders import Input, Partition
+from fastfit.cli.reading.folders import Input
 from fastfit.cli.reading.spelling import Spelling
 from fastfit.cli.reading.table import Table
 
@@ -78,19 +78,23 @@ def open_table(
         if stream.peek(8).startswith(_XZ):
             stream = io.BufferedReader(stack.enter_context(lzma.open(stream)))
         start = stream.peek(8)
+        if keys is not None and not _PARQUET.match(start):
+            raise ValueError(
+                "it is not Parquet, as a folder's files must be; name the files instead of their"
+                " folder, or start this one's name with _ to pass it over"
+            )
         if start.startswith((_ZIP, _OLD_EXCEL)):
             from fastfit.cli.reading.sheets import find_sheet
 
             yield find_sheet(io.BytesIO(stream.read()), wanted, spelling)
         elif start.startswith(_FEATHER) or _PARQUET.match(start):
-            from fastfit.cli.reading.columnar import feather_table, parquet_table
+            from fastfit.cli.reading.columnar import ColumnarTable, feather_file, parquet_file
 
             if stream is not file or not is_regular(path):  # these are read from their end
                 path = stack.enter_context(spooled(stream))
-            reader = feather_table if start.startswith(_FEATHER) else parquet_table
-            table = reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))), batch_cells)
-            table.may_be_report = keys is None
-            yield Partition(table, keys) if keys else table
+            reader = feather_file if start.startswith(_FEATHER) else parquet_file
+            stored = reader(stack.enter_context(pa.OSFile(bytes(path.absolute()))))
+            yield ColumnarTable(stored, batch_cells, keys)
         else:
             from fastfit.cli.reading.delimited import DelimitedTable
 

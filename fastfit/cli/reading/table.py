@@ -34,9 +34,10 @@ class Table(Protocol):
     memory: Memory  # at the start
     heeds: frozenset[str]  # the fields of a Spelling that bear on this format
     has_small_parts: bool  # whether whole parts may be held in memory
+    is_surveyed_whole: bool  # or only by its first rows
 
-    def measured(self, gappy: bool) -> list[int]:
-        """The positions of the columns that hold numbers; if `gappy`, they may start late."""
+    def survey(self) -> tuple[list[int], list[int]]:
+        """The positions of the columns that hold numbers, and of those that seem empty."""
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """The cells at these positions, in parts that depend on the file alone."""
