@@ -394,13 +394,22 @@ typedef struct {
     // logits: float64; scratch: float64
     void (*softmax)(const ff_array *logits, const ff_array *scratch);
 
-    // out = ((x - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
+    // out = ((rows - high) - low) @ axes + offsets. Returns 1 if the product is finite, else 0.
     //
-    // x: real (b, n, p) and axes: (b, p, k), both with free strides.
+    // x, y: (b, n, p - q) and (b, n, q), the columns, and axes: (b, p, k), all with free strides.
     // centres: (b, 2, p), the high and low parts. offsets: (b, k). out: (b, n, k).
-    // x: real; centres: float64; axes: float64; offsets: float64; out: float64; scratch: float64
-    int64_t (*project)(const ff_array *x, const ff_array *centres, const ff_array *axes, const
-            ff_array *offsets, const ff_array *out, const ff_array *scratch);
+    // x: real; y: float64; centres: float64; axes: float64; offsets: float64; out: float64; scratch:
+    // float64
+    int64_t (*project)(const ff_array *x, const ff_array *y, const ff_array *centres, const ff_array
+            *axes, const ff_array *offsets, const ff_array *out, const ff_array *scratch);
+
+    // `project` with g maps for each member, along their axis 1, of which row i takes places[i].
+    //
+    // A negative place counts as 0.
+    // x: real; y: float64; places: int32; centres: float64; axes: float64; offsets: float64; out:
+    // float64
+    int64_t (*project_groups)(const ff_array *x, const ff_array *y, const ff_array *places, const
+            ff_array *centres, const ff_array *axes, const ff_array *offsets, const ff_array *out);
 
     // Add up the scores s = w e (z, level) / (1 - h)**(power / 2) of more rows of b members.
     //

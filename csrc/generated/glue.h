@@ -165,11 +165,18 @@ static void softmax(const ff_kernels *variant, uintptr_t logits, uintptr_t scrat
     variant->softmax(described(logits, &(ff_array){0}), described(scratch, &(ff_array){0}));
 }
 
-static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t centres, uintptr_t axes,
-        uintptr_t offsets, uintptr_t out, uintptr_t scratch) {
-    return variant->project(described(x, &(ff_array){0}), described(centres, &(ff_array){0}),
-            described(axes, &(ff_array){0}), described(offsets, &(ff_array){0}), described(out,
-            &(ff_array){0}), described(scratch, &(ff_array){0}));
+static int64_t project(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t centres,
+        uintptr_t axes, uintptr_t offsets, uintptr_t out, uintptr_t scratch) {
+    return variant->project(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(centres, &(ff_array){0}), described(axes, &(ff_array){0}), described(offsets,
+            &(ff_array){0}), described(out, &(ff_array){0}), described(scratch, &(ff_array){0}));
+}
+
+static int64_t project_groups(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t places,
+        uintptr_t centres, uintptr_t axes, uintptr_t offsets, uintptr_t out) {
+    return variant->project_groups(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(places, &(ff_array){0}), described(centres, &(ff_array){0}), described(axes,
+            &(ff_array){0}), described(offsets, &(ff_array){0}), described(out, &(ff_array){0}));
 }
 
 static void sum_scores(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,

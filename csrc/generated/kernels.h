@@ -185,9 +185,16 @@ static void softmax_entry(const ff_array *logits, const ff_array *scratch) {
     softmax(*logits, *scratch);
 }
 
-static int64_t projection_project_entry(const ff_array *x, const ff_array *centres, const ff_array
-        *axes, const ff_array *offsets, const ff_array *out, const ff_array *scratch) {
-    return projection_project(*x, *centres, *axes, *offsets, *out, *scratch);
+static int64_t projection_project_entry(const ff_array *x, const ff_array *y, const ff_array
+        *centres, const ff_array *axes, const ff_array *offsets, const ff_array *out, const ff_array
+        *scratch) {
+    return projection_project(*x, *y, *centres, *axes, *offsets, *out, *scratch);
+}
+
+static int64_t project_groups_entry(const ff_array *x, const ff_array *y, const ff_array *places,
+        const ff_array *centres, const ff_array *axes, const ff_array *offsets, const ff_array *out)
+        {
+    return project_groups(*x, *y, *places, *centres, *axes, *offsets, *out);
 }
 
 static void sum_scores_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
@@ -413,6 +420,7 @@ const ff_kernels VARIANT = {
     .largest_places = largest_places_entry,
     .softmax = softmax_entry,
     .project = projection_project_entry,
+    .project_groups = project_groups_entry,
     .sum_scores = sum_scores_entry,
     .fold_along = fold_along_entry,
     .fold_across = fold_across_entry,

@@ -28,6 +28,7 @@ HOMES = {
     "largest_places": "fastfit.kernels.linalg.posteriors",
     "softmax": "fastfit.kernels.linalg.posteriors",
     "project": "fastfit.kernels.linalg.projection",
+    "project_groups": "fastfit.kernels.linalg.projection",
     "sum_scores": "fastfit.kernels.linalg.scores",
     "fold_along": "fastfit.kernels.pairs.batches",
     "fold_across": "fastfit.kernels.pairs.batches",
@@ -139,6 +140,7 @@ class Kernels:
         largest_places = staticmethod(fastfit.kernels.linalg.posteriors.largest_places)
         softmax = staticmethod(fastfit.kernels.linalg.posteriors.softmax)
         project = staticmethod(fastfit.kernels.linalg.projection.project)
+        project_groups = staticmethod(fastfit.kernels.linalg.projection.project_groups)
         sum_scores = staticmethod(fastfit.kernels.linalg.scores.sum_scores)
         fold_along = staticmethod(fastfit.kernels.pairs.batches.fold_along)
         fold_across = staticmethod(fastfit.kernels.pairs.batches.fold_across)

@@ -22,7 +22,9 @@ def deviations(
 ) -> Floats:
     """The values, each counting ticks, minus a centre; long integers are not rounded first."""
     if tick[0] == 1:
-        return np.asarray(column.reals(centre[0]) - centre[1])
+        gaps = column.reals(centre[0])
+        gaps -= centre[1]
+        return gaps
     shift = centre[0] / tick[0]
     rest = double_double.add(centre, double_double.multiply((-shift, 0.0), tick))[0]
     return np.asarray(column.reals(shift) * tick[0] - rest)

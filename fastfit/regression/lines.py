@@ -1,7 +1,6 @@
 """The least-squares line, y = intercept + slope * x."""
 
 import math
-from functools import reduce
 from typing import Literal, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from fastfit.regression.paired import PairResult, Pairs, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored, without_caches
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions
-from fastfit.states.scale import unscaled
+from fastfit.states.scale import hypot, unscaled
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import (
     Alternative,
@@ -156,9 +155,11 @@ class LineFit(PairResult, Unpackable):
         """y - predict(x, by), laid out as y. Offsets come off first, so they cost no digits."""
         if y is None:
             raise TypeError("y must be an array, not None")
-        (found,) = self._along_x(
-            x, False, lambda u, v, slope: [v - slope * u], self.slope, by=by, y=y
-        )
+
+        def at(out: list[Floats], u: Floats, v: Floats, slope: Floats) -> None:
+            np.subtract(v, np.multiply(u, slope, out=out[0]), out=out[0])
+
+        (found,) = self._along_x(x, False, at, self.slope, by=by, y=y)
         return found  # type: ignore[no-any-return]
 
     def predict_interval(
@@ -188,16 +189,21 @@ class LineFit(PairResult, Unpackable):
             )
 
         def at(
-            d: Floats, high: Floats, low: Floats, slope: Floats, *errors: Floats
-        ) -> list[Floats]:
-            lines = [high + (low + slope * d)]
+            out: list[Floats], d: Floats, high: Floats, low: Floats, slope: Floats, *errors: Floats
+        ) -> None:
+            line = np.multiply(d, slope, out=out[0])
+            line += low
+            line += high
             if errors:
                 a, b, c, *noise = errors
-                margin = reduce(np.hypot, [a + b * d, c * d, *noise])
-                lines = [lines[0] - margin, lines[0] + margin]
-            return list(map(np.exp, lines)) if log else lines
+                margin = hypot(a + b * d, c * d, *noise)
+                np.add(line, margin, out=out[1])
+                line -= margin
+            for edge in out if log else ():
+                np.exp(edge, out=edge)
 
-        return list(self._along_x(x, "x" in log, at, *fields, by=by))
+        answers = 1 if confidence_level is None else 2
+        return list(self._along_x(x, "x" in log, at, *fields, answers=answers, by=by))
 
     @quietly
     def _with_errors(self, pairs: Pairs, options: FitOptions, errors: Errors) -> Self:

@@ -4,7 +4,6 @@ import numpy as np
 
 from fastfit.inputs.frames import column_names, is_table
 from fastfit.memory import reserve
-from fastfit.typing import NanPolicy
 
 _OWN_GROUP = "pass by=, a label for each row, to give each row the fit of its own group"
 
@@ -19,12 +18,6 @@ def check_by(by: object, groups: np.ndarray | None, needed: bool) -> None:
 def check_all_groups(shape: tuple[int, ...]) -> None:
     """Without `by`, every group answers at every row. An interval needs room for two."""
     reserve(shape, "every group's fit at every row", _OWN_GROUP, copies=2)
-
-
-def unknown_group(nan_policy: NanPolicy) -> str | None:
-    """For `Labels.among`."""
-    fault = "by has the label {}, for which there is no fit: leave that row out"
-    return fault if nan_policy == "raise" else None
 
 
 def check_members(frame: object, members: tuple[str, ...] | None, title: str) -> None:

@@ -1,24 +1,26 @@
 """What the fits of pairs share: how data or a state become lines, and their results' base."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import ClassVar, NamedTuple, Self, overload
 
 import numpy as np
 
 from fastfit import double_double
+from fastfit.backends import parallel_map
 from fastfit.inputs.arguments import pair_source, reduced_axes
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.source import Source
-from fastfit.inputs.tiling import CHUNK, compact, expanded, tiles
+from fastfit.inputs.tiling import CHUNK, Tile, compact, expanded, tiles
 from fastfit.inputs.times import check_kind, tick_length
 from fastfit.kernels import constants as row
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
-from fastfit.regression.own_groups import check_all_groups, check_by, check_members, unknown_group
+from fastfit.regression.own_groups import check_all_groups, check_by, check_members
 from fastfit.results import Result, stored
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
+from fastfit.states.scatter_state import quietly
 from fastfit.typing import Alternative, Axis, Count, Data, Field, Floats, NanPolicy, TimeUnit
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
@@ -119,12 +121,13 @@ class PairResult(Result):
         return high, low
 
     def _along_x(
-        self, x: Data, log: bool, formula: Callable[..., Sequence[Floats]], *fields: Field,
-        by: Data | None = None, y: Data | None = None,
+        self, x: Data, log: bool, formula: Callable[..., object], *fields: Field,
+        answers: int = 1, by: Data | None = None, y: Data | None = None,
     ) -> Floats:  # fmt: skip
-        """formula(x - centre, *fields) for new x (or log x), chunk by chunk, stacked.
+        """The stacked arrays that formula(out, x - centre, *fields) writes, chunk by chunk.
 
-        With `by`, a row has the fields of its group. With y, y - centre comes after x - centre.
+        With `log`, x counts as its logarithm. With `by`, a row has the fields of its group. With y,
+        y - centre comes after x - centre.
         """
         columns, labels = self._new_pairs(x, y, by)
         centres = [part for axis in range(len(columns)) for part in self._centre(axis)]
@@ -144,31 +147,30 @@ class PairResult(Result):
             raise ValueError(f"{given}: they must broadcast, or x must be 1-D") from None
         if self.groups is not None and labels is None:
             check_all_groups(shape)
-        narrow, found = log and has_narrow_x(self._state), np.empty(0)
-        for part, flat in tiles(shape, max(CHUNK, len(arrays[0]) if labels else 0)):
+        narrow, found = log and has_narrow_x(self._state), np.empty((answers, *shape))
 
-            def cut(array: np.ndarray, part: tuple[slice, ...] = part) -> np.ndarray:
-                return compact(np.asarray(expanded(array, shape)[part]))
+        @quietly
+        def task(tile: Tile) -> None:
+            def cut(array: np.ndarray) -> np.ndarray:
+                return compact(np.asarray(expanded(array, shape)[tile.part]))
 
             if labels and self.groups is not None:
-                places = labels.among(self.groups, flat, unknown_group(self._nan_policy))
-                own = [array[places] for array in arrays]
+                places = labels.fitted(self.groups, tile.flat, self._nan_policy).astype(np.intp)
+                own = [array.take(places, mode="wrap") for array in arrays]
             else:
-                own = list(map(cut, arrays))
+                own = [cut(array) if array.ndim else array for array in arrays]
             offsets = []
-            with np.errstate(all="ignore"):
-                for column, tick in zip(columns, ticks, strict=True):
-                    mine, centre = column.map(cut), (own.pop(0), own.pop(0))
-                    if log:
-                        offsets.append(log_deviations(mine, centre, tick, narrow))
-                    else:
-                        offsets.append(deviations(mine, centre, tick))
-                    if mine.masked is not None:
-                        offsets[-1] = np.where(mine.masked, np.nan, offsets[-1])
-                answers = formula(*offsets, *own)
-            found = found if flat.start else np.empty((len(answers), *shape))
-            for k, answer in enumerate(answers):
-                found[(k, *part)] = answer
+            for column, tick in zip(columns, ticks, strict=True):
+                mine, centre = column.map(cut), (own.pop(0), own.pop(0))
+                if log:
+                    offsets.append(log_deviations(mine, centre, tick, narrow))
+                else:
+                    offsets.append(deviations(mine, centre, tick))
+                if mine.masked is not None:
+                    offsets[-1] = np.where(mine.masked, np.nan, offsets[-1])
+            formula([found[(k, *tile.part, ...)] for k in range(answers)], *offsets, *own)
+
+        parallel_map(task, list(tiles(shape, max(CHUNK, len(arrays[0]) if labels else 0))))
         return found
 
     def _new_pairs(

@@ -77,6 +77,15 @@ def difference(old: Exponents | None, new: Exponents | None) -> Exponents | None
     return old if new is None else -new if old is None else old - new
 
 
+def hypot(*parts: Floats) -> Floats:
+    """np.hypot of any number of arrays, at a tenth of its cost where squares are in range."""
+    with np.errstate(over="ignore", under="ignore"):
+        lengths = np.asarray(np.sqrt(reduce(np.add, map(np.square, parts))))
+    if (extreme := (lengths <= 2.0**-RANGE) | (lengths >= 2.0**RANGE)).any():
+        lengths[extreme] = np.hypot.reduce([a[extreme] for a in np.broadcast_arrays(*parts)])
+    return lengths
+
+
 def column_lengths(values: np.ndarray) -> Floats:
     """The Euclidean length of each column of (..., n, p), also where its square is out of range."""
     with np.errstate(over="ignore", under="ignore"):

@@ -32,7 +32,7 @@ _WORTH_FOLDING = 1 << 16  # narrow rows: with fewer, unfolding costs more than t
 _LONG_COLUMN = 4096  # rows: with fewer, copying a frame's column costs less than locating it
 _TAME = RANGE // 2  # so that a value times the root of a weight is in range too
 _CONSTANT = 2.0**-30  # a rough mean so near a value gives way to it: a constant leaves exactly 0
-_NO_COLUMNS, _NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
+NO_COLUMNS, _NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
 _IN_SEQUENCE = np.empty(0, np.int64)
 
 
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
     """Some rows of b members, as the kernels read them. The columns are those of x, then of y."""
 
     x: np.ndarray  # (b, n, p - q), float32 or float64
-    y: Floats = _NO_COLUMNS  # (b, n, q)
+    y: Floats = NO_COLUMNS  # (b, n, q)
     offsets: Integers | None = None  # for columns that lie apart: the bytes from x to each
     weights: Floats | None = None  # (b, n): weight times frequency, 0 for a skipped row
     counts: Floats | None = None  # (b, n): the frequency, 0 for a skipped row
@@ -284,17 +284,23 @@ def reals(chunk: Chunk, shifts: Floats | None = None) -> np.ndarray:
     return parts[0] if len(parts) == 1 else _side_by_side(parts)
 
 
+def in_two_parts(chunk: Chunk) -> list[np.ndarray]:
+    """`reals`, but a table and its y stay apart, so that neither is copied. y is float64."""
+    if len(chunk.columns) != 2:
+        return [reals(chunk)]
+    x, y = (_flat(column.reals(), chunk) for column in chunk.columns)
+    return [x, y.astype(np.float64, copy=False)]
+
+
 def _in_place(chunk: Chunk) -> tuple[np.ndarray, Floats, Integers | None]:
     """The x, y and offsets of `Rows`: without a copy for two arrays, or for long columns."""
     columns, n = chunk.columns, chunk.shape[-1]
     if len(columns) > 1 and n >= _LONG_COLUMN and _are_alike(columns):
         starts = np.array([column.values.ctypes.data for column in columns], np.int64)
         first = np.broadcast_to(columns[0].values[:, None], (1, n, len(columns)))
-        return first, _NO_COLUMNS, starts - starts[0]
-    if len(columns) == 2:
-        x, y = (_flat(column.reals(), chunk) for column in columns)
-        return x, y.astype(np.float64, copy=False), None
-    return reals(chunk), _NO_COLUMNS, None
+        return first, NO_COLUMNS, starts - starts[0]
+    x, *y = in_two_parts(chunk)
+    return x, y[0] if y else NO_COLUMNS, None
 
 
 def _are_alike(columns: Sequence[Column]) -> bool:

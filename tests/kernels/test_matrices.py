@@ -184,13 +184,31 @@ def test_project_every_small_shape(kernels, dtype):
         whole, axes = rng.integers(-50, 50, (2, n, p)), rng.integers(-9, 9, (2, k, p)).mT * 1.0
         x, centres = (whole + 2**20).astype(dtype), np.full((2, 2, p), [[2**20], [0.25]])
         out, scratch = np.full((2, n, k + 1), 7.0), dirty(contract.project_scratch(p, k))
+        own = max(p - n % 3, 1)
         for laid in (x, x.mT.copy().mT):
-            assert kernels.project(laid, centres, axes, np.ones((2, k)), out[..., :k], scratch)
+            parts = laid[..., :own], laid[..., own:].astype(float)
+            assert kernels.project(*parts, centres, axes, np.ones((2, k)), out[..., :k], scratch)
             assert_array_equal(out[..., :k], (whole - 0.25) @ axes + 1)
             assert_array_equal(out[..., k], 7)
     x[1, -1, 0] = np.nan
-    assert not kernels.project(x, centres, axes, np.ones((2, k)), out[..., :k], scratch)
+    parts = x, np.empty((0, 0, 0))
+    assert not kernels.project(*parts, centres, axes, np.ones((2, k)), out[..., :k], scratch)
     assert np.isfinite(out[:, :-1]).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(("own", "k"), [(5, 1), (4, 1), (2, 3)])
+def test_project_groups(kernels, dtype, own, k):
+    rng = np.random.default_rng(5)
+    x, places = rng.integers(-50, 50, (2, 40, 5)), rng.integers(-2, 6, 40, np.int32)
+    centres, offsets = rng.integers(-9, 9, (2, 6, 2, 5)) / 4, rng.integers(-9, 9, (2, 6, k)) * 1.0
+    axes, out, g = rng.integers(-9, 9, (2, 6, k, 5)).mT * 1.0, np.empty((2, 40, k)), places.clip(0)
+    for laid in layouts(x.astype(dtype)):
+        parts = laid[..., :own], laid[..., own:].astype(float)
+        assert kernels.project_groups(*parts, places, centres, axes, offsets, out)
+        assert_array_equal(out, np.vecmat(x - centres[:, g].sum(2), axes[:, g]) + offsets[:, g])
+    parts[0][1, 3, 0] = np.inf
+    assert not kernels.project_groups(*parts, places, centres, axes, offsets, out)
 
 
 @pytest.mark.parametrize("p", [3, 8, 13])

@@ -17,6 +17,7 @@ from fastfit.inputs.labels.values import (
     unpack_labels,
 )
 from fastfit.inputs.pieces import rows_of
+from fastfit.typing import NanPolicy
 
 __all__ = [
     "Codes",
@@ -65,21 +66,26 @@ class Labels:
         return codes.sorted(kernels) if sort else codes
 
     def among(self, known: np.ndarray, rows: slice, unknown: str | None = None) -> np.ndarray:
-        """Each row's place among sorted labels, or else NO_LABEL or UNKNOWN_LABEL.
+        """Each row's place (int32) among sorted labels, or else NO_LABEL or UNKNOWN_LABEL.
 
         Given a message, with {} for label and row, an unknown label is an error.
         """
-        codes = self.encode(rows, select(0))
+        codes = self.encode(rows, kernels := select(0))
         both, ours, theirs = join_labels(known, codes.labels)
-        table = np.full(len(both), UNKNOWN_LABEL)
+        table, places = np.full(len(both), UNKNOWN_LABEL), np.empty(len(codes.codes), np.int32)
         table[ours] = np.arange(len(known))
-        own = codes.places()
-        places: np.ndarray = np.append(table[theirs], NO_LABEL).take(own)
+        table = np.append(table[theirs], NO_LABEL).astype(np.int32)
+        kernels.renumber(codes.codes, codes.offset, table, places)
         if unknown and places.min(initial=0) == UNKNOWN_LABEL:
             at = int(places.argmin())
-            (label,) = codes.labels[own[at : at + 1]].tolist()
+            (label,) = codes.labels[codes.places()[at : at + 1]].tolist()
             raise ValueError(unknown.replace("{}", f"{label!r} (row {(rows.start or 0) + at})"))
         return places
+
+    def fitted(self, groups: np.ndarray, rows: slice, nan_policy: NanPolicy) -> np.ndarray:
+        """`among` the groups of a fit, where a label without one counts as NaN would."""
+        fault = "by has the label {}, for which there is no fit: leave that row out"
+        return self.among(groups, rows, fault if nan_policy == "raise" else None)
 
     def guess(self, rows: slice) -> Codes | None:
         """Codes that cost no pass, for plain integers all of whose range the sample has met.

@@ -5,13 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from fastfit.backends import parallel_map, split
-from fastfit.inputs.source import Names, Place, Source, positions
-from fastfit.inputs.tiling import CHUNK, expanded
-from fastfit.regression.own_groups import check_all_groups, unknown_group
+from fastfit.inputs.source import Names, Source, positions
+from fastfit.regression.own_groups import check_all_groups
 from fastfit.states.applying import Map, MapChunk
-from fastfit.states.scatter_chunks import reals
-from fastfit.states.scatter_state import quietly
 from fastfit.typing import Data, Floats
 
 Reading = Callable[[Floats], Sequence[Floats]]  # from scores (..., k) to answers (...)
@@ -40,11 +36,10 @@ def answers(
 
     The last batch axis of the model is that of any `groups`. A row with a label gets its own.
     """
-    count = 2 if read else 1
     if groups is not None and source.labels is not None:
-        return list(_by_group(model, source, groups, read or (lambda s: [s[..., 0]]), count))
-    if groups is not None:
-        check_all_groups((*model.axes.shape[:-2], source.n))
+        model = model._replace(groups=groups)
+    elif groups is not None:
+        check_all_groups((*model.batch, source.n))
     if read is None:
         return [model(source)[..., 0]]
 
@@ -52,42 +47,3 @@ def answers(
         low[..., 0], high[..., 0] = read(chunk.scores())
 
     return [end[..., 0] for end in model.fill(source, task, 1, [np.float64] * 2)]
-
-
-@quietly
-def _by_group(model: Map, source: Source, groups: np.ndarray, read: Reading, count: int) -> Floats:
-    *batch, g, p, k = model.axes.shape
-    source = source.broadcast(np.broadcast_shapes(source.batch, tuple(batch)))
-    out, labels = np.full((count, *source.shape), np.nan), source.labels
-    assert labels
-    assert model.offsets is not None
-    tables = [
-        expanded(np.ascontiguousarray(array), source.batch + array.shape[len(batch) :])
-        for array in (model.centres[..., 0, :], model.centres[..., 1, :], model.axes, model.offsets)
-    ]
-
-    def task(place: Place) -> None:
-        places = labels.among(groups, place.rows, unknown_group(source.nan_policy))
-        for rows in split(len(places), max(2 * CHUNK // (p * k), 1)):
-            start = place.rows.start
-            own = place._replace(rows=slice(start + rows.start, start + rows.stop))
-            chunk, member = source.chunk(own), tuple(cut.start or 0 for cut in place.members)
-            high, low, axes, offsets = (
-                t[member].take(places[rows], 0, mode="clip") for t in tables
-            )
-            deviations = reals(chunk, high[None])[0] - low
-            scores = np.einsum("np,npk->nk", deviations, axes) + offsets
-            missing = places[rows] < 0
-            if (masked := chunk.masked()) is not None:
-                missing |= masked.reshape(-1)
-            if not np.isfinite(deviations).all():
-                bad = ~np.isfinite(deviations).all(axis=1)
-                if source.nan_policy == "raise" and (bad & ~missing).any():
-                    source.refuse_nonfinite()
-                missing |= bad
-            scores[missing] = np.nan
-            out[:, *member, own.rows] = read(scores)
-
-    if g and out.size:
-        parallel_map(task, source.places(1, max(CHUNK, g)))
-    return out

@@ -20,6 +20,7 @@ from fastfit.regression.paired import PairResult, Pairs
 from fastfit.results import lazy, stored
 from fastfit.states.pairs import FitOptions, PairState
 from fastfit.states.pairs.coordinates import LOG_BITS
+from fastfit.states.scale import hypot
 from fastfit.typing import Count, Data, Field, Flags, Floats
 
 _ORIGIN = LAW_FIELDS  # a record's one further field: what was taken off u
@@ -132,19 +133,24 @@ class Law(PairResult):
             root = self._records[LAW_ROOT:LAW_FIELDS]
             fields += list(np.asarray(t_interval(0.0, root, self._dof, confidence_level).high))
 
-        def at(u: Floats, factor: Floats, rate: Floats, c: Floats, *root: Floats) -> list[Floats]:
+        def at(
+            out: list[Floats], u: Floats, factor: Floats, rate: Floats, c: Floats, *root: Floats
+        ) -> None:
             growth = np.exp(rate * u)
             if not root:
-                return [factor * growth + c]
-            u, margin = np.where(growth > 0, u, 0.0), np.zeros(())
-            scale = growth if self.has_offset else 1 / factor
-            for of_factor, of_rate, of_c in zip(root[::3], root[1::3], root[2::3], strict=True):
-                margin = np.hypot(margin, scale * (of_factor + factor * u * of_rate) + of_c)
-            if self.has_offset:
-                return [factor * growth + c + side * margin for side in (-1, 1)]
-            return [factor * growth * np.exp(side * np.sign(factor) * margin) for side in (-1, 1)]
+                np.add(factor * growth, c, out=out[0])
+                return
+            u, scale = np.where(growth > 0, u, 0.0), growth if self.has_offset else 1 / factor
+            changes = zip(root[::3], root[1::3], root[2::3], strict=True)
+            margin = hypot(*(scale * (da + factor * u * db) + dc for da, db, dc in changes))
+            for edge, side in zip(out, (-1, 1), strict=True):
+                if self.has_offset:
+                    edge[...] = factor * growth + c + side * margin
+                else:
+                    edge[...] = factor * growth * np.exp(side * np.sign(factor) * margin)
 
-        return list(self._along_x(x, "x" in log, at, *fields, by=by))
+        answers = 1 if confidence_level is None else 2
+        return list(self._along_x(x, "x" in log, at, *fields, answers=answers, by=by))
 
 
 def _abscissae(x: Column, kept: Flags, options: FitOptions) -> tuple[Floats, Floats | float]:

@@ -17,7 +17,7 @@ from fastfit.regression.inference import t_interval
 from fastfit.regression.nonlinear.batches import curves_of
 from fastfit.regression.nonlinear.models import Function, Model
 from fastfit.regression.nonlinear.predictors import in_units, several, stacked
-from fastfit.regression.own_groups import check_all_groups, check_by, unknown_group
+from fastfit.regression.own_groups import check_all_groups, check_by
 from fastfit.regression.paired import Unpackable
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.tidy import Keys
@@ -167,7 +167,7 @@ class ModelFit(Result, Unpackable):
         labels = pair_source(given[0], xs[0], by=by, nan_policy=self._nan_policy).labels
         assert labels
         out, points = np.full(xs[0].shape, np.nan), np.array(xs, np.float64)[:, None]
-        places = labels.among(self.groups, slice(0, len(out)), unknown_group(self._nan_policy))
+        places = labels.fitted(self.groups, slice(0, len(out)), self._nan_policy)
         rows = np.flatnonzero((places >= 0) & ~np.isnan(points).any(axis=(0, 1)))
         rows = rows[np.argsort(places[rows], kind="stable")]
         for own in np.split(rows, np.flatnonzero(np.diff(places[rows])) + 1) if len(rows) else ():
