@@ -56,7 +56,7 @@ def test_certified_values(reference, name, start):
     fit = ff.curve_fit(MODELS[name], problem.x, problem.y, getattr(problem, start))
     assert fit.converged
     assert digits(fit.params, problem.params) > 6
-    # Lanczos1 has residuals of 1e-13, of which float64 holds three digits.
+    # Lanczos1 has residuals of 1e-13: the exact fit of its data as float64 has 3.4 digits right.
     assert digits(fit.stderr, problem.stderr) > (2.5 if name == "Lanczos1" else 4)
 
 
@@ -282,6 +282,19 @@ def test_a_narrow_peak_far_from_zero(shift, base):
     assert fit.converged
     assert_allclose(fit.params - [0, shift, 0, base], plain.params, atol=1e-5)
     assert_allclose(fit.stderr, plain.stderr, rtol=1e-3)
+
+
+@pytest.mark.parametrize("level", [1e7, 1e8, 1e9, 1e10])
+@pytest.mark.parametrize("start", [(1, 1), (2.2, 1.4)])
+def test_a_curve_on_a_large_constant(level, start):
+    y = Y + level
+    fit = ff.curve_fit(decay, X, y, (*start, level))
+    assert fit.converged.all()
+    for k in range(6):
+        params, cov = scipy(decay, X, y[:, k] - level, TRUTH[k])
+        errors = np.diag(cov) ** 0.5
+        assert_allclose((fit.params[k] - [0, 0, level] - params) / errors, 0, atol=2e-3)
+        assert_allclose(fit.stderr[k], errors, rtol=3e-3)
 
 
 @pytest.mark.parametrize("level", [31, 101, 1001, 1e4])

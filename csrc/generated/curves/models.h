@@ -123,6 +123,7 @@ CALLED void linearise(ff_array values, int64_t k, double *y, double *roots, Sear
 
 // At a new best point, rate its differences and choose better steps. Was one far too long?
 CALLED bool adapt_steps(Search s, double *bends) {
+    double room = {0};
     double *state = s.state;
     int64_t q = s.p + 1;
     double size = state[FF_Y_LENGTH] + sqrt(state[FF_COST]);
@@ -142,9 +143,15 @@ CALLED bool adapt_steps(Search s, double *bends) {
             }
         }
         // How many times as long the step could be, before it bends or moves the curve too much.
-        double excess = bend - 8.0 * state[FF_BLUR];
-        double room = excess > 0.0 ? MOST_BEND * length / excess : 10000.0;
-        room = length > 0.0 ? min_float(room, MOST_MOVE * size / length) : room;
+        // The error (bend / length)**2 may match that of rounding, which a large constant raises.
+        double allowed = MOST_BEND * length + 2.0 * sqrt(state[FF_BLUR] * length) + 8.0 *
+                state[FF_BLUR];
+        if (length > 0.0) {
+            room = min_float(bend > 0.0 ? allowed / bend : 10000.0, MOST_MOVE * size / length);
+        } else {
+            // more would leap over the steps that serve
+            room = bend > allowed ? 0.0 : 400.0;
+        }
         if (room < 1.0) {
             s.limits[j] = step * max_float(room / 8.0, 0.0001);
             is_coarse = true;
@@ -274,7 +281,9 @@ CALLED void advance_search(Search s, double *found, double *steps, double *bends
             }
         }
     }
-    if (was_repeat && is_coarse && state[FF_REPEATS] < (double)MOST_REPEATS) {
+    // A repeat also resets the scales D, which would keep the slopes of coarse differences for good.
+    bool may_repeat = was_repeat || (is_better && state[FF_PHASE] == (double)FF_TWO_SIDED);
+    if (is_coarse && may_repeat && state[FF_REPEATS] < (double)MOST_REPEATS) {
         state[FF_REPEATS] += 1.0;
         state[FF_IS_REPEAT] = 1.0;
         return;

@@ -141,9 +141,12 @@ def _adapt_steps(s: Search, bends: FloatPtr) -> bool:
             for i in range(j + 1):
                 s.triangle[i * q + j] = 0.0
         # How many times as long the step could be, before it bends or moves the curve too much.
-        excess = bend - 8 * state[BLUR]
-        room = _MOST_BEND * length / excess if excess > 0 else 1e4
-        room = min(room, _MOST_MOVE * size / length) if length > 0 else room
+        # The error (bend / length)**2 may match that of rounding, which a large constant raises.
+        allowed = _MOST_BEND * length + 2 * math.sqrt(state[BLUR] * length) + 8 * state[BLUR]
+        if length > 0:
+            room = min(allowed / bend if bend > 0 else 1e4, _MOST_MOVE * size / length)
+        else:
+            room = 0.0 if bend > allowed else 400.0  # more would leap over the steps that serve
         if room < 1:
             s.limits[j], is_coarse = step * max(room / 8, 1e-4), True
         else:
@@ -229,7 +232,9 @@ def _advance_search(s: Search, found: FloatPtr, steps: FloatPtr, bends: FloatPtr
         for j in range(s.p):
             if not math.isfinite(bends[j]) and (was_repeat or broken < s.p):
                 s.limits[j], is_coarse = 1e-3 * abs(steps[j]), True
-    if was_repeat and is_coarse and state[field.REPEATS] < _MOST_REPEATS:
+    # A repeat also resets the scales D, which would keep the slopes of coarse differences for good.
+    may_repeat = was_repeat or (is_better and state[PHASE] == TWO_SIDED)
+    if is_coarse and may_repeat and state[field.REPEATS] < _MOST_REPEATS:
         state[field.REPEATS], state[field.IS_REPEAT] = state[field.REPEATS] + 1, 1.0
         return
     if not math.isfinite(state[COST]):
