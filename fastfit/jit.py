@@ -64,6 +64,9 @@ class Components(NamedTuple):
 
 # Inlining saves a short line half its time. Left unset, fastmath would come from the caller.
 _compiled = numba.njit(nogil=True, forceinline=True, fastmath=False, error_model="numpy")
+# A long function would be optimised twice: alone, and in its caller. What is pasted into the caller
+# takes its options, so it must hold no branch and no arithmetic on floats.
+_pasted = numba.njit(nogil=True, inline="always")
 
 
 @_compiled
@@ -146,7 +149,7 @@ def moments_line(state: np.ndarray) -> Line:
     return Line(out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7], int(state[COUNT]))
 
 
-@_compiled
+@_pasted
 def ols(X: np.ndarray, y: np.ndarray) -> Model:
     """y = intercept + X @ coef, for X (n, p) and y (n,).
 
@@ -158,18 +161,16 @@ def ols(X: np.ndarray, y: np.ndarray) -> Model:
     >>> ols(X, 1 + X @ [2, 3]).coef
     array([2., 3.])
     """
-    if X.ndim != 2 or y.ndim != 1 or len(X) != len(y) or not X.shape[1]:
-        raise ValueError("X must be (n, p) with p at least 1, and y must be (n,)")
-    (n, p), xs, ys = X.shape, _reals(X), _reals(y)
-    state, scratch = np.zeros((FACTOR + p + 1, p + 1)), np.empty(factor.work_length(p + 1, True))
-    terms, quality = np.empty((3, p + 1)), np.empty(2)
+    (n, p), xs, ys = _shape(X, y.shape), _reals(X), _reals(y)
+    state, scratch = _zeros(FACTOR + p + 1, p + 1), _zeros(1, factor.work_length(p + 1, True))[0]
+    terms, quality = _zeros(3, p + 1), _zeros(1, 2)[0]
     _check(factor.factor_add(state, xs, ys, scratch))
     _check(solutions.factor_ols(state, xs, ys, terms, quality, scratch))
     coef, stderr, pvalue = terms[0, :p], terms[1, :p], terms[2, :p]
     return Model(coef, stderr, pvalue, terms[0, p], terms[1, p], quality[0], quality[1], n)
 
 
-@_compiled
+@_pasted
 def pca(X: np.ndarray) -> Components:
     """All min(n, p) principal components of the rows of X (n, p).
 
@@ -180,14 +181,18 @@ def pca(X: np.ndarray) -> Components:
     >>> pca(np.array([[0, 0], [3, 4], [6, 8]])).components[0].round(4)
     array([0.6, 0.8])
     """
-    if X.ndim != 2 or not X.shape[1]:
-        raise ValueError("X must be (n, p) with p at least 1")
-    (n, p), k = X.shape, min(X.shape[0], X.shape[1])
-    state, scratch = np.zeros((FACTOR + p, p)), np.empty(factor.work_length(p, True))
-    fields, components = np.empty((4, p)), np.empty((k, p))
+    n, p = _shape(X, X.shape[:1])
+    state, scratch = _zeros(FACTOR + p, p), _zeros(1, factor.work_length(p, True))[0]
+    k = min(n, p)
+    fields, components = _zeros(4, p), _zeros(k, p)
     _check(factor.factor_add(state, _reals(X), None, scratch))
     _check(solutions.factor_pca(state, fields, components, scratch))
     return Components(components, fields[1, :k], fields[2, :k], fields[3, :k], fields[0], n)
+
+
+@register_jitable
+def _zeros(rows: int, columns: int) -> np.ndarray:
+    return np.zeros((rows, columns))
 
 
 @register_jitable
@@ -241,6 +246,19 @@ def _check_state(state: Any) -> Callable[..., None]:
             raise ValueError("a state is a contiguous array from moments_init()")
 
     return check
+
+
+@_by_type
+def _shape(X: Any, rows: Any) -> Callable[..., tuple[int, int]]:
+    if getattr(X, "ndim", 0) != 2 or len(rows) != 1:
+        raise numba.TypingError("X must be a 2-D array, and a y must be 1-D")
+
+    def shape(X: Any, rows: Any) -> Any:
+        if rows[0] != len(X) or not X.shape[1]:
+            raise ValueError("X must be (n, p) with p at least 1, and a y must be (n,)")
+        return X.shape
+
+    return shape
 
 
 @_by_type
