@@ -9,7 +9,8 @@ dd = pytest.importorskip("dask.dataframe")
 pd = pytest.importorskip("pandas")
 sm = pytest.importorskip("statsmodels.api")
 
-from fastfit.dask import ols  # noqa: E402
+from fastfit import linregress  # noqa: E402
+from fastfit.dask import moments, ols  # noqa: E402
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(RNG.normal(size=(400, 2)), columns=["a", "b"]).assign(
@@ -91,3 +92,23 @@ def test_mistakes_are_refused_at_once():
     ]:
         with pytest.raises(ValueError, match=message):
             ols(*arguments, **options)
+
+
+def test_categories_are_not_taken_for_numbers():
+    rows = dd.from_pandas(ROWS.astype({"shop": "category"}), 3)
+    with pytest.raises(TypeError, match="not categories"):
+        ols(rows[["a", "shop"]], rows.y)
+
+
+@pytest.mark.parametrize("as_frame", [True, False])
+def test_several_keys(as_frame):
+    whole = ROWS.dropna()
+    rows = dd.from_pandas(whole, 3) if as_frame else whole
+    X = rows[["a"]] if as_frame else da.from_array(whole[["a"]].values, 45)
+    keys = rows[["firm", "shop"]] if as_frame else (whole.firm.values, whole.shop.values)
+    slopes = [np.polyfit(part.a, part.y, 1)[0] for _, part in whole.groupby(["firm", "shop"])]
+    assert_allclose(ols(X, rows.y, by=keys).compute().coef[:, 0], slopes)
+    assert_allclose(
+        linregress(moments(X["a"] if as_frame else X[:, 0], rows.y, by=keys).compute()).slope,
+        slopes,
+    )

@@ -268,3 +268,18 @@ def test_a_start_for_each_series():
     assert (np.sign(found.params[1:]) == p0[:, 1:]).all()
     with pytest.raises(ValueError, match="one start for all"):
         fit(CUBE.chunk(), "time", "age", model=lambda age, a: a * a * age, p0=p0)
+
+
+def test_starts_and_bounds_are_matched_by_name():
+    def model(t, a, b):
+        return a * a * t + b
+
+    def labelled(**values):
+        return xr.DataArray(list(values.values()), {"param": list(values)})
+
+    y = xr.DataArray(4.0 * np.arange(6) + 1, {"t": np.arange(6)})
+    bounds = labelled(b=0, a=-9), labelled(b=9, a=0)
+    found = fit(y, "t", model=model, p0=labelled(b=3, a=-1), bounds=bounds)
+    assert_allclose(found.params, [-2, 1])
+    with pytest.raises(ValueError, match="labels of 'param'"):
+        fit(y, "t", model=model, p0=labelled(c=3, a=-1))

@@ -122,3 +122,13 @@ def test_refusals():
     ]:
         with pytest.raises(ValueError, match=message):
             pca(data, dim, k, weights=weights)
+
+
+@lazy_or_not
+def test_long_integers_keep_their_digits(chunks):
+    counts = (100 * ocean(20).fillna(0)).astype(np.int64)
+    field = counts + 2**62
+    found = pca(field.chunk(chunks) if chunks else field, "time", 3)
+    variances = by_svd(counts.assign_coords(area=1), 3)[2][:3] / 19
+    assert_allclose(found.explained_variance, variances)
+    assert_allclose(found["mean"], 2.0**62 + counts.mean("time"))

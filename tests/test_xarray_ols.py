@@ -113,3 +113,24 @@ def test_nothing_is_computed_until_asked():
 def test_refusals(X, options, message):
     with pytest.raises(ValueError, match=message):
         ols(CUBE.chunk(), "time", X, **options)
+
+
+@pytest.mark.parametrize("chunks", [None, 2])
+def test_long_integers_and_nanoseconds_keep_their_digits(chunks):
+    steps, values = np.array([0, 1, 3, 4, 9]), np.array([1, 0, 5, 4, 11])
+    slope = np.polyfit(steps, values, 1)[0]
+    y = xr.DataArray(2**62 + values, {"t": np.datetime64("2026", "ns") + steps})
+    y = y.chunk(chunks) if chunks else y
+    assert_allclose(ols(y, "t", "t", time_unit="ns").coef, [slope])
+    assert_allclose(ols(y, "t", {"count": 2**62 + steps}).coef, [slope])
+    for degree in (0, 1, 2):
+        left = values - np.polyval(np.polyfit(steps, values, degree), steps)
+        assert_allclose(detrend(y, "t", degree), left)
+
+
+def test_masked_terms_are_gaps_and_categories_are_refused():
+    y = xr.DataArray([1.0, 3, 5, 0, 9], dims="t")
+    fit = ols(y, "t", {"x": np.ma.masked_equal([0, 1, 2, 3, 4], 3)})
+    assert (fit.n, fit.coef.item()) == (4, pytest.approx(2))
+    with pytest.raises(TypeError, match="not categories"):
+        ols(y, "t", {"x": y.to_series().astype("category")})

@@ -52,7 +52,7 @@ def moments(
     )
     data = {"x": x, "y": y, "weights": weights, "by": by}
     if _has_frames(data):
-        if axis not in (0, -1, None) or any(getattr(v, "ndim", 1) != 1 for v in data.values()):
+        if axis not in (0, -1, None) or any(getattr(v, "ndim", 1) != 1 for v in (x, y, weights)):
             raise ValueError(
                 "Dask frames are fitted column against column, along axis=0: pass single "
                 "columns, or arrays from .to_dask_array(lengths=True)"
@@ -152,6 +152,10 @@ def ols(
             "X must be one table and y one column; for a batch, use fastfit.xarray.ols"
         )
     if _has_frames(data):
+        if any(str(dtype) == "category" for dtype in getattr(X, "dtypes", ())):
+            raise TypeError(
+                "X must hold numbers, not categories: pass indicators, as from get_dummies"
+            )
         boxes = partition_outcomes(dict, data)
     else:
         boxes = row_blocks(data, nan_policy).outcomes(dict)

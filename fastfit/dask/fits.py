@@ -9,29 +9,27 @@ import numpy as np
 from fastfit.dask.blocks import boxed
 from fastfit.dask.layouts import Arguments, pair_blocks
 from fastfit.dask.merging import merged_tiles
-from fastfit.results import Result
 from fastfit.states.moments import Moments
 
 
 def lazy_fields(
     data: Arguments,
     axes: tuple[int, ...],
-    fit_data: Callable[..., Result],
-    fit_state: Callable[[Moments], Result],
-    empty: Moments | None,
+    fit: Callable[..., object],
     sample: dict[str, Any],
+    by_state: tuple[Moments, Callable[[Moments], object]] | None,
 ) -> dict[str, da.Array]:
     """The fields that `sample` has for one series, whose axes come last.
 
-    Without an `empty` state, each series goes to one block.
+    Each series goes to one block, unless `by_state` has an empty state and the fit of a full one.
     """
     blocks = pair_blocks(data, axes, "omit")  # there are no labels to miss
-    if empty is None:
+    if by_state is None:
         blocks = blocks.unsplit(axes)
-        fits = blocks.outcomes(fit_data)
+        fits = blocks.outcomes(fit)
     else:
-        states = merged_tiles(blocks.states(empty), blocks.axes)
-        fits = states.map_blocks(_finished, fit_state, meta=states._meta)
+        states = merged_tiles(blocks.states(by_state[0]), blocks.axes)
+        fits = states.map_blocks(_finished, by_state[1], meta=states._meta)
     chunks = tuple(cuts for k, cuts in enumerate(blocks.chunks) if k not in axes)
     return {  # a task for each field, so that p-values cost nothing unless they are asked for
         name: fits.map_blocks(
@@ -46,7 +44,7 @@ def lazy_fields(
     }
 
 
-def _finished(state: np.ndarray, fit_state: Callable[[Moments], Result]) -> np.ndarray:
+def _finished(state: np.ndarray, fit_state: Callable[[Moments], object]) -> np.ndarray:
     return boxed(fit_state(state.item()), state.ndim)
 
 

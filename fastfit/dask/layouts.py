@@ -91,9 +91,8 @@ def _as_array(value: Any, name: str, nan_policy: NanPolicy) -> Any:
     if name not in _LABELS:
         value = packed(as_column(value, name, dates=True))
     elif not isinstance(value, np.ndarray):
-        found = Labels(value, name, len(value), nan_policy == "raise").encode(
-            slice(None), select(0)
-        )
+        key = value[0] if isinstance(value, tuple) and np.ndim(value[0]) else value
+        found = Labels(value, name, len(key), nan_policy == "raise").encode(slice(None), select(0))
         places = found.places()
         labels = found.labels[places] if len(found.labels) else np.zeros(len(places))
         value = np.ma.masked_array(labels, places < 0)

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from fastfit.inputs.checks import whole_number
+from fastfit.inputs.columns import Column
 from fastfit.inputs.tiling import tiles
 from fastfit.projection import eofs
 from fastfit.states.moments import Moments
@@ -58,6 +59,10 @@ def pca(
             f"data needs two or more steps along {dim!r}, and cells in other dimensions, but has "
             f"the sizes {dict(data.sizes)}"
         )
+    origin: xr.DataArray | float = 0.0
+    if data.dtype in (np.int64, np.uint64):  # float64 may round these, and their means
+        origin = data.isel({dim: 0}, drop=True).astype(np.float64)
+        data = xr.apply_ufunc(_less, data, origin, dask="parallelized", output_dtypes=[np.float64])
     values = data.transpose(dim, ...).data
     steps, shape = values.shape[0], values.shape[1:]
     k = whole_number(n_components, "n_components", 1, short := min(steps, math.prod(shape)))
@@ -73,14 +78,19 @@ def pca(
 
         fields = lazy_modes(values, areas, k, wide)
     found = xr.Dataset(dict(zip(dims._fields, zip(dims, fields, strict=True), strict=True)))
-    return found.assign_coords(data.coords).assign_coords(mode=np.arange(1, k + 1))
+    found = found.assign_coords(data.coords).assign_coords(mode=np.arange(1, k + 1))
+    return found.assign(mean=found["mean"] + origin)
+
+
+def _less(values: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    return Column(values).reals(origin)
 
 
 def _areas(weights: Data | None, data: xr.DataArray, dim: Hashable, space: list[Hashable]) -> Any:
     """The weight of each cell."""
     given = resolved(1.0 if weights is None else weights, "weights", data, space)
     areas = (
-        given if isinstance(given, xr.DataArray) else xr.DataArray(np.asarray(given), dims=space)
+        given if isinstance(given, xr.DataArray) else xr.DataArray(np.asanyarray(given), dims=space)
     )
     if not set(areas.dims) <= set(space):
         raise ValueError(f"weights must vary only over the cells, {space}, not along {areas.dims}")

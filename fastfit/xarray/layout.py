@@ -1,14 +1,57 @@
 """How arguments lie along the named dimensions of a DataArray."""
 
-from collections.abc import Collection, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.columns import Column, as_column
+from fastfit.states.moments import Moments
 from fastfit.typing import Data
+
+
+class Layout(NamedTuple):
+    """The arguments of a batch of fits, each with an axis for every dimension."""
+
+    data: dict[str, Any]  # Columns, or Dask arrays
+    axes: tuple[int, ...]  # that are summed
+    kept: list[Hashable]  # the other dimensions
+    coords: xr.Coordinates  # on those
+
+    @property
+    def is_lazy(self) -> bool:
+        return not all(isinstance(one, Column) for one in self.data.values())
+
+    def fields(
+        self,
+        fit: Callable[..., object],
+        sample: dict[str, Any],
+        by_state: tuple[Moments, Callable[[Moments], object]] | None = None,
+    ) -> Mapping[str, Any]:
+        """Those of fit(**data) that `sample` has for one series. On Dask, see `lazy_fields`."""
+        if self.is_lazy:
+            from fastfit.dask.fits import lazy_fields
+
+            return lazy_fields(self.data, self.axes, fit, sample, by_state)
+        result = fit(**self.data)
+        return {name: np.require(getattr(result, name), requirements="W") for name in sample}
+
+
+def layout_of(given: dict[str, Any], summed: list[Hashable], titles: Iterable[str] = ()) -> Layout:
+    """Of y, which comes first, and what goes with it. Errors use their keys, or `titles`."""
+    titled = zip(titles or given, given.values(), strict=True)
+    named = {k: resolved(value, k, given["y"], summed) for k, value in titled}
+    arrays = aligned(named, summed)
+    dims = list(dict.fromkeys(name for array in arrays for name in array.dims))
+    laid = [_laid_out(value, name, dims, summed) for name, value in named.items()]
+    return Layout(
+        dict(zip(given, laid, strict=True)),
+        tuple(map(dims.index, summed)),
+        [name for name in dims if name not in summed],
+        kept_coordinates(arrays, summed),
+    )
 
 
 def summed_dimensions(y: object, dim: object) -> list[Hashable]:
@@ -49,8 +92,8 @@ def resolved(value: Any, name: str, y: xr.DataArray, summed: list[Hashable]) -> 
                 f"{name} has shape {np.shape(value)} and no named dimensions: pass a DataArray, or "
                 "one value for each step along a single dim"
             )
-    elif name == "x" and set(value.dims).isdisjoint(summed):
-        raise ValueError(f"x must vary along {summed}, but has the dimensions {value.dims}")
+    elif name not in ("y", "weights") and set(value.dims).isdisjoint(summed):
+        raise ValueError(f"{name} must vary along {summed}, but has the dimensions {value.dims}")
     return value  # type: ignore[no-any-return]
 
 
@@ -65,11 +108,13 @@ def aligned(named: dict[str, Data], summed: list[Hashable]) -> list[xr.DataArray
             f"{', '.join(named)} differ in their indexes: {remedy} ({error})"
         ) from None
     if others := {k: (v, 0) for k, v in named.items() if not isinstance(v, xr.DataArray)}:
-        check_aligned({"y": (arrays[0][summed[0]], 0)} | others)
+        own = {k: v for k, v in named.items() if isinstance(v, xr.DataArray)}
+        along = {k: (v[summed[0]], 0) for k, v in own.items() if summed[0] in v.dims}
+        check_aligned(along | others)
     return arrays
 
 
-def laid_out(value: Any, name: str, dims: list[Hashable], summed: list[Hashable]) -> Any:
+def _laid_out(value: Any, name: str, dims: list[Hashable], summed: list[Hashable]) -> Any:
     """A Column or a Dask array with an axis for each of `dims`, of length 1 where it has none."""
     own = summed
     if isinstance(value, xr.DataArray):
@@ -78,10 +123,10 @@ def laid_out(value: Any, name: str, dims: list[Hashable], summed: list[Hashable]
     index = (*(slice(None) if one in own else None for one in dims), ...)
     if hasattr(value, "numblocks"):
         return value.transpose(order)[index]
-    return time_column(value, name).map(lambda array: array.transpose(order)[index])
+    return _time_column(value, name).map(lambda array: array.transpose(order)[index])
 
 
-def time_column(value: Any, name: str) -> Column:
+def _time_column(value: Any, name: str) -> Column:
     """A climate model's dates become the time since 1970 in their calendar."""
     if getattr(value, "dtype", None) == np.dtype(object) and value.size:
         dates = np.asarray(value)

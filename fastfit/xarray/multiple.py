@@ -1,28 +1,35 @@
 """Least squares in several variables for each series of a DataArray, and what a trend leaves."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from fastfit.inputs.checks import check_choice, whole_number
+from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
+from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.frames import named_columns
-from fastfit.inputs.tiling import tiles
+from fastfit.inputs.tiling import expanded, tiles
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.regression import multiple
 from fastfit.regression.lines import linregress
 from fastfit.regression.multiple.scores import Errors
 from fastfit.regression.polynomial import MOST_DEGREE, polyreg
-from fastfit.typing import CovType, Data, Floats, NanPolicy, TimeUnit
-from fastfit.xarray.layout import aligned, check_free, other_dimensions, resolved, time_column
+from fastfit.typing import CovType, Data, NanPolicy, TimeUnit
+from fastfit.xarray.layout import check_free, layout_of, other_dimensions
 
 _BLOCK = 1 << 20  # values that outweigh the cost of a call
 _PER_TERM = ("coef", "stderr", "tvalue", "pvalue")
 _PER_FIT = (
-    *("intercept", "intercept_stderr", "r2", "r2_adjusted", "fvalue", "f_pvalue", "residual_std"),
-    "n",
+    "intercept",
+    "intercept_stderr",
+    "r2",
+    "r2_adjusted",
+    "fvalue",
+    "f_pvalue",
+    "residual_std",
 )
 
 
@@ -68,25 +75,23 @@ def ols(
     array([2., 1.])
     """
     other_dimensions(y, dim, "y")
+    check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
     if Errors(cov_type, lags).checked().cov_type == "cluster":
         raise ValueError("for clustered errors pass the arrays to fastfit.ols, with axis=")
-    table, term = _design(X, y, dim, time_unit)
-    arrays = [y, table, *([] if weights is None else [_along(weights, "weights", y, dim)])]
-    aligned(dict(zip(("y", "X", "weights"), arrays, strict=False)), [dim])
-    check_free(_PER_TERM + _PER_FIT, [name for a in arrays for name in (*a.dims, *a.coords)])
-    fields = _on_series(
-        partial(_fields, intercept=intercept, nan_policy=nan_policy, cov_type=cov_type, lags=lags),
-        arrays,
-        [[dim], [dim, term], [dim]],
-        [[term]] * len(_PER_TERM) + [[]] * len(_PER_FIT),
-        [np.int64 if name == "n" else np.float64 for name in _PER_TERM + _PER_FIT],
-    )
-    named = dict(zip(_PER_TERM + _PER_FIT, fields, strict=True))
-    return xr.Dataset(
-        {name: one.drop_attrs(deep=False) for name, one in named.items()},
-        attrs={"cov_type": cov_type},
-    )
+    terms, labels = _terms(X, y, dim)
+    given = {"y": y} | {f"x{k or ''}": term for k, term in enumerate(terms)}
+    titles = ["y", *(f"the term {name!r}" for name in labels.values.tolist())]
+    if weights is not None:
+        given, titles = given | {"weights": weights}, [*titles, "weights"]
+    layout = layout_of(given, [dim], titles)
+    sample = dict.fromkeys(_PER_TERM, np.zeros(len(terms))) | dict.fromkeys(_PER_FIT, 0.0)
+    check_free([*sample, "n", *labels.dims], [*layout.kept, *layout.coords])
+    options = {"intercept": intercept, "nan_policy": nan_policy, "cov_type": cov_type, "lags": lags}
+    fields = layout.fields(partial(_fitted, layout.axes[0], time_unit, options), sample | {"n": 0})
+    own = {name: [*layout.kept, *labels.dims * (name in _PER_TERM)] for name in fields}
+    found = {name: (own[name], values) for name, values in fields.items()}
+    return xr.Dataset(found, {**labels.coords, **layout.coords}, {"cov_type": cov_type})
 
 
 def detrend(y: xr.DataArray, dim: Hashable, degree: int = 1) -> xr.DataArray:
@@ -116,112 +121,80 @@ def detrend(y: xr.DataArray, dim: Hashable, degree: int = 1) -> xr.DataArray:
     degree = whole_number(degree, "degree", 0, min(MOST_DEGREE, y.sizes[dim] - 1))
     if y.dtype.kind not in "biuf":
         raise TypeError(f"y must hold real numbers, not {y.dtype}")
-    x = time_column(y[dim].variable, f"the coordinate {dim!r}")
-    steps = x.reals(np.nanmin(x.reals(), initial=np.inf))  # an offset comes off before rounding
+    layout = layout_of({"y": y, "x": y[dim]}, [dim], ["y", f"the coordinate {dim!r}"])
     dtype = np.float32 if y.dtype == np.float32 else np.float64
-    work = partial(_detrended, x=steps, degree=degree, dtype=dtype)
-    left: xr.DataArray = _on_series(work, [y], [[dim]], [[dim]], [dtype])
-    return left.transpose(*y.dims)
+    work = partial(_detrended, layout.axes[0], degree, dtype)
+    left = layout.fields(work, {"left": np.zeros(y.sizes[dim], dtype)})["left"]
+    return y.copy(deep=False, data=np.moveaxis(left, -1, layout.axes[0])).drop_encoding()
 
 
-def _design(
-    X: Any, y: xr.DataArray, dim: Hashable, time_unit: TimeUnit
-) -> tuple[xr.DataArray, Hashable]:
-    """The terms as one array of numbers, and the dimension along which they lie."""
-    if isinstance(X, xr.DataArray):
-        extra = [one for one in X.dims if one not in y.dims]
+def _terms(X: Any, y: xr.DataArray, dim: Hashable) -> tuple[list[Data], xr.DataArray]:
+    """Each term, and their labels."""
+    if isinstance(X, xr.DataArray) and (extra := [one for one in X.dims if one not in y.dims]):
         if len(extra) > 1 or dim not in X.dims:
             raise ValueError(
                 f"X must have {dim!r} and at most one dimension that y lacks, but has {X.dims}"
             )
-        if extra:
-            return X, extra[0]
+        labels = X[extra[0]]
+        return [X.isel({extra[0]: k}).drop_vars(labels.coords) for k in range(len(labels))], labels
     if not isinstance(X, Mapping):
         if named := named_columns(X, "X"):
             X = named
-        elif np.ndim(X) == 2:
+        elif np.ndim(X) == 2 and not isinstance(X, xr.DataArray):
             X = dict(enumerate(np.transpose(X)))
         else:
             X = {X if isinstance(X, str) else getattr(X, "name", None) or "x": X}
     if not X:
         raise ValueError("X must have at least one term")
-    check_free(["term"], [*y.dims, *y.coords])
-    terms = [_along(value, f"the term {name!r}", y, dim, time_unit) for name, value in X.items()]
-    aligned({"y": y} | dict(zip(map(repr, X), terms, strict=True)), [dim])
-    joined = xr.concat(
-        xr.broadcast(*(one.reset_coords(drop=True) for one in terms)),
-        "term",
-        join="exact",
-        coords="minimal",
-        compat="override",
-    )
-    return joined.assign_coords(term=list(X)), "term"
+    if any(str(getattr(term, "dtype", "")) == "category" for term in X.values()):
+        raise TypeError("X must hold numbers, not categories: pass indicators, as from get_dummies")
+    return list(X.values()), xr.DataArray(list(X), {"term": list(X)})
 
 
-def _along(
-    value: Data, name: str, y: xr.DataArray, dim: Hashable, time_unit: TimeUnit | None = None
-) -> xr.DataArray:
-    """An argument as a DataArray of numbers that has `dim`. Dates need a `time_unit`."""
-    value = resolved(value, name, y, [dim])
-    if isinstance(value, xr.DataArray):
-        value = value if dim in value.dims else value.expand_dims({dim: y.sizes[dim]})
-        if value.dtype.kind in "biuf":
-            return value
-    else:
-        aligned({"y": y, name: value}, [dim])
-    column = time_column(value.variable if isinstance(value, xr.DataArray) else value, name)
-    if column.kind != "numbers" and time_unit is None:
-        raise TypeError(f"{name} must hold numbers, not {column.kind}")
-    numbers = column.reals() * tick_length(column.values.dtype, time_unit or "s")[0]
-    return (
-        value.copy(data=numbers)
-        if isinstance(value, xr.DataArray)
-        else xr.DataArray(numbers, dims=[dim])
-    )
-
-
-def _on_series(
-    work: Callable[..., object],
-    arrays: list[xr.DataArray],
-    whole: list[list[Hashable]],
-    found: Sequence[list[Hashable]],
-    dtypes: Sequence[type],
-) -> Any:
-    """work(*arrays), with the dimensions that each needs `whole` last; on Dask, for each block."""
-    whole = whole[: len(arrays)]
-    if any(array.chunks is not None for array in arrays):
-        from fastfit.dask.blocks import Task
-
-        work, arrays = Task(work), list(map(_unsplit, arrays, whole))
-    return xr.apply_ufunc(
-        work, *arrays, input_core_dims=whole, output_core_dims=found, keep_attrs=True,
-        dask="parallelized", output_dtypes=dtypes, dask_gufunc_kwargs={"allow_rechunk": True},
-    )  # fmt: skip
-
-
-def _unsplit(array: xr.DataArray, whole: list[Hashable]) -> xr.DataArray:
-    """With one chunk along those, and the others cut so that a block fits memory."""
-    if all(len(array.variable.chunksizes.get(one, ())) < 2 for one in whole):
-        return array
-    return array.chunk({one: -1 if one in whole else "auto" for one in array.dims})
-
-
-def _fields(
-    y: np.ndarray, X: np.ndarray, weights: np.ndarray | None = None, **options: Any
-) -> tuple[np.ndarray, ...]:
+def _rows_last(block: Data, name: str, axis: int, dates: bool = False) -> Column:
     """The added axis makes a batch, in which a series without a fit is NaN and no error."""
-    y = y if weights is None else np.broadcast_arrays(y, weights)[0]
-    fit = multiple.ols(X, y[None], weights=weights, **options)
-    return tuple(np.array(getattr(fit, name)[0]) for name in _PER_TERM + _PER_FIT)
+    return as_column(block, name, dates=dates).map(lambda a: np.moveaxis(a, axis, -1)[None])
 
 
-def _detrended(y: np.ndarray, x: Floats, degree: int, dtype: type) -> np.ndarray:
+def _fitted(
+    axis: int, time_unit: TimeUnit, options: dict[str, Any], y: Data,
+    weights: Data | None = None, **terms: Data,
+) -> SimpleNamespace:  # fmt: skip
+    columns, ys = [_rows_last(x, "X", axis, True) for x in terms.values()], _rows_last(y, "y", axis)
+    if weights is not None:
+        factors = _rows_last(weights, "weights", axis)
+        widened = partial(expanded, shape=np.broadcast_shapes(ys.shape, factors.shape))
+        ys, weights = ys.map(widened), factors.map(widened)
+    fit = multiple.ols(_table(columns), ys, weights=weights, **options)
+    found = {name: getattr(fit, name)[0] for name in (*_PER_TERM, *_PER_FIT, "n")}
+    ticks = [tick_length(column.values.dtype, time_unit)[0] for column in columns]
+    return SimpleNamespace(**found | {name: found[name] / ticks for name in ("coef", "stderr")})
+
+
+def _table(terms: list[Column]) -> Column:
+    """Side by side, with the digits that float64 rounds off dates and long integers."""
+    shape = np.broadcast_shapes(*(term.shape for term in terms))
+
+    def joined(parts: Iterable[Any]) -> np.ndarray:
+        return np.stack([np.broadcast_to(part, shape) for part in parts], axis=-1)
+
+    highs, low, masked = [term.reals() for term in terms], None, None
+    if any(term.may_round(high).any() for term, high in zip(terms, highs, strict=True)):
+        low = np.nan_to_num(joined(map(Column.reals, terms, highs)))
+    if any(term.masked is not None for term in terms):
+        masked = joined(term.masked is not None and term.masked for term in terms)
+    return Column(joined(highs), masked, low=low)
+
+
+def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleNamespace:
     """Some series at a time, so that their trends stay in cache."""
-    left: np.ndarray = np.empty_like(y, dtype)
-    for tile in tiles((1, *y.shape[:-1]), max(_BLOCK // len(x), 1)):
-        part, out = y[None][tile.part], left[None][tile.part]
+    steps, ys = as_column(x, "x", dates=True).map(np.ravel), _rows_last(y, "y", axis).values
+    left: np.ndarray = np.empty_like(ys, dtype)
+    for tile in tiles(ys.shape[:-1], max(_BLOCK // ys.shape[-1], 1)):
+        part, out = ys[tile.part], left[tile.part]
         if degree == 1:  # a line takes a tenth of the time
-            out[...] = linregress(x, part, axis=-1, nan_policy="omit").residuals(x, part)
-        else:
-            out[...] = part - polyreg(x, part, degree, nan_policy="omit").predict(x)
-    return left
+            out[...] = linregress(steps, part, axis=-1, nan_policy="omit").residuals(steps, part)
+        else:  # an offset comes off before anything is rounded
+            part = Column(part).reals(np.fmax.reduce(part, -1, np.float64, keepdims=True))
+            out[...] = part - polyreg(steps, part, degree, nan_policy="omit").predict(steps)
+    return SimpleNamespace(left=left[0])

@@ -1,6 +1,6 @@
 """A line or a curve for each series of a DataArray."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any, Literal
 
@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 
 from fastfit.inputs.checks import check_choice
-from fastfit.inputs.columns import Column
 from fastfit.regression.curves import expfit, powerfit
 from fastfit.regression.lines import linregress
 from fastfit.regression.nonlinear.fitting import curve_fit
@@ -16,14 +15,7 @@ from fastfit.regression.nonlinear.models import Function, parameter_names
 from fastfit.results import Result
 from fastfit.states.moments import Moments
 from fastfit.typing import Data, NanPolicy, TimeUnit
-from fastfit.xarray.layout import (
-    aligned,
-    check_free,
-    kept_coordinates,
-    laid_out,
-    resolved,
-    summed_dimensions,
-)
+from fastfit.xarray.layout import Layout, check_free, layout_of, summed_dimensions
 
 # Each model's function, the logarithms that it takes, and the options that it alone has.
 _MODELS: dict[str, tuple[Callable[..., Result], Literal["y", "xy"] | None, tuple[str, ...]]] = {
@@ -72,43 +64,31 @@ def fit(
     if x is None and len(summed) > 1:
         raise ValueError(f"x must be given to fit along several dimensions, {summed}")
     given = {"y": y, "x": y[summed[0]] if x is None else x, "weights": weights}
-    named = {k: resolved(value, k, y, summed) for k, value in given.items() if value is not None}
-    arrays = aligned(named, summed)
-    dims = list(dict.fromkeys(name for array in arrays for name in array.dims))
-    kept = [name for name in dims if name not in summed]
-    data = {name: laid_out(value, name, dims, summed) for name, value in named.items()}
+    layout = layout_of({k: value for k, value in given.items() if value is not None}, summed)
+    data, axes, kept, coords = layout
 
     summing: dict[str, Any] = {"nan_policy": nan_policy, "time_unit": time_unit}
     if "nonpositive" in options:
         summing["nonpositive"] = options.pop("nonpositive")
-    is_lazy = not all(isinstance(one, Column) for one in data.values())
-    coords = kept_coordinates(arrays, summed)
-    if options.get("p0") is not None:
-        options["p0"] = _start(options["p0"], coords, kept, is_lazy)
-    finish = partial(function, **options)
     if callable(model):
         p0 = options.get("p0")
-        names = parameter_names(model, None if p0 is None else p0.shape[-1])
+        names = parameter_names(model, None if p0 is None else _start(p0, layout).shape[-1])
+        options["p0"] = p0 if p0 is None else _start(_in_order(p0, names), layout)
+        if isinstance(bounds := options.get("bounds"), tuple | list):
+            options["bounds"] = [_in_order(side, names) for side in bounds]
         check_free(_PARAMETERS, [*kept, *coords])
         sample, coords = _sample(len(names)), coords.assign({dim: [*names] for dim in _PARAMETERS})
     else:
-        sample = finish([1, 2, 3], [1, 2, 4], **summing).to_dict()  # checks the options, too
+        sample = function([1, 2, 3], [1, 2, 4], **options, **summing).to_dict()  # checks them, too
     attrs = {"model": getattr(model, "__name__", str(model))}
     attrs |= {"base": options.get("base", 2)} if log == "y" else {}
     if any(getattr(one, "values", one).dtype.kind in "mM" for one in data.values()):
         attrs["time_unit"] = time_unit
 
-    summing["axis"] = axes = tuple(map(dims.index, summed))
-    fields: Mapping[str, Data]
-    if is_lazy:
-        from fastfit.dask.fits import lazy_fields
-
-        # A search goes over the data again and again, so no state can stand in for them.
-        empty = None if "converged" in sample else Moments(log=log, **summing)
-        fields = lazy_fields(data, axes, partial(finish, **summing), finish, empty, sample)
-    else:
-        result = finish(**data, **summing)
-        fields = {name: np.array(getattr(result, name)) for name in sample}
+    finish, summing["axis"] = partial(function, **options), axes
+    # A search goes over the data again and again, so no state can stand in for them.
+    by_state = None if "converged" in sample else (Moments(log=log, **summing), finish)
+    fields = layout.fields(partial(finish, **summing), sample, by_state)
     check_free(fields, [*kept, *coords])
     own = {name: [*kept, *_PARAMETERS[: np.ndim(sample[name])]] for name in fields}
     return xr.Dataset({name: (own[name], values) for name, values in fields.items()}, coords, attrs)
@@ -120,13 +100,21 @@ def _sample(p: int) -> dict[str, Any]:
     return arrays | {"residual_std": 0.0, "n": np.int64(0), "converged": False}
 
 
-def _start(p0: Any, coords: xr.Coordinates, kept: list[Hashable], is_lazy: bool) -> np.ndarray:
+def _in_order(values: Any, names: tuple[str, ...]) -> Any:
+    """Values that are labelled along "param", in the order of the model's parameters."""
+    if not isinstance(values, xr.DataArray) or "param" not in values.indexes:
+        return values
+    if set(labels := values.indexes["param"]) != set(names):
+        raise ValueError(f"the labels of 'param' must be the parameters {names}, not {[*labels]}")
+    return values.sel(param=[*names])
+
+
+def _start(p0: Any, layout: Layout) -> np.ndarray:
     """One start, or from a DataArray with the dimension "param" one for each series."""
     if isinstance(p0, xr.DataArray) and p0.ndim > 1:
-        xr.align(p0, coords.to_dataset(), join="exact")
-        p0 = p0.expand_dims([name for name in kept if name not in p0.dims]).transpose(
-            *kept, "param"
-        )
-    if np.ndim(p0) > 1 and is_lazy:
+        xr.align(p0, layout.coords.to_dataset(), join="exact")
+        p0 = p0.expand_dims([name for name in layout.kept if name not in p0.dims])
+        p0 = p0.transpose(*layout.kept, "param")
+    if np.ndim(p0) > 1 and layout.is_lazy:
         raise ValueError("with Dask, p0 must be one start for all series: call .compute() first")
     return np.atleast_1d(p0)
