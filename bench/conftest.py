@@ -13,13 +13,15 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def timings(pytestconfig):
-    """Median seconds by case, then by (contender, backend)."""
+    """Median seconds by case, then by fastfit's backend or the peer's name."""
     return pytestconfig.stash.setdefault(TIMINGS, {})
 
 
-def pytest_terminal_summary(terminalreporter, config):
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
     if timings := config.stash.get(TIMINGS, None):
         text = report(timings)
         terminalreporter.write(f"\n{text}")
-        if path := config.getoption("--table"):
+        if exitstatus != pytest.ExitCode.OK:  # a peer that failed may have been the fastest
+            terminalreporter.write("\nThis table is incomplete, and is not saved.\n")
+        elif path := config.getoption("--table"):
             path.write_text(text)

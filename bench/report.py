@@ -1,4 +1,4 @@
-"""The table of ratios, in Markdown, under a description of the machine."""
+"""The page of results, in Markdown: the machine, the ratios and their means."""
 
 import statistics
 from importlib import metadata
@@ -7,10 +7,10 @@ import cpuinfo
 import threadpoolctl
 
 import fastfit as ff
-from bench.table import BACKENDS
+from bench.table import AIM, BACKENDS, LOOP
 
 PEERS = ["scikit-learn", "scikit-learn-intelex", "statsmodels", "polars", "pandas", "duckdb"]
-PEERS += ["numbagg", "xarray", "dask", "dask-ml"]
+PEERS += ["numbagg", "xarray", "dask", "xeofs", "polars-ols"]
 
 
 def machine():
@@ -30,9 +30,21 @@ def machine():
     ]
 
 
+INTRODUCTION = f"""\
+# Benchmark results
+
+`python -m pytest bench --table bench/results.md` writes this page, by [this method](README.md).
+
+A ratio is a peer's median time over fastfit's, on each backend. The first pair of ratios is over
+the fastest peer. A target is set against one peer; where that was not the fastest, the second pair
+is over it. "slower" marks a loss to the fastest peer. "below" marks a missed target, or less than
+{AIM:g}x over the fastest peer where the target is at least that.
+"""
+MAIN = "## The main cases"
 HEADER = [
-    "| case | fastest peer | peer ms | Numba ms | C ms | Numba | C | target | |",
-    "| --- | --- | --: | --: | --: | --: | --: | --: | --- |",
+    "| case | fastest peer | peer ms | Numba ms | C ms | Numba | C "
+    "| target | against | Numba | C | |",
+    "| --- | --- | --: | --: | --: | --: | --: | --: | --- | --: | --: | --- |",
 ]
 
 
@@ -40,31 +52,48 @@ def milliseconds(seconds):
     return f"{1000 * seconds:.3g}" if seconds < 0.1 else f"{1000 * seconds:.0f}"
 
 
-def compared(case, seconds):
-    """A case's row, and its ratio on each backend."""
-    rivals = {key: time for key, time in seconds.items() if key[0] != "fastfit"}
-    (peer, _), best = min(rivals.items(), key=lambda item: item[1])
-    ours = [seconds["fastfit", backend] for backend in BACKENDS]
-    ratios = [rivals.get((peer, b), best) / time for b, time in zip(BACKENDS, ours, strict=True)]
-    cells = [case.name, peer, *map(milliseconds, (best, *ours))]
-    cells += [f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x" for ratio in ratios]
-    verdict = "slower" if min(ratios) < 1 else "below"
-    cells += [f"{case.target:.2g}x", "" if min(ratios) >= case.target else verdict]
-    return f"| {' | '.join(cells)} |", ratios
+def times(ratio):
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
+
+
+def line(cells):
+    return f"| {' | '.join(cells)} |"
+
+
+def fastest(seconds, with_loops=True):
+    peers = (key for key in seconds if key not in BACKENDS and (with_loops or LOOP not in key))
+    return min(peers, key=seconds.get, default=None)
+
+
+def ratios(seconds, peer):
+    return [seconds[peer] / seconds[backend] for backend in BACKENDS]
+
+
+def row(case, seconds):
+    best, named = fastest(seconds), next(peer for peer in case.peers if peer in seconds)
+    over_best, over_named = ratios(seconds, best), ratios(seconds, named)
+    met = min(over_named) >= case.target and min(over_best) >= min(case.target, AIM)
+    cells = [case.name, best, *(milliseconds(seconds[key]) for key in (best, *BACKENDS))]
+    cells += [*map(times, over_best), f"{case.target:g}x"]
+    cells += ["", "", ""] if named == best else [named, *map(times, over_named)]
+    return line([*cells, "" if met else "slower" if min(over_best) < 1 else "below"])
+
+
+def means(runs):
+    long = [seconds for seconds in runs if seconds[fastest(seconds)] >= 1e-3]
+    yield from ["| cases | over | count | Numba | C |", "| --- | --- | --: | --: | --: |"]
+    for title, chosen in (("all", runs), ("the fastest peer takes 1 ms or more", long)):
+        for over, with_loops in (("the fastest peer", True), (f"the fastest but a {LOOP}", False)):
+            if found := [ratios(one, peer) for one in chosen if (peer := fastest(one, with_loops))]:
+                columns = map(statistics.geometric_mean, zip(*found, strict=True))
+                yield line([title, over, str(len(found)), *map(times, columns)])
 
 
 def report(timings):
-    rows = {
-        case: compared(case, seconds)
-        for case, seconds in timings.items()
-        if len(seconds) > len(BACKENDS) and all(("fastfit", b) in seconds for b in BACKENDS)
-    }
-    lines = machine()
-    for title, is_main in (("The main cases", True), ("Other shapes", False)):
-        if section := [row for case, (row, _) in rows.items() if case.is_main == is_main]:
-            lines += ["", f"## {title}", "", *HEADER, *section]
-    if ratios := [ratios for case, (_, ratios) in rows.items() if not case.against_itself]:
-        numba, c = map(statistics.geometric_mean, zip(*ratios, strict=True))
-        mean = f"Geometric mean of the {len(ratios)} cases against other libraries"
-        lines += ["", f"{mean}: {numba:.1f}x on Numba, {c:.1f}x on C."]
+    runs = {case: one for case, one in timings.items() if one.keys() > set(BACKENDS)}
+    lines = [INTRODUCTION, *machine()]
+    for title, is_main in ((MAIN, True), ("## Other cases", False)):
+        if rows := [row(case, one) for case, one in runs.items() if case.is_main == is_main]:
+            lines += ["", title, "", *HEADER, *rows]
+    lines += ["", "## Geometric means", "", *means(runs.values())]
     return "\n".join(lines) + "\n"

@@ -1,23 +1,24 @@
 """Labels of every kind, data frames, xarray and Dask."""
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
-import duckdb
 import numba
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import xarray as xr
 import xeofs
-from dask_ml.decomposition import PCA
+from scipy import linalg
 
 import fastfit as ff
 import fastfit.dask
 import fastfit.jit
 import fastfit.xarray
-from bench.cases.pairs import noisy_line
-from bench.table import case
+from bench import loops
+from bench.cases.matrices import leading, of_result
+from bench.cases.pairs import cube_with_gaps, grouped, line_of_sums, masked_sums, noisy_line
+from bench.table import LOOP, case, unsigned
 
 ROWS = 10_000_000
 
@@ -26,111 +27,26 @@ def names(count):
     return np.array([f"station {k:06}" for k in range(count)])
 
 
-def labelled(rng, labels, hold):
-    """The mean r over the groups. Each contender has the labels in its own container."""
-    x, y = noisy_line(rng, ROWS)
-    codes = rng.integers(len(labels), size=ROWS)
-    by = hold(labels, codes)
-    column = pl.Series(labels).gather(codes)
-    if isinstance(by, pd.Categorical):
-        column = column.cast(pl.Enum(labels))
-    frame = pl.DataFrame({"g": column, "x": x, "y": y})
-    connection = duckdb.connect()
-    connection.from_arrow(frame.to_arrow()).create("rows")
-    query = "select avg(r) from (select corr(y, x) as r from rows group by g)"
-    return {
-        "fastfit": lambda: ff.linregress(x, y, by=by).rvalue.mean(),
-        "Polars": lambda: frame.group_by("g").agg(r=pl.corr("x", "y"))["r"].mean(),
-        "DuckDB": lambda: connection.execute(query).fetchone()[0],
-    }
+def labelled(rng, labels):
+    return grouped(*noisy_line(rng, ROWS), labels[rng.integers(len(labels), size=ROWS)])
 
 
-def labels_case(title):
-    return case(f"10 million rows, {title}", peers=["Polars", "DuckDB"])
-
-
-def in_pandas(labels, codes):
-    return pd.Series(labels, dtype="str").take(codes)
-
-
-def in_polars(labels, codes):
-    return pl.Series(labels).gather(codes)
-
-
-@labels_case("100 sparse integer labels")
+@case("r, 10 million rows, 100 sparse integer labels", peers=["DuckDB", "Polars"])
 def labels_sparse(rng):
-    return labelled(rng, rng.integers(-(2**62), 2**62, 100), np.take)
+    return labelled(rng, rng.integers(-(2**62), 2**62, 100))
 
 
-@labels_case("100,000 sparse integer labels")
-def labels_sparse_100k(rng):
-    return labelled(rng, rng.integers(-(2**62), 2**62, 100_000), np.take)
-
-
-@labels_case("100 categories")
-def labels_categorical(rng):
-    return labelled(rng, names(100), lambda labels, codes: pd.Categorical.from_codes(codes, labels))
-
-
-@labels_case("100 string labels in NumPy")
-def labels_numpy_strings(rng):
-    return labelled(rng, names(100), np.take)
-
-
-@labels_case("100 string labels as Python objects")
-def labels_objects(rng):
-    return labelled(rng, names(100), lambda labels, codes: labels.astype(object)[codes])
-
-
-@labels_case("100 string labels in pandas")
-def labels_pandas_strings(rng):
-    return labelled(rng, names(100), in_pandas)
-
-
-@labels_case("100 string labels in Polars")
+@case("r, 10 million rows, 100 string labels in Polars", peers=["DuckDB", "Polars"])
 def labels_polars_strings(rng):
-    return labelled(rng, names(100), in_polars)
+    return labelled(rng, pl.Series(names(100)))
 
 
-@labels_case("100,000 string labels in pandas")
+@case("r, 10 million rows, 100,000 string labels in pandas", peers=["DuckDB", "Polars"])
 def labels_pandas_strings_100k(rng):
-    return labelled(rng, names(100_000), in_pandas)
+    return labelled(rng, pd.Series(names(100_000), dtype="str"))
 
 
-@labels_case("100,000 string labels in Polars")
-def labels_polars_strings_100k(rng):
-    return labelled(rng, names(100_000), in_polars)
-
-
-def frame_case(title):
-    return case(f"{title}, against arrays", peers=["fastfit on arrays"], target=1 / 1.3)
-
-
-def line_of_columns(rng, hold):
-    x, y = map(hold, noisy_line(rng, 2_000_000))
-    arrays = np.asarray(x), np.asarray(y)
-    return {
-        "fastfit": lambda: ff.linregress(x, y).slope,
-        "fastfit on arrays": lambda: ff.linregress(*arrays).slope,
-    }
-
-
-@frame_case("line of 2 million rows in pandas")
-def frame_line_pandas(rng):
-    return line_of_columns(rng, pd.Series)
-
-
-@frame_case("line of 2 million rows in Polars")
-def frame_line_polars(rng):
-    return line_of_columns(rng, pl.Series)
-
-
-@frame_case("line of 2 million rows in Arrow")
-def frame_line_arrow(rng):
-    return line_of_columns(rng, pa.array)
-
-
-@case("line of 20 million rows in 160 Polars pieces", peers=["Polars"])
+@case("r of a line, 20 million rows in 160 Polars pieces", peers=["Polars"])
 def frame_line_pieces(rng):
     pieces = (pl.DataFrame(noisy_line(rng, 125_000), ["x", "y"], orient="col") for _ in range(160))
     frame = pl.concat(pieces, rechunk=False)
@@ -144,44 +60,21 @@ def spread_columns(rng, rows, columns):
     return rng.normal(size=(rows, columns)) * 0.8 ** np.arange(columns)
 
 
-def pca_of_table(rng, hold):
-    X = np.asfortranarray(spread_columns(rng, 1_000_000, 32))
-    table = hold({f"c{k}": column for k, column in enumerate(X.T)})
-    return {
-        "fastfit": lambda: ff.pca(table, 4).explained_variance,
-        "fastfit on arrays": lambda: ff.pca(X, 4).explained_variance,
-    }
-
-
-@frame_case("PCA 1,000,000 x 32 in pandas")
-def frame_pca_pandas(rng):
-    return pca_of_table(rng, pd.DataFrame)
-
-
-@frame_case("PCA 1,000,000 x 32 in Polars")
-def frame_pca_polars(rng):
-    return pca_of_table(rng, pl.DataFrame)
-
-
-def cube_trend(rng, chunks):
-    values = rng.standard_normal((480, 180, 360), np.float32)
-    values[rng.random(values.shape, np.float32) < 0.05] = np.nan
-    cube = xr.DataArray(values, {"time": np.arange(480.0)}, ("time", "lat", "lon"))
-    cube = cube.chunk(chunks).persist() if chunks else cube
-    return {
-        "fastfit": lambda: fastfit.xarray.fit(cube, "time").slope.values,
-        "polyfit": lambda: cube.polyfit("time", 1, skipna=True).polyfit_coefficients[0].values,
-    }
-
-
-@case("xarray trend, 480x180x360 with 5% NaN", peers=["polyfit"], target=25, atol=1e-8)
+@case("xarray trend, 480x180x360 with 5% NaN", peers=["polyfit", "NumPy", LOOP], target=25)
 def xarray_trend(rng):
-    return cube_trend(rng, None)
+    t, values = cube_with_gaps(rng)
+    cube = xr.DataArray(values, {"time": t}, ("time", "lat", "lon"))
 
+    def ours():
+        fit = fastfit.xarray.fit(cube, "time")
+        return fit.slope, fit.intercept
 
-@case("xarray trend on Dask, in chunks of 12 steps", peers=["polyfit"], atol=1e-8)
-def xarray_trend_dask(rng):
-    return cube_trend(rng, {"time": 12})
+    return {
+        "fastfit": ours,
+        "polyfit": lambda: tuple(cube.polyfit("time", 1, skipna=True).polyfit_coefficients),
+        "NumPy": lambda: line_of_sums(*masked_sums(t, values))[:2],
+        LOOP: lambda: line_of_sums(*loops.sums_of_cells(t, values))[:2],
+    }
 
 
 def ocean(rng, steps, lats):
@@ -198,53 +91,101 @@ def ocean(rng, steps, lats):
     return xr.DataArray(values, coords)
 
 
-def eofs(field):
+def eofs(field, k=10):
+    """The variances, scores and patterns."""
+    areas, steps = np.cos(np.deg2rad(field.lat)), len(field)
+
     def ours():
-        found = fastfit.xarray.pca(field, "time", 10, weights=np.cos(np.deg2rad(field.lat)))
-        return found.explained_variance.values, abs(found.scores.values).max(axis=0)
+        found = fastfit.xarray.pca(field, "time", k, weights=areas)
+        return found.explained_variance, found.scores, found.components
 
-    def theirs():
-        model = xeofs.single.EOF(10, use_coslat=True, random_state=0).fit(field, "time")
-        model.components()
-        return model.explained_variance().values, abs(model.scores()).max("time").values
+    def by_xeofs():
+        model = xeofs.single.EOF(k, use_coslat=True, random_state=0).fit(field, "time")
+        return model.explained_variance(), model.scores().T, model.components()
 
-    return {"fastfit": ours, "xeofs": theirs}
+    def by_hand():  # from the products of the time steps
+        table = field.values.reshape(steps, -1)
+        sea, patterns = ~np.isnan(table[0]), np.full((k, table.shape[1]), np.nan)
+        anomalies = table.compress(sea, axis=1)
+        anomalies -= anomalies.mean(axis=0, dtype=float).astype(np.float32)
+        anomalies *= np.sqrt(areas.values, dtype=np.float32).repeat(len(field.lon))[sea]
+        last = (steps - k, steps - 1)
+        values, vectors = leading(*linalg.eigh(anomalies @ anomalies.T, subset_by_index=last))
+        patterns[:, sea] = vectors / np.sqrt(values)[:, None] @ anomalies
+        scores = vectors.T * np.sqrt(values)
+        return values / (steps - 1), scores, patterns.reshape(k, *field.shape[1:])
+
+    return {"fastfit": ours, "xeofs": by_xeofs, "NumPy": by_hand}
 
 
-@case("10 weighted EOFs, 480x180x360 with land", peers=["xeofs"], target=5, rtol=1e-4)
+# xeofs has a randomised solver, and NumPy stays in the data's float32.
+EOFS = {"peers": ["xeofs", "NumPy"], "rough": {"xeofs": 2e-6, "NumPy": 5e-5}, "compared": unsigned}
+
+
+@case("10 weighted EOFs, 480x180x360 with land", target=5, **EOFS)
 def xarray_eofs(rng):
     return eofs(ocean(rng, 480, 180))
 
 
-@case("10 weighted EOFs, 1,500x72x144 with land", peers=["xeofs"], rtol=1e-4)
+@case("10 weighted EOFs, 1,500x72x144 with land", **EOFS)
 def xarray_eofs_long(rng):
     return eofs(ocean(rng, 1500, 72))
 
 
-@case("xarray detrend, 480x180x360 with land", peers=["polyfit"], atol=1e-4)
+# fastfit rounds its answer to the data's float32, and NumPy works in it.
+@case(
+    "xarray detrend, 480x180x360 with land",
+    peers=["polyfit", "NumPy"],
+    rough={"polyfit": 1e-7, "NumPy": 1e-5},
+)
 def xarray_detrend(rng):
     field = ocean(rng, 480, 180)
 
     def by_polyfit():
         return field - xr.polyval(field.time, field.polyfit("time", 1).polyfit_coefficients)
 
+    def by_hand():  # land is NaN throughout, and stays so
+        basis = np.linalg.qr(np.vander(field.time.values, 2))[0].astype(np.float32)
+        left = (field.values - field.values[0]).reshape(len(field), -1)
+        left -= basis @ (basis.T @ left)
+        return left.reshape(field.shape)
+
     return {
-        "fastfit": lambda: fastfit.xarray.detrend(field, "time").max().item(),
-        "polyfit": lambda: by_polyfit().max().item(),
+        "fastfit": lambda: fastfit.xarray.detrend(field, "time"),
+        "polyfit": by_polyfit,
+        "NumPy": by_hand,
     }
 
 
-@case("Dask PCA 4,000,000 x 32", peers=["dask-ml", "dask.array.cov"], target=3, rtol=1e-3)
+def summed(function, pieces):
+    return sum(dask.compute(*map(dask.delayed(function), pieces)))
+
+
+@case(
+    "Dask PCA 4,000,000 x 32",
+    peers=["dask.array.cov", "NumPy on Dask"],
+    target=3,
+    compared=unsigned,
+)
 def dask_pca(rng):
-    X = da.from_array(spread_columns(rng, 4_000_000, 32), (250_000, 32)).persist()
+    n = 4_000_000
+    X = da.from_array(spread_columns(rng, n, 32), (250_000, 32)).persist()
+
+    def products(block):
+        return np.vstack([np.ones(len(block)) @ block, block.T @ block])
+
+    def by_hand():
+        total = summed(products, X.to_delayed().ravel())
+        return leading(*np.linalg.eigh((total[1:] - np.outer(total[0], total[0]) / n) / (n - 1)), 4)
+
     return {
-        "fastfit": lambda: ff.pca(fastfit.dask.scatter(X).compute(), 4).explained_variance,
-        "dask-ml": lambda: PCA(4, svd_solver="tsqr").fit(X).explained_variance_,
-        "dask.array.cov": lambda: np.linalg.eigh(da.cov(X.T).compute())[0][:-5:-1],
+        "fastfit": lambda: of_result(ff.pca(fastfit.dask.scatter(X).compute(), 4)),
+        "dask.array.cov": lambda: leading(*np.linalg.eigh(da.cov(X.T).compute()), 4),
+        "NumPy on Dask": by_hand,
     }
 
 
-@case("Dask frame, 10 million rows, 100 groups", peers=["Dask groupby"], rtol=1e-6)
+@case("Dask frame, 10 million rows, 100 groups", peers=["Dask groupby", "NumPy on Dask"])
 def dask_groups(rng):
     x, y = noisy_line(rng, ROWS)
     rows = pd.DataFrame({"x": x, "y": y, "g": rng.integers(100, size=ROWS)})
@@ -258,17 +199,27 @@ def dask_groups(rng):
     def from_state():
         return ff.linregress(fastfit.dask.moments(frame.x, frame.y, by=frame.g).compute()).slope
 
-    return {"fastfit": from_state, "Dask groupby": from_sums}
+    def binned(part):
+        x, y, labels = part.x.values, part.y.values, part.g.values
+        return np.array([np.bincount(labels, terms) for terms in (None, x, y, x * x, x * y)])
+
+    def by_hand():
+        n, sx, sy, sxx, sxy = summed(binned, frame.to_delayed())
+        return (n * sxy - sx * sy) / (n * sxx - sx * sx)
+
+    return {"fastfit": from_state, "Dask groupby": from_sums, "NumPy on Dask": by_hand}
 
 
 @case(
     "20,000 lines of 500 points inside a user's @njit",
-    peers=["Numba by hand", "Numba by hand, fastmath"],
+    peers=[f"{LOOP}, two passes", LOOP],
 )
 def jit_lines(rng):
+    """Every contender is a Numba function in the same loop on one thread."""
     x, y = noisy_line(rng, 20_000, 500)
 
-    def by_hand(x, y):
+    @loops.serial
+    def two_passes(x, y):
         sum_x = sum_y = sxx = sxy = syy = 0.0
         for i in range(len(x)):
             sum_x, sum_y = sum_x + x[i], sum_y + y[i]
@@ -277,6 +228,10 @@ def jit_lines(rng):
             dx, dy = x[i] - mean_x, y[i] - mean_y
             sxx, sxy, syy = sxx + dx * dx, sxy + dx * dy, syy + dy * dy
         return sxy / sxx, mean_y - sxy / sxx * mean_x, sxy / np.sqrt(sxx * syy)
+
+    @loops.serial
+    def one_pass(x, y):
+        return loops.line_of_sums(*loops.sums(x, y))
 
     def loop(fit):
         @numba.njit
@@ -290,6 +245,6 @@ def jit_lines(rng):
 
     return {
         "fastfit": loop(fastfit.jit.linregress),
-        "Numba by hand": loop(numba.njit(by_hand)),
-        "Numba by hand, fastmath": loop(numba.njit(by_hand, fastmath=True)),
+        f"{LOOP}, two passes": loop(two_passes),
+        LOOP: loop(one_pass),
     }

@@ -6,8 +6,10 @@ from scipy import optimize
 from bench.table import case
 from fastfit import complexity
 
+LAWS = ["log n", "sqrt n", "n", "n log n", "n^2", "n^3"]
 
-@case("growth law of 10 sizes, one of them disturbed", peers=["SciPy"], rtol=0.05)
+
+@case("growth law of 10 sizes, one of them disturbed", peers=["SciPy"])
 def growth_law(rng):
     """Plain least squares, as in big_O, is quicker than either but misses this answer."""
     n = 2.0 ** np.arange(8, 18)
@@ -26,7 +28,8 @@ def growth_law(rng):
     def scipy():  # only the named laws, and then a free power
         mean, logs = times.mean(axis=1), np.log2(n)
         fits = [robust(mean, term) for term in (logs, n**0.5, n, n * logs, n**2, n**3)]
-        _, coefficient, trust = min(fits, key=lambda fit: fit[0])
+        law = np.argmin([misfit for misfit, _, _ in fits])
+        _, coefficient, trust = fits[law]
         power, _ = optimize.curve_fit(
             lambda x, a, b, k: np.log(abs(a + b * x**k)),
             n / n[-1],
@@ -34,10 +37,15 @@ def growth_law(rng):
             [*mean[[0, -1]], 1],
             sigma=1 / trust,
         )
-        return coefficient, power[2]
+        return law, coefficient, power[2]
 
     def fastfit():
         growth = complexity.fit(timings)
-        return growth.coefficient, growth.exponent
+        return LAWS.index(growth.law), growth.coefficient, growth.exponent
 
-    return {"fastfit": fastfit, "SciPy": scipy}
+    def stderr(law, coefficient, exponent):
+        """The two discount the disturbed size differently, so they agree only within the noise."""
+        noise = 0.03 / np.sqrt(times.size)
+        return 0, noise * coefficient, noise / np.log(n).std()
+
+    return {"fastfit": fastfit, "SciPy": scipy, "stderr": stderr}
