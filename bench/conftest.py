@@ -9,6 +9,7 @@ TIMINGS = pytest.StashKey[dict]()
 
 def pytest_addoption(parser):
     parser.addoption("--table", type=Path, help="also write the table of ratios to this file")
+    parser.addoption("--check-only", action="store_true", help="check the answers, time nothing")
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ class Case:
     compared: Callable[..., Iterable[object]]  # what is checked of an answer's fields
 
     def runs(self):
-        """(contender, backend) in running order: fastfit first, to set the answer."""
+        """(contender, backend) for fastfit on each backend, and for each peer."""
         return [("fastfit", backend) for backend in BACKENDS] + [(p, None) for p in self.peers]
 
 

@@ -1,8 +1,8 @@
-"""Time every contender of every case, and check that their answers agree."""
+"""Check that the contenders of each case agree, and time them in turns."""
 
+import statistics
 import time
-from functools import lru_cache
-from timeit import timeit
+from timeit import repeat
 
 import numpy as np
 import pytest
@@ -11,38 +11,32 @@ import fastfit as ff
 from bench.agreement import TOLERANCE, check, fields
 from bench.table import load_cases
 
-SECONDS = 0.3  # for each contender, unless the fewest rounds take longer
-RUNS = [
-    pytest.param(case, name, backend, id=f"{case.build.__name__}-{name}-{backend or 'peer'}")
-    for case in load_cases().values()
-    for name, backend in case.runs()
-]
+TURN = 0.15  # seconds
 
 
-@lru_cache(maxsize=1)  # one case's data at a time
-def prepared(case):
-    """The calls, fastfit's answer, and its standard errors if it is random."""
+def turn(call, once):
+    """The seconds of at least three calls, or fewer of one that averages the noise out itself."""
+    time.sleep(0.15)  # the threads of BLAS and OpenMP spin for a while after a call
+    least = 3 if once < 2 * TURN else 2 if once < 2 else 1
+    return repeat(call, number=1, repeat=max(round(TURN / once), least))
+
+
+@pytest.mark.parametrize("case", load_cases().values(), ids=lambda case: case.build.__name__)
+def test_speed(pytestconfig, timings, case):
     calls = case.build(np.random.default_rng(0))
     answer = calls["fastfit"]()
-    return calls, fields(case, answer), calls["stderr"](*answer) if "stderr" in calls else None
-
-
-def rounds(call):
-    """At least five, or three of a call so long that it averages the noise out by itself."""
-    once = timeit(call, number=1)
-    return max(round(SECONDS / once), 5 if once < SECONDS else 3)
-
-
-@pytest.mark.parametrize(("case", "name", "backend"), RUNS)
-def test_speed(benchmark, timings, case, name, backend):
-    with ff.use(backend=backend):
-        calls, expected, stderrs = prepared(case)
-        if (call := calls[name]) is None:
-            pytest.skip(f"{name} is not installed")
-        # This call also compiles and warms up.
-        check(fields(case, call()), expected, case.rough.get(name, TOLERANCE), stderrs)
-        if benchmark.enabled:
-            benchmark.group = case.name
-            time.sleep(0.15)  # the threads of BLAS and OpenMP spin for a while after a call
-            benchmark.pedantic(call, rounds=rounds(call))
-            timings.setdefault(case, {})[backend or name] = benchmark.stats["median"]
+    expected = fields(case, answer)
+    stderrs = calls["stderr"](*answer) if "stderr" in calls else None
+    runs = [(name, backend) for name, backend in case.runs() if calls[name]]
+    for name, backend in runs:  # this call also compiles
+        with ff.use(backend=backend):
+            found = fields(case, calls[name]())
+        check(found, expected, case.rough.get(name, TOLERANCE), stderrs)
+    if pytestconfig.getoption("--check-only"):
+        return
+    seconds = {backend or name: [] for name, backend in runs}
+    for name, backend in runs + runs[::-1]:  # whoever comes first pays for fresh pages of memory
+        with ff.use(backend=backend):
+            own = seconds[backend or name]
+            own += turn(calls[name], (own or repeat(calls[name], number=1, repeat=1))[-1])
+    timings[case] = {name: statistics.median(own) for name, own in seconds.items()}
