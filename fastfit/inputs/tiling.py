@@ -21,6 +21,11 @@ class Tile(NamedTuple):
     part: tuple[Any, ...]
     flat: slice
 
+    def of(self, array: np.ndarray) -> np.ndarray:
+        """Its part of an array that broadcasts to the whole; that broadcasts to the tile."""
+        own = zip(self.part[len(self.part) - array.ndim :], array.shape, strict=True)
+        return array[(*[part if n > 1 else slice(None) for part, n in own], ...)]
+
 
 def tiles(shape: tuple[int, ...], most: int) -> Iterator[Tile]:
     """Pieces of about `most` entries at most, in C order. Each keeps all the axes."""

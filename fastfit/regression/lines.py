@@ -155,11 +155,13 @@ class LineFit(PairResult, Unpackable):
         """y - predict(x, by), laid out as y. Offsets come off first, so they cost no digits."""
         if y is None:
             raise TypeError("y must be an array, not None")
+        return self._residuals(x, y, by, np.float64)
 
+    def _residuals(self, x: Data, y: Data, by: Data | None, dtype: type) -> Field:
         def at(out: list[Floats], u: Floats, v: Floats, slope: Floats) -> None:
-            np.subtract(v, np.multiply(u, slope, out=out[0]), out=out[0])
+            np.subtract(v, u * slope, out=out[0])
 
-        (found,) = self._along_x(x, False, at, self.slope, by=by, y=y)
+        (found,) = self._along_x(x, False, at, self.slope, by=by, y=y, dtype=dtype)
         return found  # type: ignore[no-any-return]
 
     def predict_interval(

@@ -122,7 +122,7 @@ class PairResult(Result):
 
     def _along_x(
         self, x: Data, log: bool, formula: Callable[..., object], *fields: Field,
-        answers: int = 1, by: Data | None = None, y: Data | None = None,
+        answers: int = 1, by: Data | None = None, y: Data | None = None, dtype: type = float,
     ) -> Floats:  # fmt: skip
         """The stacked arrays that formula(out, x - centre, *fields) writes, chunk by chunk.
 
@@ -147,21 +147,20 @@ class PairResult(Result):
             raise ValueError(f"{given}: they must broadcast, or x must be 1-D") from None
         if self.groups is not None and labels is None:
             check_all_groups(shape)
-        narrow, found = log and has_narrow_x(self._state), np.empty((answers, *shape))
+        narrow = log and has_narrow_x(self._state)
+        found: Floats = np.empty((answers, *shape), dtype)
+        columns = [column.map(compact) for column in columns]
 
         @quietly
         def task(tile: Tile) -> None:
-            def cut(array: np.ndarray) -> np.ndarray:
-                return compact(np.asarray(expanded(array, shape)[tile.part]))
-
             if labels and self.groups is not None:
                 places = labels.fitted(self.groups, tile.flat, self._nan_policy).astype(np.intp)
                 own = [array.take(places, mode="wrap") for array in arrays]
             else:
-                own = [cut(array) if array.ndim else array for array in arrays]
+                own = list(map(tile.of, arrays))
             offsets = []
             for column, tick in zip(columns, ticks, strict=True):
-                mine, centre = column.map(cut), (own.pop(0), own.pop(0))
+                mine, centre = column.map(tile.of), (own.pop(0), own.pop(0))
                 if log:
                     offsets.append(log_deviations(mine, centre, tick, narrow))
                 else:

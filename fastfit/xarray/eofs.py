@@ -1,19 +1,22 @@
 """Empirical orthogonal functions: the principal components of a field over time."""
 
 import math
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from fastfit.backends import parallel_fold, parallel_map, use
+from fastfit.backends.blas import LARGEST, serial_blas
 from fastfit.inputs.checks import whole_number
 from fastfit.inputs.columns import Column
 from fastfit.inputs.tiling import tiles
 from fastfit.projection import eofs
 from fastfit.states.moments import Moments
 from fastfit.states.scatter_matrices import check_size
-from fastfit.typing import Data
+from fastfit.typing import Data, Floats
 from fastfit.xarray.layout import aligned, check_free, other_dimensions, resolved
 
 _BLOCK = 1 << 18  # values converted at a time: they stay in cache
@@ -100,17 +103,22 @@ def _areas(weights: Data | None, data: xr.DataArray, dim: Hashable, space: list[
 
 
 def _modes(values: np.ndarray, weights: np.ndarray, k: int, wide: bool) -> eofs.Modes:
-    steps, size = len(values), weights.size
+    steps, short = len(values), min(len(values), weights.size)
     state = Moments(nan_policy="omit").update(np.arange(steps), values)
     cells = eofs.cells_of(state, weights, steps, k)
-    length = max(_BLOCK // min(steps, size), _LEAST_COLUMNS)
+    length = max(_BLOCK // short, _LEAST_COLUMNS)
     if wide:
         blocks = [(values[:, *tile.part], tile.part) for tile in tiles(weights.shape, length)]
     else:
         blocks = [(values[tile.part], ()) for tile in tiles((steps,), length)]
-    gram = np.zeros(())
-    for block, where in blocks:
-        gram = gram + eofs.products(eofs.columns(block, cells, where, wide))
-    mixes = eofs.leading(gram, k)
-    parts = [eofs.mixed(eofs.columns(block, cells, where, wide), mixes) for block, where in blocks]
+
+    def columns(block: tuple[np.ndarray, tuple[slice, ...]]) -> Floats:
+        return eofs.columns(block[0], cells, block[1], wide)
+
+    # Threads convert and multiply a block each, unless the products are large enough for BLAS' own.
+    with serial_blas(short), use(threads=1 if short > LARGEST else None):
+        gram = parallel_fold(lambda block: eofs.products(columns(block)), blocks, operator.iadd)
+    with serial_blas(min(short, LARGEST)):
+        mixes = eofs.leading(gram, k)
+        parts = parallel_map(lambda block: eofs.mixed(columns(block), mixes), blocks)
     return eofs.modes(parts, [where for _, where in blocks], cells, gram, mixes, k, wide)

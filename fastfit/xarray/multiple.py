@@ -187,14 +187,15 @@ def _table(terms: list[Column]) -> Column:
 
 
 def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleNamespace:
-    """Some series at a time, so that their trends stay in cache."""
     steps, ys = as_column(x, "x", dates=True).map(np.ravel), _rows_last(y, "y", axis).values
+    if degree == 1:  # a line takes a tenth of the time
+        ys = np.moveaxis(ys, -1, axis + 1)
+        line = linregress(steps, ys, axis=axis + 1, nan_policy="omit")
+        rest = np.asarray(line._residuals(steps, ys, None, dtype))[0]
+        return SimpleNamespace(left=np.moveaxis(rest, axis, -1))
     left: np.ndarray = np.empty_like(ys, dtype)
-    for tile in tiles(ys.shape[:-1], max(_BLOCK // ys.shape[-1], 1)):
-        part, out = ys[tile.part], left[tile.part]
-        if degree == 1:  # a line takes a tenth of the time
-            out[...] = linregress(steps, part, axis=-1, nan_policy="omit").residuals(steps, part)
-        else:  # an offset comes off before anything is rounded
-            part = Column(part).reals(np.fmax.reduce(part, -1, np.float64, keepdims=True))
-            out[...] = part - polyreg(steps, part, degree, nan_policy="omit").predict(steps)
+    for tile in tiles(ys.shape[:-1], max(_BLOCK // ys.shape[-1], 1)):  # their trends stay in cache
+        part = ys[tile.part]
+        part = Column(part).reals(np.fmax.reduce(part, -1, np.float64, keepdims=True))
+        left[tile.part] = part - polyreg(steps, part, degree, nan_policy="omit").predict(steps)
     return SimpleNamespace(left=left[0])
