@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastfit.backends import split
+from fastfit.backends import parallel_map, split
 from fastfit.correlation.discoveries import fdr
 from fastfit.correlation.tables import (
     Method,
@@ -15,6 +15,7 @@ from fastfit.correlation.tables import (
 )
 from fastfit.double_double import two_sum
 from fastfit.inputs.source import Names
+from fastfit.inputs.tiling import CHUNK
 from fastfit.kernels import constants as row
 from fastfit.kernels.constants import FIRST, MASS, PRESENT, REACH, SECOND, SHARED, SPREAD, R
 from fastfit.memory import reserve
@@ -201,7 +202,9 @@ def _columns_of_pairs(state: PairState) -> Floats:
 def _of_state(state: Pairwise, least: int) -> CorrelationMatrix:
     if not (p := state._p):
         raise ValueError("the state is empty: update it with rows first")
-    fields, each = state._matrices(pair_fields(state._state, least)), np.arange(p)
+    parts = [*map(state._state.members, split(state._state.shape[0], CHUNK))]
+    fields = state._matrices(np.hstack(parallel_map(lambda part: pair_fields(part, least), parts)))
+    each = np.arange(p)
     columns = _columns_of_pairs(state._state.members(triangle_places(each, each, p)))
     return CorrelationMatrix(
         columns=state.columns, y_columns=None, method="pearson", _symmetric=True, _fields=fields,

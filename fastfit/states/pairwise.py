@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from fastfit.backends import split
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.labels import pack_labels, unpack_labels
 from fastfit.inputs.source import Names, Source, positions
@@ -14,6 +15,7 @@ from fastfit.memory import reserve
 from fastfit.pickles import versioned
 from fastfit.states.archive import FilePath, write_state
 from fastfit.states.pairs import PairState
+from fastfit.states.pairs.state import MERGED_GROUPS
 from fastfit.states.pairwise_pass import Tile, careful_pairs, feed_tiles, refuse
 from fastfit.states.scale import choose_scale
 from fastfit.typing import Data, Integers, NanPolicy
@@ -62,22 +64,26 @@ class Pairwise:
         source = source.matched(self.columns, self._p) if self._p else source
         p, remedy = source.p, "use fewer columns, or corr or top_corr of the data"
         shape = row.LINE_FIELDS, p * (p + 1) // 2
-        state = PairState(reserve(shape, f"a Pairwise state of {p:,} columns", remedy))
+        state = PairState(table := reserve(shape, f"a Pairwise state of {p:,} columns", remedy))
 
         def summed(tile: Tile) -> tuple[Integers, PairState]:
+            """Write the tile's pairs, and return those that need more care."""
             x, y, sums = tile
             if x is y:  # infinity would spoil the stream for good
                 refuse(x, sums.x_totals, np.isinf, "remove it, or make it NaN")
             r = np.zeros((1, len(x.shifts), len(y.shifts)))
             tile.finish(1, r)
             i, j = tile.places(np.ones(r.shape[1:], bool))
-            found = tile.state(i, j)
-            doubtful = r[0, i, j] == row.DOUBTFUL
-            if (extreme := choose_scale(found.table[[row.X, row.Y, row.WEIGHT]])) is not None:
-                doubtful |= extreme.any(axis=0)  # a later merge would leave the range
-            if (places := np.flatnonzero(doubtful)).size:
-                found = found.with_members(places, careful_pairs(x, y, i[places], j[places]))
-            return triangle_places(i + x.span.start, j + y.span.start, p), found
+            places = triangle_places(i + x.span.start, j + y.span.start, p)
+            doubtful = r.take(i * r.shape[2] + j) == row.DOUBTFUL
+            for some in split(len(i), MERGED_GROUPS):
+                found = tile.state(i[some], j[some])
+                if (extreme := choose_scale(found.table[[row.X, row.Y, row.WEIGHT]])) is not None:
+                    doubtful[some] |= extreme.any(axis=0)  # a later merge would leave the range
+                table[:, places[some]] = found.table
+            if not doubtful.any():
+                return places[:0], PairState.empty(0)
+            return places[doubtful], careful_pairs(x, y, i[doubtful], j[doubtful])
 
         def keep(found: tuple[Integers, PairState]) -> None:
             nonlocal state
@@ -123,9 +129,10 @@ class Pairwise:
 
     def _matrices(self, triangles: np.ndarray) -> np.ndarray:
         """Symmetric (..., p, p), from values for its pairs."""
-        (i, j), p = np.triu_indices(self._p), self._p
-        matrices = np.empty((*triangles.shape[:-1], p, p), triangles.dtype)
-        matrices[..., i, j] = matrices[..., j, i] = triangles
+        matrices, stop = np.empty((*triangles.shape[:-1], p := self._p, p), triangles.dtype), 0
+        for i in range(p):
+            own = triangles[..., stop : (stop := stop + p - i)]
+            matrices[..., i, i:] = matrices[..., i:, i] = own
         return matrices
 
     @property

@@ -106,16 +106,18 @@ class Tile(NamedTuple):
     def places(self, chosen: Flags) -> tuple[Integers, Integers]:
         """Of the chosen pairs, each once."""
         places = np.flatnonzero(np.triu(chosen) if self.x is self.y else chosen).astype(np.int64)
-        return places // chosen.shape[1], places % chosen.shape[1]
+        return (rows := places // chosen.shape[1]), places - rows * chosen.shape[1]
 
     @quietly
     def state(self, i: Integers, j: Integers) -> PairState:
         """Of the pairs of x[i] and y[j] that are not doubtful. The sums must allow for gaps."""
         _, _, products, of_x, of_y = self.sums
-        x, y = of_x[:, j, i], of_y[:, i, j]
+        (p, q), fields = products.shape, len(of_y)
+        x = of_x.reshape(fields, -1).take(j * p + i, axis=1)
+        y = of_y.reshape(fields, -1).take(own := i * q + j, axis=1)
         table, weight = np.empty((row.LINE_FIELDS, len(i))), y[-1]
         dx, dy = x[FIRST] / weight, y[FIRST] / weight
-        sxx, sxy = x[SECOND] - x[FIRST] * dx, products[i, j] - x[FIRST] * dy
+        sxx, sxy = x[SECOND] - x[FIRST] * dx, products.take(own) - x[FIRST] * dy
         table[row.COUNT], table[row.WEIGHT], table[row.SXX] = y[PRESENT], weight, sxx
         table[row.X], table[row.X_LOW] = two_sum(self.x.shifts[i], dx)
         table[row.Y], table[row.Y_LOW] = two_sum(self.y.shifts[j], dy)
