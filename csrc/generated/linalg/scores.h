@@ -4,7 +4,10 @@
 // A panel holds some rows in columns: the regressors, y, and the roots of the weights.
 
 // A row becomes root * transform @ (row - mean): in place, as the last columns go first.
-INLINE void whiten(double *panel, int64_t q, int64_t count, double *means, double *transform) {
+//
+// The next rows are fetched from `ahead` bit by bit: the CPU drops most of a burst of requests.
+INLINE void whiten(double *panel, int64_t q, int64_t count, double *means, double *transform,
+        Pointer ahead) {
     double *roots = panel + q * PITCH;
     Vec zero = splat(0.0);
     for (int64_t r = 0; r < count; r += 4 * LANES) {
@@ -13,6 +16,7 @@ INLINE void whiten(double *panel, int64_t q, int64_t count, double *means, doubl
             Vec high = splat(means[j]);
             Vec low = splat(means[q + j]);
             UNROLLED for (int64_t v = 0; v < 4; v++) {
+                prefetch_mixed(ahead, r * (q - 1) + (4 * j + v) * LANES);
                 int64_t at = j * PITCH + v * LANES;
                 Vec factor = load(roots, r + v * LANES);
                 store(rows, at, where(unequal(factor, splat(0.0)), (load(rows, at) - high - low) *
@@ -165,11 +169,9 @@ static void sum_scores(ff_array x, ff_array y, ff_array weights, ff_array starts
             load_columns(rows, down, across, count, p, panel, PITCH);
             Pointer ys = advance_mixed(row_mixed(y, own), at * y_down);
             load_columns(ys, y_down, y_down, count, 1, panel + p * PITCH, PITCH);
-            for (int64_t k = 0; k < (down == p ? count * p : 0); k += 8) {
-                prefetch_mixed(rows, count * p + k);
-            }
-            whiten(panel, q, count, (double *)row(means, member), (double *)row(transforms,
-                    member));
+            Pointer ahead = advance_mixed(rows, count * down);
+            whiten(panel, q, count, (double *)row(means, member), (double *)row(transforms, member),
+                    ahead);
             score_rows(panel, p, count, AT1(double, levels, member), power);
             if (AT1(int64_t, lags, member) > 0) {
                 double *ring = (double *)row(rings, member);

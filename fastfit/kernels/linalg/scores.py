@@ -32,19 +32,34 @@ from fastfit.kernels.simd.memory import (
 )
 from fastfit.kernels.simd.shuffles import lane_totals
 from fastfit.kernels.simd.target import LANES
-from fastfit.kernels.simd.types import Float1D, Float2D, Float3D, FloatPtr, Int1D, Real2D, Real3D
+from fastfit.kernels.simd.types import (
+    Float1D,
+    Float2D,
+    Float3D,
+    FloatPtr,
+    Int1D,
+    Real2D,
+    Real3D,
+    RealPtr,
+)
 from fastfit.kernels.simd.vector import multiply_add, root, splat, where
 
 
 @inline
-def _whiten(panel: FloatPtr, q: int, count: int, means: FloatPtr, transform: FloatPtr) -> None:
-    """A row becomes root * transform @ (row - mean): in place, as the last columns go first."""
+def _whiten(
+    panel: FloatPtr, q: int, count: int, means: FloatPtr, transform: FloatPtr, ahead: RealPtr
+) -> None:
+    """A row becomes root * transform @ (row - mean): in place, as the last columns go first.
+
+    The next rows are fetched from `ahead` bit by bit: the CPU drops most of a burst of requests.
+    """
     roots, zero = advance(panel, q * PITCH), splat(0.0)
     for r in range(0, count, 4 * LANES):
         rows = advance(panel, r)
         for j in range(q):
             high, low = splat(means[j]), splat(means[q + j])
             for v in unrolled(4):
+                prefetch(ahead, r * (q - 1) + (4 * j + v) * LANES)
                 at, factor = j * PITCH + v * LANES, load(roots, r + v * LANES)
                 store(rows, at, where(factor != 0.0, ((load(rows, at) - high) - low) * factor, 0.0))
         for j in range(q - 1, -1, -2):
@@ -158,9 +173,8 @@ def sum_scores(
             load_columns(rows, down, across, count, p, panel, PITCH)
             ys = advance(row(y, own), at * y_down)
             load_columns(ys, y_down, y_down, count, 1, advance(panel, p * PITCH), PITCH)
-            for k in range(0, count * p if down == p else 0, 8):
-                prefetch(rows, count * p + k)
-            _whiten(panel, q, count, row(means, member), row(transforms, member))
+            ahead = advance(rows, count * down)
+            _whiten(panel, q, count, row(means, member), row(transforms, member), ahead)
             _score_rows(panel, p, count, levels[member], power)
             if lags[member] > 0:
                 ring, seen = row(rings, member), int(counts[member])
