@@ -5,14 +5,15 @@ and Young, "Resampling-Based Multiple Testing" (1993).
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.backends import parallel_map, select, split
+from fastfit.backends import parallel_fold, parallel_map, select, split
+from fastfit.backends.blas import serial_blas
 from fastfit.inputs.source import Source
 from fastfit.inputs.tiling import CHUNK, compact
 from fastfit.memory import reserve
@@ -104,19 +105,23 @@ def _by_products(sources: list[Source], n_resamples: float, key: int, side: Alte
     else:
         x, x_length, x_blur = _standardised([_column(sources[0], 0)], 0, orders.n)
     y, y_lengths, y_blur = _standardised(sources, -1, orders.n)
-    r = np.clip(y @ x[0], -1, 1)
+    r = np.clip(np.vecdot(y, x[0]), -1, 1)
     slack = tie_slack(1.0, x_blur + y_blur, 1 / math.sqrt(orders.n - 1))
     varying = np.flatnonzero(~np.isnan(r))
     y = y if len(varying) == len(y) else y[varying]
     bounds, tails = np.array([(r + slack)[varying], (r - slack)[varying]]), np.zeros((2, len(y)))
-    largest, space = orders.reserve(), np.empty(_TILE_ROWS * _TILE_COLUMNS)
+    largest, count_tails = orders.reserve(), select(len(y) * orders.count).count_tails
     largest -= 1
-    count_tails = select(len(y) * orders.count).count_tails
-    for span, weights in _moved(x[0], orders) if len(y) else ():
-        for some in split(len(y), _TILE_COLUMNS):
-            products = space[: len(weights) * len(y[some])].reshape(len(weights), -1)
-            np.matmul(weights, y[some].T, out=products)
-            count_tails(products, bounds[:, some], _SIGNS[side], tails[:, some], largest[span])
+
+    def tested(weights: Floats, some: slice) -> Floats:
+        found = np.full(len(weights), -1.0)
+        count_tails(weights @ y[some].T, bounds[:, some], _SIGNS[side], tails[:, some], found)
+        return found
+
+    with serial_blas(_TILE_COLUMNS):  # each thread counts its own tile, while that is in cache
+        for span, weights in _moved(x[0], orders) if len(y) else ():
+            parts = split(len(y), _TILE_COLUMNS)
+            largest[span] = parallel_fold(partial(tested, weights), parts, np.maximum)
     pvalue = np.full(len(r), 1.0 if sources[1:] else np.nan)  # for a constant column
     pvalue[varying] = pvalue_of(tails[0], tails[1], orders.count, side, orders.exact)
     statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
