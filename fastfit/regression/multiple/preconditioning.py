@@ -11,7 +11,6 @@ import numpy as np
 
 from fastfit.double_double import two_product, two_sum
 from fastfit.inputs.pieces import LazyColumn
-from fastfit.inputs.source import Place
 from fastfit.kernels.constants import COEF, EXPLAINED, LITTLE_CANCELLATION, SIZE, VARIANCE
 from fastfit.regression.multiple.collinearity import dependent_columns
 from fastfit.regression.multiple.design import Design
@@ -63,13 +62,20 @@ def _mixes(design: Design) -> Floats | None:
         return None
     while math.gcd(step, 2 * 3 * 5 * 7 * 13) > 1:  # not in step with hours, days or weeks
         step -= 1
-    sample = source.chunk(Place((), slice(0, 1), slice(0, source.n, step)))
-    for factored in False, True:
-        state = fast_state(sample, design.kernels, factored, False)
-        if state is None or (guide := solve(state, True, design.kernels)).is_settled()[0]:
+    sample = source.map(lambda array: array[::step], (len(range(0, source.n, step)),))
+    try:
+        table = cross_products(Design(sample, True, design.kernels).at((), design.numbers, True))
+    except ValueError:  # the pass over all rows will name the right one
+        return None
+    if not are_sound(table).all():
+        return None
+    guide = solve(state_of(table, q - 1), True, design.kernels)
+    if not guide.is_posed()[0]:
+        if (state := fast_state(sample.chunk(), design.kernels, True, False)) is None:
             return None
-        if guide.is_posed()[0]:
-            break
+        guide = solve(state, True, design.kernels)
+    if guide.is_settled()[0]:
+        return None
     if guide.halves.any() or dependent_columns(guide, design.precisions()).any():
         return None
     cancelling = guide.squares[0, :-1] > _MIXED_FROM * guide.pivots[0, :-1]
