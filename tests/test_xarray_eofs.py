@@ -132,3 +132,12 @@ def test_long_integers_keep_their_digits(chunks):
     variances = by_svd(counts.assign_coords(area=1), 3)[2][:3] / 19
     assert_allclose(found.explained_variance, variances)
     assert_allclose(found["mean"], 2.0**62 + counts.mean("time"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [float, np.int64])
+def test_stacked_cells(dtype):
+    field = (100 * ocean(20).fillna(0)).astype(dtype)
+    found = pca(field.stack(cell=("lat", "lon")), "time", 2).unstack()
+    assert_allclose(found["mean"], field.mean("time"))
+    assert_allclose(found.components, pca(field, "time", 2).components, atol=1e-12)

@@ -134,3 +134,18 @@ def test_masked_terms_are_gaps_and_categories_are_refused():
     assert (fit.n, fit.coef.item()) == (4, pytest.approx(2))
     with pytest.raises(TypeError, match="not categories"):
         ols(y, "t", {"x": y.to_series().astype("category")})
+
+
+@lazy_or_not
+def test_one_cell_against_the_whole_field(chunks):
+    cube = make_cube()
+    point = cube.sel(lat=20, lon=3)
+    found = ols(point, "time", {"heat": 2 * (cube.chunk(chunks) if chunks else cube)})
+    assert_allclose(found.coef.sel(lat=20, lon=3), [0.5])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_infinity_spoils_only_its_series(degree):
+    y = xr.DataArray([[1, np.inf, 2, 5], [3, 3, 3, 3]], dims=("site", "time"))
+    assert_allclose(detrend(y, "time", degree), [[np.nan] * 4, [0] * 4], atol=1e-15)

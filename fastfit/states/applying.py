@@ -123,12 +123,16 @@ class MapChunk:
     def scores(self, out: Floats | None = None, model: Map | None = None) -> Floats:
         """(b, rows, k), by its own model or one of the same shape. NaN for missing rows."""
         model, chunk = model or self._model, self._chunk
+        if out is None:
+            out = np.empty((math.prod(chunk.shape[:-1]), chunk.shape[-1], model.axes.shape[-1]))
+        if model.groups is not None and not len(model.groups):
+            out.fill(np.nan)
+            return out
         centres, axes = self._of_groups(model.centres), self._of_groups(model.axes)
         if may_round(chunk, centres):  # the high part comes off before the values are rounded
             parts, centres = [reals(chunk, self._each(centres[:, :, 0]))], centres * [[0], [1]]
         else:
             parts = in_two_parts(chunk)
-        out = np.empty((*parts[0].shape[:2], axes.shape[-1])) if out is None else out
         powers = None if model.exponents is None else self._of_groups(model.exponents)
         zeros = np.zeros((*axes.shape[:2], axes.shape[-1]))
         offsets = zeros if model.offsets is None else self._of_groups(model.offsets)

@@ -62,9 +62,9 @@ def pca(
             f"data needs two or more steps along {dim!r}, and cells in other dimensions, but has "
             f"the sizes {dict(data.sizes)}"
         )
-    origin: xr.DataArray | float = 0.0
+    origin: xr.Variable | float = 0.0
     if data.dtype in (np.int64, np.uint64):  # float64 may round these, and their means
-        origin = data.isel({dim: 0}, drop=True).astype(np.float64)
+        origin = data.variable.isel({dim: 0}).astype(np.float64)
         data = xr.apply_ufunc(_less, data, origin, dask="parallelized", output_dtypes=[np.float64])
     values = data.transpose(dim, ...).data
     steps, shape = values.shape[0], values.shape[1:]
@@ -81,8 +81,8 @@ def pca(
 
         fields = lazy_modes(values, areas, k, wide)
     found = xr.Dataset(dict(zip(dims._fields, zip(dims, fields, strict=True), strict=True)))
-    found = found.assign_coords(data.coords).assign_coords(mode=np.arange(1, k + 1))
-    return found.assign(mean=found["mean"] + origin)
+    found["mean"] = found["mean"].variable + origin
+    return found.assign_coords(data.coords).assign_coords(mode=np.arange(1, k + 1))
 
 
 def _less(values: np.ndarray, origin: np.ndarray) -> np.ndarray:

@@ -45,6 +45,8 @@ def layout_of(given: dict[str, Any], summed: list[Hashable], titles: Iterable[st
     named = {k: resolved(value, k, given["y"], summed) for k, value in titled}
     arrays = aligned(named, summed)
     dims = list(dict.fromkeys(name for array in arrays for name in array.dims))
+    # A cell that was picked from a field keeps its place as scalars, which yield to the dimensions.
+    arrays = [a.drop_vars({*dims} - {*a.dims}, errors="ignore") for a in arrays]
     laid = [_laid_out(value, name, dims, summed) for name, value in named.items()]
     return Layout(
         dict(zip(given, laid, strict=True)),

@@ -17,6 +17,7 @@ from fastfit.regression import multiple
 from fastfit.regression.lines import linregress
 from fastfit.regression.multiple.scores import Errors
 from fastfit.regression.polynomial import MOST_DEGREE, polyreg
+from fastfit.states.scatter_state import quietly
 from fastfit.typing import CovType, Data, NanPolicy, TimeUnit
 from fastfit.xarray.layout import check_free, layout_of, other_dimensions
 
@@ -186,6 +187,7 @@ def _table(terms: list[Column]) -> Column:
     return Column(joined(highs), masked, low=low)
 
 
+@quietly
 def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleNamespace:
     steps, ys = as_column(x, "x", dates=True).map(np.ravel), _rows_last(y, "y", axis).values
     if degree == 1:  # a line takes a tenth of the time

@@ -226,6 +226,7 @@ def test_times_as_digits(cli, save, kind, tail, codes):
     hours = cli.json("fit", name, *XY, "--date-format", layout, "--time-unit", "h")
     assert hours["slope"] == approx(3)
     assert "data row 1" in cli.error("fit", name, *XY, "--date-format", "%d/%m/%Y %H")
+    assert "must spell a day" in cli.error("fit", name, *XY, "--date-format", f"{layout}.%f")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])

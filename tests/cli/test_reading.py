@@ -193,6 +193,7 @@ def test_date_format(read, cell, layout):
         ("g,x,y\na,1,2\nb,3,4\nAll,4,6\n", "'All' in column 'g' seems to hold totals"),
         ('x\ty\tt\n1\t2\t"Hi\n2\t3\ta\n3\t4\tsay "b"\n', "a quote runs on over .*Hi"),
         ('g,x,y\na,0,1\n",1,2\n",3,4\n', "a quote runs on over the rows below '\",1,2'"),
+        ('x,y,g\n1,1,"a\n2,2,b"\n3,4,"c, d"\n', "a quote runs on over the rows below '1,1"),
         ("a,b\n1,2\n", "there is no column 'x'; the columns are 'a', 'b'"),
         ("x,y,y\n1,2,3\n", "columns 2 and 3 are each named 'y'"),
         ("1,2\n3,4\n", "found no header"),

@@ -547,3 +547,11 @@ def test_a_grid_of_ys_shares_a_frame():
     assert np.isnan(fit.coef[2, 3]).all()
     for index in (0, 0), (4, 5), (7, 8), (9, 11):
         assert_same(fit, ff.ols(X, ys[index], nan_policy="omit"), index)
+
+
+def test_a_fit_that_has_no_group_predicts_nan():
+    X, y, by = np.arange(4.0)[:, None], np.ones(4), [1, 2, 1, 2]
+    fit = ff.ols(X, y, by=np.full(4, np.nan), nan_policy="omit")
+    found = fit.predict(X, by), fit.residuals(X, y, by), *fit.predict_interval(X, by=by)
+    np.testing.assert_array_equal(found, np.full((4, 4), np.nan))
+    assert fit.predict(X).shape == (0, 4)

@@ -20,6 +20,7 @@ _SAMPLE_LINES = 100
 _BLOCK_CHARACTERS = 1 << 21  # enough to outweigh the calls that each block costs
 _LINE_LIMIT = 1 << 22
 _EMPTY = pa.scalar("")
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 class DelimitedTable:
@@ -120,11 +121,12 @@ class DelimitedTable:
         return table, row.text.removesuffix(end_mark)
 
     def _refuse_stray_quote(self, text: str, rows: int) -> None:
-        """Where no cell is quoted, each line is a whole row, and a quote would swallow some."""
+        """If each line has the cells of a whole row, a quote that spans lines swallows rows."""
         if rows <= text.count("\n"):
             lines = [line for line in text.split("\n") if line.strip() and line[0] != "#"]
-            signs = {line.count(self._header.separator) for line in lines}
-            if rows < len(lines) and signs == {len(self.names) - 1}:
+            sign, width = self._header.separator, len(self.names)
+            widths = (_QUOTED.sub("", line).count(sign) + 1 for line in lines)
+            if rows < len(lines) and all(each == width for each in widths):
                 odd = max(lines, key=lambda line: line.count('"') % 2)
                 raise ValueError(f"a quote runs on over the rows below {odd[:80]!r}; remove it")
 

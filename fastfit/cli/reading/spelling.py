@@ -41,7 +41,8 @@ class Spelling:
 
 
 def _spells_days(layout: str) -> bool:
-    day = datetime(2001, 2, 1) if "%H" in layout else datetime(2001, 2, 1, 12, 34, 56)
+    # Arrow reads the layouts that have %H, and knows no %f.
+    day = datetime(2001, 2, 1, 0, 0, 0, 1) if "%H" in layout else datetime(2001, 2, 1, 12, 34, 56)
     with suppress(ValueError, re.error):
         has_year = "%y" in layout.lower()  # without one, strptime warns
         return has_year and datetime.strptime(day.strftime(layout), layout) == datetime(2001, 2, 1)

@@ -25,11 +25,13 @@ NUMBER_LIKE = re.compile(r"\d[\d\s.,_'+]*\w{0,3}|[\d.,]+[eE][-+]\d+")
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # The names of columns that tell how a run ended, each with the cells that mean a failure.
 FAILURES = {
-    r"(.*[ _])?(status|state|result|outcome)": r"oom|tle|mle|dnf|ko|err|not.?ok|false|(?!no.?err).*"
-    r"(time.?[dlo]|exceed|error|fail|crash|kill|abort|cancel|interrupt|skip|except|segf|of.mem).*",
-    r"status|exit.?(code|status|val|value)?|ret(urn)?.?code|rc": r"(?!2\d\d)-?[1-9]\d*(\.0)?",
+    r"(.*[ _])?(status|state|result|outcome)": r"oom|tle|mle|dnf|ko|err|not.?ok|false|"
+    r"sig[a-z]{3,4}|(?!no.?err).*(time.?[dlo]|exceed|error|fail|crash|kill|abort|cancel|interrupt|"
+    r"skip|except|seg\w*.?fault|of.mem).*",
+    r"status": r"(?!20\d\b)-?[1-9]\d*(\.0)?",  # an exit code, or that of HTTP
+    r"exit.?(code|status|val|value)?|ret(urn)?.?code|rc": r"-?[1-9]\d*(\.0)?",
     r"(is.|has.)?(timed.?out|failed|killed|crashed|skipped|error.occurred)": r"true|yes|1(\.0)?",
-    r"timeout|(error|exception)(.?message)?": r"(?!(false|no|ok|inf)$)[a-z].*",
+    r"timeout|(error|exception)(.?message)?": r"(?!(false|no|ok|-?inf)$)\W*[a-z].*",
     r"(is.)?(ok|success|succeeded|passed|completed|finished)": r"false|no|0(\.0)?",
 }
 
