@@ -121,7 +121,9 @@ def _by_products(sources: list[Source], n_resamples: float, key: int, side: Alte
     with serial_blas(_TILE_COLUMNS):  # each thread counts its own tile, while that is in cache
         for span, weights in _moved(x[0], orders) if len(y) else ():
             parts = split(len(y), _TILE_COLUMNS)
-            largest[span] = parallel_fold(partial(tested, weights), parts, np.maximum)
+            largest[span] = parallel_fold(
+                partial(tested, weights), parts, lambda a, b: np.maximum(a, b)
+            )
     pvalue = np.full(len(r), 1.0 if sources[1:] else np.nan)  # for a constant column
     pvalue[varying] = pvalue_of(tails[0], tails[1], orders.count, side, orders.exact)
     statistic = np.where(y_lengths, r * x_length * y_lengths, 0) if sources[1:] else r
