@@ -31,7 +31,7 @@ def blocks_after(array: da.Array, step: Delayed) -> list[Delayed]:
         if not any(key in copies for key in graph[old].dependencies):
             tasks[new] = Task(new, _first, graph[old], TaskRef(step.key))
     name = f"again-{token}"
-    whole = HighLevelGraph.from_collections(name, tasks, [step])  # type: ignore[list-item]
+    whole = HighLevelGraph.from_collections(name, tasks, [step])
     return [Delayed(copies.get(block.key, block.key), whole, layer=name) for block in blocks]
 
 
