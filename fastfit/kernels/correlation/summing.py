@@ -46,6 +46,7 @@ GROUP = 3  # strips that go down a list of rows together
 GROUP_SUMS = 4 * GROUP * LANES
 LISTED = 32  # columns whose lists are made at a time
 LISTS = LISTED * (PAIR_ROWS + 1)
+SOON = 4  # columns between the prefetch of their shared sums and their turn
 LEAST_LEFT = 1 / 8  # of the totals, after subtracting
 
 
@@ -222,6 +223,10 @@ def _add_shared(x: Panel, y: Panel, w: Weighting, shared: Float3D) -> None:
             for i in range(first, stop):
                 at, out = (i - first) * (PAIR_ROWS + 1), inner_row(shared, 0, i)
                 listed, gaps = advance(lists, at), _has_few_gaps(x, i, w.rows)
+                coming = advance(inner_row(shared, 0, i + SOON), s * LANES)
+                for field in unrolled(MASS):
+                    for line in unrolled((GROUP * LANES + 7) // 8):
+                        prefetch(moved(coming, field * shared.strides[0]), 8 * line)
                 while not _add_group(y, s, is_whole, listed, gaps, w, out, shared.strides[0] >> 3):
                     listed, gaps = advance(spare, at), False
                     if listed[0] < 0:
