@@ -1,7 +1,9 @@
 """How kernels and their helpers are marked, compiled and cached."""
 
+import gc
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -18,15 +20,31 @@ from fastfit.version import __version__
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Passes for what the language does not have, which would take a quarter of the time.
+# Passes for what the language does not have, which would take a third of the time: closures,
+# literal unrolling, array expressions, variables that change their type, and reference counts.
 _NEEDLESS = (
     "WithLifting",
     "InlineClosureLikes",
     "LiteralUnroll",
     "LiteralPropagationSubPipelinePass",
     "NopythonRewrites",
+    "ReconstructSSA",
+    "PreLowerStripPhis",
+    "IRLegalization",
     "AnnotateTypes",
 )
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Compiling makes so many objects that looking through them for garbage would add a tenth."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _LeanCompiler(CompilerBase):
@@ -83,10 +101,11 @@ def _marked(function: Function, role: str) -> Function:
     each constant that it is passed."""
 
     @cache
+    @_uncollected()
     def compiled(*kinds: Any) -> Any:
         flags: Any = Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.enable_ssa, flags.forceinline = "numpy", True, role == "inline"
+        flags.error_model, flags.forceinline = "numpy", role == "inline"
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _HelperLibrary(target.codegen(), function.__qualname__)
         return compile_extra(
@@ -117,6 +136,7 @@ class _HelperLibrary(JITCodeLibrary):
         self._finalized = True
 
 
+@_uncollected()
 def compile_kernel(function: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     """The machine code for arrays of these dtypes and ranks, from the disk if it is there.
 
