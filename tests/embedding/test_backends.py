@@ -36,7 +36,7 @@ HAND_OVER = """
 
 def test_a_long_job_moves_to_numba_with_the_same_bits(run):
     code = """
-    ff.linregress(x.astype("f4"), y)  # no time has been spent on these dtypes
+    ff.linregress(x.astype("f4"), y)  # the time spent so far has paid for one set of dtypes
     auto.PATIENCE = 1e9
     (entries,) = filter(None, numba.compiled.values())
     (key, entry), calls = entries.popitem(), []
