@@ -676,8 +676,7 @@ typedef struct {
     //
     // x: real (b, n, p - q) and y: (b, n, q), both with free strides; q may be 0.
     // weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
-    // order: int64 row numbers, or empty for 0, 1, 2, ...
-    // starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+    // starts: int64 (g + 1); group j has the rows from starts[j] up to starts[j + 1].
     // mode: any of FACTORED; OMIT, to skip rows with a NaN, only without weights.
     // totals: (b, g), out: the weight of each group.
     // means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
@@ -688,11 +687,18 @@ typedef struct {
     //
     // A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
     // deviations were out of RANGE, and else 1.
-    // x: real; y: float64; weights: float64; order: int64; starts: int64; totals: float64; means:
-    // float64; matrices: float64; scratch: float64; offsets: int64 or NULL
+    // x: real; y: float64; weights: float64; starts: int64; totals: float64; means: float64; matrices:
+    // float64; scratch: float64; offsets: int64 or NULL
     int64_t (*scatter)(const ff_array *x, const ff_array *y, const ff_array *weights, const ff_array
-            *order, const ff_array *starts, int64_t mode, const ff_array *totals, const ff_array
-            *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets);
+            *starts, int64_t mode, const ff_array *totals, const ff_array *means, const ff_array
+            *matrices, const ff_array *scratch, const ff_array *offsets);
+
+    // out[:, places[i]] = the values of x[:, i], y[:, i] and weights[:, i], side by side.
+    //
+    // x, y, offsets: as for `scatter`. weights: (b, n, 1) or (0, 0, 0). `out` is C-contiguous.
+    // x: real; y: float64; weights: float64; offsets: int64 or NULL; places: int64; out: float64
+    void (*arrange_rows)(const ff_array *x, const ff_array *y, const ff_array *weights, const
+            ff_array *offsets, const ff_array *places, const ff_array *out);
 
     // Centred sums of products of p regressors with each other and with k targets.
     //
@@ -711,6 +717,13 @@ typedef struct {
     void (*cross_products)(const ff_array *x, const ff_array *ys, const ff_array *weights, const
             ff_array *interval, const ff_array *mixes, const ff_array *sums, const ff_array
             *scratch);
+
+    // Move `means` of the weights `before` to those with `others`, of the weights `added`.
+    //
+    // means, others: (m, 2 p), high and then low parts. links: (m, p), out. Rows are contiguous.
+    // before: float64; added: float64; means: float64; others: float64; links: float64
+    void (*merge_means)(const ff_array *before, const ff_array *added, const ff_array *means, const
+            ff_array *others, const ff_array *links);
 
     // As `scatter` gives the products of one group of n > 0 rows, into C-contiguous arrays.
     // x: real; means: float64; matrices: float64; scratch: float64

@@ -384,13 +384,20 @@ static int64_t factor_pca(const ff_kernels *variant, uintptr_t state, uintptr_t 
 }
 
 static int64_t scatter(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
-        uintptr_t order, uintptr_t starts, int64_t mode, uintptr_t totals, uintptr_t means,
-        uintptr_t matrices, uintptr_t scratch, uintptr_t offsets) {
+        uintptr_t starts, int64_t mode, uintptr_t totals, uintptr_t means, uintptr_t matrices,
+        uintptr_t scratch, uintptr_t offsets) {
     return variant->scatter(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
-            described(weights, &(ff_array){0}), described(order, &(ff_array){0}), described(starts,
-            &(ff_array){0}), mode, described(totals, &(ff_array){0}), described(means,
-            &(ff_array){0}), described(matrices, &(ff_array){0}), described(scratch,
-            &(ff_array){0}), described(offsets, &(ff_array){0}));
+            described(weights, &(ff_array){0}), described(starts, &(ff_array){0}), mode,
+            described(totals, &(ff_array){0}), described(means, &(ff_array){0}), described(matrices,
+            &(ff_array){0}), described(scratch, &(ff_array){0}), described(offsets,
+            &(ff_array){0}));
+}
+
+static void arrange_rows(const ff_kernels *variant, uintptr_t x, uintptr_t y, uintptr_t weights,
+        uintptr_t offsets, uintptr_t places, uintptr_t out) {
+    variant->arrange_rows(described(x, &(ff_array){0}), described(y, &(ff_array){0}),
+            described(weights, &(ff_array){0}), described(offsets, &(ff_array){0}),
+            described(places, &(ff_array){0}), described(out, &(ff_array){0}));
 }
 
 static void cross_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys, uintptr_t weights,
@@ -398,6 +405,13 @@ static void cross_products(const ff_kernels *variant, uintptr_t x, uintptr_t ys,
     variant->cross_products(described(x, &(ff_array){0}), described(ys, &(ff_array){0}),
             described(weights, &(ff_array){0}), described(interval, &(ff_array){0}),
             described(mixes, &(ff_array){0}), described(sums, &(ff_array){0}), described(scratch,
+            &(ff_array){0}));
+}
+
+static void merge_means(const ff_kernels *variant, uintptr_t before, uintptr_t added, uintptr_t
+        means, uintptr_t others, uintptr_t links) {
+    variant->merge_means(described(before, &(ff_array){0}), described(added, &(ff_array){0}),
+            described(means, &(ff_array){0}), described(others, &(ff_array){0}), described(links,
             &(ff_array){0}));
 }
 

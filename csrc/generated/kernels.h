@@ -55,6 +55,8 @@
 #include "routines/moments.h"
 #include "routines/solutions.h"
 #include "scatter/accumulate.h"
+#include "scatter/arranging.h"
+#include "scatter/merging.h"
 #include "scatter/short.h"
 #include "scatter/wide.h"
 #include "scatter/within.h"
@@ -362,11 +364,15 @@ static int64_t factor_pca_entry(const ff_array *state, const ff_array *fields, c
 }
 
 static int64_t scatter_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
-        ff_array *order, const ff_array *starts, int64_t mode, const ff_array *totals, const
-        ff_array *means, const ff_array *matrices, const ff_array *scratch, const ff_array *offsets)
-        {
-    return scatter(*x, *y, *weights, *order, *starts, mode, *totals, *means, *matrices, *scratch,
+        ff_array *starts, int64_t mode, const ff_array *totals, const ff_array *means, const
+        ff_array *matrices, const ff_array *scratch, const ff_array *offsets) {
+    return scatter(*x, *y, *weights, *starts, mode, *totals, *means, *matrices, *scratch,
             optional(offsets));
+}
+
+static void arrange_rows_entry(const ff_array *x, const ff_array *y, const ff_array *weights, const
+        ff_array *offsets, const ff_array *places, const ff_array *out) {
+    arrange_rows(*x, *y, *weights, optional(offsets), *places, *out);
 }
 
 static void cross_products_entry(const ff_array *x, const ff_array *ys, const ff_array *weights,
@@ -374,6 +380,11 @@ static void cross_products_entry(const ff_array *x, const ff_array *ys, const ff
         *scratch) {
     cross_products(*x, *ys, optional(weights), optional(interval), optional(mixes), *sums,
             *scratch);
+}
+
+static void merge_means_entry(const ff_array *before, const ff_array *added, const ff_array *means,
+        const ff_array *others, const ff_array *links) {
+    merge_means(*before, *added, *means, *others, *links);
 }
 
 static int64_t scatter_per_lane_entry(const ff_array *x, const ff_array *means, const ff_array
@@ -454,7 +465,9 @@ const ff_kernels VARIANT = {
     .factor_ols = factor_ols_entry,
     .factor_pca = factor_pca_entry,
     .scatter = scatter_entry,
+    .arrange_rows = arrange_rows_entry,
     .cross_products = cross_products_entry,
+    .merge_means = merge_means_entry,
     .scatter_per_lane = scatter_per_lane_entry,
     .wide_products = wide_products_entry,
     .scatter_within = scatter_within_entry,

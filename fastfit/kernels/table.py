@@ -62,7 +62,9 @@ HOMES = {
     "factor_ols": "fastfit.kernels.routines.solutions",
     "factor_pca": "fastfit.kernels.routines.solutions",
     "scatter": "fastfit.kernels.scatter.accumulate",
+    "arrange_rows": "fastfit.kernels.scatter.arranging",
     "cross_products": "fastfit.kernels.scatter.cross_products",
+    "merge_means": "fastfit.kernels.scatter.merging",
     "scatter_per_lane": "fastfit.kernels.scatter.short",
     "wide_products": "fastfit.kernels.scatter.wide",
     "scatter_within": "fastfit.kernels.scatter.within",
@@ -102,7 +104,9 @@ if TYPE_CHECKING:
     import fastfit.kernels.routines.moments
     import fastfit.kernels.routines.solutions
     import fastfit.kernels.scatter.accumulate
+    import fastfit.kernels.scatter.arranging
     import fastfit.kernels.scatter.cross_products
+    import fastfit.kernels.scatter.merging
     import fastfit.kernels.scatter.short
     import fastfit.kernels.scatter.wide
     import fastfit.kernels.scatter.within
@@ -174,7 +178,9 @@ class Kernels:
         factor_ols = staticmethod(fastfit.kernels.routines.solutions.factor_ols)
         factor_pca = staticmethod(fastfit.kernels.routines.solutions.factor_pca)
         scatter = staticmethod(fastfit.kernels.scatter.accumulate.scatter)
+        arrange_rows = staticmethod(fastfit.kernels.scatter.arranging.arrange_rows)
         cross_products = staticmethod(fastfit.kernels.scatter.cross_products.cross_products)
+        merge_means = staticmethod(fastfit.kernels.scatter.merging.merge_means)
         scatter_per_lane = staticmethod(fastfit.kernels.scatter.short.scatter_per_lane)
         wide_products = staticmethod(fastfit.kernels.scatter.wide.wide_products)
         scatter_within = staticmethod(fastfit.kernels.scatter.within.scatter_within)

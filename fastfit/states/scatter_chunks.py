@@ -33,7 +33,6 @@ _LONG_COLUMN = 4096  # rows: with fewer, copying a frame's column costs less tha
 _TAME = RANGE // 2  # so that a value times the root of a weight is in range too
 _CONSTANT = 2.0**-30  # a rough mean so near a value gives way to it: a constant leaves exactly 0
 NO_COLUMNS, _NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
-_IN_SEQUENCE = np.empty(0, np.int64)
 
 
 class Rows(NamedTuple):
@@ -47,24 +46,39 @@ class Rows(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """Group j has the rows order[starts[j] : starts[j + 1]] of a chunk."""
+    """Row i of a chunk belongs at places[i], and group j has the places from starts[j] on."""
 
-    order: Integers
+    places: Integers | None  # None without groups; a row without a label is past all groups
     starts: Integers
     labels: np.ndarray | None = None
 
     @classmethod
     def of(cls, codes: Codes | None, n: int, kernels: Kernels) -> "Grouping":
         if codes is None:
-            return cls(_IN_SEQUENCE, np.array([0, n], np.int64))
-        bounds, order = np.zeros(len(codes.labels) + 1, np.int64), np.empty(n, np.int64)
-        kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
+            return cls(None, np.array([0, n], np.int64))
+        bounds, places = np.zeros(len(codes.labels) + 1, np.int64), np.empty(n, np.int64)
+        kernels.sort_rows(codes.codes, codes.offset, 0, False, bounds[1:], places)
         present = np.flatnonzero(np.diff(bounds))
-        return cls(order[: bounds[-1]], np.append(0, bounds[present + 1]), codes.labels[present])
+        return cls(places, np.append(0, bounds[present + 1]), codes.labels[present])
 
     def arranged(self, array: np.ndarray) -> np.ndarray:
         """The rows (b, n, ...) group by group."""
-        return array if self.labels is None else array[:, self.order]
+        if self.places is None:
+            return array
+        copy = np.empty((len(array), self.starts[-1] + 1, *array.shape[2:]), array.dtype)
+        copy[:, self.places] = array
+        return copy[:, :-1]
+
+    def arranged_rows(self, rows: Rows, kernels: Kernels) -> Rows:
+        if self.places is None:
+            return rows
+        x, y, offsets, weights, counts = rows
+        p, factors = x.shape[2] + y.shape[2], NO_COLUMNS if weights is None else weights[..., None]
+        copy = np.empty((len(x), self.starts[-1] + 1, p + factors.shape[2]))
+        kernels.arrange_rows(x, y, factors, offsets, self.places, copy)
+        own = None if weights is None else copy[:, :-1, p]
+        counts = own if counts is None or counts is weights else self.arranged(counts)
+        return Rows(copy[:, :-1, :p], weights=own, counts=counts)
 
     def reduce(self, ufunc: np.ufunc, arranged: np.ndarray) -> Floats:
         """(b, g, ...), over the rows of each group."""
@@ -117,7 +131,8 @@ def _sum_rows(
             kernels.scatter_per_lane(rows.x, means, matrices, per_lane_scratch(n, p)),
         )
         return ScatterState(totals, totals, means, matrices, pooled=pooled), bool(sound)
-    return _sum_groups(rows, Grouping.of(codes, n, kernels), kernels, mode, pooled)
+    grouping = Grouping.of(codes, n, kernels)
+    return _sum_groups(grouping.arranged_rows(rows, kernels), grouping, kernels, mode, pooled)
 
 
 def _folded(rows: Rows, kernels: Kernels) -> Rows | None:
@@ -146,19 +161,19 @@ def _unfolded(state: ScatterState, p: int) -> ScatterState:
 def _sum_groups(
     rows: Rows, grouping: Grouping, kernels: Kernels, mode: int, pooled: bool
 ) -> tuple[ScatterState, bool]:
-    """Any rows, one group after the other."""
+    """Any rows that lie group by group."""
     x, y, offsets, weights, counts = rows
-    order, starts, labels = grouping
+    _, starts, labels = grouping
     p = x.shape[2] + y.shape[2]
     totals, means, matrices = _room(len(x), len(starts) - 1, p, pooled)
     sound = kernels.scatter(
-        x, y, _NO_WEIGHTS if weights is None else weights, order, starts, mode, totals, means,
-        matrices, scatter_scratch(p), offsets,
+        x, y, _NO_WEIGHTS if weights is None else weights, starts, mode, totals, means, matrices,
+        scatter_scratch(p), offsets,
     )  # fmt: skip
     factored = bool(mode & FACTORED)
     state = ScatterState(totals, totals, means, matrices, None, factored, labels, pooled)
     if counts is not None and counts is not weights and totals.size and counts.size:
-        state = state._replace(counts=grouping.reduce(np.add, grouping.arranged(counts)))
+        state = state._replace(counts=grouping.reduce(np.add, counts))
     return state, bool(sound)
 
 
@@ -196,8 +211,8 @@ def careful_state(
     if short:
         means, matrices = _centred(values, weights, grouping, pooled)
     else:
-        tame, in_order = Rows(values, weights=weights), grouping._replace(order=_IN_SEQUENCE)
-        means, matrices = _sum_groups(tame, in_order, kernels, FACTORED * factored, pooled)[0][2:4]
+        tame = Rows(values, weights=weights)
+        means, matrices = _sum_groups(tame, grouping, kernels, FACTORED * factored, pooled)[0][2:4]
     if chunk.source.nan_policy == "raise" and np.isnan(means).any():
         chunk.source.refuse_nonfinite()
     means = unscaled(means, exponents[:, :, None])

@@ -24,7 +24,6 @@ _SHORTEST = 1 << 19  # that outweigh a task and a merge
 _COPIED = 1 << 19  # that are converted within the cache
 _IN_PLACE = 1 << 22  # that are read where they lie, and yet let Ctrl-C through
 _MERGE_ROWS = 8192  # rows whose products outweigh the merge of two matrices of any size
-_GROUP_ROWS = 64  # rows of each group in a chunk, that outweigh starting and merging its sums
 _MANY_GROUPS = 1 << 24  # entries of matrices, were each row a group, that call for a count first
 _NARROW = 32  # columns whose p by p matrix is cheap for any number of rows
 
@@ -92,8 +91,8 @@ def _chunk_size(source: Source) -> tuple[int, int]:
         )  # fmt: skip
         has_copies = source.batch or source.labels or source.weights or source.frequencies
         longest = _IN_PLACE // 2 if has_copies else _IN_PLACE
-        if source.labels and longest < _GROUP_ROWS * source.labels.estimate() * width:
-            longest = _IN_PLACE
+        if source.labels:  # the rows are copied group by group, into twice the room of their sums
+            longest = min(max(longest, 2 * source.labels.estimate() * p * (p + 2)), _IN_PLACE)
         if not in_place:  # each column of a frame adds to the cost of a chunk
             longest = _COPIED if len(source.columns) <= 2 else 2 * _COPIED
         rows = max(rows, min(values // 4, longest) // width, min(8 * width, _MERGE_ROWS))

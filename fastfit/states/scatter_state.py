@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.double_double import two_sum
 from fastfit.inputs.labels import join_labels
 from fastfit.pickles import versioned
@@ -184,14 +185,13 @@ def merge(a: ScatterState, b: ScatterState) -> ScatterState:
         a, b = a.with_groups(groups, places_a), b.with_groups(groups, places_b)
     weights = a.weights + b.weights
     check_weights(weights)
-    swapped = (b.weights > a.weights)[..., None, None]
-    means = np.where(swapped, b.means, a.means)
-    gaps = np.where(swapped, a.means, b.means) - means
-    gaps = gaps[:, :, 0] + gaps[:, :, 1]
-    shares = np.fmax(np.minimum(a.weights, b.weights) / weights, 0)  # 0 for 0 / 0
-    high, low = means[:, :, 0], means[:, :, 1]
-    high[...], low[...] = two_sum(high, low + gaps * shares[..., None])
-    links = gaps * np.sqrt(np.maximum(a.weights, b.weights) * shares)[..., None]
+    m, p = weights.size, a.p
+    means, links = np.array(a.means, order="C"), np.empty((*weights.shape, p))
+    before, more, others = map(np.ascontiguousarray, (a.weights, b.weights, b.means))
+    select(0).merge_means(
+        before.ravel(), more.ravel(), means.reshape(m, 2 * p), others.reshape(m, 2 * p),
+        links.reshape(m, p),
+    )  # fmt: skip
     if (overflowed := np.isinf(links)).any():
         powers = _HEADROOM * overflowed.any(axis=1, keepdims=True)
         return merge(a.times(-powers), b.times(-powers)).times(powers)

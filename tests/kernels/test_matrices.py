@@ -11,14 +11,14 @@ from scipy import linalg, special
 
 from fastfit.kernels import constants as contract
 
-NO_COLUMNS, NO_WEIGHTS, NO_ORDER = np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0, np.int64)
+NO_COLUMNS, NO_WEIGHTS = np.empty((0, 0, 0)), np.empty((0, 0))
 
 
 def dirty(scratch):
     return np.full_like(scratch, np.nan)
 
 
-def scatter(kernels, x, y=NO_COLUMNS, weights=NO_WEIGHTS, order=NO_ORDER, starts=None, **flags):
+def scatter(kernels, x, y=NO_COLUMNS, weights=NO_WEIGHTS, starts=None, **flags):
     starts = np.array([0, x.shape[1]] if starts is None else starts, np.int64)
     b, g, p = len(x), len(starts) - 1, x.shape[2] + y.shape[2]
     shapes = (b, g), (b, g, 2, p), (b, 1 if flags.get("pooled") else g, p, p)
@@ -28,7 +28,6 @@ def scatter(kernels, x, y=NO_COLUMNS, weights=NO_WEIGHTS, order=NO_ORDER, starts
         x,
         y,
         weights,
-        order,
         starts,
         flags.get("mode", 0) | contract.FACTORED * factored,
         totals,
@@ -73,17 +72,17 @@ def test_scatter_with_groups_weights_and_more_columns(kernels, pooled, factored)
     rng = np.random.default_rng(1)
     for p in range(2, 20):
         whole, weights = rng.integers(-50, 50, (2, 700, p)), rng.integers(0, 4, (2, 700))
-        order, starts = rng.permutation(700), [0, 5, 5, 20, 400, 690]
-        weights[:, order[0]], weights[:, order[5:20]] = 1, 0
+        starts = [0, 5, 5, 20, 400, 690]
+        weights[:, 0], weights[:, 5:20] = 1, 0
         x = np.where(weights[..., None] > 0, whole, np.nan)
         cut = p - 1 - p % 2
         totals, means, matrices, sound = scatter(
-            kernels, x[..., :cut], x[..., cut:], weights * 1.0, order, starts,
+            kernels, x[..., :cut], x[..., cut:], weights * 1.0, starts,
             pooled=pooled, factored=factored,
         )  # fmt: skip
         expected = np.zeros((5, p, p))
         for group, (start, stop) in enumerate(pairwise(starts)):
-            rows, mean = order[start:stop], 0
+            rows, mean = slice(start, stop), 0
             if weights[1, rows].any():
                 mean, expected[group] = exact(whole[1, rows], weights[1, rows])
             assert totals[1, group] == weights[1, rows].sum()
@@ -92,6 +91,34 @@ def test_scatter_with_groups_weights_and_more_columns(kernels, pooled, factored)
         assert_allclose(
             matrices[1], expected.sum(0, keepdims=True) if pooled else expected, atol=2e-8
         )
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_rows_are_arranged_from_any_layout(kernels, dtype):
+    rng = np.random.default_rng(0)
+    for n, p, q, weighted in [(70, p, p % 3, p % 2) for p in range(1, 20)] + [(1, 3, 0, 0)]:
+        table, places = rng.integers(-50, 50, (2, n, p + q + weighted)) * 1.0, rng.permutation(n)
+        x, y, weights = table[..., :p].astype(dtype), table[..., p : p + q], table[..., p + q :]
+        columns = x.mT.copy().mT
+        apart = np.broadcast_to(columns[..., :1], x.shape), np.arange(p) * columns.strides[2]
+        for laid, offsets in (x, None), (columns, None), (x[:, ::-1].copy()[:, ::-1], None), apart:
+            out = np.full(table.shape, np.nan)
+            kernels.arrange_rows(laid, y, weights, offsets, places, out)
+            assert_array_equal(out[:, places], table)
+
+
+@pytest.mark.parametrize("p", [1, 3, 8, 13])
+def test_means_merge_from_the_heavier_side(kernels, p):
+    before, added = np.array([[0, 0, 3, 1, 1e-30, 5.0], [0, 2, 0, 3, 5, 1e-30]])
+    means, others = np.zeros((2, 6, 2 * p))
+    means[before > 0, :p], others[added > 0, :p] = 2.0**60, 2.0**60 + 1024
+    means[before > 0, p:] = np.arange(p)
+    links, gaps = np.full((6, p), np.nan), 1024.0 - np.arange(p)
+    kernels.merge_means(before, added, means, others, links)
+    expected = np.outer([0, 0, 1, 1 / 4, 0, 1], -gaps)
+    assert_allclose((means[:, :p] - (2.0**60 + 1024) + means[:, p:])[1:], expected[1:], atol=1e-25)
+    assert_allclose(links, np.outer(np.sqrt([0, 0, 0, 3 / 4, 1e-30, 1e-30]), gaps), rtol=1e-15)
+    assert not means[0].any()
 
 
 def test_scatter_is_exact_for_constants_and_flags_what_it_cannot_square(kernels):

@@ -233,6 +233,9 @@ INLINE bool has_few_gaps(Panel panel_, int64_t column, int64_t rows) {
 // columns whose lists are made at a time
 #define LISTED 32
 
+// columns between the prefetch of their shared sums and their turn
+#define SOON 4
+
 // shared[:, i, j] += the sums of column j of y over the rows that column i of x has.
 CALLED void add_shared(Panel x, Panel y, Weighting w, ff_array shared) {
     _Alignas(8 * LANES) int64_t stack1_[LISTS];
@@ -256,6 +259,12 @@ CALLED void add_shared(Panel x, Panel y, Weighting w, ff_array shared) {
                 double *out = inner_row(shared, 0, i);
                 int64_t *listed = lists + at;
                 bool gaps = has_few_gaps(x, i, w.rows);
+                double *coming = inner_row(shared, 0, i + SOON) + s * LANES;
+                UNROLLED for (int64_t field = 0; field < FF_MASS; field++) {
+                    UNROLLED for (int64_t line = 0; line < (GROUP * LANES + 7) / 8; line++) {
+                        prefetch((double *)moved(coming, field * shared.strides[0]), 8 * line);
+                    }
+                }
                 while (!add_group(y, s, is_whole, listed, gaps, w, out, shared.strides[0] >> 3)) {
                     listed = spare + at;
                     gaps = false;

@@ -167,7 +167,7 @@ INLINE void prefetch_group(Groups groups, int64_t i) {
 }
 
 // rows between the prefetch of a group and its use
-#define SOON 24
+#define GROUPS_SOON 24
 
 INLINE void add_to_groups_case(Pairs pairs, Groups groups, int64_t start, int64_t stop, int64_t
         prefetched, bool choosing, bool sloped) {
@@ -176,7 +176,7 @@ INLINE void add_to_groups_case(Pairs pairs, Groups groups, int64_t start, int64_
             prefetch_rows(pairs, groups.codes, i);
         }
         if (i < prefetched) {
-            prefetch_group(groups, i + SOON);
+            prefetch_group(groups, i + GROUPS_SOON);
         }
         uint64_t group = group_of(integer_at(groups.codes, i), groups.offset);
         if (group < groups.size) {
@@ -277,10 +277,10 @@ INLINE void add_to_share_case(Pairs pairs, Groups groups, int64_t start, int64_t
         rows[count] = i;
         count += (group_of(integer_at(codes, i), offset) < size);
     }
-    for (int64_t k = -SOON; k < count; k++) {
-        if (k + SOON < count) {
-            prefetch_group(groups, rows[k + SOON]);
-            prefetch_rows(pairs, codes, rows[k + SOON]);
+    for (int64_t k = -GROUPS_SOON; k < count; k++) {
+        if (k + GROUPS_SOON < count) {
+            prefetch_group(groups, rows[k + GROUPS_SOON]);
+            prefetch_rows(pairs, codes, rows[k + GROUPS_SOON]);
         }
         if (k >= 0) {
             double *s = sums + (integer_at(codes, rows[k]) - offset) * FF_SUM_FIELDS;
@@ -449,7 +449,7 @@ static void sum_groups(ff_array x, ff_array y, ff_array weights, bool skip_nan, 
             if (shared) {
                 add_to_share(pairs, groups, start, stop, choosing);
             } else if (!tallied || stop - start < STRETCH) {
-                int64_t prefetched = large ? length - SOON : 0;
+                int64_t prefetched = large ? length - GROUPS_SOON : 0;
                 add_to_groups(pairs, groups, start, stop, prefetched, choosing, sloped);
             } else if (sloped || skip_nan) {
                 tally_stretch(pairs, groups, tally, start, choosing, false);

@@ -71,8 +71,7 @@ CALLED int64_t centre(Source origin, int64_t p, Rows rows, Tuple_float64_pointer
 //
 // x: real (b, n, p - q) and y: (b, n, q), both with free strides; q may be 0.
 // weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
-// order: int64 row numbers, or empty for 0, 1, 2, ...
-// starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+// starts: int64 (g + 1); group j has the rows from starts[j] up to starts[j + 1].
 // mode: any of FACTORED; OMIT, to skip rows with a NaN, only without weights.
 // totals: (b, g), out: the weight of each group.
 // means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
@@ -83,9 +82,8 @@ CALLED int64_t centre(Source origin, int64_t p, Rows rows, Tuple_float64_pointer
 //
 // A constant column gives exact zeros. Returns 0 if a value was not finite, or if some
 // deviations were out of RANGE, and else 1.
-static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order, ff_array starts,
-        int64_t mode, ff_array totals, ff_array means, ff_array matrices, ff_array scratch, ff_array
-        offsets) {
+static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array starts, int64_t mode,
+        ff_array totals, ff_array means, ff_array matrices, ff_array scratch, ff_array offsets) {
     _Alignas(8 * LANES) int64_t stack1_[FF_PANEL_ROWS];
     _Alignas(8 * LANES) int64_t stack2_[SPAN_FIELDS];
     _Alignas(8 * LANES) int64_t stack3_[FF_PANEL_ROWS];
@@ -123,21 +121,18 @@ static int64_t scatter(ff_array x, ff_array y, ff_array weights, ff_array order,
             double settled = 0.0;
             double pending = 0.0;
             while (true) {
-                Tuple_int_int_int_float t1_ = choose_rows(weights, member, order, at, stop, numbers,
+                Tuple_int_int_int_float t1_ = choose_rows(weights, member, at, stop, numbers,
                         chosen, roots);
                 at = t1_._0;
                 int64_t count = t1_._1;
                 int64_t heaviest = t1_._2;
                 double weight = t1_._3;
-                plan_spans(x, member, at, order.shape[0] != 0 ? 0 : count, offsets, strips, spans);
+                plan_spans(x, member, at, count, offsets, strips, spans);
                 if (count != 0 && !direct) {
-                    bool in_sequence = order.shape[0] == 0 && numbers[count - 1] - numbers[0] <
-                            count;
+                    bool in_sequence = numbers[count - 1] - numbers[0] < count;
                     copy_strips(x, member, numbers, count, in_sequence, panel, offsets);
                     gather_columns(y, member, numbers, count, panel, x.shape[2], ABSENT);
                 }
-                fetch_rows(x, member, order, at, count + (int64_t)8 * (count > 0), offsets);
-                fetch_rows(y, member, order, at, count + (int64_t)8 * (count > 0), ABSENT);
                 if (count != 0 && (mode & FF_OMIT) != 0) {
                     count = omit_rows(count, strips, panel);
                     if (count == 0) {

@@ -27,20 +27,18 @@ typedef struct {
 // Choose the next rows of weight above 0.
 //
 // Returns the position after them, their count, the place of the heaviest and their weight.
-INLINE Tuple_int_int_int_float choose_rows(ff_array given, int64_t member, ff_array order, int64_t
-        at, int64_t stop, int64_t *numbers, double *weights, double *roots) {
+INLINE Tuple_int_int_int_float choose_rows(ff_array given, int64_t member, int64_t at, int64_t stop,
+        int64_t *numbers, double *weights, double *roots) {
     _Alignas(8 * LANES) double stack1_[LANES];
     double weight = {0};
     int64_t count = 0;
-    int64_t heaviest = 0;
-    int64_t *sorted_rows = (int64_t *)row(order, 0);
+    int64_t heaviest = count;
     if (given.shape[0] != 0) {
         double *source = (double *)row(given, member);
         while (at < stop && count < FF_PANEL_ROWS) {
-            int64_t number = order.shape[0] != 0 ? sorted_rows[at] : at;
             // integers compare sooner
-            uint64_t bits = word_at((double *)moved(source, number * given.strides[1]), 0);
-            numbers[count] = number;
+            uint64_t bits = word_at((double *)moved(source, at * given.strides[1]), 0);
+            numbers[count] = at;
             set_word(weights, count, bits);
             count += ((bits << 1) != 0);
             at += 1;
@@ -65,7 +63,7 @@ INLINE Tuple_int_int_int_float choose_rows(ff_array given, int64_t member, ff_ar
     } else {
         count = min_int(stop - at, FF_PANEL_ROWS);
         for (int64_t r = 0; r < count; r++) {
-            numbers[r] = order.shape[0] != 0 ? sorted_rows[at + r] : at + r;
+            numbers[r] = at + r;
         }
         for (int64_t v = 0, v_end_ = whole_vectors(count); v < v_end_; v++) {
             store(weights, v * LANES, splat(1.0));
@@ -78,23 +76,9 @@ INLINE Tuple_int_int_int_float choose_rows(ff_array given, int64_t member, ff_ar
     return (Tuple_int_int_int_float){at, count, heaviest, weight};
 }
 
-INLINE Pointer column(ff_array x, int64_t member, int64_t j, ff_array offsets) {
+INLINE Pointer column_of(ff_array x, int64_t member, int64_t j, ff_array offsets) {
     return moved_mixed(row_mixed(x, member), !is_given(offsets) ? j * x.strides[2] : ((int64_t
             *)row(offsets, j))[0]);
-}
-
-// Ask for `count` rows of `order`, which arrive while those before them are summed.
-INLINE void fetch_rows(ff_array x, int64_t member, ff_array order, int64_t at, int64_t count,
-        ff_array offsets) {
-    // the columns in a cache line
-    int64_t step = x.strides[2] == x.itemsize ? 8 : 1;
-    for (int64_t j = 0; j < (order.shape[0] != 0 ? floor_divide(x.shape[2] + step - 1, step) : 0);
-            j++) {
-        Pointer source = column(x, member, j * step, offsets);
-        for (int64_t r = at; r < min_int(at + count, order.shape[0]); r++) {
-            prefetch_mixed(moved_mixed(source, AT1(int64_t, order, r) * x.strides[1]), 0);
-        }
-    }
 }
 
 // Set the spans of `count` rows from `at` on: in one piece, or in one for each column.
@@ -125,7 +109,7 @@ INLINE void plan_spans(ff_array x, int64_t member, int64_t at, int64_t count, ff
 INLINE void gather_columns_case(ff_array x, int64_t member, int64_t *numbers, int64_t count, double
         *panel, int64_t first, ff_array offsets) {
     for (int64_t j = 0; j < x.shape[2]; j++) {
-        Pointer source = column(x, member, j, offsets);
+        Pointer source = column_of(x, member, j, offsets);
         int64_t place = first + j;
         int64_t step = x.strides[1];
         double *to = panel + (floor_divide(place, LANES) * STRIP + floor_modulo(place, LANES));
@@ -197,7 +181,7 @@ INLINE void turn_columns_case(ff_array x, int64_t member, int64_t first, int64_t
     double *tile = stack2_;
     for (int64_t s = 0, s_end_ = whole_vectors(p); s < s_end_; s++) {
         for (int64_t i = 0; i < LANES; i++) {
-            gaps[i] = address_mixed(column(x, member, min_int(s * LANES + i, p - 1), offsets)) -
+            gaps[i] = address_mixed(column_of(x, member, min_int(s * LANES + i, p - 1), offsets)) -
                     address_mixed(start);
         }
         for (int64_t v = 0, v_end_ = whole_vectors((count + 3) & -4); v < v_end_; v++) {

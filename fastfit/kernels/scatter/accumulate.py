@@ -11,7 +11,6 @@ from fastfit.kernels.scatter.gathering import (
     choose_rows,
     copy_strips,
     count_up,
-    fetch_rows,
     gather_columns,
     omit_rows,
     pad_rows,
@@ -109,15 +108,14 @@ def _centre(
 
 @kernel
 def scatter(
-    x: Real3D, y: Float3D, weights: Float2D, order: Int1D, starts: Int1D, mode: int,
-    totals: Float2D, means: Float4D, matrices: Float4D, scratch: Float1D, offsets: Int1D | None,
+    x: Real3D, y: Float3D, weights: Float2D, starts: Int1D, mode: int, totals: Float2D,
+    means: Float4D, matrices: Float4D, scratch: Float1D, offsets: Int1D | None,
 ) -> int:  # fmt: skip
     """Weighted means and centred sums of products of the columns of x and y, by group.
 
     x: real (b, n, p - q) and y: (b, n, q), both with free strides; q may be 0.
     weights: (b, n) with free strides, or (0, 0) for ones. A row of weight 0 is not read.
-    order: int64 row numbers, or empty for 0, 1, 2, ...
-    starts: int64 (g + 1); group j has the rows order[starts[j] : starts[j + 1]].
+    starts: int64 (g + 1); group j has the rows from starts[j] up to starts[j + 1].
     mode: any of FACTORED; OMIT, to skip rows with a NaN, only without weights.
     totals: (b, g), out: the weight of each group.
     means: (b, g, 2, p), out: high and low parts, zeros for a group without weight.
@@ -149,15 +147,13 @@ def scatter(
             at, stop, settled, pending = bounds[group], bounds[group + 1], 0.0, 0.0
             while True:
                 at, count, heaviest, weight = choose_rows(
-                    weights, member, order, at, stop, numbers, chosen, roots
+                    weights, member, at, stop, numbers, chosen, roots
                 )
-                plan_spans(x, member, at, 0 if order.shape[0] else count, offsets, strips, spans)
+                plan_spans(x, member, at, count, offsets, strips, spans)
                 if count and not direct:
-                    in_sequence = order.shape[0] == 0 and numbers[count - 1] - numbers[0] < count
+                    in_sequence = numbers[count - 1] - numbers[0] < count
                     copy_strips(x, member, numbers, count, in_sequence, panel, offsets)
                     gather_columns(y, member, numbers, count, panel, x.shape[2], None)
-                fetch_rows(x, member, order, at, count + 8 * (count > 0), offsets)
-                fetch_rows(y, member, order, at, count + 8 * (count > 0), None)
                 if count and mode & OMIT:
                     count = omit_rows(count, strips, panel)
                     if count == 0:

@@ -52,20 +52,19 @@ def pad_rows(count: int, numbers: IntPtr, weights: FloatPtr, roots: FloatPtr) ->
 
 @inline
 def choose_rows(
-    given: Float2D, member: int, order: Int1D, at: int, stop: int, numbers: IntPtr,
-    weights: FloatPtr, roots: FloatPtr,
+    given: Float2D, member: int, at: int, stop: int, numbers: IntPtr, weights: FloatPtr,
+    roots: FloatPtr,
 ) -> tuple[int, int, int, float]:  # fmt: skip
     """Choose the next rows of weight above 0.
 
     Returns the position after them, their count, the place of the heaviest and their weight.
     """
-    count, heaviest, sorted_rows = 0, 0, row(order, 0)
+    count = heaviest = 0
     if given.shape[0]:
         source = row(given, member)
         while at < stop and count < PANEL_ROWS:
-            number = sorted_rows[at] if order.shape[0] else at
-            bits = word_at(moved(source, number * given.strides[1]), 0)  # integers compare sooner
-            numbers[count] = number
+            bits = word_at(moved(source, at * given.strides[1]), 0)  # integers compare sooner
+            numbers[count] = at
             set_word(weights, count, bits)
             count += bool(bits << 1)
             at += 1
@@ -82,7 +81,7 @@ def choose_rows(
     else:
         count = min(stop - at, PANEL_ROWS)
         for r in range(count):
-            numbers[r] = sorted_rows[at + r] if order.shape[0] else at + r
+            numbers[r] = at + r
         for v in range(whole_vectors(count)):
             store(weights, v * LANES, splat(1.0))
             store(roots, v * LANES, splat(1.0))
@@ -93,20 +92,8 @@ def choose_rows(
 
 
 @inline
-def _column(x: Real3D, member: int, j: int, offsets: Int1D | None) -> RealPtr:
+def column_of(x: Real3D, member: int, j: int, offsets: Int1D | None) -> RealPtr:
     return moved(row(x, member), j * x.strides[2] if offsets is None else row(offsets, j)[0])
-
-
-@inline
-def fetch_rows(
-    x: Real3D, member: int, order: Int1D, at: int, count: int, offsets: Int1D | None
-) -> None:
-    """Ask for `count` rows of `order`, which arrive while those before them are summed."""
-    step = 8 if x.strides[2] == x.itemsize else 1  # the columns in a cache line
-    for j in range((x.shape[2] + step - 1) // step if order.shape[0] else 0):
-        source = _column(x, member, j * step, offsets)
-        for r in range(at, min(at + count, order.shape[0])):
-            prefetch(moved(source, order[r] * x.strides[1]), 0)
 
 
 @inline
@@ -137,7 +124,7 @@ def gather_columns(
 ) -> None:  # fmt: skip
     """Copy columns with any strides into the panel's columns from `first` on."""
     for j in range(x.shape[2]):
-        source, place, step = _column(x, member, j, offsets), first + j, x.strides[1]
+        source, place, step = column_of(x, member, j, offsets), first + j, x.strides[1]
         to = advance(panel, place // LANES * STRIP + place % LANES)
         for quad in range((count + 3) >> 2):
             r = 4 * quad
@@ -173,7 +160,7 @@ def _turn_columns(
     p, start, gaps, tile = x.shape[2], row(x, member), integer_stack(LANES), stack(SQUARE)
     for s in range(whole_vectors(p)):
         for i in range(LANES):
-            gaps[i] = address(_column(x, member, min(s * LANES + i, p - 1), offsets)) - address(
+            gaps[i] = address(column_of(x, member, min(s * LANES + i, p - 1), offsets)) - address(
                 start
             )
         for v in range(whole_vectors((count + 3) & -4)):
