@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastfit.complexity.metrics import Metric
-from fastfit.complexity.series import ODD_FACTOR, Case, check_arguments, odd_runs
+from fastfit.complexity.series import ODD_FACTOR, Case, check_arguments, least_shown, odd_runs
 from fastfit.complexity.timings import Timings
 from fastfit.inputs.checks import real_number
 from fastfit.results import ConfidenceInterval, Result
@@ -165,9 +165,8 @@ def compare(
 
 
 def _runs(timings: Timings, files: int) -> Table:
-    # A time of 0 counts as the least that the clock did show.
     kept = timings.resolved
-    least = 1.0 if timings.metric == "memory" else timings.times[timings.times > 0].min()
+    least = 1.0 if timings.metric == "memory" else least_shown(timings)
     runs = np.maximum(timings.times[kept], least)
     if timings.files == 1 < files:  # against repeated files, its rounds are one instance
         runs = np.nanmedian(runs, axis=1, keepdims=True)

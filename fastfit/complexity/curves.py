@@ -1,7 +1,6 @@
 """Fit time = overhead + coefficient * term, for many terms at once, and search for a rate."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -74,23 +73,19 @@ class Family(NamedTuple):
 
     def interval(self, rate: float, score: float) -> tuple[float, float]:
         """The rates around `rate` that stay within `score`; 0 or infinity at an open end."""
+        low, high = (self._edge(rate, end, score) for end in (self.low, self.high))
+        return low or 0.0, high or np.inf
 
-        def fits(rates: Floats) -> np.ndarray:
-            return np.asarray(self.fit(rates)[SCORE] <= score)
-
-        return _edge(fits, rate, self.low) or 0.0, _edge(fits, rate, self.high) or np.inf
+    def _edge(self, inside: float, outside: float, score: float) -> float | None:
+        """The first rate beyond the last that fits, on the way out; None if `outside` fits."""
+        for _ in range(ZOOMS):
+            rates = _between(inside, outside)
+            last = int(np.flatnonzero(self.fit(rates)[SCORE] <= score).max(initial=0))
+            if last == len(GRID) - 1:
+                return None
+            inside, outside = rates[last], rates[last + 1]
+        return float(outside)
 
 
 def _between(low: float, high: float) -> Floats:
     return low * np.exp(math.log(high / low) * GRID)
-
-
-def _edge(fits: Callable[[Floats], np.ndarray], inside: float, outside: float) -> float | None:
-    """The first rate beyond the last that fits, on the way out; None if `outside` fits."""
-    for _ in range(ZOOMS):
-        rates = _between(inside, outside)
-        last = int(np.flatnonzero(fits(rates)).max(initial=0))
-        if last == len(GRID) - 1:
-            return None
-        inside, outside = rates[last], rates[last + 1]
-    return float(outside)

@@ -7,8 +7,7 @@ import numpy as np
 from fastfit.complexity.candidates import CACHE_POWER, HIGHEST_POWER
 from fastfit.complexity.curves import USUAL_NOISE
 from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, POWER, Term, parse_law
-from fastfit.complexity.metrics import WORDS
-from fastfit.complexity.series import CLEAR, Case, Series, series_to_fit
+from fastfit.complexity.series import CLEAR, Case, Series, summarize
 from fastfit.complexity.timings import Timings
 from fastfit.complexity.verdict import Growth, fit, fits_well
 from fastfit.typing import Floats
@@ -47,7 +46,7 @@ def assert_at_most(timings: Timings, law: str, *, case: Case = "average") -> Non
     """
     __tracebackhide__ = True  # pytest then points at the caller
     bound = parse_law(law)
-    series = series_to_fit(timings, case)
+    series = summarize(timings, case)
     growth = fit(timings, case=case)
     noun = timings.words.noun
     if isinstance(bound, Term):
@@ -55,7 +54,10 @@ def assert_at_most(timings: Timings, law: str, *, case: Case = "average") -> Non
     else:
         evidence = _higher_family(growth, bound)
     if evidence:
-        raise AssertionError(_report(series, growth, bound, law, evidence))
+        text = f"the {case} {noun} grows faster than {law}: {evidence}\nbest fit: {growth.verdict}"
+        if growth.law not in (EXPONENTIAL, FACTORIAL):
+            text += "; exponent {:.2f} to {:.2f}".format(*growth.exponent_interval)
+        raise AssertionError(f"{text}\n{_table(series, bound, law, noun)}")
     if timings.dropped:
         raise ValueError(
             f"{timings.gaps()[0]}, which may hide growth faster than {law}: "
@@ -144,12 +146,7 @@ def _higher_family(growth: Growth, bound: str) -> str | None:
     return "no base fits" if growth.law == FACTORIAL and growth.conclusive else None
 
 
-def _report(series: Series, growth: Growth, bound: Term | str, law: str, evidence: str) -> str:
-    noun = WORDS[growth.metric].noun
-    low, high = growth.exponent_interval
-    exponent = (
-        "" if growth.law in (EXPONENTIAL, FACTORIAL) else f"; exponent {low:.2f} to {high:.2f}"
-    )
+def _table(series: Series, bound: Term | str, law: str, noun: str) -> str:
     columns = [
         ["n", *(f"{n:.15g}" for n in series.sizes)],
         [noun, *(f"{time:.3g}" for time in series.times)],
@@ -160,10 +157,4 @@ def _report(series: Series, growth: Growth, bound: Term | str, law: str, evidenc
             relative = np.exp(per_unit - per_unit.min())
         columns.append([f"{noun} / {law}", *(f"{each:,.2f}" for each in relative)])
     widths = [max(10, *map(len, column)) + 2 for column in columns]
-    return "\n".join(
-        [
-            f"the {growth.case} {noun} grows faster than {law}: {evidence}",
-            f"best fit: {growth.verdict}{exponent}",
-            *("".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)),
-        ]
-    )
+    return "\n".join("".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True))

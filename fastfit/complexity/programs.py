@@ -24,10 +24,6 @@ LAUNCHER = """(exec "$@") >/dev/null && exec "$0" -I -S -c '
 import resource; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)'"""
 
 
-class CommandError(ValueError):
-    """A command could not start, failed or ran out of time."""
-
-
 def read_program(
     command: Sequence[str],
     n: int,
@@ -46,7 +42,7 @@ def read_program(
         return [word.replace("{n}", str(n)).replace("{seed}", str(seed)) for word in words]
 
     if metric == "memory" and os.name != "posix":
-        raise CommandError("a program's peak memory can be read only on Unix: use WSL")
+        raise ValueError("a program's peak memory can be read only on Unix: use WSL")
     with tempfile.TemporaryFile() as instance:
         if setup:
             _run(filled(setup), subprocess.DEVNULL, instance, timeout)
@@ -64,7 +60,6 @@ def _run(
     launched = words
     if metric == "memory":
         launched, stdout = ["/bin/sh", "-c", LAUNCHER, sys.executable, *words], subprocess.PIPE
-    expired = threading.Event()
     with tempfile.TemporaryFile() as stderr:
         start = time.perf_counter()
         try:
@@ -73,14 +68,9 @@ def _run(
             )
         except OSError as error:
             hint = "; give each argument as a word of its own" if " " in words[0] else ""
-            raise CommandError(f"cannot run {words[0]!r}: {error.strerror}{hint}") from None
-
-        def expire() -> None:
-            expired.set()
-            _kill(process)
-
+            raise ValueError(f"cannot run {words[0]!r}: {error.strerror}{hint}") from None
         # wait(timeout=...) polls, and would round the time up by as much as 50 ms.
-        watchdog = threading.Timer(min(limit, threading.TIMEOUT_MAX), expire)
+        watchdog = threading.Timer(min(limit, threading.TIMEOUT_MAX), _kill, [process])
         try:
             watchdog.start()
             status = process.wait()
@@ -94,13 +84,13 @@ def _run(
         stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - STDERR_SHOWN))
         complaint = stderr.read().decode(errors="replace").strip()
 
-    if expired.is_set():
+    if elapsed >= limit:
         fate = f"ran past the timeout of {limit:g} s"
     elif status < 0:
         fate = f"was ended by signal {-status}"
     else:
         fate = f"failed with exit status {status}"
-    raise CommandError(f"`{shlex.join(words)}` {fate}" + (f":\n{complaint}" if complaint else ""))
+    raise ValueError(f"`{shlex.join(words)}` {fate}" + (f":\n{complaint}" if complaint else ""))
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

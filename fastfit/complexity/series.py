@@ -41,43 +41,37 @@ def check_arguments(timings: object, case: object, name: str = "timings") -> Non
         raise ValueError(f"there are no times to judge: {'; '.join(timings.gaps())}")
 
 
-def series_to_fit(timings: Timings, case: Case) -> Series:
-    series = summarize(timings, case)
-    if len(series.sizes) < FEWEST_SIZES:
-        advice = (
-            "; ".join(timings.gaps()) or "measure five or more, over a factor of 100 if you can"
-        )
-        raise ValueError(
-            f"timings has {len(series.sizes)} positive sizes with readings, and a growth law needs "
-            f"at least {FEWEST_SIZES}: {advice}"
-        )
-    return series
-
-
 def summarize(timings: Timings, case: Case) -> Series:
     """The times of `case`, without size 0, which has no place on a logarithmic axis."""
     check_arguments(timings, case)
-    if not timings.best.all():
-        # A reading of 0 counts as the least that did show.
-        shown = timings.times[timings.times > 0]
-        least, resolved = shown.min() if shown.size else 1, timings.resolved
-        timings = Timings(timings.sizes[resolved], np.maximum(timings.times[resolved], least))
-    sized = slice(int(timings.sizes[0] == 0), None)
-    runs, counts = timings.times[sized], timings.instances[sized]
-    means = timings.average[sized]
+    kept = (timings.sizes > 0) & timings.resolved
+    if (count := np.count_nonzero(kept)) < FEWEST_SIZES:
+        gaps = "; ".join(timings.gaps())
+        raise ValueError(
+            f"timings has {count} positive sizes with readings, and a growth law needs at least "
+            f"{FEWEST_SIZES}: {gaps or 'measure five or more, over a factor of 100 if you can'}"
+        )
+    runs = np.maximum(timings.times[kept], least_shown(timings))
+    counts = timings.instances[kept]
     if case == "average" and (odd := odd_runs(runs, counts)) is not None:
         runs, counts = np.where(odd, np.nan, runs), counts - odd.sum(1)
-        means = np.nanmean(runs, axis=1)
+    means = np.fmax(runs, 0).sum(1) / counts  # fmax makes NaN 0
     noise = None
     if np.count_nonzero(repeated := counts > 1):
-        squares = np.fmax((runs / means[:, None] - 1) ** 2, 0).sum(1)  # fmax makes NaN 0
+        squares = np.fmax((runs / means[:, None] - 1) ** 2, 0).sum(1)
         # An extreme is about as uncertain as one run; a mean gains from all of them.
         divisors = (counts - 1) * (counts if case == "average" else 2)
         noise = math.sqrt(_median(squares[repeated] / divisors[repeated]))
         noise = noise if noise > ROUNDING else 0.0
-    times = means if case == "average" else getattr(timings, case)[sized]
+    times = means if case == "average" else (np.fmin if case == "best" else np.fmax).reduce(runs, 1)
     agreeing = (runs > times[:, None] / 2).sum(1)
-    return Series(timings.sizes[sized].astype(float), times, noise, agreeing >= 3)
+    return Series(timings.sizes[kept].astype(float), times, noise, agreeing >= 3)
+
+
+def least_shown(timings: Timings) -> float:
+    """What a reading of 0 counts as."""
+    shown = timings.times[timings.times > 0]
+    return float(shown.min()) if shown.size else 1.0
 
 
 def odd_runs(runs: Floats, counts: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastfit.complexity.candidates import CACHE_POWER, STRENGTHS, Candidate, contest, powers
 from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL, NAMED, POWER
 from fastfit.complexity.metrics import Metric, Words
-from fastfit.complexity.series import Case, Series, series_to_fit
+from fastfit.complexity.series import Case, Series, summarize
 from fastfit.complexity.timings import Timings
 from fastfit.results import Result, lazy
 from fastfit.typing import Floats
@@ -129,7 +129,7 @@ def fit(timings: Timings, *, case: Case = "average") -> Growth:
     >>> print(growth.law, round(growth.predict(10_000), 2))
     n^2 1.0
     """
-    series = series_to_fit(timings, case)
+    series = summarize(timings, case)
     if series.noise is not None:
         series = series._replace(noise=math.hypot(series.noise, WOBBLE))
     laws = contest(series)

@@ -158,6 +158,11 @@ def test_google_benchmark(read):
         assert read({"benchmarks": rows}) == {"A": {8: 2, 64: 4}, "B<int>": {8: 5, 16: 6}}
 
 
+def test_googles_run_settings_are_no_parameters(read):
+    rows = google(("A/8/iterations:900", 1), ("A/64/iterations:50/repeats:3", 2), ("A/512", 3))
+    assert read(rows) == {"A": {8: 1, 64: 2, 512: 3}}
+
+
 def test_hyperfine_keeps_commands_apart(read):
     results = [
         {"command": f"python3 {script} {n}", "times": [n, n + 2], "parameters": {"N": str(n)}}

@@ -35,9 +35,8 @@ def runs_in(path: Path) -> list[Path]:
     # Criterion's folder is one run, in which each benchmark lies where its own name says.
     if first := next(path.glob(criterion.ESTIMATES), None):
         place = Path(*first.relative_to(path).parts[:-2]).as_posix()
-        if json.dumps(place, ensure_ascii=False) in first.with_name("benchmark.json").read_text(
-            "utf-8"
-        ):
+        about = first.with_name("benchmark.json").read_text("utf-8")
+        if json.dumps(place, ensure_ascii=False) in about:
             return [path]
     return inside
 
@@ -45,13 +44,7 @@ def runs_in(path: Path) -> list[Path]:
 def read_run(path: Path, name: str, size: str | None, time: str | None) -> list[Record]:
     """The records of one run. Those of a plain CSV file are called `name`."""
     try:
-        if path.is_dir():
-            found: Iterable[Record] | None = (
-                list(criterion.read_folder(path, time or "median")) or None
-            )
-        else:
-            found = _read_text(_text(path), name, size, time)
-        if found is None:
+        if (found := _read(path, name, size, time)) is None:
             raise ValueError(f"found no header or results of a known kind; {FORMATS}")
         if not (records := list(found)):
             raise ValueError("the file holds no timings")
@@ -67,15 +60,15 @@ def read_run(path: Path, name: str, size: str | None, time: str | None) -> list[
     raise ValueError(f"{path}: {problem}")
 
 
-def _text(path: Path) -> str:
+def _read(path: Path, name: str, size: str | None, time: str | None) -> Iterable[Record] | None:
+    """By the reader that the content calls for; None if there is none."""
+    if path.is_dir():
+        return list(criterion.read_folder(path, time or "median")) or None
     with path.open("rb") as stream:
         content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise ValueError(f"the file is past the limit of {MAX_BYTES >> 20} MB")
-    return content.decode("utf-8-sig")
-
-
-def _read_text(text: str, name: str, size: str | None, time: str | None) -> Iterable[Record] | None:
+    text = content.decode("utf-8-sig")
     if re.search(rf'^{{"reason": ?"{criterion.MESSAGE}"', text, re.MULTILINE):
         return criterion.read_messages(text, time or "median")
     if re.match(r"\s*(\[\s*)?{", text):

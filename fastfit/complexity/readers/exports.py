@@ -14,8 +14,10 @@ from fastfit.complexity.readers.records import PARAMETER, Entry, Record, entries
 IQR_IN_SIGMAS = 1.349
 LONGEST_TUPLE = 8  # a longer list is a test's input, not several parameters
 # What Google Benchmark appends to a name about how it ran, rather than about what it ran.
-RUN_SETTING = re.compile(r"(real|process|manual)_time|(min_(warmup_)?time|iterations|repeats):.*")
-ARGUMENT = re.compile(r"(?:(.+):)?(?:(-?\d+)|(\d+(?:\.\d+)?[kMGT])i?)")
+RUN_SETTING = re.compile(
+    r"/((real|process|manual)_time|(min_(warmup_)?time|iterations|repeats):[^/]*)(?![^/])"
+)
+ARGUMENT = re.compile(r"(?:(.+):)?(-?\d+|\d+(?:\.\d+)?[kMGT]i?)")
 AGGREGATE = re.compile(r"(.*?)(?:_(mean|median|stddev|cv|BigO|RMS))?\Z", re.DOTALL)
 NUMPY_NUMBER = re.compile(r"UNSERIALIZABLE\[(?:np\.\w+\()?([-+.\de]+)\)?\]")
 ASV_KIND = re.compile(r"(?:^|\.)(?:(time|timeraw)|mem|peakmem)(?:_|(?-i:[A-Z]))[^.]*$", re.I)
@@ -88,15 +90,11 @@ def _google_benchmark(rows: list[Entry], time: str) -> Iterator[Record]:
         found.setdefault(kind, []).append(seconds)
 
     for (name, origin), found in runs.items():
-        family, *parts = name.split("/")
-        parameters: dict[str, str] = {}
-        for part in parts:
-            if match := ARGUMENT.fullmatch(part):  # here 1k is 1024
-                parameters[match[1] or f"arg{len(parameters)}"] = match[2] or f"{match[3]}i"
-            elif not RUN_SETTING.fullmatch(part):
-                family += f"/{part}"
         times = found.get("") or found.get("median") or found["mean"]
-        yield Record(family, parameters, times, origin, varies="/" in family)
+        record = from_path(RUN_SETTING.sub("", name), times, ARGUMENT)
+        # Here 1k is 1024.
+        binary = {p: re.sub("(?<=[kMGT])$", "i", value) for p, value in record.parameters.items()}
+        yield record._replace(parameters=binary, origin=origin)
 
 
 def _by_process(processes: list[list[float]]) -> list[float]:

@@ -1,6 +1,7 @@
 """What every reader yields, and the means that they share."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
@@ -10,7 +11,10 @@ from fastfit.complexity.metrics import Metric
 T = TypeVar("T")
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "hr": 3600.0, "day": 86400.0}
+KINDS: dict[type, str] = {str: "text", int: "a number", list: "a list", dict: "a dict"}
 PARAMETER = re.compile(r"(?:(.+?)[=:_ -])?(\d+(?:\.\d+)?(?:e\+?\d+|[kKMGT]i?B?)?)")
+MULTIPLE = re.compile(r"(\d+(?:\.\d+)?)([kKMGT])(i?)B?")
+NO_SIZE = ""  # the parameter of a benchmark that has no size; its value is 1
 
 
 class Record(NamedTuple):
@@ -25,6 +29,21 @@ class Record(NamedTuple):
     spread: float = 0.0  # the standard deviation of the rounds, where one time stands for them
     file: int = 0
 
+    @property
+    def has_failed(self) -> bool:
+        return any(map(math.isnan, self.times))
+
+    def size(self, parameter: str) -> float:
+        """The parameter's value, such as 1e3, 1k or 1KiB; NaN for other text."""
+        text = self.parameters.get(parameter, "1")
+        if match := MULTIPLE.fullmatch(text):
+            power = " KMGT".index(match[2].upper())
+            return float(match[1]) * math.pow(1024 if match[3] else 1000, power)
+        try:
+            return float(text)
+        except ValueError:
+            return math.nan
+
 
 class Entry(NamedTuple):
     """An object of an export, whose errors name the benchmark and the field."""
@@ -38,9 +57,7 @@ class Entry(NamedTuple):
             return value
         if value is None and default is not None:
             return default
-        raise self.wrong(
-            field, value, {str: "text", int: "a number"}.get(kind, f"a {kind.__name__}")
-        )
+        raise self.wrong(field, value, KINDS[kind])
 
     def part(self, field: str) -> "Entry":
         return Entry(self.name, self.get(field, dict))
@@ -78,12 +95,15 @@ def entries(rows: list[object], title: str | None = None) -> list[Entry]:
     return [each._replace(name=each.get(title, str)) if title else each for each in numbered]
 
 
-def from_path(name: str, times: list[float]) -> Record:
-    """The record of a name such as Sort/random/n=100, whose numbers are its parameters."""
+def from_path(name: str, times: list[float], pattern: re.Pattern[str] = PARAMETER) -> Record:
+    """The record of a name such as Sort/random/n=100, whose numbers are its parameters.
+
+    `pattern` matches a part that is a parameter, and gives its name, if any, and its value.
+    """
     family, *parts = name.split("/")
     parameters: dict[str, str] = {}
     for part in parts:
-        if (match := PARAMETER.fullmatch(part)) and match[1] not in parameters:
+        if (match := pattern.fullmatch(part)) and match[1] not in parameters:
             parameters[match[1] or f"arg{len(parameters)}"] = match[2]
         else:
             family += f"/{part}"

@@ -5,15 +5,16 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, zip_longest
 
 from fastfit.complexity.metrics import Metric
 from fastfit.complexity.readers.hyperfine import read_hyperfine
 from fastfit.complexity.readers.records import SECONDS, Entry, Record
 
-Rows = Iterator[tuple[int, list[str]]]  # the line number and cells of each
+Rows = Iterator[tuple[int, dict[str, str]]]  # the line number of each, and its cells by column
 
 HYPERFINE = {"mean", "stddev", "median", "user", "system", "min", "max"}  # beside "command"
+HYPERFINE_PARAMETER = re.compile("parameter.?(.*)", re.IGNORECASE | re.DOTALL)
 PREFIXES = {"nano": "ns", "micro": "us", "µs": "us", "μs": "us", "milli": "ms", "sec": "s"}
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # lines
@@ -40,9 +41,10 @@ def read_sheet(text: str, family: str, size: str | None, time: str | None) -> li
     """The records under the first line that is a header, or None if no line is."""
     lines = io.StringIO(text, newline="").readlines()
     for start, delimiter in product(range(min(len(lines), HEADER_WITHIN)), DELIMITERS):
-        names = [name for _, cells in _rows([lines[start]], -1, delimiter) for name in cells]
+        reader = csv.reader([lines[start]], delimiter=delimiter, skipinitialspace=True)
+        names = [name.strip() for name in next(reader)]
         header = [name.lower() for name in names]
-        rows = _rows(lines, start, delimiter, len(header))
+        rows = _rows(lines, start + 1, delimiter, header)
         if {"command", *HYPERFINE} <= set(header):
             return list(read_hyperfine(list(_results(rows, names)), time))
         for column in [time.lower()] if time else ["seconds", "bytes"]:
@@ -51,18 +53,26 @@ def read_sheet(text: str, family: str, size: str | None, time: str | None) -> li
     return None
 
 
+def _rows(lines: list[str], start: int, delimiter: str, header: list[str]) -> Rows:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        line, cells = start + reader.line_num, [cell.strip() for cell in row]
+        if any(cells[len(header) :]):
+            raise ValueError(
+                f"line {line} has {len(cells)} cells under a header of {len(header)}: "
+                f"quote the cells that contain {delimiter!r}"
+            )
+        yield line, dict(zip_longest(header, cells, fillvalue=""))
+
+
 def _results(rows: Rows, names: list[str]) -> Iterator[Entry]:
     """The rows of hyperfine's CSV, in the form of its JSON."""
-    for line, cells in rows:
-        row = dict(zip(map(str.lower, names), cells, strict=False))
+    columns = {m[1] or m[0]: m[0].lower() for m in map(HYPERFINE_PARAMETER.match, names) if m}
+    for line, row in rows:
         if row["mean"].lower() == "mean" or not any(row[name] for name in HYPERFINE):
             continue  # the header of a joined file, or a footnote
         times = {name: _number(row[name], name, line) for name in HYPERFINE if row[name]}
-        parameters = {
-            name[len("parameter_") :] or name: cell
-            for name, cell in zip(names, cells, strict=False)
-            if name.lower().startswith("parameter") and cell
-        }
+        parameters = {name: row[column] for name, column in columns.items() if row[column]}
         yield Entry(row["command"], {**times, "parameters": parameters})
 
 
@@ -85,8 +95,7 @@ def _records(
         if re.fullmatch(names, name) and name not in (size.lower(), column)
     ]
     rows, sizeless, unlabelling = [], [], {*COUNTERS, units, size.lower(), column}
-    for line, cells in table:
-        row = dict(zip(header, cells, strict=False))
+    for line, row in table:
         n, seconds = row.pop(size.lower()), row.pop(column)
         told = {name for name, cell in row.items() if cell.lower() not in MISSING}
         failed = {name for name, sign in signs if name in told and sign.fullmatch(row[name])}
@@ -94,15 +103,13 @@ def _records(
         if seconds.lower() == column or not (timed or failed or NUMBER_LIKE.fullmatch(n)):
             continue  # the header of a joined file, or a footnote
         unlabelling |= failed
-        if GROUPED.fullmatch(n):
+        # A time may have three decimals, but not after a comma that also separates the cells.
+        in_doubt = metric == "memory" or (delimiter == "," and "," in seconds)
+        for cell in filter(GROUPED.fullmatch, [n, seconds] if in_doubt else [n]):
             raise ValueError(
-                f"line {line}: the size {n!r} may be a fraction or thousands; "
-                "write it without a thousands separator"
+                f"line {line}: {cell!r} may be a fraction or thousands; "
+                "write it without a comma or other thousands separator"
             )
-        if delimiter == "," and GROUPED.fullmatch(seconds) and "," in seconds:
-            raise ValueError(f"line {line}: write the time {seconds!r} without a comma")
-        if metric == "memory" and GROUPED.fullmatch(seconds):
-            raise ValueError(f"line {line}: write {seconds!r} bytes without a thousands separator")
         if timed and units:
             scale = Entry(f"line {line}", row).seconds_per(units, _abbreviated(row[units]))
         time = _number(seconds, column, line) * (scale or 1) if timed else math.nan
@@ -131,20 +138,6 @@ def _unit(column: str) -> tuple[Metric, float | None]:
 
 def _abbreviated(unit: str) -> str:
     return next((short for prefix, short in PREFIXES.items() if unit.startswith(prefix)), unit)
-
-
-def _rows(lines: list[str], header: int, delimiter: str, width: int = 0) -> Rows:
-    """Each row after line `header` that holds anything, with at least `width` cells."""
-    reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        line, cells = header + 1 + reader.line_num, [cell.strip() for cell in row]
-        if width and any(cells[width:]):
-            raise ValueError(
-                f"line {line} has {len(cells)} cells under a header of {width}: "
-                f"quote the cells that contain {delimiter!r}"
-            )
-        if any(cells):
-            yield line, cells + [""] * (width - len(cells))
 
 
 def _number(cell: str, column: str, line: int) -> float:
