@@ -1,10 +1,12 @@
 """What the plots share: their axes, and labels that are never read as mathematics or TeX."""
 
+from types import UnionType
 from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.container import Container
+from matplotlib.figure import Figure
 
 from fastfit.text import printable
 
@@ -14,13 +16,19 @@ AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
 
 
-def axes(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new pyplot figure."""
-    if ax is not None:
-        return ax
+def check(result: object, kind: type | UnionType, maker: str) -> None:
+    if not isinstance(result, kind):
+        raise TypeError(f"result must come from fastfit.{maker}, not be {type(result).__name__}")
+
+
+def new_figure(size: tuple[float, float] | None = None) -> Figure:
     from matplotlib import pyplot
 
-    return pyplot.figure(layout="constrained").add_subplot()
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def axes(ax: Axes | None) -> Axes:
+    return ax or new_figure().add_subplot()
 
 
 def label(ax: Axes, *, x: object = None, y: object = None, title: object = None) -> None:

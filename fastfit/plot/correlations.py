@@ -7,7 +7,7 @@ from matplotlib.axis import Axis
 
 from fastfit.correlation.matrix import CorrelationMatrix
 from fastfit.inputs.source import Names
-from fastfit.plot.canvas import AS_TEXT, axes
+from fastfit.plot.canvas import AS_TEXT, axes, check
 from fastfit.text import printable
 from fastfit.typing import Floats
 
@@ -27,8 +27,7 @@ def corr(result: CorrelationMatrix, *, ax: Axes | None = None) -> Axes:
     >>> from fastfit import plot
     >>> ax = plot.corr(ff.corr([[0, 1, 5], [1, 3, 4], [2, 2, 0]]))
     """
-    if not isinstance(result, CorrelationMatrix):
-        raise TypeError(f"result must come from fastfit.corr, not be {type(result).__name__}")
+    check(result, CorrelationMatrix, "corr")
     ax, (p, q) = axes(ax), result.r.shape
     image = ax.imshow(
         _pixels(result.r),

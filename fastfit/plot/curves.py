@@ -53,13 +53,15 @@ def fit(
     is_straight = isinstance(result, CurveFit) and result._has_logs
     across = Scale(xs, is_straight and isinstance(result, PowerFit))
     up = Scale(ys, is_straight, may_anchor=type(result) is LineFit)
-    members = points.members(source)
+    members, parts = points.members(source), list(points.chunks(source.n))
+    shown = np.concatenate([~np.isnan(up.offsets(rows)) for rows in parts])
 
     # A curve spans the points of its group. Those of groups that are not drawn stay at 1.
     groups: list[object] = [None] if result.groups is None else points.names_of(result.groups)
     grid, drawn = np.ones((_STEPS, len(groups))), {}
     for place, name in enumerate(members.names):
-        low, high = across.ends((members.places == place) & up.shown)
+        chosen = (members.places == place) & shown
+        low, high = points.extent(across.offsets(rows)[chosen[rows]] for rows in parts)
         if name in groups and not np.isnan(low):
             drawn[place] = k = groups.index(name)
             grid[:, k] = (np.geomspace if across.is_log else np.linspace)(low, high, _STEPS)
@@ -146,8 +148,7 @@ def _summary(result: Fit) -> str:
 
 
 def _polynomial(coef: Floats) -> str:
-    powers = ["", " x", *(f" x^{k}" for k in range(2, len(coef)))]
-    terms = [_added(c) + power for c, power in zip(coef[1:], powers[1:], strict=False) if c]
+    terms = [_added(c) + (f" x^{k}" if k > 1 else " x") for k, c in enumerate(coef) if k and c]
     return f"{coef[0]:.4g}{''.join(terms if len(terms) < 6 else [*terms[:3], ' + ...', terms[-1]])}"
 
 

@@ -1,7 +1,7 @@
 """Run times, or peaks of memory, against size, with their fitted laws."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,12 +12,10 @@ from fastfit.complexity.laws import EXPONENTIAL, FACTORIAL
 from fastfit.complexity.series import Case, can_be_fitted
 from fastfit.plot.canvas import Entries, axes, label, legend
 
-Value = TypeVar("Value")
-
 
 def growth(
     timings: Timings | Mapping[Any, Timings],
-    fitted: Growth | Mapping[Any, Growth] | None = None,
+    fitted: Growth | None = None,
     *,
     case: Case | None = None,
     title: object = None,
@@ -25,8 +23,8 @@ def growth(
 ) -> Axes:
     """Every timing, the band from best to worst and the law, of one series or a dict of them.
 
-    The axes are logarithmic; that of n is linear if every law is exponential or n!. A series that
-    `fitted` lacks is fitted at `case`, by default the average, if it has enough sizes.
+    The axes are logarithmic; that of n is linear if every law is exponential or n!. A series with
+    enough sizes is fitted at `case`, by default the average. A lone one may bring its own `fitted`.
 
     Examples
     --------
@@ -37,20 +35,17 @@ def growth(
     'seconds'
     """
     several = isinstance(timings, Mapping)
-    series: dict[object, Timings] = _by_name(timings)
-    given: dict[object, Growth] = _by_name(fitted)
+    series = dict(timings) if isinstance(timings, Mapping) else {None: timings}
     if not series or not all(isinstance(each, Timings) for each in series.values()):
         raise TypeError("timings must be a Timings, or a dict of one or more")
-    if given.keys() - series.keys():
-        raise ValueError("fitted must match timings: one Growth, or a dict with the same names")
-    if case is not None and any(each.case != case for each in given.values()):
-        raise ValueError(f"fitted is not of the case {case!r}: give only one of the two")
+    if fitted and (several or case not in (None, fitted.case)):
+        raise ValueError("fitted is the Growth of one Timings, at its own case: leave it out")
     if len({each.metric for each in series.values()}) > 1:
         raise ValueError("timings mixes time and memory: draw them on separate axes")
     laws = {
-        name: given.get(name) or fit(each, case=case or "average")
+        name: fitted or fit(each, case=case or "average")
         for name, each in series.items()
-        if name in given or can_be_fitted(each)
+        if fitted or can_be_fitted(each)
     }
     steep = bool(laws) and all(each.law in (EXPONENTIAL, FACTORIAL) for each in laws.values())
 
@@ -86,9 +81,3 @@ def growth(
     label(ax, x=", ".join(parameters), y=next(iter(series.values())).words.unit, title=title)
     legend(ax, entries, loc="upper left", fontsize="small")
     return ax
-
-
-def _by_name(given: Value | Mapping[Any, Value] | None) -> dict[object, Value]:
-    if given is None:
-        return {}
-    return dict(given.items()) if isinstance(given, Mapping) else {None: given}

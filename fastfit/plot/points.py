@@ -1,6 +1,6 @@
 """Clouds of points: plain, coloured by label, or as a density when dots would only blot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,13 @@ class Members(NamedTuple):
 
 
 def chunks(count: int) -> Iterator[slice]:
-    return (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
+    return (slice(start, start + _CHUNK) for start in range(0, count or 1, _CHUNK))
+
+
+def extent(parts: Iterable[Floats]) -> Floats:
+    """The least and the greatest value along the last axis of all the parts, or else NaN."""
+    ends = [[end.reduce(part, -1, initial=np.nan) for end in (np.fmin, np.fmax)] for part in parts]
+    return np.array([np.fmin.reduce(ends)[0], np.fmax.reduce(ends)[1]])
 
 
 def members(source: Source) -> Members:
@@ -76,21 +82,18 @@ def _density(ax: Axes, positions: Positions, count: int) -> None:
     """The number of points in each cell of a grid."""
     to_x, to_y = ax.xaxis.get_transform(), ax.yaxis.get_transform()
 
-    def scaled() -> Iterator[np.ndarray]:
-        for rows in chunks(count):
-            x, y = positions(rows)
-            shown = ~np.isnan(x + y)
-            if shown.any():
-                yield np.stack([to_x.transform(x[shown]), to_y.transform(y[shown])])
+    def scaled(rows: slice) -> Floats:
+        x, y = positions(rows)
+        shown = ~np.isnan(x + y)
+        return np.stack([to_x.transform(x[shown]), to_y.transform(y[shown])])
 
-    ends = np.array([(part.min(axis=1), part.max(axis=1)) for part in scaled()])
-    if not len(ends):
+    low, high = extent(map(scaled, chunks(count)))
+    if np.isnan(low).any():
         return
-    low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
     margin = np.where(high > low, 0, np.maximum(0.5, abs(low) * 1e-6))
     low, high = low - margin, high + margin
     counts = np.zeros(_BINS[0] * _BINS[1], np.int64)
-    for part in scaled():
+    for part in map(scaled, chunks(count)):
         column, row = (
             np.minimum(((part[k] - low[k]) / (high[k] - low[k]) * bins).astype(np.intp), bins - 1)
             for k, bins in enumerate(_BINS)

@@ -1,6 +1,7 @@
 """Scree plots, rows on their principal or discriminant directions, and those directions."""
 
 from collections.abc import Sequence
+from types import UnionType
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,11 +10,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.source import Source
 from fastfit.plot import points
-from fastfit.plot.canvas import BESIDE, Entries, axes, label, legend
+from fastfit.plot.canvas import BESIDE, Entries, axes, check, label, legend
 from fastfit.projection.classifier import LDAResult
 from fastfit.projection.components import PCAResult
 from fastfit.states.applying import Map
 from fastfit.typing import Data, Floats
+
+Projection = PCAResult | LDAResult
 
 
 def pca(
@@ -31,7 +34,7 @@ def pca(
     """
     _check(result, PCAResult, "pca")
     if X is not None:
-        return _scores(result, X, by, "by", "PC", ax)
+        return _scores(result, X, by, ax)
     if by is not None:
         raise ValueError("by colours the scores of rows: pass those rows as X")
     shares = result.explained_variance_ratio
@@ -60,11 +63,11 @@ def lda(result: LDAResult, X: Data, y: Data | None = None, *, ax: Axes | None = 
     'LD1 (100.0%)'
     """
     _check(result, LDAResult, "lda")
-    return _scores(result, X, result.predict(X) if y is None else y, "y", "LD", ax)
+    return _scores(result, X, result.predict(X) if y is None else y, ax)
 
 
 def directions(
-    results: PCAResult | LDAResult | Sequence[PCAResult | LDAResult],
+    results: Projection | Sequence[Projection],
     X: Data,
     *,
     by: Data | None = None,
@@ -119,9 +122,9 @@ def directions(
     return ax
 
 
-def _first_direction(result: PCAResult | LDAResult, source: Source) -> tuple[str, Floats]:
+def _first_direction(result: Projection, source: Source) -> tuple[str, Floats]:
     """Its name, and the weights of the source's columns in the first score."""
-    _check(result, LDAResult if isinstance(result, LDAResult) else PCAResult, "pca or fastfit.lda")
+    _check(result, Projection, "pca or fastfit.lda")
     if isinstance(result, LDAResult):
         name, weights = "LD1", result.scalings[:, 0]
     else:
@@ -137,22 +140,15 @@ def _table(X: Data, by: Data | None, title: str) -> Source:
     return source
 
 
-def _check(result: PCAResult | LDAResult, kind: type, maker: str) -> None:
-    if not isinstance(result, kind):
-        raise TypeError(f"result must come from fastfit.{maker}, not be {type(result).__name__}")
+def _check(result: Projection, kind: type | UnionType, maker: str) -> None:
+    check(result, kind, maker)
     if result.explained_variance_ratio.ndim != 1:
         raise ValueError("result is a batch: fit and plot one table")
 
 
-def _scores(
-    result: PCAResult | LDAResult,
-    X: Data,
-    by: Data | None,
-    title: str,
-    prefix: str,
-    ax: Axes | None,
-) -> Axes:
-    source = _table(X, by, title)
+def _scores(result: Projection, X: Data, by: Data | None, ax: Axes | None) -> Axes:
+    prefix, argument = ("LD", "y") if isinstance(result, LDAResult) else ("PC", "by")
+    source = _table(X, by, argument)
     scores, members = result.transform(X), points.members(source)
     shares = result.explained_variance_ratio[:2]
     titles = [f"{prefix}{k + 1} ({share:.1%})" for k, share in enumerate(shares)]

@@ -9,8 +9,8 @@ from matplotlib.ticker import EngFormatter
 
 from fastfit.inputs.columns import Column
 from fastfit.inputs.times import tick_length
-from fastfit.plot.points import Rows, chunks
-from fastfit.typing import Flags, Floats
+from fastfit.plot.points import Rows, chunks, extent
+from fastfit.typing import Floats
 
 _NARROW = 1e-10  # of their size: values that differ by less would be drawn in one place
 
@@ -23,24 +23,14 @@ class Scale:
             column = column._replace(values=column.values.astype("M8[D]"))
         self._column, self._dtype, self._positive = column, column.values.dtype, log
         self.anchor = 0.0
-        self.shown = np.empty(column.shape, bool)
-        for rows in chunks(len(self.shown)):
-            self.shown[rows] = ~np.isnan(self.offsets(rows))
-        low, high = self.ends(self.shown)
+        parts = list(chunks(len(column.values)))
+        low, high = extent(map(self.offsets, parts)).tolist()
         if may_anchor and high - low < _NARROW * abs(low):
             self.anchor = low
-            if np.ptp(self.ends(self.shown)) == 0:
+            if np.ptp(extent(map(self.offsets, parts))) == 0:
                 self.anchor = 0.0
         self._is_date = self._dtype.kind == "M" and not self.anchor
         self.is_log = log and not (self._is_date or self.anchor)
-
-    def ends(self, chosen: Flags) -> tuple[float, float]:
-        """The least and the greatest offset among some rows; NaN if none can be shown."""
-        low = high = np.nan
-        for rows in chunks(len(chosen)):
-            offsets = self.offsets(rows)[chosen[rows]]
-            low, high = np.fmin.reduce(offsets, initial=low), np.fmax.reduce(offsets, initial=high)
-        return float(low), float(high)
 
     def offsets(self, rows: Rows) -> Floats:
         """NaN for what cannot be shown."""
@@ -64,9 +54,8 @@ class Scale:
             values = (offsets.astype(np.int64) + anchor).astype(self._dtype)
             return Column(values, zoned=self._column.zoned), offsets
         values = self.anchor + offsets
-        return Column(
-            values, low=offsets - (values - self.anchor) if self.anchor else None
-        ), offsets
+        low = offsets - (values - self.anchor) if self.anchor else None
+        return Column(values, low=low), offsets
 
     def format_times(self, ax: Axes) -> None:
         """Give the x axis the ticks of dates or durations."""

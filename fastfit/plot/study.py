@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -10,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fastfit.inputs.checks import check_choice
 from fastfit.montecarlo import crossover
 from fastfit.montecarlo.performance import FIGURES, LEVEL, SimulationResult, labels_of
 from fastfit.montecarlo.study import BiasVarianceResult, replayed
-from fastfit.plot.canvas import AS_TEXT, BESIDE, Entries, label, legend
+from fastfit.plot.canvas import AS_TEXT, BESIDE, Entries, check, label, legend, new_figure
 from fastfit.text import printable
 
 FIGURE_SIZE = (12.0, 6.5)
@@ -39,12 +37,8 @@ def bias_variance(result: BiasVarianceResult, *, figure: Figure | None = None) -
     >>> len(plot.bias_variance(ff.bias_variance([5, 50], 200, rng=0)).axes)
     3
     """
-    if not isinstance(result, BiasVarianceResult):
-        raise TypeError(f"result must come from bias_variance, not be a {type(result).__name__}")
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(figsize=FIGURE_SIZE, layout="constrained")
+    check(result, BiasVarianceResult, "bias_variance")
+    figure = figure or new_figure(FIGURE_SIZE)
     kept = result
     if result.flexible.distances is None:
         kept = replayed(result, min(result.repeats, _REPLAYED))
@@ -85,13 +79,8 @@ def _draw_expectations(ax: Axes, result: BiasVarianceResult, order: np.ndarray) 
     names = (f"restricted (assumes {result.sigma_guess:g})", "flexible")
     for text, (name, colour) in zip(names, _COLOURS.items(), strict=True):
         scores = getattr(result, name)
-        entries[text] = ax.errorbar(
-            result.sizes[order],
-            scores.mean[order],
-            2 * scores.stderr[order],
-            color=colour,
-            fmt=".-",
-        )
+        means, errors = scores.mean[order], 2 * scores.stderr[order]
+        entries[text] = ax.errorbar(result.sizes[order], means, errors, color=colour, fmt=".-")
     n = crossover(result.sigma_guess, sigma=result.sigma, metric=result.metric)
     if n is not None:
         entries[f"crossover, n = {n:,}"] = ax.axvline(float(n), color="0.3", linestyle=":")
@@ -101,22 +90,19 @@ def _draw_expectations(ax: Axes, result: BiasVarianceResult, order: np.ndarray) 
     legend(ax, entries, framealpha=1)
 
 
-def simulation(
-    result: SimulationResult, figures: Sequence[str] | None = None, *, figure: Figure | None = None
-) -> Figure:
+def simulation(result: SimulationResult, *, figure: Figure | None = None) -> Figure:
     """A study's figures against the sample size, with bars of two Monte Carlo errors.
 
     Parameters
     ----------
     result : SimulationResult
-    figures : sequence of str, optional
-        A row of panels for each. By default those that the study has, but the variance.
     figure : matplotlib.figure.Figure, optional
 
     Returns
     -------
     matplotlib.figure.Figure
-        With a column of panels for each condition, and a colour for each name.
+        With a row of panels for each figure but the variance, a column for each condition, and a
+        colour for each name.
 
     Examples
     --------
@@ -125,14 +111,9 @@ def simulation(
     >>> [ax.get_ylabel() for ax in simulation(study, figure=Figure()).axes]
     ['bias', 'mse']
     """
-    if not isinstance(result, SimulationResult):
-        raise TypeError(f"result must come from simulate, not be a {type(result).__name__}")
+    check(result, SimulationResult, "simulate")
     known = [f for f in FIGURES if any(getattr(one, f) is not None for one in result.values())]
-    if figures is None:
-        figures = [name for name in known if name != "variance"]
-    figures = [figures] if isinstance(figures, str) else list(figures)
-    for name in figures or [""]:
-        check_choice(name, "each of figures", known)
+    figures = [name for name in known if name != "variance"]
     grid = {key: labels_of(values) for key, values in (result.conditions or {}).items()}
     cells = list(product(*grid.values()))
     if len(cells) > _MOST_PANELS:
@@ -140,17 +121,13 @@ def simulation(
             f"{len(cells)} conditions are too many for a row of panels, which holds "
             f"{_MOST_PANELS}: draw from result.to_frame()"
         )
-    if figure is None:
-        from matplotlib import pyplot
-
-        size = (2 + 2.6 * max(len(cells), 1.5), 0.8 + 2.2 * len(figures))
-        figure = pyplot.figure(figsize=size, layout="constrained")
+    figure = figure or new_figure((2 + 2.6 * max(len(cells), 1.5), 0.8 + 2.2 * len(figures)))
     panels = figure.subplots(len(figures), len(cells), sharex=True, sharey="row", squeeze=False)
     entries: Entries = {}
     for row, name in zip(panels, figures, strict=True):
         for cell, ax in enumerate(row):
             entries |= _draw_figure(ax, result, name, cell)
-        if name in ("variance", "mse", "width") and 0 < min(ax.dataLim.y0 for ax in row) < math.inf:
+        if name in ("mse", "width") and 0 < min(ax.dataLim.y0 for ax in row) < math.inf:
             row[0].set_yscale("log")
         label(row[0], y=name.replace("_", " "))
     for values, top, bottom in zip(cells, panels[0], panels[-1], strict=True):

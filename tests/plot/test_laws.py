@@ -57,9 +57,9 @@ def test_what_does_not_belong_together_is_refused():
     line = Timings(N, N)
     with pytest.raises(ValueError, match="mixes time and memory"):
         plot.growth({"a": line, "b": Timings(N, N, metric="memory")})
-    with pytest.raises(ValueError, match="same names"):
+    with pytest.raises(ValueError, match="of one Timings"):
         plot.growth({"a": line}, fit(line))
-    with pytest.raises(ValueError, match="not of the case 'best'"):
+    with pytest.raises(ValueError, match="its own case"):
         plot.growth(line, fit(line), case="best")
     with pytest.raises(TypeError, match="or a dict"):
         plot.growth([line, line])

@@ -62,9 +62,6 @@ def test_a_simulation_has_a_panel_per_figure_and_condition():
     assert [text.get_text() for text in panels[0, 1].get_legend().get_texts()] == list(study)
     expected = [[3, 9], study["$max$"].mse[1, 0, ::-1]]
     np.testing.assert_array_equal(panels[1, 1].lines[1].get_data(), expected)
-    assert len(plot.simulation(study, ["variance"], figure=Figure()).axes) == 2
-    with pytest.raises(ValueError, match="figures must be one of"):
-        plot.simulation(study, ["coverage"])
     with pytest.raises(TypeError, match="simulate"):
         plot.simulation(study["first"])
 
