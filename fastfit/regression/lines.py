@@ -11,12 +11,14 @@ from fastfit.inputs.times import tick_length
 from fastfit.kernels import constants as row
 from fastfit.kernels.constants import COUNT, RAW_SLOPE, RSS, SXX, WEIGHT, X, Y
 from fastfit.regression.inference import INTERVAL_KINDS, t_interval, t_pvalue
+from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.scores import Errors, Whitening, meat_of
 from fastfit.regression.paired import PairResult, Pairs, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored, without_caches
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions
 from fastfit.states.scale import hypot, unscaled
+from fastfit.states.scatter_pass import kernels_for
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import (
     Alternative,
@@ -216,8 +218,9 @@ class LineFit(PairResult, Unpackable):
         if len(source.shape) > 1:
             shape = (*source.shape[: -len(axes)], math.prod(source.shape[-len(axes) :]))
             source = source.map(lambda array: array.reshape(shape), shape)
-        ticks = [tick_length(c.values.dtype, self._time_unit) for c in source.sample().columns]
-        meat, _ = meat_of(source, self._whitening(ticks), errors, self.groups)
+        design = Design(source, True, kernels_for(source))
+        ticks = [tick_length(column.values.dtype, self._time_unit) for column in design.types]
+        meat, _ = meat_of(design, self._whitening(ticks), errors, self.groups)
         robust = {"cov_type": errors.cov_type, "_meat": meat.reshape(*self._state.shape, 2, 2)}
         return type(self)(**without_caches(self) | robust)
 

@@ -1,10 +1,8 @@
 """The least-squares polynomial."""
 
-import math
-
 import numpy as np
 
-from fastfit.backends import parallel_map, select
+from fastfit.backends import parallel_map
 from fastfit.inputs.arguments import pair_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import as_column
@@ -112,16 +110,9 @@ def polyreg(
             found += f" along the last axis of the shape {source.shape}"
             remedy = f"put the rows last, as in x.T or x.ravel(), or {remedy}"
         raise ValueError(f"degree {degree} needs {degree + 1} points, but x has {found}: {remedy}")
-    tick = tick_length(source.sample().columns[0].values.dtype, time_unit)
-    kernels = select(math.prod(source.shape) * (degree + 1))
-    records = fit(PolynomialDesign(source, degree, tick, kernels))
-    result = PolynomialFit(
-        **records.fields(),
-        _batch=source.batch,
-        _time_unit=time_unit,
-        _kind=kind,
-        _origin=source.origin,
-    )
-    if not source.batch and records.values[0, -1] > 1:  # x is too small for its powers to be of use
+    fits = fit(PolynomialDesign(source, degree, time_unit))
+    labels = {"_batch": source.batch, "_kind": kind, "_origin": source.origin}
+    result = PolynomialFit(**fits.fields(), _time_unit=time_unit, **labels)
+    if not source.batch and fits.values[0, -1] > 1:  # x is too small for its powers to be of use
         result._refuse_overflow("x")
     return result

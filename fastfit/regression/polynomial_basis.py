@@ -1,52 +1,30 @@
 """Polynomials as least squares in Chebyshev's basis, and the way back to powers of x."""
 
-from typing import NamedTuple, NoReturn, Self
+import math
+from typing import NoReturn, Self
 
 import numpy as np
 
 from fastfit import double_double
-from fastfit.backends import Kernels
+from fastfit.backends import select
 from fastfit.double_double import DoubleDouble
 from fastfit.inputs.columns import Column
-from fastfit.inputs.source import Source
+from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import compact, expanded
-from fastfit.kernels.constants import (
-    COEF,
-    INTERVAL,
-    MODELLED,
-    RESIDUAL,
-    TERMS,
-    USED,
-    VARIANCE,
-    residual_scratch,
-)
+from fastfit.inputs.times import tick_length
+from fastfit.kernels import constants as row
+from fastfit.kernels.constants import COEF, INTERVAL, RANGE, TERMS, VARIANCE
 from fastfit.regression.multiple.collinearity import EPSILON
-from fastfit.regression.multiple.design import Design, Members, Rows, lowered
+from fastfit.regression.multiple.design import Design, Rows, lowered
 from fastfit.regression.multiple.solving import Records, Solution
 from fastfit.states.scale import scaled, unscaled
 from fastfit.states.scatter_chunks import careful_state, fast_state
 from fastfit.states.scatter_state import ScatterState, merge
-from fastfit.typing import Exponents, Flags, Floats, Integers
+from fastfit.typing import Exponents, Flags, Floats, TimeUnit
 
 _MOST_CANCELLATION = 2.0**10  # in a coefficient of a power, without refinement
 _TINY, _BOOST = 2.0**-900, np.int32(200)  # an x below the first is read times 2**the second
 _HEADROOM = np.int32(512)  # bits that come off a term whose variance overflows
-
-
-class Interval(NamedTuple):
-    """t = ((x - shift) * 2**boost - middle) * scale runs from -1 to 1. Each is (b or 1, 1)."""
-
-    shift: Floats  # what comes off x before it is rounded to float64
-    boost: Exponents
-    middle: Floats
-    scale: Floats
-
-    def in_units(self, tick: DoubleDouble) -> tuple[DoubleDouble, DoubleDouble]:
-        """The centre and the scale for x * 2**boost, if x counts ticks of this length."""
-        centre, scale = double_double.two_sum(self.shift, self.middle), (self.scale, 0 * self.scale)
-        if tick[0] == 1:
-            return centre, scale
-        return double_double.multiply(centre, tick), double_double.divide(scale, tick)
 
 
 def chebyshev(t: Floats, degree: int) -> Floats:
@@ -60,52 +38,42 @@ def chebyshev(t: Floats, degree: int) -> Floats:
 
 
 class PolynomialDesign(Design):
-    """Rows of x and y. The regressors are Chebyshev polynomials over each member's range of x."""
+    """Rows of x and y. The regressors are Chebyshev polynomials over each member's range of x.
+
+    Their argument t = ((x - shift) * 2**boost - middle) * scale runs from -1 to 1.
+    """
 
     degree: int
-    _interval: Interval | None = None
+    shift: Floats  # (b or 1, 1): what comes off x before it is rounded to float64
+    boost: Exponents  # (b or 1, 1)
 
-    def __init__(self, source: Source, degree: int, tick: DoubleDouble, kernels: Kernels) -> None:
-        super().__init__(source, True, kernels)
-        self.degree, self.width, self.tick = degree, degree + 1, tick
-
-    def at(self, members: Members, numbers: Integers, shared: bool = False) -> Self:
-        part = super().at(members, numbers, shared)
-        if len(numbers) > 1 or len(self.numbers) > 1:
-            part._interval = None
-        return part
+    def __init__(self, source: Source, degree: int, time_unit: TimeUnit) -> None:
+        super().__init__(source, True, select(math.prod(source.shape) * (degree + 1)))
+        self.degree, self.width = degree, degree + 1
+        self.tick = tick_length(self.types[0].values.dtype, time_unit)
 
     @property
     def is_short(self) -> bool:
         return super().is_short and self.tick[0] == 1
 
-    @property
-    def interval(self) -> Interval:
-        if self._interval is None:
-            self._interval = self._find_interval()
-        return self._interval
-
-    def _find_interval(self) -> Interval:
+    def with_basis(self) -> Self:
+        if self.basis is not None:
+            return self
         least, most = self._ends(None)
-        shift = np.nan_to_num(least / 2 + most / 2)
-        shift *= self.source.sample().columns[0].may_round(np.maximum(-least, most))
+        shift = np.nan_to_num(least / 2 + most / 2) * self.types[0].may_round(np.fmax(-least, most))
         if shift.any():
             least, most = self._ends(shift)
         boost = _BOOST * ((np.maximum(-least, most) < _TINY) & (least < most))
         half = unscaled(most, boost) / 2 - unscaled(least, boost) / 2
         middle = np.nan_to_num(least + scaled(half, boost))  # float64 holds it in x's units too
-        return Interval(shift, boost, unscaled(middle, boost), 1 / (half + (half == 0)))
-
-    def _x(self, rows: Rows, shift: Floats | None) -> np.ndarray:
-        """(b or 1, n)."""
-        x = rows.columns[0].map(lambda array: array[:1] if not array.strides[0] else array)
-        return x.reals(shift[..., None] if shift is not None and shift.any() else None)[..., 0]
+        basis = np.hstack([unscaled(middle, boost), 1 / (half + (half == 0))])
+        return self.but(shift=shift, boost=boost, basis=basis)
 
     def _ends(self, shift: Floats | None) -> tuple[Floats, Floats]:
         """The least and the greatest x that count."""
 
         def task(rows: Rows) -> tuple[Floats, Floats]:
-            x = self._x(rows, shift)
+            x = _x(rows, shift)
             if rows.weights is not None and not (weights := compact(rows.weights)).all():
                 x = np.where(weights == 0, np.nan, x)
             least, most = np.fmin.reduce(x, 1, keepdims=True), np.fmax.reduce(x, 1, keepdims=True)
@@ -113,23 +81,24 @@ class PolynomialDesign(Design):
 
         return self.fold(task, lambda a, b: (np.fmin(a[0], b[0]), np.fmax(a[1], b[1])))
 
-    def _boosted(self, rows: Rows) -> np.ndarray:
-        x, boost = self._x(rows, self.interval.shift), self.interval.boost
-        return unscaled(x, boost) if boost.any() else x
+    def read(self, place: Place | None) -> Rows:
+        """Once there is a basis, x comes shifted and boosted."""
+        rows = super().read(place)
+        if self.basis is not None and (self.shift.any() or self.boost.any()):
+            x = unscaled(_x(rows, self.shift), self.boost)[..., None]
+            rows.columns[0] = Column(expanded(x, rows.columns[0].shape))
+        return rows
 
-    def regressors(self, rows: Rows) -> tuple[np.ndarray, Floats, Floats | None]:
-        y = rows.columns[1].reals()[..., 0].astype(np.float64, copy=False)
-        return self._boosted(rows)[..., None], y, np.append(*self.interval[2:])
-
-    def is_rounded(self, solution: Solution) -> Flags:
-        return self.may_round(solution.centres[:, [-1, -1]])[:, 1]
+    def is_rounded(self, centres: Floats) -> Flags:
+        return self.types[1].may_round(centres[:, -1])
 
     def accumulate(self, factored: bool) -> ScatterState:
-        _, _, middle, scale = self.interval
+        assert self.basis is not None
+        middle, scale = np.hsplit(self.basis, 2)
 
         def task(rows: Rows) -> ScatterState:
             y, shape = rows.columns[1], rows.columns[1].shape[:2]
-            t = (self._boosted(rows) - middle) * scale
+            t = (_x(rows) - middle) * scale
             basis = Column(expanded(chebyshev(t, self.degree), (*shape, self.degree)))
             columns = (basis, y) if self.degree else (y,)
             weights = None if rows.weights is None else Column(rows.weights)
@@ -148,17 +117,17 @@ class PolynomialDesign(Design):
         return np.stack([np.zeros_like(means), means], axis=1)
 
     def residual_sums(self, solution: Solution, models: Floats) -> Floats:
-        b, shifts = len(models), solution.centres * self.is_rounded(solution)[:, None]
+        assert self.basis is not None
+        shifts = solution.centres * self.is_rounded(solution.centres)[:, None]
         models = lowered(_of_basis(models, solution), solution.scaled(shifts)[:, -1])
-        middles, scales = (expanded(values, (b, 1)) for values in self.interval[2:])
+        middles, scales = expanded(self.basis, (len(models), 2)).T.copy()
         of_y = np.array([0, 1], np.int32)  # x has a shift and a scale of its own
         scale = shifts[:, -1:] * of_y, solution.exponents[:, -1:] * of_y, solution.halves
 
         def task(rows: Rows) -> DoubleDouble:
-            y = rows.columns[1]
-            x = Column(expanded(self._boosted(rows)[..., None], y.shape))
-            data = Rows([x, y], rows.weights).in_scale(*scale)
-            return self._sum_residuals(*data, None, middles, scales[:, 0].copy(), models)
+            return self._sum_residuals(
+                *rows.in_scale(*scale), None, middles[:, None], scales, models
+            )
 
         sums = np.stack(self.fold(task, double_double.add), axis=1)
         sums[..., :-2] = scaled(sums[..., :-2], solution.exponents[:, None, :-1])
@@ -166,19 +135,21 @@ class PolynomialDesign(Design):
 
     def records(self, solution: Solution, models: Floats | None = None) -> Records:
         """With the terms of powers of x, then the series in the basis, and the interval."""
-        steps, boost, (b, q) = (
-            solution.steps.copy("K"),
-            self.interval.boost,
-            solution.exponents.shape,
-        )
+        assert self.basis is not None
+        steps, boost, (b, q) = solution.steps.copy(), self.boost, solution.exponents.shape
         if models is None:
-            models = np.zeros_like(solution.means)
-            models[:, 0] = steps[:, COEF]
-        series, (centre, scale) = _of_basis(models, solution), self.interval.in_units(self.tick)
+            models = np.stack([steps[:, COEF], np.zeros((b, q))], axis=1)
+        series = _of_basis(models, solution)
+        centre = double_double.two_sum(self.shift, self.basis[:, :1])
+        scale = self.basis[:, 1:], np.zeros(boost.shape)
+        if self.tick[0] != 1:  # from ticks to the unit of time
+            centre = double_double.multiply(centre, self.tick)
+            scale = double_double.divide(scale, self.tick)
 
-        # t is a line in u = x * 2**power whose slope is near 1, so powers of u stay in range.
-        high, power = np.frexp(scale[0])
-        slope = high, scaled(scale[1], power)
+        # t is a line in u = x * 2**power, whose slope is so near 1 that powers of u stay in range.
+        power = np.frexp(scale[0])[1]
+        power *= np.abs(power) * q >= RANGE
+        slope = scaled(scale[0], power), scaled(scale[1], power)
         level = double_double.multiply(
             (unscaled(centre[0], power), unscaled(centre[1], power)), slope
         )
@@ -189,7 +160,7 @@ class PolynomialDesign(Design):
 
         fitted = unscaled(series[:, 0], solution.exponents[:, -1:]) + 0 * steps[:, 0, -1:]
         interval = np.hstack([scaled(centre[0], boost), centre[1], scale[0], 2.0**boost])
-        ending = np.vstack([fitted.T, expanded(interval, (b, INTERVAL)).T]).T
+        ending = np.hstack([fitted, expanded(interval, (b, INTERVAL))])
         records = solution._replace(steps=steps, exponents=exponents).records(ending)
         if wide.any():
             records.powers[:, :q] += _HEADROOM * np.roll(wide, 1, axis=1)
@@ -199,7 +170,7 @@ class PolynomialDesign(Design):
         """Write COEF and VARIANCE for the powers of u. Flag the terms that are left scaled down."""
         inverses, totals, exponents = solution.inverses, solution.weights, solution.exponents
         inverses = scaled(inverses, exponents[:, None]) if exponents.any() else inverses
-        given, scratch = (series, maps, solution.means), residual_scratch(self.width)
+        given, scratch = (series, maps, solution.means), row.residual_scratch(self.width)
         self.kernels.to_powers(*given, totals, inverses, steps, scratch)
         wide = np.isinf(steps[:, VARIANCE])
         if wide.any():  # a standard error may be in range where its square is not
@@ -211,10 +182,24 @@ class PolynomialDesign(Design):
             steps[:, COEF][wide] = scaled(steps[:, COEF][wide], headroom)
         return wide
 
-    def is_rough(self, records: Records) -> Flags:
+    def write_shared(
+        self, common: Solution, models: Floats, means: Floats, out: Floats
+    ) -> Exponents:
+        """The way to powers is linear, so it is found once, for each polynomial of the basis."""
+        q, units = self.width, common.picked(np.zeros(self.width, np.int64))
+        units.steps[:, COEF] = np.eye(q)
+        values, powers = self.records(units)
+        out[...] = values[:1].T
+        out[TERMS : TERMS + q] = values[:, TERMS : TERMS + q].T @ models
+        out[TERMS + 2 * q : TERMS + 3 * q] = models
+        return powers[:1]
+
+    def is_rough(self, records: Floats) -> Flags:
         # The sums of y are rounded in proportion to what is explained; the residuals average out.
-        values, q = records.values.T, self.width
-        reach = (values[MODELLED] + values[RESIDUAL] / values[USED]) / _MOST_CANCELLATION**2
+        values, q = records.T, self.width
+        reach = (
+            values[row.MODELLED] + values[row.RESIDUAL] / values[row.USED]
+        ) / _MOST_CANCELLATION**2
         coef, variances = values[TERMS : TERMS + q], values[TERMS + q : TERMS + 2 * q]
         return np.asarray((coef * coef < variances * reach).any(axis=0))
 
@@ -227,6 +212,12 @@ class PolynomialDesign(Design):
             f"degree {self.degree} needs {self.width} distinct values of x, but only "
             f"{found} of them can be told apart: lower the degree"
         )
+
+
+def _x(rows: Rows, shift: Floats | None = None) -> np.ndarray:
+    """(b or 1, n)."""
+    x = rows.columns[0].map(lambda array: array if array.strides[0] else array[:1])
+    return x.reals(shift[..., None] if shift is not None and shift.any() else None)[..., 0]
 
 
 def _of_basis(models: Floats, solution: Solution) -> Floats:

@@ -176,6 +176,17 @@ def test_many_ys_that_share_x_equal_single_fits(x):
         assert_allclose(fit.predict(x)[member], right.predict(x), 1e-11, 1e-13)
 
 
+def test_a_gap_in_the_first_y_leaves_the_shared_interval_alone():
+    rng = np.random.default_rng(3)
+    x = np.linspace(0, 9, 100_000)
+    ys = x**2 + np.array([[1], [1e-9], [1]]) * rng.normal(size=(3, len(x)))
+    ys[0, 1000:] = np.nan
+    fit = ff.polyreg(x, ys, 2, nan_policy="omit")
+    for member, y in enumerate(ys):
+        right = ff.polyreg(x, y, 2, nan_policy="omit")
+        assert_allclose((fit.coef[member], fit.stderr[member]), (right.coef, right.stderr), 1e-9)
+
+
 def test_a_perfect_fit_keeps_coefficients_whose_variances_overflow():
     x, y = 2**60 + np.arange(13), np.arange(13.0) % 2
     highest = -(2**11) / np.prod(np.arange(1.0, 13))  # the 12th difference, over 12!

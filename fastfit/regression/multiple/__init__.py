@@ -8,18 +8,13 @@ from fastfit.backends import select
 from fastfit.inputs.arguments import row_axis, table_source
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.indicators import find_levels
-from fastfit.regression.multiple.collinearity import (
-    EPSILON,
-    dependent_columns,
-    refuse_collinear,
-    too_few_rows,
-)
+from fastfit.regression.multiple import collinearity
 from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.fitting import fit, fit_groups
 from fastfit.regression.multiple.results import OLSFit
 from fastfit.regression.multiple.sandwich import cluster_labels
 from fastfit.regression.multiple.scores import Errors, meat_of
-from fastfit.regression.multiple.solving import Records, solve
+from fastfit.regression.multiple.solving import Fits, solve
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_matrices import check_size
 from fastfit.states.scatter_pass import kernels_for, refuse_gaps
@@ -101,28 +96,27 @@ def ols(
     levels, axis = find_levels(X), row_axis(y, axis)
     rows = partial(table_source, X, y, weights=weights, by=by, nan_policy=nan_policy, axis=axis)
     source = rows(levels=levels)
-    if source.n < (p := source.p - 1) + intercept:
+    design = Design(source, intercept, kernels_for(source))
+    if source.n < (p := design.width - 1) + intercept:
         where = f" along its axis -2, in a batch of shape {source.batch}" if source.batch else ""
-        raise ValueError(too_few_rows(f"{source.n} rows{where}", p, intercept))
+        raise ValueError(collinearity.too_few_rows(f"{source.n} rows{where}", p, intercept))
     check_size(1, 1, p + 1)
     clusters = cluster_labels(errors, cluster, X, y, weights, by, axis, levels)
-    if levels and (
-        nan_policy == "omit" or weights is not None or by is not None or np.ma.is_masked(y)
-    ):
+    skips_rows = nan_policy == "omit" or weights is not None or by is not None
+    if levels and (skips_rows or np.ma.is_masked(y)):
         levels = find_levels(X, source)  # a level may have lost all its rows
         source = rows(levels=levels, new_levels=True)
-    design = Design(source, intercept, kernels_for(source))
-    records, groups = (fit(design), None) if by is None else fit_groups(design)
+        design = Design(source, intercept, design.kernels)
+    fits, groups = (fit(design), None) if by is None else fit_groups(design)
+    batch = source.batch if groups is None else (*source.batch, len(groups))
     result = _result(
-        records, source.batch if groups is None else (*source.batch, len(groups)), intercept,
-        nan_policy, columns=source.names, groups=groups, _factors=design.factors, _axis=axis,
+        fits, batch, intercept, nan_policy, columns=source.names, groups=groups, _axis=axis,
         _levels=levels, _origin=source.origin,
     )  # fmt: skip
     if cov_type == "classical":
         return result
-    return result._with_errors(
-        cov_type, *meat_of(source, result._whitening, errors, groups, clusters)
-    )
+    meat, dof = meat_of(design, result._whitening, errors, groups, clusters)
+    return result._with_errors(cov_type, meat, dof)
 
 
 @quietly
@@ -141,31 +135,22 @@ def _of_state(scatter: Scatter, y: object, intercept: bool) -> OLSFit:
     names = held.names and tuple(held.names[j] for j in others)
     state = held.by_member().as_factors().with_columns([*others, column])
     solution = solve(state, intercept, select(0))
-    dependent = dependent_columns(solution, np.full(len(others), EPSILON))
+    dependent = collinearity.dependent_columns(solution, np.full(len(others), collinearity.EPSILON))
     if not held.shape and not solution.counts.any():
         refuse_gaps(held.gaps)
     if not held.shape and dependent.any():
-        refuse_collinear(solution, dependent[0], intercept, names or others)
+        collinearity.refuse_collinear(solution, dependent[0], intercept, names or others)
     solution.steps[dependent.any(axis=1) | np.isnan(solution.squares[:, -1])] = np.nan
-    records, policy = solution.records(), scatter.nan_policy
-    return _result(
-        records,
-        held.shape,
-        intercept,
-        policy,
-        columns=names,
-        groups=scatter.groups,
-        _origin=Origin(key=scatter.label),
-        _factors=[(np.arange(len(dependent)), solution.factors())],
-    )
+    fits = Fits(*solution.records(), [(np.arange(len(dependent)), solution.factors())])
+    labels = {"columns": names, "groups": scatter.groups, "_origin": Origin(key=scatter.label)}
+    return _result(fits, held.shape, intercept, scatter.nan_policy, **labels)
 
 
 def _result(
-    records: Records, batch: tuple[int, ...], intercept: bool, policy: NanPolicy, **labels: object
+    fits: Fits, batch: tuple[int, ...], intercept: bool, policy: NanPolicy, **labels: object
 ) -> OLSFit:
-    result = OLSFit(
-        **records.fields(), _batch=batch, _has_intercept=intercept, _nan_policy=policy, **labels
-    )
+    options = {"_batch": batch, "_has_intercept": intercept, "_nan_policy": policy}
+    result = OLSFit(**fits.fields(), _factors=fits.factors, **options, **labels)
     if result._powers is not None:
         result._refuse_overflow("X")
     return result

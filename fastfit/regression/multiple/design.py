@@ -1,16 +1,17 @@
 """Some members of a fit, and the passes over their rows."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from fastfit import double_double
-from fastfit.backends import Kernels, parallel_fold, split
+from fastfit.backends import Kernels, parallel_fold, parallel_map, split
 from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Place, Source
-from fastfit.inputs.tiling import compact, expanded
-from fastfit.kernels.constants import residual_scratch
+from fastfit.inputs.tiling import compact, expanded, tiles
+from fastfit.kernels.constants import TERMS, residual_scratch
 from fastfit.regression.multiple.collinearity import precisions_of, refuse_collinear
 from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Records, Solution
 from fastfit.states.scale import scaled
@@ -20,13 +21,14 @@ from fastfit.typing import Exponents, Flags, Floats, Integers
 
 Value = TypeVar("Value")
 Members = tuple[slice, ...]
-# Members, and their `Solution.factors`: one for all if they share x. A later entry prevails.
-Factors = list[tuple[Integers, Floats]]
 
 BLOCK = 1 << 19  # values of short members that take all steps together, within the cache
 _SHORT = 1 << 18  # values that are not worth sharing out
 _LONGEST_CHUNK = 1 << 20  # values of a task, which may have to be converted
 _MOST_ROWS = 1 << 16  # of such a task, whose y and weights are copied unless they are float64
+_SHARED_BLOCK = 1 << 20  # values of y
+_FEWEST_SHARERS = 128  # in a block, so that summing x costs little beside them
+_LONG_SHARED = 4096  # rows
 
 
 class Rows(NamedTuple):
@@ -53,13 +55,13 @@ class Rows(NamedTuple):
         )
 
     def in_scale(
-        self, shifts: Floats, exponents: Exponents, halves: Exponents
+        self, shifts: Floats | None, exponents: Exponents, halves: Exponents
     ) -> tuple[np.ndarray, Floats, Floats | None]:
         """x and y minus `shifts`, and the weights, in the scale of a `Solution`."""
         (x, y), weights = self.reals(shifts), self.weights
-        if exponents[:, :-1].any():
+        if np.count_nonzero(exponents[:, :-1]):
             x = scaled(x, self.each(exponents[:, :-1]))
-        if exponents[:, -1].any():
+        if np.count_nonzero(exponents[:, -1]):
             y = scaled(y, self.each(exponents[:, -1:])[..., 0])
         if weights is not None and halves.any():
             weights = scaled(weights, 2 * self.each(halves)[..., 0])
@@ -96,6 +98,7 @@ class Design:
     """
 
     degree: int | None = None  # if the regressors are Chebyshev polynomials of x
+    basis: Floats | None = None  # (b or 1, 2): the middle and the scale of their argument
     members: Members = ()
     numbers: Integers = np.zeros(1, np.int64)  # of the members, counted through the batch
     shared = False
@@ -103,17 +106,28 @@ class Design:
     def __init__(self, source: Source, intercept: bool, kernels: Kernels) -> None:
         self.source, self.intercept, self.kernels = source, intercept, kernels
         self.width = source.p  # the regressors and y
-        self.factors: Factors = []  # one list for all parts
+        self.types = source.sample().columns
+        self.is_wide = any(column.is_wide for column in self.types)
 
-    def at(self, members: Members, numbers: Integers, shared: bool = False) -> Self:
-        part = object.__new__(type(self))
-        vars(part).update(vars(self), members=members, numbers=numbers, shared=shared)
-        return part
+    def but(self, **changes: object) -> Self:
+        """A copy with other attributes."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        return other
+
+    @property
+    def flat(self) -> slice | Integers:
+        """The numbers, as a slice if they are one."""
+        first, last = self.numbers.item(0), self.numbers.item(-1)
+        return slice(first, last + 1) if last - first < len(self.numbers) else self.numbers
 
     @property
     def block_size(self) -> int:
         """So many members make a block."""
-        return max(1, BLOCK // ((self.source.n + self.width) * self.width))
+        n, q = self.source.n, self.width
+        if self.shared:
+            return max(_SHARED_BLOCK // max(n, 8 * q), _FEWEST_SHARERS)
+        return max(BLOCK // ((n + q) * q), 1)
 
     @property
     def is_single(self) -> bool:
@@ -125,13 +139,38 @@ class Design:
         """Whether `fit_members` can fit a member, within the cache."""
         return 1 < self.width <= min(LARGEST_FOR_KERNEL, _SHORT // self.source.n)
 
-    def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
-        """The flagged members in blocks, which are few enough to copy, and their places here."""
-        places, most = flags.nonzero()[0], self.block_size
-        for start in range(0, len(places), most):
-            numbers = self.numbers[chosen := places[start : start + most]]
-            whole = len(numbers) == len(flags)
-            yield chosen, self.at(self.members if whole else self._index(numbers), numbers)
+    def blocks(self, size: int | None = None) -> list[Self]:
+        """All members of the source, a block at a time."""
+        if not (batch := self.source.batch):
+            return [self]
+        cuts = tiles(batch, size or self.block_size) if math.prod(batch) else ()
+        return [self.but(members=part, numbers=np.arange(at.start, at.stop)) for part, at in cuts]
+
+    def map(self, task: Callable[[Self], Value], blocks: list[Self]) -> list[Value]:
+        """Short members run in parallel, and long ones share out their rows."""
+        longest = _LONG_SHARED if self.shared else BLOCK // self.width
+        is_serial = len(blocks) == 1 or self.source.n > longest
+        return list(map(task, blocks)) if is_serial else parallel_map(task, blocks)
+
+    def portions(self, flags: Flags) -> list[Integers]:
+        """The places of the flagged members, few enough at a time to copy their rows."""
+        if not len(places := flags.nonzero()[0]):
+            return []
+        return [places[cut] for cut in split(len(places), self.but(shared=False).block_size)]
+
+    def picked(self, chosen: Integers) -> Self:
+        """Some of its members, each with its own x."""
+        is_all = len(chosen) == len(self.numbers)
+        return self.but(shared=False) if is_all else self.members_at(self.numbers[chosen])
+
+    def members_at(self, numbers: Integers, shared: bool = False) -> Self:
+        """The members of the source that have these numbers."""
+        members = self._index(numbers) if self.source.batch else ()
+        return self.but(members=members, numbers=numbers, shared=shared, basis=None)
+
+    def with_basis(self) -> Self:
+        """Ready for passes over its regressors."""
+        return self
 
     def _index(self, numbers: Integers) -> Members:
         """It keeps the axes of the batch, and for a single member gives a view."""
@@ -162,7 +201,9 @@ class Design:
         """The rows at a place, or all of the source."""
         chunk, b = self.source.chunk(place), len(self.numbers)
         n, x, y = chunk.shape[-1], chunk.columns[:-1], chunk.columns[-1]
-        if place and self.shared and b > 1:  # a gap in y spoils only its member
+        if (
+            place and self.shared and math.prod(self.source.batch) > 1
+        ):  # a gap in y spoils only its member
             chunk = self.source.chunk(place._replace(members=self._index(self.numbers[:1])))
             chunk = chunk._replace(columns=(x := chunk.columns[:-1]))
         columns = [column.map(lambda a: a.reshape(1 if self.shared else b, n, -1)) for column in x]
@@ -177,15 +218,14 @@ class Design:
 
     def may_round(self, means: Floats) -> Flags:
         """Whether float64 may round the source's columns, if they have these means (b, k)."""
-        columns = self.source.sample().columns
-        if not any(column.is_wide for column in columns):
+        if not self.is_wide:
             return np.zeros(means.shape, bool)
         each = np.split(means, np.cumsum(self.source.widths[:-1]), axis=1)
-        return np.hstack(list(map(Column.may_round, columns, each)))
+        return np.hstack(list(map(Column.may_round, self.types, each)))
 
-    def is_rounded(self, solution: Solution) -> Flags:
-        """(b,): whether `regressors` has rounded some values."""
-        return np.asarray(self.may_round(solution.centres).any(axis=1))
+    def is_rounded(self, centres: Floats) -> Flags:
+        """(b,): whether `read` gives values that float64 rounds, if they have these means."""
+        return np.asarray(self.may_round(centres).any(axis=1))
 
     def residual_sums(self, solution: Solution, models: Floats) -> Floats:
         """(b, 2, q + 1): those of `sum_residuals` for models (b, 2, q), in the solution's scale."""
@@ -214,10 +254,6 @@ class Design:
         """The state of the regressors and y."""
         return accumulate_at(self.source, self.places(), self.kernels, factored)
 
-    def regressors(self, rows: Rows) -> tuple[np.ndarray, Floats, Floats | None]:
-        """x and y for `cross_products`, and the interval of a polynomial."""
-        return *rows.reals(), None
-
     def centres(self, solution: Solution) -> Floats:
         """(b, 2, p): the point that a model counts regressors from, and their means from it."""
         return np.ascontiguousarray(solution.scaled(solution.means)[..., :-1])
@@ -226,12 +262,20 @@ class Design:
         """The finished fits, from refined `models` if there are any."""
         return solution.records()
 
-    def keep(self, solution: Solution) -> None:
-        """Remember what a covariance matrix needs."""
-        if self.degree is None:
-            self.factors.append((self.numbers, solution.factors()))
+    def write_shared(
+        self, common: Solution, models: Floats, means: Floats, out: Floats
+    ) -> Exponents:
+        """Fill records (length, k) from x's solution, and from y's terms (q, k) and means (2, k).
 
-    def is_rough(self, records: Records) -> Flags | bool:
+        The intercept is the last term. Returns the powers that all the records have.
+        """
+        (values, powers), q = self.records(common), self.width
+        out[...] = values.T
+        out[TERMS], out[TERMS + 1 : TERMS + q] = models[-1], models[:-1]
+        out[TERMS + 3 * q - 1 :: q] = means
+        return powers
+
+    def is_rough(self, records: Floats) -> Flags | bool:
         """Whether finishing has cancelled so many digits that a member needs refinement."""
         return False
 

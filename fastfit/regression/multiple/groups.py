@@ -1,6 +1,5 @@
 """The groups of one member of a source as the members of a fit."""
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -21,18 +20,20 @@ class GroupedDesign(Design):
     """Each pass sorts the rows of its groups within a chunk, and leaves out all others."""
 
     is_short = is_single = False
-    products: ScatterState  # of all groups, from the first pass
 
-    def __init__(self, member: Design, groups: np.ndarray) -> None:
+    def __init__(
+        self, member: Design, groups: np.ndarray, products: ScatterState | None = None
+    ) -> None:
+        """The `products` are those of all groups, from a first pass."""
         vars(self).update(vars(member))
-        self.member, self.groups = member, groups
+        self.member, self.groups, self.products = member, groups, products
         self.numbers = member.numbers[0] * len(groups) + np.arange(len(groups))
 
-    def portions(self, flags: Flags) -> Iterator[tuple[Integers, Self]]:
-        if len(chosen := flags.nonzero()[0]):
-            part = self.at(self.members, self.numbers[chosen])
-            part.groups = self.groups[chosen]
-            yield chosen, part
+    def portions(self, flags: Flags) -> list[Integers]:
+        return [flags.nonzero()[0]] if flags.any() else []
+
+    def picked(self, chosen: Integers) -> Self:
+        return self.but(numbers=self.numbers[chosen], groups=self.groups[chosen], products=None)
 
     def places(self) -> list[Place]:
         most = max(BLOCK // (self.width + 2), _ROWS_PER_GROUP * len(self.groups), 8 * self.width)
@@ -45,7 +46,7 @@ class GroupedDesign(Design):
         return self.member.read(place).grouped(places, len(self.groups), self.kernels)
 
     def accumulate(self, factored: bool) -> ScatterState:
-        state = self.fold(self._factors, merge) if factored else self.products
+        state = (not factored and self.products) or self.fold(self._factors, merge)
         return state.map(lambda array: array.swapaxes(0, 1))._replace(groups=None)
 
     def _factors(self, rows: Rows) -> ScatterState:

@@ -7,17 +7,8 @@ for a correction with the factors at hand.
 import numpy as np
 
 from fastfit.double_double import two_sum
-from fastfit.kernels.constants import (
-    COEF,
-    EXPLAINED,
-    MODELLED,
-    MOST_REFINEMENTS,
-    PERFECT,
-    PIVOT,
-    RESIDUAL,
-    TERMS,
-    residual_scratch,
-)
+from fastfit.kernels import constants as row
+from fastfit.kernels.constants import COEF, EXPLAINED, MODELLED, PIVOT, RESIDUAL, TERMS
 from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.solving import Records, Solution
 from fastfit.typing import Floats
@@ -27,7 +18,7 @@ _ROUNDED_TOTAL = 2.0**-46  # of y's squares
 
 def refine(design: Design, solution: Solution, factored: bool) -> Records:
     """The fits with corrected coefficients and residual squares. It overwrites the steps."""
-    steps, scratch = solution.steps, residual_scratch(design.width)
+    steps, scratch = solution.steps, row.residual_scratch(design.width)
     if not np.isfinite(solution.squares[:, -1]).any():
         return design.records(solution)
     centres, mean_y = design.centres(solution), solution.scaled(solution.means)[..., -1]
@@ -36,7 +27,7 @@ def refine(design: Design, solution: Solution, factored: bool) -> Records:
     models[:, 0, -1], models[:, 1, -1] = two_sum(mean_y[:, 0], lift)
     rough = steps[:, PIVOT, -1].copy()
     fixed = centres, solution.weights, solution.inverses, factored
-    for _ in range(MOST_REFINEMENTS):
+    for _ in range(row.MOST_REFINEMENTS):
         sums = design.residual_sums(solution, models)
         if not design.kernels.correct_models(sums, *fixed, models, steps, scratch):
             break
@@ -59,5 +50,5 @@ def _share_out(steps: Floats, rough: Floats) -> None:
 def _clear_noise(records: Floats, q: int) -> None:
     """In a perfect fit, a coefficient within the rounding of double-double is 0."""
     coef, variances = records[:, TERMS : TERMS + q], records[:, TERMS + q : TERMS + 2 * q]
-    noise = np.sqrt(2.0**10 * PERFECT * records[:, MODELLED, None]) * np.sqrt(variances)
+    noise = np.sqrt(2.0**10 * row.PERFECT * records[:, MODELLED, None]) * np.sqrt(variances)
     coef[(records[:, RESIDUAL, None] == 0) & (np.abs(coef) < noise) & (noise < np.inf)] = 0

@@ -40,7 +40,7 @@ def preconditioned(design: Design) -> tuple[Solution, bool] | None:
         inner.steps[0, SIZE, -1] >= LITTLE_CANCELLATION * (state.matrices[..., p] ** 2).sum()
     )
     is_collinear = dependent_columns(solution, design.precisions()).any()
-    if has_grown or is_collinear or design.is_rounded(solution)[0]:
+    if has_grown or is_collinear or design.is_rounded(solution.centres)[0]:
         return None
     if not (design.intercept and inner.is_settled()[0]):
         return solution, False
@@ -64,7 +64,7 @@ def _mixes(design: Design) -> Floats | None:
         step -= 1
     sample = source.map(lambda array: array[::step], (len(range(0, source.n, step)),))
     try:
-        table = cross_products(Design(sample, True, design.kernels).at((), design.numbers, True))
+        table = cross_products(Design(sample, True, design.kernels).but(shared=True))
     except ValueError:  # the pass over all rows will name the right one
         return None
     if not are_sound(table).all():

@@ -3,35 +3,23 @@
 import numpy as np
 
 from fastfit.double_double import two_sum
-from fastfit.inputs.tiling import expanded
-from fastfit.kernels.constants import (
-    COEF,
-    EXPLAINED,
-    LOW,
-    MEAN,
-    PIVOT,
-    PRODUCT_ROWS,
-    RANGE,
-    SIZE,
-    SQUARES,
-    TOTALS,
-    products_length,
-)
+from fastfit.kernels import constants as row
+from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, RANGE, SQUARES, TOTALS
 from fastfit.regression.multiple.design import Design, Rows
 from fastfit.regression.multiple.solving import Solution, solve
 from fastfit.states.scatter_state import ScatterState
-from fastfit.typing import Flags, Floats
+from fastfit.typing import Exponents, Flags, Floats, Integers
 
 
 def cross_products(design: Design, mixes: Floats | None = None) -> Floats:
     """One pass, for the table of the kernel of this name."""
     p, k = design.width - 1, len(design.numbers)
+    basis = None if design.basis is None else design.basis[0]
 
     def task(rows: Rows) -> Floats:
-        (x, ys, interval), table = design.regressors(rows), np.empty((p + PRODUCT_ROWS, p + k))
-        weights, scratch = rows.weights, np.empty(products_length(p, k))
-        weights = None if weights is None else weights[0]
-        design.kernels.cross_products(x[0], ys, weights, interval, mixes, table, scratch)
+        (x, ys), weights = rows.reals(), None if rows.weights is None else rows.weights[0]
+        table, scratch = np.empty((p + PRODUCT_ROWS, p + k)), np.empty(row.products_length(p, k))
+        design.kernels.cross_products(x[0], ys, weights, basis, mixes, table, scratch)
         return table
 
     return design.fold(task, _merge)
@@ -43,42 +31,60 @@ def are_sound(table: Floats) -> Flags:
     return (squares > 2.0 ** (-2 * RANGE)) & (squares < 2.0 ** (2 * RANGE))
 
 
-def solve_shared(design: Design) -> Solution:
-    """From sums of products. A member that needs more care than that gets NaN."""
-    p, k, table = design.width - 1, len(design.numbers), cross_products(design)
-    sound, state = are_sound(table), state_of(table, p)
-    state.matrices[..., p] = state.matrices[..., p, :] = np.arange(p + 1) == p  # a neutral y
-    state.means[..., p] = 0
-    common = solve(state, design.intercept, design.kernels)
-    crossed, squares, means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
-    if not design.intercept:
-        weight, levels = table[TOTALS, 0], table[MEAN] + table[LOW]
-        crossed = crossed + weight * levels[:p, None] * levels[p:]
-        squares, means = squares + weight * levels[p:] ** 2, 0 * means
+class SharedSolution:
+    """The solution of the regressors, `common`, and the last step of it for each of k y's."""
 
-    # y's step of the elimination, for all members at once.
-    inverse = common.inverses[0, :p, :p]
-    pulls = inverse @ crossed
-    shares = pulls / common.pivots[0, :p, None]
-    coef, explained = inverse.T @ shares, np.einsum("jk,jk->k", pulls, shares)
-    steps = _repeated(common.steps, k)
-    steps[:, PIVOT, p], steps[:, EXPLAINED, p] = squares - explained, explained
-    steps[:, SIZE, p] = squares + common.squares[0, :p] @ coef**2
-    steps[:, COEF, :p], steps[:, COEF, p] = coef.T, means[0] - common.means[0, 0, :p] @ coef
-    solution = Solution._make(expanded(array, (k, *array.shape[1:])) for array in common)
-    solution = solution._replace(
-        steps=steps, means=_repeated(common.means, k), centres=_repeated(common.centres, k)
-    )
-    solution.means[..., p], solution.centres[:, p] = means.T, table[MEAN, p:]
+    def __init__(self, design: Design) -> None:
+        p, table = design.width - 1, cross_products(design)
+        sound, state = are_sound(table), state_of(table, p)
+        state.matrices[..., p] = state.matrices[..., p, :] = np.arange(p + 1) == p  # a neutral y
+        state.means[..., p] = 0
+        self.common = common = solve(state, design.intercept, design.kernels)
+        crossed, squares, self.means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
+        self.design, self.centres = design, table[MEAN, p:]
+        if not design.intercept:
+            weight, levels = table[TOTALS, 0], table[MEAN] + table[LOW]
+            crossed = crossed + weight * levels[:p, None] * levels[p:]
+            squares, self.means = squares + weight * levels[p:] ** 2, 0 * self.means
 
-    is_tame = sound[:p].all() and not (common.exponents.any() or common.halves.any())
-    steps[~(sound[p:] & is_tame) | design.is_rounded(solution), :, p] = np.nan
-    return solution
+        inverse = common.inverses[0, :p, :p]
+        pulls = inverse @ crossed
+        shares = pulls / common.pivots[0, :p, None]
+        self.models = np.empty((p + 1, len(squares)))  # the intercept is the last term
+        coef = np.matmul(inverse.T, shares, out=self.models[:p])
+        self.models[p] = self.means[0] - common.means[0, 0, :p] @ coef
+        self.explained = np.einsum("jk,jk->k", pulls, shares)
+        self.residual, self.sizes = (
+            squares - self.explained,
+            squares + common.squares[0, :p] @ coef**2,
+        )
 
+        # As `Solution.is_posed` and `is_settled` have them. Nothing may need a scale or a shift.
+        is_tame = sound[:p].all() and not (common.exponents.any() or common.halves.any())
+        self.posed: Flags = sound[p:] & np.isfinite(self.residual) & common.is_posed() & is_tame
+        if design.is_wide:
+            self.posed &= ~design.is_rounded(self._centres(slice(None)))
+        self.settled = (self.sizes <= row.MOST_CANCELLATION * self.residual) & common.is_settled()
 
-def _repeated(array: Floats, k: int) -> Floats:
-    """k copies of one member, which lie side by side: NumPy is quick along them."""
-    return array.T.repeat(k, axis=-1).T
+    def _centres(self, chosen: slice | Integers) -> Floats:
+        centres = self.common.centres.repeat(len(own := self.centres[chosen]), axis=0)
+        centres[:, -1] = own
+        return centres
+
+    def write(self, out: Floats) -> Exponents:
+        """Fill the records (length, k). Returns the powers that they all have."""
+        powers = self.design.write_shared(self.common, self.models, self.means, out)
+        out[row.RESIDUAL], out[row.MODELLED] = self.residual, self.explained
+        return powers
+
+    def picked(self, chosen: Integers) -> Solution:
+        """The whole solutions of some members."""
+        solution = self.common.picked(0 * chosen)._replace(centres=self._centres(chosen))
+        steps, solution.means[..., -1] = solution.steps, self.means.T[chosen]
+        steps[:, row.COEF], steps[:, row.SIZE, -1] = self.models.T[chosen], self.sizes[chosen]
+        steps[:, row.PIVOT, -1] = self.residual[chosen]
+        steps[:, row.EXPLAINED, -1] = self.explained[chosen]
+        return solution
 
 
 def _merge(a: Floats, b: Floats) -> Floats:
@@ -99,11 +105,8 @@ def _merge(a: Floats, b: Floats) -> Floats:
 
 def state_of(table: Floats, p: int) -> ScatterState:
     """Of the regressors and the first y."""
-    matrix, means, totals = (
-        table[: p + 1, : p + 1].copy(),
-        table[MEAN:TOTALS, : p + 1].copy(),
-        table[TOTALS:],
-    )
+    own, totals = table[:, : p + 1].copy(), table[TOTALS:]
+    matrix, means = own[: p + 1].copy(), own[MEAN:TOTALS]
     matrix[p] = matrix[:, p]
     np.fill_diagonal(matrix, table[SQUARES, : p + 1])
     return ScatterState(totals[:, 1:2], totals[:, :1], means[None, None], matrix[None, None])

@@ -10,10 +10,10 @@ from fastfit.inputs.indicators import Levels
 from fastfit.inputs.source import Source
 from fastfit.kernels.constants import TERMS, USED
 from fastfit.regression.inference import INTERVAL_KINDS, t_interval
-from fastfit.regression.multiple.design import Factors
 from fastfit.regression.multiple.fields import LinearModel
 from fastfit.regression.multiple.predicting import Reading, answers, matched
 from fastfit.regression.multiple.scores import Whitening
+from fastfit.regression.multiple.solving import Factors
 from fastfit.regression.own_groups import check_by, check_members
 from fastfit.results import ConfidenceInterval, lazy, without_caches
 from fastfit.states.applying import Map, as_table

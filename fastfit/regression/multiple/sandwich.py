@@ -12,12 +12,13 @@ from fastfit.inputs.labels import Labels
 from fastfit.inputs.labels.keys import key_columns
 from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.results import OLSFit
-from fastfit.regression.multiple.scores import Errors, Scores, blocks_of, map_blocks
+from fastfit.regression.multiple.scores import Errors, Scores
+from fastfit.states.scatter_pass import kernels_for
 from fastfit.typing import CovType, Data
 
 
 class Sandwich:
-    """The scores of the rows of a fit, for errors of a `cov_type` other than "classical".
+    """The scores of the rows of one table, for errors of a `cov_type` other than "classical".
 
     Chunks may come, and states may merge, in any order; but for "HAC" all chunks must pass through
     one state, in the order of their rows.
@@ -28,10 +29,7 @@ class Sandwich:
         if cov_type == "classical":
             raise ValueError("classical errors need no second pass: the fit has them")
         self._errors.check_rows(model.counts.max(initial=0))
-        self._blocks = blocks_of(fit._members, model, fit.groups)
-        self._scores = [
-            Scores(model.picked(b.fits), self._errors, fit.groups) for b in self._blocks
-        ]
+        self._scores = Scores(model.picked(slice(None)), self._errors, fit.groups)
 
     def update(
         self, X: Data, y: Data, *, weights: Data | None = None, by: Data | None = None,
@@ -42,14 +40,11 @@ class Sandwich:
         labels = cluster_labels(
             self._errors, cluster, X, y, weights, by, self._fit._axis, self._fit._levels
         )
-        if source.batch != self._fit._members:
-            raise ValueError(f"the fit has the batch {self._fit._members}, not {source.batch}")
-
-        def task(k: int, design: Design) -> Scores:
-            return self._scores[k].updated(design, labels)
-
-        if source.n:
-            self._scores = map_blocks(source, self._blocks, task)
+        if source.batch or self._fit._members:
+            raise ValueError("a second pass in chunks takes one table, not a batch")
+        if source.n and len(self._scores.counts):
+            design = Design(source, True, kernels_for(source))
+            self._scores = self._scores.copy().update(design, labels)
         return self
 
     def __add__(self, other: "Sandwich") -> "Sandwich":
@@ -59,21 +54,18 @@ class Sandwich:
         if self._errors != other._errors or not is_same:
             raise ValueError("cannot merge the scores of different fits or kinds of errors")
         both = copy.copy(self)
-        both._scores = list(map(Scores.merge, self._scores, other._scores))
+        both._scores = self._scores.copy().merge(other._scores)
         return both
 
     def result(self) -> OLSFit:
         """The fit with these errors."""
-        model = self._fit._whitening
-        meat, dof = np.empty(model.transforms.shape), np.empty(len(model.dof))
-        for block, scores in zip(self._blocks, self._scores, strict=True):
-            if not np.array_equal(scores.counts, scores.model.counts):
-                raise ValueError(
-                    f"the second pass has met {scores.counts.sum():.0f} rows where the fit has "
-                    f"{scores.model.counts.sum():.0f}: give it the same rows, weights and groups"
-                )
-            meat[block.fits], dof[block.fits] = scores.finalize()
-        return self._fit._with_errors(self._errors.cov_type, meat, dof)
+        met, fitted = self._scores.counts, self._scores.model.counts
+        if not np.array_equal(met, fitted):
+            raise ValueError(
+                f"the second pass has met {met.sum():.0f} rows where the fit has "
+                f"{fitted.sum():.0f}: give it the same rows, weights and groups"
+            )
+        return self._fit._with_errors(self._errors.cov_type, *self._scores.finalize())
 
 
 def cluster_labels(

@@ -5,27 +5,22 @@ digit cancels, and the `meat` of the sandwich is the identity under the classica
 """
 
 import copy
-from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple, Self, TypeVar, get_args
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
-from fastfit.backends import parallel_feed, parallel_fold, parallel_map
+from fastfit.backends import parallel_feed
 from fastfit.inputs.checks import check_choice, whole_number
 from fastfit.inputs.labels import Labels, join_labels
 from fastfit.inputs.labels.codes import encode_array
-from fastfit.inputs.source import Place, Source
-from fastfit.inputs.tiling import Tile, tiles
+from fastfit.inputs.source import Place
 from fastfit.kernels.constants import scores_scratch
-from fastfit.regression.multiple.design import BLOCK, Design, Rows
+from fastfit.regression.multiple.design import Design, Rows
 from fastfit.regression.multiple.groups import GroupedDesign
 from fastfit.states.scale import scaled
-from fastfit.states.scatter_pass import kernels_for
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import CovType, Exponents, Floats, Integers
-
-Value = TypeVar("Value")
 
 COV_TYPES: tuple[CovType, ...] = get_args(CovType)
 _LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}  # of 1 - leverage, which divides a squared residual
@@ -69,7 +64,7 @@ class Whitening(NamedTuple):
     dof: Floats  # (b,)
 
     def picked(self, fits: slice) -> "Whitening":
-        return Whitening._make(np.ascontiguousarray(array[fits]) for array in self)
+        return Whitening._make([np.ascontiguousarray(array[fits]) for array in self])
 
 
 class ClusterSums(NamedTuple):
@@ -94,42 +89,49 @@ class Scores:
 
     def __init__(self, model: Whitening, errors: Errors, groups: np.ndarray | None) -> None:
         (b, q), self.model, self.errors, self.groups = model.exponents.shape, model, errors, groups
-        self.lags = np.full(b, errors.lags or 0)
-        if errors == ("HAC", None):  # the rule of Newey and West (1994)
-            self.lags = (4 * (model.counts / 100) ** (2 / 9)).astype(np.int64)
-        self.rings = np.zeros((b, self.lags.max(initial=0) + 1, q))
+        self.lags, longest = np.zeros(b, np.int64), 0
+        if errors.cov_type == "HAC":
+            by_rule = 4 * (model.counts / 100) ** (2 / 9)  # of Newey and West (1994)
+            self.lags[:] = by_rule if errors.lags is None else errors.lags
+            longest = self.lags.max(initial=0)
+        self.rings = np.zeros((b, longest + 1, q))
         self.counts, self.products = np.zeros(b), np.zeros((b, q, q))
         self.clusters: list[ClusterSums] = []  # each over twice as long as the next
 
-    def updated(self, design: Design, cluster: Labels | None) -> "Scores":
-        """With the rows of the same members. It stays as it is."""
+    def copy(self) -> Self:
+        other, sums = copy.copy(self), ("rings", "counts", "products", "clusters")
+        vars(other).update({name: vars(self)[name].copy() for name in sums})
+        return other
+
+    def update(self, design: Design, cluster: Labels | None) -> Self:
+        """Add rows of the same members."""
         design = design if self.groups is None else GroupedDesign(design, self.groups)
         places = design.places()
-        if self.errors.cov_type == "HAC":
-            total = copy.copy(self)
-            vars(total).update({k: vars(self)[k].copy() for k in ("rings", "counts", "products")})
-            parallel_feed(design.read, places, lambda rows: total._add(design, rows, None))
-            return total
 
         def task(place: Place) -> Scores:
             part, rows = Scores(self.model, self.errors, self.groups), design.read(place)
             slots = part._find_clusters(design, rows, place, cluster) if cluster else None
-            part._add(design, rows, slots)
-            return part
+            return part._add(design, rows, slots)
 
-        return self.merge(parallel_fold(task, places, Scores.merge))
+        if self.errors.cov_type == "HAC" or (len(places) == 1 and cluster is None):
+            parallel_feed(design.read, places, lambda rows: self._add(design, rows, None))
+        else:
+            parallel_feed(task, places, self.merge)
+        return self
 
-    def _add(self, design: Design, rows: Rows, slots: Integers | None) -> None:
+    def _add(self, design: Design, rows: Rows, slots: Integers | None) -> Self:
         means, transforms, levels, exponents, halves, *_ = self.model
-        shifts = np.where(design.may_round(means[:, 0]), means[:, 0], 0)
-        if shifts.any() or exponents.any():
-            means = scaled(means - shifts[:, None] * [[1], [0]], exponents[:, None])
+        shifts = np.where(design.may_round(means[:, 0]), means[:, 0], 0) if design.is_wide else None
+        if shifts is not None:
+            means = means - shifts[:, None] * [[1], [0]]
+        means = scaled(means, exponents[:, None]) if np.count_nonzero(exponents) else means
         design.kernels.sum_scores(
             *rows.in_scale(shifts, exponents, halves), rows.starts, means, transforms, levels,
             _LEVERAGE_POWERS.get(self.errors.cov_type, 0), self.lags, self.rings, slots,
             self.counts, self.products if slots is None else self.clusters[0].sums,
             scores_scratch(design.width),
         )  # fmt: skip
+        return self
 
     def _find_clusters(self, design: Design, rows: Rows, place: Place, cluster: Labels) -> Integers:
         """Make room for the clusters of a chunk, and give each row's place in it."""
@@ -146,26 +148,22 @@ class Scores:
         if self.groups is not None:
             pairs = slots * b + rows.each(np.arange(b)[:, None]).reshape(-1)
             found = encode_array(np.maximum(pairs, 0), "cluster", design.kernels, lambda: 0)
-            slots, keys, b = (
-                np.where(slots < 0, -1, found.places()),
-                found.labels[: len(keys) * b],
-                1,
-            )
-        self.clusters = [
-            ClusterSums(codes.labels, keys, np.zeros((b, len(keys), design.width + 1)))
-        ]
+            slots = np.where(slots < 0, -1, found.places())
+            keys, b = found.labels[: len(keys) * b], 1
+        sums = np.zeros((b, len(keys), design.width + 1))
+        self.clusters = [ClusterSums(codes.labels, keys, sums)]
         return slots
 
-    def merge(self, other: "Scores") -> "Scores":
-        """Of the rows of both, in any order; not for HAC."""
-        both, parts = copy.copy(self), list(self.clusters)
+    def merge(self, other: "Scores") -> Self:
+        """Add the rows of another, in any order; not for HAC."""
+        self.counts += other.counts
+        self.products += other.products
+        parts = self.clusters
         for part in other.clusters:  # merging only like sizes keeps many chunks from quadratic time
             parts.append(part)
             while len(parts) > 1 and len(parts[-2].keys) <= 2 * len(parts[-1].keys):
                 parts.append(parts.pop(-2).merge(parts.pop(), self._group_count))
-        both.counts, both.products = self.counts + other.counts, self.products + other.products
-        both.clusters = parts
-        return both
+        return self
 
     @property
     def _group_count(self) -> int:
@@ -179,7 +177,7 @@ class Scores:
             meat, clusters = self._between_clusters()
             factors = np.where(clusters > 1, clusters / (clusters - 1) * (n - 1) / dof, np.nan)
             return meat * factors[:, None, None], np.maximum(clusters - 1, 0)
-        meat = self.products + np.tril(self.products, -1).mT
+        meat = np.where(self.products == 0, self.products.mT, self.products)  # from one triangle
         if kind == "HAC":
             # Bartlett's weights count the windows of lags + 1 rows that hold both of two scores.
             # The last windows reach past the end.
@@ -193,6 +191,8 @@ class Scores:
     def _between_clusters(self) -> tuple[Floats, Floats]:
         """The outer products of the clusters' sums, and how many clusters have rows."""
         g, meat = self._group_count, np.zeros(self.products.shape)
+        if not self.clusters:
+            return meat, np.zeros(len(meat))
         _, keys, sums = reduce(lambda a, b: b.merge(a, g), reversed(self.clusters))
         scores, present = sums[..., :-1], sums[..., -1] > 0
         if self.groups is None:
@@ -203,46 +203,19 @@ class Scores:
         return meat, np.bincount(groups, present[0], g).astype(np.float64)
 
 
-class Block(NamedTuple):
-    """The members of a batch that share one `Scores`, and their fits."""
-
-    members: Tile
-    fits: slice
-
-
-def blocks_of(batch: tuple[int, ...], model: Whitening, groups: np.ndarray | None) -> list[Block]:
-    q, n = model.exponents.shape[1], int(model.counts.max(initial=0))
-    size, g = (max(BLOCK // ((n + q) * q), 1), 1) if groups is None else (1, len(groups))
-    cuts = tiles(batch, size) if len(model.counts) else ()
-    return [Block(tile, slice(g * tile.flat.start, g * tile.flat.stop)) for tile in cuts]
-
-
-def map_blocks(
-    source: Source, blocks: list[Block], task: Callable[[int, Design], Value]
-) -> list[Value]:
-    """task(k, the members of block k). Short ones run in parallel; long ones share out rows."""
-    whole = Design(source, True, kernels_for(source))
-
-    def run(k: int) -> Value:
-        part, flat = blocks[k].members
-        return task(k, whole.at(part, np.arange(flat.start, flat.stop)))
-
-    numbers, is_long = range(len(blocks)), source.n * whole.width > BLOCK // 2
-    return list(map(run, numbers)) if is_long else parallel_map(run, numbers)
-
-
 def meat_of(
-    source: Source, model: Whitening, errors: Errors, groups: np.ndarray | None,
+    design: Design, model: Whitening, errors: Errors, groups: np.ndarray | None,
     cluster: Labels | None = None,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    """`Scores.finalize` for all fits of a source, whose last column is y."""
-    errors.check_rows(source.n)
+    """`Scores.finalize` for all fits of a source, a block of members at a time."""
+    errors.check_rows(design.source.n)
     meat, dof = np.full(model.transforms.shape, np.nan), np.zeros(len(model.dof))
-    blocks = blocks_of(source.batch, model, groups) if source.n else []
+    size, g = (None, 1) if groups is None else (1, len(groups))
 
-    def task(k: int, design: Design) -> None:
-        scores = Scores(model.picked(fits := blocks[k].fits), errors, groups)
-        meat[fits], dof[fits] = scores.updated(design, cluster).finalize()
+    def task(block: Design) -> None:
+        fits = slice(g * block.numbers.item(0), g * (block.numbers.item(-1) + 1))
+        scores = Scores(model.picked(fits), errors, groups)
+        meat[fits], dof[fits] = scores.update(block, cluster).finalize()
 
-    map_blocks(source, blocks, task)
+    design.map(task, design.blocks(size) if design.source.n and g else [])
     return meat, dof

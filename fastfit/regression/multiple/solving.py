@@ -6,19 +6,8 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.backends.blas import serial_blas
-from fastfit.inputs.tiling import compact
-from fastfit.kernels.constants import (
-    COEF,
-    EXPLAINED,
-    LITTLE_CANCELLATION,
-    MOST_CANCELLATION,
-    PIVOT,
-    SIZE,
-    STEP_ROWS,
-    TERMS,
-    VARIANCE,
-    ldl_scratch,
-)
+from fastfit.kernels import constants as step
+from fastfit.kernels.constants import COEF, EXPLAINED, PIVOT, SIZE, TERMS, VARIANCE
 from fastfit.states.scale import choose_scale, scaled
 from fastfit.states.scatter_matrices import diagonals, in_common_scale, triangular
 from fastfit.states.scatter_state import ScatterState
@@ -28,19 +17,42 @@ LARGEST_FOR_KERNEL = 96  # columns, with a member in each lane; LAPACK solves fo
 _HUGE_MEAN = 500  # an exponent; times the root of a weight, a larger mean may overflow
 
 
+# Members, and their `Solution.factors`: one for all if they share x. A later entry prevails.
+Factors = list[tuple[Integers, Floats]]
+
+
 class Records(NamedTuple):
     """Finished fits, laid out as `fit_members` writes them."""
 
     values: Floats  # (b, record_length)
     powers: Exponents  # (b, q + 1): the scale of each term, and of a residual
 
+
+class Fits(NamedTuple):
+    """The records of all members, which threads fill in."""
+
+    values: Floats
+    powers: Exponents
+    factors: Factors | None  # a polynomial has no covariance matrix, and keeps none
+
+    @classmethod
+    def room(cls, b: int, q: int, degree: int | None = None) -> "Fits":
+        """Field by field, and off the same cache sets."""
+        values = np.empty((step.record_length(q, degree is not None), b | 8)).T[:b]
+        return cls(values, np.zeros((b, q + 1), np.int32), [] if degree is None else None)
+
+    def put(self, members: slice | Integers, records: Records) -> None:
+        self.values[members], self.powers[members] = records
+
+    def keep(self, members: Integers, solution: "Solution") -> None:
+        """Remember what a covariance matrix needs."""
+        if self.factors is not None:
+            self.factors.append((members, solution.factors()))
+
     def fields(self) -> dict[str, object]:
         """As a result keeps them."""
         powers = self.powers if np.count_nonzero(self.powers) else None
         return {"_records": self.values, "_powers": powers, "_q": self.powers.shape[1] - 1}
-
-    def put(self, members: slice | Integers, records: "Records") -> None:
-        self.values[members], self.powers[members] = records
 
 
 class Solution(NamedTuple):
@@ -75,21 +87,20 @@ class Solution(NamedTuple):
 
         Refinement then gives the coefficients in full. Standard errors keep 12 digits.
         """
-        resolved = self.steps[:, SIZE, :-1] < MOST_CANCELLATION * self.pivots[:, :-1]
+        resolved = self.steps[:, SIZE, :-1] < step.MOST_CANCELLATION * self.pivots[:, :-1]
         has_y = np.isfinite(self.pivots[:, -1]) & (self.counts[:, 0] > 0)
         return np.asarray(resolved.all(axis=1) & has_y)
 
     def is_settled(self) -> Flags:
         """(b,): whether a solution from sums of products is good as it is."""
         sizes, pivots = self.steps[:, SIZE], self.pivots
-        regressors = (sizes[:, :-1] < LITTLE_CANCELLATION * pivots[:, :-1]).all(axis=1)
-        return np.asarray(regressors & (sizes[:, -1] <= MOST_CANCELLATION * pivots[:, -1]))
+        regressors = (sizes[:, :-1] < step.LITTLE_CANCELLATION * pivots[:, :-1]).all(axis=1)
+        return np.asarray(regressors & (sizes[:, -1] <= step.MOST_CANCELLATION * pivots[:, -1]))
 
     def factors(self) -> Floats:
-        """(b or 1, q, q): the inverses, with x's pivots and then the weight on the diagonal."""
-        factors = compact(self.inverses).copy()
-        diagonal, b = diagonals(factors), len(factors)
-        diagonal[:, :-1], diagonal[:, -1:] = self.pivots[:b, :-1], self.weights[:b]
+        """(b, q, q): the inverses, with x's pivots and then the weight on the diagonal."""
+        factors = self.inverses.copy()
+        diagonals(factors)[...] = np.hstack([self.pivots[:, :-1], self.weights])
         return factors
 
     def picked(self, chosen: np.ndarray) -> "Solution":
@@ -121,12 +132,12 @@ def solve(state: ScatterState, intercept: bool, kernels: Kernels) -> Solution:
         state = state._replace(weights=scaled(state.weights, 2 * halves), exponents=exponents)
     state = state if intercept else through_origin(state)
     (b, q), weights, matrices = centres.shape, state.weights, np.ascontiguousarray(state.matrices)
-    steps, inverses = np.empty((b, STEP_ROWS, q)), np.empty((b, q, q))
+    steps, inverses = np.empty((b, step.STEP_ROWS, q)), np.empty((b, q, q))
     means, exponents = state.means[:, 0], state.all_exponents()[:, 0]
     solution = Solution(steps, inverses, state.counts, weights, means, centres, exponents, halves)
     tame = np.ascontiguousarray(solution.scaled(means))[:, None]
     if q <= LARGEST_FOR_KERNEL:
-        scratch = ldl_scratch(q)
+        scratch = step.ldl_scratch(q)
         kernels.ldl_solve(matrices, state.factored, weights, tame, steps, inverses, scratch)
         return solution
     for k, (matrix,) in enumerate(matrices):
