@@ -182,18 +182,6 @@ class PolynomialDesign(Design):
             steps[:, COEF][wide] = scaled(steps[:, COEF][wide], headroom)
         return wide
 
-    def write_shared(
-        self, common: Solution, models: Floats, means: Floats, out: Floats
-    ) -> Exponents:
-        """The way to powers is linear, so it is found once, for each polynomial of the basis."""
-        q, units = self.width, common.picked(np.zeros(self.width, np.int64))
-        units.steps[:, COEF] = np.eye(q)
-        values, powers = self.records(units)
-        out[...] = values[:1].T
-        out[TERMS : TERMS + q] = values[:, TERMS : TERMS + q].T @ models
-        out[TERMS + 2 * q : TERMS + 3 * q] = models
-        return powers[:1]
-
     def is_rough(self, records: Floats) -> Flags:
         # The sums of y are rounded in proportion to what is explained; the residuals average out.
         values, q = records.T, self.width

@@ -11,7 +11,7 @@ from fastfit.backends import Kernels, parallel_fold, parallel_map, split
 from fastfit.inputs.columns import Column
 from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import compact, expanded, tiles
-from fastfit.kernels.constants import TERMS, residual_scratch
+from fastfit.kernels.constants import residual_scratch
 from fastfit.regression.multiple.collinearity import precisions_of, refuse_collinear
 from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Records, Solution
 from fastfit.states.scale import scaled
@@ -261,19 +261,6 @@ class Design:
     def records(self, solution: Solution, models: Floats | None = None) -> Records:
         """The finished fits, from refined `models` if there are any."""
         return solution.records()
-
-    def write_shared(
-        self, common: Solution, models: Floats, means: Floats, out: Floats
-    ) -> Exponents:
-        """Fill records (length, k) from x's solution, and from y's terms (q, k) and means (2, k).
-
-        The intercept is the last term. Returns the powers that all the records have.
-        """
-        (values, powers), q = self.records(common), self.width
-        out[...] = values.T
-        out[TERMS], out[TERMS + 1 : TERMS + q] = models[-1], models[:-1]
-        out[TERMS + 3 * q - 1 :: q] = means
-        return powers
 
     def is_rough(self, records: Floats) -> Flags | bool:
         """Whether finishing has cancelled so many digits that a member needs refinement."""

@@ -18,7 +18,7 @@ from fastfit.regression.multiple.design import Design
 from fastfit.regression.multiple.groups import GroupedDesign
 from fastfit.regression.multiple.iterative_refinement import refine
 from fastfit.regression.multiple.preconditioning import preconditioned
-from fastfit.regression.multiple.products import SharedSolution
+from fastfit.regression.multiple.products import SharedX, cross_products
 from fastfit.regression.multiple.solving import Fits, solve
 from fastfit.states.scatter_pass import accumulate, gaps, refuse_gaps
 from fastfit.states.scatter_state import quietly
@@ -35,8 +35,7 @@ def fit(design: Design) -> Fits:
     if not _shares_x(design, members):
         design.map(partial(_fit_block, fits), design.blocks())
         return fits
-    shared = design.members_at(np.zeros(1, np.int64), shared=True).with_basis()
-    left = np.concatenate(shared.map(partial(_fit_shared, fits), shared.blocks()))
+    left = _fit_shared(fits, design.members_at(np.zeros(1, np.int64), shared=True).with_basis())
     blocks = [design.members_at(numbers) for numbers in design.portions(left)]
     design.map(partial(_fit_block if members > 1 else _fit_from_factors, fits), blocks)
     return fits
@@ -71,26 +70,21 @@ def _shares_x(design: Design, members: int) -> bool:
 
 @quietly
 def _fit_shared(fits: Fits, design: Design) -> Flags:
-    """Flag the members that are left: most often, their y has gaps or fits closely."""
+    """`design` is the first member. Flag those that are left: often, their y has gaps."""
     if found := preconditioned(design):
         solution, is_final = found
         fits.keep(design.numbers, solution)
         fits.put(design.flat, solution.records() if is_final else refine(design, solution, True))
         return np.zeros(1, bool)
-    shared, values = SharedSolution(design), fits.values[design.flat]
-    if not shared.posed.any():
-        return ~shared.posed
-    fits.keep(design.numbers, shared.common)
-    if (powers := shared.write(values.T)).any():
-        fits.powers[design.flat][shared.posed] = powers
-    rough = ~shared.settled | design.is_rough(values)
-    if design.is_short and len(rough) > 1:  # their own kernel refines them faster
-        fits.powers[design.numbers[rough]] = 0
-        return ~shared.posed | rough
-    for chosen in design.portions(shared.posed & rough):
-        part = design.picked(chosen).with_basis()
-        fits.put(part.flat, refine(part, shared.picked(chosen), False))
-    return ~shared.posed
+    blocks = design.blocks()
+    table = cross_products(design if blocks[1:] else blocks[0])
+    if not (x := SharedX(design, table)).is_posed:
+        return np.ones(len(fits.values), bool)
+
+    def task(block: Design) -> Flags:
+        return x.fit(block, cross_products(block) if blocks[1:] else table, fits)
+
+    return np.concatenate(design.map(task, blocks))
 
 
 def _fit_block(fits: Fits, design: Design) -> None:

@@ -4,11 +4,12 @@ import numpy as np
 
 from fastfit.double_double import two_sum
 from fastfit.kernels import constants as row
-from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, RANGE, SQUARES, TOTALS
+from fastfit.kernels.constants import LOW, MEAN, PRODUCT_ROWS, RANGE, SQUARES, TERMS, TOTALS
 from fastfit.regression.multiple.design import Design, Rows
-from fastfit.regression.multiple.solving import Solution, solve
+from fastfit.regression.multiple.iterative_refinement import refine
+from fastfit.regression.multiple.solving import Fits, solve
 from fastfit.states.scatter_state import ScatterState
-from fastfit.typing import Exponents, Flags, Floats, Integers
+from fastfit.typing import Flags, Floats
 
 
 def cross_products(design: Design, mixes: Floats | None = None) -> Floats:
@@ -31,60 +32,80 @@ def are_sound(table: Floats) -> Flags:
     return (squares > 2.0 ** (-2 * RANGE)) & (squares < 2.0 ** (2 * RANGE))
 
 
-class SharedSolution:
-    """The solution of the regressors, `common`, and the last step of it for each of k y's."""
+class SharedX:
+    """The solution of the regressors, from any table of their products. It lacks only y's step."""
 
-    def __init__(self, design: Design) -> None:
-        p, table = design.width - 1, cross_products(design)
-        sound, state = are_sound(table), state_of(table, p)
-        state.matrices[..., p] = state.matrices[..., p, :] = np.arange(p + 1) == p  # a neutral y
-        state.means[..., p] = 0
+    def __init__(self, design: Design, table: Floats) -> None:
+        q = design.width
+        state = state_of(table, q - 1)
+        state.matrices[..., -1] = state.matrices[..., -1, :] = np.arange(q) == q - 1  # a neutral y
+        state.means[..., -1] = 0
         self.common = common = solve(state, design.intercept, design.kernels)
-        crossed, squares, self.means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
-        self.design, self.centres = design, table[MEAN, p:]
+        is_scaled = common.exponents.any() or common.halves.any()
+        self.is_posed = are_sound(table)[: q - 1].all() and common.is_posed()[0] and not is_scaled
+        self.is_settled = common.is_settled()[0]
+        if design.degree:  # the way to powers is linear: find it for each polynomial of the basis
+            common = common.picked(np.zeros(q, np.int64))
+            common.steps[:, row.COEF] = np.eye(q)
+        self.records = design.records(common)
+
+    def fit(self, design: Design, table: Floats, fits: Fits) -> Flags:
+        """Fill in the records of the y's of a table. Flag those that need more care."""
+        common, q, p = self.common, design.width, design.width - 1
+        crossed, squares, means = table[:p, p:], table[SQUARES, p:], table[MEAN:TOTALS, p:]
         if not design.intercept:
             weight, levels = table[TOTALS, 0], table[MEAN] + table[LOW]
             crossed = crossed + weight * levels[:p, None] * levels[p:]
-            squares, self.means = squares + weight * levels[p:] ** 2, 0 * self.means
-
-        inverse = common.inverses[0, :p, :p]
+            squares, means = squares + weight * levels[p:] ** 2, 0 * means
+        inverse, models = common.inverses[0, :p, :p], np.empty((q, len(squares)))
         pulls = inverse @ crossed
         shares = pulls / common.pivots[0, :p, None]
-        self.models = np.empty((p + 1, len(squares)))  # the intercept is the last term
-        coef = np.matmul(inverse.T, shares, out=self.models[:p])
-        self.models[p] = self.means[0] - common.means[0, 0, :p] @ coef
-        self.explained = np.einsum("jk,jk->k", pulls, shares)
-        self.residual, self.sizes = (
-            squares - self.explained,
-            squares + common.squares[0, :p] @ coef**2,
+        coef = np.matmul(inverse.T, shares, out=models[:p])
+        models[p] = means[0] - common.means[0, 0, :p] @ coef
+        explained = np.einsum("jk,jk->k", pulls, shares)
+        residual, sizes = squares - explained, squares + common.squares[0, :p] @ coef**2
+
+        out, (values, powers) = fits.values[design.flat].T, self.records
+        out[row.USED], out[row.RESIDUAL], out[row.MODELLED] = (
+            values[0, row.USED],
+            residual,
+            explained,
         )
+        out[TERMS + q :] = values[0, TERMS + q :, None]
+        if design.degree:
+            np.matmul(values[:, TERMS : TERMS + q].T, models, out=out[TERMS : TERMS + q])
+            out[TERMS + 2 * q : TERMS + 3 * q] = models
+        else:
+            out[TERMS], out[TERMS + 1 : TERMS + q], out[TERMS + 3 * q - 1 :: q] = (
+                models[p],
+                coef,
+                means,
+            )
+        fits.keep(design.numbers, common)
 
-        # As `Solution.is_posed` and `is_settled` have them. Nothing may need a scale or a shift.
-        is_tame = sound[:p].all() and not (common.exponents.any() or common.halves.any())
-        self.posed: Flags = sound[p:] & np.isfinite(self.residual) & common.is_posed() & is_tame
+        # As `Solution.is_posed` and `is_settled` have it.
+        posed = are_sound(table)[p:] & np.isfinite(residual)
         if design.is_wide:
-            self.posed &= ~design.is_rounded(self._centres(slice(None)))
-        self.settled = (self.sizes <= row.MOST_CANCELLATION * self.residual) & common.is_settled()
+            posed &= ~design.is_rounded(_beside(common.centres, table[MEAN, p:]))
+        settled = (sizes <= row.MOST_CANCELLATION * residual) & self.is_settled
+        rough = ~settled | design.is_rough(out.T)
+        if design.is_short and len(rough) > 1:  # their own kernel refines them faster
+            posed &= ~rough
+        if powers.any():
+            fits.powers[design.numbers[posed]] = powers[0]
+        for chosen in design.portions(posed & rough):
+            own = common.picked(0 * chosen)
+            own.means[..., p], own.centres[:, p] = means.T[chosen], table[MEAN, p + chosen]
+            own.steps[:, row.COEF], own.steps[:, row.SIZE, p] = models.T[chosen], sizes[chosen]
+            own.pivots[:, p], own.steps[:, row.EXPLAINED, p] = residual[chosen], explained[chosen]
+            part = design.picked(chosen).with_basis()
+            fits.put(part.flat, refine(part, own, False))
+        return ~posed
 
-    def _centres(self, chosen: slice | Integers) -> Floats:
-        centres = self.common.centres.repeat(len(own := self.centres[chosen]), axis=0)
-        centres[:, -1] = own
-        return centres
 
-    def write(self, out: Floats) -> Exponents:
-        """Fill the records (length, k). Returns the powers that they all have."""
-        powers = self.design.write_shared(self.common, self.models, self.means, out)
-        out[row.RESIDUAL], out[row.MODELLED] = self.residual, self.explained
-        return powers
-
-    def picked(self, chosen: Integers) -> Solution:
-        """The whole solutions of some members."""
-        solution = self.common.picked(0 * chosen)._replace(centres=self._centres(chosen))
-        steps, solution.means[..., -1] = solution.steps, self.means.T[chosen]
-        steps[:, row.COEF], steps[:, row.SIZE, -1] = self.models.T[chosen], self.sizes[chosen]
-        steps[:, row.PIVOT, -1] = self.residual[chosen]
-        steps[:, row.EXPLAINED, -1] = self.explained[chosen]
-        return solution
+def _beside(common: Floats, of_y: Floats) -> Floats:
+    """(k, q), from (1, q) and a last column (k,)."""
+    return np.column_stack([common[:, :-1].repeat(len(of_y), axis=0), of_y])
 
 
 def _merge(a: Floats, b: Floats) -> Floats:
