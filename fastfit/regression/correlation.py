@@ -9,15 +9,7 @@ from fastfit.regression.paired import PairResult, Pairs, Unpackable
 from fastfit.results import ConfidenceInterval, lazy, stored
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions
-from fastfit.typing import (
-    Alternative,
-    Axis,
-    Data,
-    Field,
-    Floats,
-    NanPolicy,
-    TimeUnit,
-)
+from fastfit.typing import Alternative, Axis, Data, Field, Floats, NanPolicy, TimeUnit
 
 
 class Correlation(PairResult, Unpackable):

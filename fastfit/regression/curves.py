@@ -12,16 +12,7 @@ from fastfit.regression.paired import Pairs
 from fastfit.results import ConfidenceInterval, Result, lazy
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions
-from fastfit.typing import (
-    Axis,
-    Count,
-    Data,
-    Field,
-    Flags,
-    NanPolicy,
-    Nonpositive,
-    TimeUnit,
-)
+from fastfit.typing import Axis, Count, Data, Field, Flags, NanPolicy, Nonpositive, TimeUnit
 
 if TYPE_CHECKING:
     from fastfit.regression.nonlinear.laws import Law

@@ -234,12 +234,9 @@ class LineFit(PairResult, Unpackable):
             centre = self._centre(k) if tick[0] == 1 else divide(self._centre(k), tick)
             means[:, 0, k], means[:, 1, k] = map(np.ravel, centre)
         unit = np.where(self._sigma == 0, 0, 1 / self._sigma)
-        entries = (
-            ticks[0][0] / np.sqrt(self._sxx),
-            -ticks[0][0] * self._slope * unit,
-            ticks[1][0] * unit,
-        )
-        transforms[:, 0, 0], transforms[:, 1, 0], transforms[:, 1, 1] = map(np.ravel, entries)
+        transforms[:, 0, 0] = np.ravel(ticks[0][0] / np.sqrt(self._sxx))
+        transforms[:, 1, 0] = np.ravel(-ticks[0][0] * self._slope * unit)
+        transforms[:, 1, 1] = np.ravel(ticks[1][0] * unit)
         roots = np.sqrt(1.0 + odd)  # of what the weights keep of their scale
         return Whitening(
             means, transforms / roots[..., None], np.ravel(self._level) / roots[:, 0],
@@ -258,10 +255,8 @@ class OriginFit(LineFit):
 
     @lazy
     def _slope(self) -> Floats:
-        sxy = self._row(SXX) * self._row(RAW_SLOPE) + self._row(WEIGHT) * self._row(X) * self._row(
-            Y
-        )
-        return sxy / self._sxx
+        of_means = self._row(WEIGHT) * self._row(X) * self._row(Y)
+        return (self._row(SXX) * self._row(RAW_SLOPE) + of_means) / self._sxx
 
     @lazy
     def _rss(self) -> Floats:

@@ -1,5 +1,7 @@
 """The rules for finding each value's own fit in `predict` and `residuals`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastfit.inputs.frames import column_names, is_table
@@ -18,6 +20,22 @@ def check_by(by: object, groups: np.ndarray | None, needed: bool) -> None:
 def check_all_groups(shape: tuple[int, ...]) -> None:
     """Without `by`, every group answers at every row. An interval needs room for two."""
     reserve(shape, "every group's fit at every row", _OWN_GROUP, copies=2)
+
+
+def answer_shape(
+    shapes: Sequence[tuple[int, ...]], fits: tuple[int, ...], groups: np.ndarray | None = None
+) -> tuple[int, ...]:
+    """Of the answers of all `fits` at an x and any y, which have been laid out beside them."""
+    try:
+        shape = np.broadcast_shapes(*shapes, fits)
+    except ValueError:
+        given = " and ".join(map("{} has shape {}".format, "xy", shapes))
+        raise ValueError(
+            f"{given}, and the fits {fits}: they must broadcast, or x must be 1-D"
+        ) from None
+    if groups is not None:
+        check_all_groups(shape)
+    return shape
 
 
 def check_members(frame: object, members: tuple[str, ...] | None, title: str) -> None:

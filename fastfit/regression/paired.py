@@ -16,11 +16,12 @@ from fastfit.inputs.tiling import CHUNK, Tile, compact, expanded, tiles
 from fastfit.inputs.times import check_kind, tick_length
 from fastfit.kernels import constants as row
 from fastfit.regression.centres import deviations, has_narrow_x, log_deviations
-from fastfit.regression.own_groups import check_all_groups, check_by, check_members
+from fastfit.regression.own_groups import answer_shape, check_by, check_members
 from fastfit.results import Result, stored
 from fastfit.states.moments import Moments
 from fastfit.states.pairs import FitOptions, PairState, accumulate, plain_pair
 from fastfit.states.scatter_state import quietly
+from fastfit.tidy import Origin
 from fastfit.typing import Alternative, Axis, Count, Data, Field, Floats, NanPolicy, TimeUnit
 
 _FITS = {"": "linregress or pearsonr", "y": "expfit", "xy": "powerfit"}
@@ -60,33 +61,24 @@ class PairResult(Result):
     def _fitted(cls, pairs: Pairs, options: FitOptions, alternative: Alternative) -> Self:
         """The result for data, or for a `Moments` state in `x`."""
         x, y, weights, by, axis, keepdims = pairs
-        time_unit, origin = options.time_unit, cls._origin
-        if isinstance(x, Moments):
+        result = cls.__new__(cls)
+        fields = result.__dict__
+        fields["_alternative"], fields["_nan_policy"] = alternative, options.nan_policy
+        fields["_time_unit"], fields["_axis"] = options.time_unit, axis
+        if not keepdims and (plain := plain_pair(x, y, weights, by, axis, options)):
+            fields["_state"] = plain
+        elif isinstance(x, Moments):
             _check_state(x, pairs, options)
-            state, axis, time_unit = x._state.copy(), x._axis, x.time_unit
-            origin = origin._replace(members=x._names)
-        elif not keepdims and (plain := plain_pair(x, y, weights, by, axis, options)):
-            state = plain
+            fields |= {"_state": x._state.copy(), "_axis": x._axis, "_time_unit": x.time_unit}
+            fields["_origin"] = Origin(members=x._names)
         else:
             source, axes = pairs.source(options)
             cls._check_length(source, axes, axis)
-            origin = source.origin
-            state, axis = (
-                accumulate(source, len(axes), options),
-                axes[0] if len(axes) == 1 else axes,
-            )
+            state = accumulate(source, len(axes), options)
             if keepdims := keepdims and by is None:
                 state = state.map(lambda array: np.expand_dims(array, [1 + k for k in axes]))
-        result = cls.__new__(cls)
-        vars(result).update(
-            _state=state,
-            _axis=axis,
-            _keepdims=keepdims,
-            _alternative=alternative,
-            _time_unit=time_unit,
-            _nan_policy=options.nan_policy,
-            _origin=origin,
-        )
+            fields |= {"_state": state, "_axis": axes[0] if len(axes) == 1 else axes}
+            fields |= {"_keepdims": keepdims, "_origin": source.origin}
         return result
 
     @classmethod
@@ -135,18 +127,10 @@ class PairResult(Result):
         arrays = [np.asarray(field) for field in (*centres, *fields)]
         if labels is None:
             columns, arrays = self._laid_out(columns, arrays)
+            shape = answer_shape([column.shape for column in columns], arrays[0].shape, self.groups)
         else:  # the two places before the first stand for rows without a group
             arrays = [np.append(expanded(one, self._state.shape), [np.nan] * 2) for one in arrays]
-        shapes = [column.shape for column in columns]
-        try:
-            shape = np.broadcast_shapes(*shapes, () if labels else arrays[0].shape)
-        except ValueError:
-            given = (
-                f"{'xy'[len(shapes) - 1]} has shape {shapes[-1]}, and the fits {self._state.shape}"
-            )
-            raise ValueError(f"{given}: they must broadcast, or x must be 1-D") from None
-        if self.groups is not None and labels is None:
-            check_all_groups(shape)
+            shape = answer_shape([column.shape for column in columns], ())
         narrow = log and has_narrow_x(self._state)
         found: Floats = np.empty((answers, *shape), dtype)
         columns = [column.map(compact) for column in columns]

@@ -12,6 +12,7 @@ from fastfit.kernels.constants import INTERVAL, TERMS
 from fastfit.regression.centres import deviations
 from fastfit.regression.multiple.fields import LinearModel
 from fastfit.regression.multiple.fitting import fit
+from fastfit.regression.own_groups import answer_shape
 from fastfit.regression.polynomial_basis import PolynomialDesign
 from fastfit.states.scatter_state import quietly
 from fastfit.typing import Data, Field, NanPolicy, TimeUnit
@@ -35,13 +36,7 @@ class PolynomialFit(LinearModel):
         column, own = as_column(x, "x", dates=True), self._batch
         given = column.values.shape
         check_kind(self._kind, column.kind, "x")
-        try:
-            shape = np.broadcast_shapes(given, (*own, 1))
-        except ValueError:
-            raise ValueError(
-                f"x has shape {given}, and the fits {own}: give x as (n,), or with the fits' axes "
-                "before n"
-            ) from None
+        shape = answer_shape([given], (*own, 1))
         column, out = column.map(lambda array: expanded(array, shape)), np.empty(shape)
         numbers = self._records[:, TERMS + 2 * self._q :].T.reshape(self._q + INTERVAL, *own, 1)
         fits = [expanded(values, (*shape[:-1], 1)) for values in numbers]

@@ -18,7 +18,6 @@ from fastfit.regression.multiple.collinearity import EPSILON
 from fastfit.regression.multiple.design import Design, Rows, lowered
 from fastfit.regression.multiple.solving import Records, Solution
 from fastfit.states.scale import scaled, unscaled
-from fastfit.states.scatter_chunks import careful_state, fast_state
 from fastfit.states.scatter_state import ScatterState, merge
 from fastfit.typing import Exponents, Flags, Floats, TimeUnit
 
@@ -97,15 +96,11 @@ class PolynomialDesign(Design):
         middle, scale = np.hsplit(self.basis, 2)
 
         def task(rows: Rows) -> ScatterState:
-            y, shape = rows.columns[1], rows.columns[1].shape[:2]
-            t = (_x(rows) - middle) * scale
-            basis = Column(expanded(chebyshev(t, self.degree), (*shape, self.degree)))
-            columns = (basis, y) if self.degree else (y,)
-            weights = None if rows.weights is None else Column(rows.weights)
-            titles = ("x", "y")[-len(columns) :]
-            chunk = Source(columns, shape, titles, None, weights, nan_policy="propagate").chunk()
-            options = self.kernels, factored, False
-            return fast_state(chunk, *options) or careful_state(chunk, *options)
+            y, t = rows.columns[1], (_x(rows) - middle) * scale
+            basis = Column(expanded(chebyshev(t, self.degree), (*y.shape[:2], self.degree)))
+            return Rows([basis, y] if self.degree else [y], rows.weights).state(
+                self.kernels, factored
+            )
 
         state = self.fold(task, merge)
         if self.source.nan_policy == "raise" and (not self.degree or np.isnan(state.means).any()):

@@ -9,12 +9,14 @@ import numpy as np
 from fastfit import double_double
 from fastfit.backends import Kernels, parallel_fold, parallel_map, split
 from fastfit.inputs.columns import Column
+from fastfit.inputs.labels import Labels
 from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import compact, expanded, tiles
 from fastfit.kernels.constants import residual_scratch
 from fastfit.regression.multiple.collinearity import precisions_of, refuse_collinear
 from fastfit.regression.multiple.solving import LARGEST_FOR_KERNEL, Records, Solution
 from fastfit.states.scale import scaled
+from fastfit.states.scatter_chunks import careful_state, fast_state
 from fastfit.states.scatter_pass import accumulate_at
 from fastfit.states.scatter_state import ScatterState
 from fastfit.typing import Exponents, Flags, Floats, Integers
@@ -83,6 +85,17 @@ class Rows(NamedTuple):
         *x, y = arrays
         joined = x[0] if len(x) == 1 else np.concatenate([part.mT for part in x], axis=1).mT
         return joined, y[..., 0].astype(np.float64, copy=False)
+
+    def state(self, kernels: Kernels, factored: bool, labels: Labels | None = None) -> ScatterState:
+        """Of these rows, whose faults the caller looks for."""
+        weights, titles = (
+            None if self.weights is None else Column(self.weights),
+            ("",) * len(self.columns),
+        )
+        source = Source(tuple(self.columns), self.columns[-1].shape[:2], titles, None, weights)
+        chunk = source._replace(labels=labels, nan_policy="propagate").chunk()
+        options = kernels, factored, False
+        return fast_state(chunk, *options) or careful_state(chunk, *options)
 
 
 def _taken(array: np.ndarray, order: Integers) -> np.ndarray:

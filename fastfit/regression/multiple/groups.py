@@ -5,11 +5,9 @@ from typing import Self
 import numpy as np
 
 from fastfit.backends import split
-from fastfit.inputs.columns import Column
 from fastfit.inputs.labels import Labels
-from fastfit.inputs.source import Place, Source
+from fastfit.inputs.source import Place
 from fastfit.regression.multiple.design import BLOCK, Design, Rows
-from fastfit.states.scatter_chunks import careful_state, fast_state
 from fastfit.states.scatter_state import ScatterState, merge
 from fastfit.typing import Flags, Integers
 
@@ -52,10 +50,6 @@ class GroupedDesign(Design):
     def _factors(self, rows: Rows) -> ScatterState:
         numbers = np.arange(len(self.groups))
         own = rows.each(numbers[:, None]).reshape(-1)
-        weights = None if rows.weights is None else Column(rows.weights)
-        source = Source(tuple(rows.columns), (1, len(own)), self.source.titles, None, weights)
-        chunk = source._replace(labels=Labels(own, "by", len(own)), nan_policy="propagate").chunk()
-        options = self.kernels, True, False
-        state = fast_state(chunk, *options) or careful_state(chunk, *options)
+        state = rows.state(self.kernels, True, Labels(own, "by", len(own)))
         assert state.groups is not None
         return state.with_groups(numbers, state.groups)

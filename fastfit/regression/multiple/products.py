@@ -84,7 +84,7 @@ class SharedX:
         fits.keep(design.numbers, common)
 
         # As `Solution.is_posed` and `is_settled` have it.
-        posed = are_sound(table)[p:] & np.isfinite(residual)
+        posed: Flags = are_sound(table)[p:] & np.isfinite(residual)
         if design.is_wide:
             posed &= ~design.is_rounded(_beside(common.centres, table[MEAN, p:]))
         settled = (sizes <= row.MOST_CANCELLATION * residual) & self.is_settled

@@ -51,18 +51,18 @@ class OLSFit(LinearModel):
         transforms = np.empty((b, q, q))
         for numbers, factors in self._factors:
             transforms[numbers] = factors
-        units = 1 / np.sqrt(diagonals(transforms))
+        diagonal, spread = diagonals(transforms), self._spread
+        units = 1 / np.sqrt(diagonal)
         levels = units[:, -1].copy()
-        units[:, -1:] = np.where(self._spread == 0, 0, 1 / self._spread)
-        diagonals(transforms)[...] = 1
+        units[:, -1:], diagonal[...] = np.where(spread == 0, 0, 1 / spread), 1
         transforms[:, -1, :-1] = -self._records[:, TERMS + 1 : TERMS + q]
         transforms *= units[..., None]
-        powers = np.zeros((b, q + 1), np.int32) if self._powers is None else self._powers
-        of_y = powers[:, :1]
-        scale = np.hstack([of_y - powers[:, 1:q], of_y]), powers[:, q:] - of_y
-        return Whitening(
-            self._means, transforms, levels, *scale, self._records[:, USED], self._dof[:, 0]
-        )
+        scale = np.zeros((b, q), np.int32), np.zeros((b, 1), np.int32)
+        if (powers := self._powers) is not None:
+            of_y = powers[:, :1]
+            scale = np.hstack([of_y - powers[:, 1:q], of_y]), powers[:, q:] - of_y
+        counts, dof = self._records[:, USED], self._dof[:, 0]
+        return Whitening(self._means, transforms, levels, *scale, counts, dof)
 
     def _with_errors(self, cov_type: CovType, meat: Floats, dof: Floats) -> "OLSFit":
         if not self._batch and np.isnan(meat).any() and np.isfinite(self.stderr).all():
@@ -72,8 +72,9 @@ class OLSFit(LinearModel):
                 else f"{cov_type} divides by 1 - leverage, and a row has leverage 1, as the only "
                 "one of its level does: leave it out, or pass cov_type='HC1'"
             )
+        kept = {"_whitening": self._whitening, "_spread": self._spread, "_dof": self._dof}
         robust = {"cov_type": cov_type, "_meat": meat, "_meat_dof": dof}
-        return OLSFit(**without_caches(self) | robust, _whitening=self._whitening)
+        return OLSFit(**without_caches(self) | kept | robust)
 
     @property
     def _test_dof(self) -> Floats:
@@ -83,7 +84,8 @@ class OLSFit(LinearModel):
         """(b, q, q): each term, the intercept first, as a combination of the whitened ones."""
         model = self._whitening
         bread, of_x = np.zeros(model.transforms.shape), model.transforms[:, :-1, :-1]
-        means = scaled(model.means[:, 0, :-1], model.exponents[:, :-1])
+        means = model.means[:, 0, :-1]
+        means = means if self._powers is None else scaled(means, model.exponents[:, :-1])
         bread[:, 0, :-1], bread[:, 0, -1] = -np.matvec(of_x, means), model.levels
         bread[:, 1:, :-1] = of_x.mT
         return bread

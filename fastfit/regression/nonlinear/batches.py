@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit.backends import select
 from fastfit.inputs.columns import Column
+from fastfit.inputs.labels import Labels
 from fastfit.inputs.source import Chunk, Source
 from fastfit.inputs.tiling import compact, tiles
 from fastfit.typing import Flags, Floats, Integers
@@ -15,22 +16,41 @@ from fastfit.typing import Flags, Floats, Integers
 # Points and curves in a batch: enough that the few which converge slowly share their calls.
 _MOST_POINTS, _MOST_CURVES = 1 << 17, 1 << 11
 
-View = Callable[[np.ndarray], np.ndarray]
-
 
 class Batch(NamedTuple):
     members: slice | Integers  # their flat places in the result
-    view: View  # from an array of the source to (curves, points)
+    view: Callable[[np.ndarray], np.ndarray]  # from an array of the source to (curves, points)
     lengths: Integers | None = None  # of groups, which are padded to the longest
 
-    def read(self, whole: Chunk) -> tuple[tuple[Column, ...], Flags, Floats]:
+
+class Curves:
+    """A curve is a group, or the last `summed` axes of a member. The results have `shape`."""
+
+    groups: np.ndarray | None = None
+
+    def __init__(self, source: Source, summed: int) -> None:
+        if source.nan_policy == "raise":
+            source.refuse_nonfinite(infinity=False)
+        self.whole, self.shape = source.chunk(), source.shape[:-summed]
+        if source.labels is not None:
+            self.groups, self.batches = _of_groups(source.labels, source.n)
+            self.shape = self.groups.shape
+            return
+        n = math.prod(source.shape[-summed:])
+
+        def batch(part: tuple[slice, ...], flat: slice) -> Batch:
+            return Batch(flat, lambda array: array[part].reshape(flat.stop - flat.start, n))
+
+        self.batches = [batch(*tile) for tile in tiles(self.shape, curves_of(n))]
+
+    def read(self, batch: Batch) -> tuple[tuple[Column, ...], Flags, Floats]:
         """The columns, the points that count, and the roots of their weights; 0 for the others."""
-        source = whole.source
-        columns = tuple([column.map(self.view) for column in whole.columns])
-        weights = whole.weights and whole.weights.map(self.view)
+        whole, source = self.whole, self.whole.source
+        columns = tuple([column.map(batch.view) for column in whole.columns])
+        weights = whole.weights and whole.weights.map(batch.view)
         kept = Chunk(source, whole.rows, columns[0].shape, columns, weights, None).kept()
-        if self.lengths is not None:
-            kept &= np.arange(kept.shape[1]) < self.lengths[:, None]
+        if batch.lengths is not None:
+            kept &= np.arange(kept.shape[1]) < batch.lengths[:, None]
         if weights is None:
             return columns, kept, kept.astype(np.float64)
         factors = np.where(kept, as_rows(weights.reals()), 0.0)
@@ -40,41 +60,17 @@ class Batch(NamedTuple):
         return columns, kept, np.sqrt(np.ascontiguousarray(factors))
 
 
-class Batches(NamedTuple):
-    whole: Chunk
-    shape: tuple[int, ...]  # of the result
-    groups: np.ndarray | None
-    parts: list[Batch]
-
-
-def batches(source: Source, summed: int) -> Batches:
-    """A curve is a group, or the last `summed` axes of a member."""
-    if source.nan_policy == "raise":
-        source.refuse_nonfinite(infinity=False)
-    whole = source.chunk()
-    if source.labels is not None:
-        groups, parts = _of_groups(source)
-        return Batches(whole, groups.shape, groups, parts)
-    shape, n = source.shape[:-summed], math.prod(source.shape[-summed:])
-
-    def batch(part: tuple[slice, ...], flat: slice) -> Batch:
-        return Batch(flat, lambda array: array[part].reshape(flat.stop - flat.start, n))
-
-    return Batches(whole, shape, None, [batch(*tile) for tile in tiles(shape, curves_of(n))])
-
-
 def curves_of(points: int) -> int:
     """How many curves of this length make a batch."""
     return max(min(_MOST_POINTS // max(points, 1), _MOST_CURVES), 1)
 
 
-def _of_groups(source: Source) -> tuple[np.ndarray, list[Batch]]:
+def _of_groups(labels: Labels, n: int) -> tuple[np.ndarray, list[Batch]]:
     """The longest groups come first, and none is padded to more than twice its length."""
-    assert source.labels is not None
-    kernels = select(source.n)
-    codes = source.labels.encode(slice(None), kernels)
+    kernels = select(n)
+    codes = labels.encode(slice(None), kernels)
     bounds = np.zeros(len(codes.labels) + 1, np.int64)
-    order: np.ndarray = np.empty(source.n, np.int32 if source.n < 2**31 else np.int64)
+    order: np.ndarray = np.empty(n, np.int32 if n < 2**31 else np.int64)
     kernels.sort_rows(codes.codes, codes.offset, 0, True, bounds[1:], order)
     used = np.flatnonzero(np.diff(bounds))
     starts, lengths = bounds[used], bounds[used + 1] - bounds[used]

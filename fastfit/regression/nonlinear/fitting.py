@@ -1,8 +1,6 @@
 """curve_fit: the model is evaluated here, and a kernel tells where to evaluate it next."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -12,16 +10,9 @@ from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.frames import named_columns
 from fastfit.inputs.source import Source
 from fastfit.inputs.times import TIME_UNITS
-from fastfit.kernels.constants import (
-    CURVE_BLOCK,
-    ONE_SIDED,
-    PHASE,
-    SEARCH_FIELDS,
-    SEARCH_VECTORS,
-    TWO_SIDED,
-)
-from fastfit.regression.nonlinear.batches import Batch, as_rows, batches
-from fastfit.regression.nonlinear.models import Evaluator, Function, Model, parameter_names
+from fastfit.kernels import constants as search
+from fastfit.regression.nonlinear.batches import Batch, Curves, as_rows
+from fastfit.regression.nonlinear.models import Function, Model, parameter_names
 from fastfit.regression.nonlinear.predictors import in_units, predictors_of, stacked
 from fastfit.regression.nonlinear.results import ModelFit, records_of
 from fastfit.typing import Axis, Data, Flags, Floats, NanPolicy, TimeUnit
@@ -78,41 +69,35 @@ def curve_fit(
     names = parameter_names(model, None if start is None else start.shape[-1])
     limits, p = _limits(bounds, names), len(names)
     xs, predictors = predictors_of(x, y, axis)
-    source = _joined(
-        [
-            pair_source(one, y, weights=weights, by=by, axis=axis, nan_policy=nan_policy)
-            for one in xs
-        ]
-    )
+    source, *others = [
+        pair_source(one, y, weights=weights, by=by, axis=axis, nan_policy=nan_policy) for one in xs
+    ]
+    source = _joined(source, others) if others else source
     axes = reduced_axes(axis, len(source.shape))
     if by is None and (n := math.prod(source.shape[-len(axes) :])) < p:
         raise ValueError(f"{p} parameters need as many points, but y has {n} along axis={axis}")
-    whole, shape, groups, parts = batches(source, len(axes))
-    starts = _starts(start, limits, shape)
-    records, function = np.empty((len(starts), records_of(p))), Model(model, predictors, p)
+    curves, function = Curves(source, len(axes)), Model(model, predictors, p)
+    starts = _starts(start, limits, curves.shape)
+    records = np.empty((len(starts), records_of(p)))
 
     def read(batch: Batch) -> tuple[Floats, Flags, Floats, Floats]:
-        (*xs, ys), kept, roots = batch.read(whole)
+        (*xs, ys), kept, roots = curves.read(batch)
         return stacked(xs, time_unit), kept, as_rows(in_units(ys, time_unit)), roots
 
     def fit(batch: Batch) -> None:
-        x, kept, y, roots = read(batch)
-        searches = _search(
-            partial(function.evaluator, x, kept), y, roots, starts[batch.members], limits
-        )
-        records[batch.members] = ModelFit._recorded(searches, p)
+        records[batch.members] = _search(function, *read(batch), starts[batch.members], limits)
 
     with np.errstate(all="ignore"):
-        if function.formula is not None or function.prepare((read(b)[:2] for b in parts), starts):
-            parallel_map(fit, parts)
+        if function.formula or function.prepare((read(b)[:2] for b in curves.batches), starts):
+            parallel_map(fit, curves.batches)
         else:
-            for batch in parts:
+            for batch in curves.batches:
                 fit(batch)
     return ModelFit(
         model=model,
         names=names,
-        groups=groups,
-        _records=records.reshape(*shape, records.shape[1]),
+        groups=curves.groups,
+        _records=records.reshape(*curves.shape, records.shape[1]),
         _predictors=predictors,
         _x_names=tuple(named_columns(x, "x") or ()) if predictors else (),
         _nan_policy=nan_policy,
@@ -124,18 +109,18 @@ def curve_fit(
 
 
 def _search(
-    evaluator: Callable[[int], Evaluator], y: Floats, roots: Floats, starts: Floats, bounds: Floats
+    model: Model, x: Floats, kept: Flags, y: Floats, roots: Floats, starts: Floats, bounds: Floats
 ) -> Floats:
-    """The rows of `searches`, when each has come to its end."""
+    """The records of some curves, when the search of each has come to its end."""
     (m, p), n, step = starts.shape, y.shape[1], select(0).step_curves
-    q = p + 1
-    searches = np.zeros((m, SEARCH_FIELDS + SEARCH_VECTORS * p + q * q))
-    searches[:, SEARCH_FIELDS : SEARCH_FIELDS + p] = starts
-    trials, phases = np.empty((p, p + q, m)), searches[:, PHASE]
-    rest = y, roots, bounds, searches, trials, np.empty(q * (4 * q + 22 + CURVE_BLOCK) + 8)
+    q, head = p + 1, search.SEARCH_FIELDS
+    searches = np.zeros((m, head + search.SEARCH_VECTORS * p + q * q))
+    searches[:, head : head + p] = starts
+    trials, phases = np.empty((p, p + q, m)), searches[:, search.PHASE]
+    rest = y, roots, bounds, searches, trials, np.empty(q * (4 * q + 22 + search.CURVE_BLOCK) + 8)
     step(_NO_VALUES, np.arange(m), *rest)
-    for phase, sides in (ONE_SIDED, 1), (TWO_SIDED, 2):
-        evaluate, points = evaluator(sides), trials[:, : 1 + sides * p]
+    for phase, sides in (search.ONE_SIDED, 1), (search.TWO_SIDED, 2):
+        evaluate, points = model.evaluator(x, kept, sides), trials[:, : 1 + sides * p]
         at_a_time = max(_VALUES // (points.shape[1] * n or 1), 1)
         while len(moving := (phases == phase).nonzero()[0]):
             for first in range(0, len(moving), at_a_time):
@@ -143,18 +128,15 @@ def _search(
                 staying = count = len(curves)
                 while staying == count:  # their data are in cache
                     staying = step(evaluate(points.take(curves, 2), curves), curves, *rest)
-    return searches
+    return ModelFit._recorded(searches, p)
 
 
-def _joined(sources: list[Source]) -> Source:
+def _joined(first: Source, others: list[Source]) -> Source:
     """The predictors and then y, from a source of pairs for each."""
-    first = sources[0]
-    if len(sources) == 1:
-        return first
-    if any(one.shape != first.shape for one in sources):
+    if any(one.shape != first.shape for one in others):
         raise ValueError("each predictor must have the shape of y, or lie along its axis")
-    columns = (*(one.columns[0] for one in sources), first.columns[1])
-    return first._replace(columns=columns, titles=("x",) * len(sources) + ("y",))
+    columns = (first.columns[0], *(one.columns[0] for one in others), first.columns[1])
+    return first._replace(columns=columns, titles=("x",) * len(others) + first.titles)
 
 
 def _numbers(value: Data, name: str) -> Floats:

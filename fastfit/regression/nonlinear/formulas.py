@@ -33,8 +33,9 @@ class Formula(NamedTuple):
     def __call__(self, inputs: Sequence[Floats]) -> Floats:
         """The value of the last call, for inputs that broadcast."""
         slots: list[Any] = [*inputs, *self.slots[len(inputs) :]]
+        read = slots.__getitem__
         for function, arguments, to, freed in self.calls:
-            slots[to] = function(*[slots[k] for k in arguments])
+            slots[to] = function(*map(read, arguments))
             for k in freed:
                 slots[k] = None
         return slots[to]  # type: ignore[no-any-return]

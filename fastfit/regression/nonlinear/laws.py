@@ -14,10 +14,10 @@ from fastfit.kernels import constants as row
 from fastfit.kernels.constants import LAW_FIELDS, LAW_ROOT
 from fastfit.regression.centres import deviations, log_deviations
 from fastfit.regression.inference import t_interval
-from fastfit.regression.nonlinear.batches import Batch, as_rows, batches
+from fastfit.regression.nonlinear.batches import Batch, Curves, as_rows
 from fastfit.regression.nonlinear.predictors import in_units
 from fastfit.regression.paired import PairResult, Pairs
-from fastfit.results import lazy, stored
+from fastfit.results import lazy
 from fastfit.states.pairs import FitOptions, PairState
 from fastfit.states.pairs.coordinates import LOG_BITS
 from fastfit.states.scale import hypot
@@ -29,21 +29,26 @@ _ORIGIN = LAW_FIELDS  # a record's one further field: what was taken off u
 class Law(PairResult):
     """It answers as the line through the logarithms of y - c would."""
 
-    _records: Floats  # (LAW_FIELDS + 1, *batch)
+    factor: Field  # y - c at the anchor
+    slope: Field
+    offset: Field
     has_offset: bool
+    converged: np.bool_ | Flags
+    n: Count
     groups: np.ndarray | None
+    _records: Floats  # (LAW_FIELDS + 1, *batch)
     _kinds: tuple[Kind, ...]
 
     @classmethod
     def fitted(cls, pairs: Pairs, options: FitOptions, has_offset: bool) -> Self:
         source, axes = pairs.source(options)
-        whole, shape, groups, parts = batches(source, len(axes))
-        records = np.zeros((math.prod(shape), LAW_FIELDS + 1))
+        curves = Curves(source, len(axes))
+        shape, records = curves.shape, np.zeros((math.prod(curves.shape), LAW_FIELDS + 1))
         kernel, log_x = select(math.prod(source.shape)).fit_laws, "x" in options.log
 
         @np.errstate(all="ignore")
         def fit(batch: Batch) -> None:
-            (x, ys), kept, roots = batch.read(whole)
+            (x, ys), kept, roots = curves.read(batch)
             y = as_rows(in_units(ys, options.time_unit))
             if options.nonpositive == "omit":
                 kept &= ~((y <= 0) | (log_x and x.reals() <= 0))
@@ -58,13 +63,19 @@ class Law(PairResult):
             kernel(as_rows(u), y, roots, has_offset, found)
             records[batch.members] = found
 
-        parallel_map(fit, parts)
-        if keepdims := pairs.keepdims and groups is None:
+        parallel_map(fit, curves.batches)
+        if keepdims := pairs.keepdims and curves.groups is None:
             shape = np.expand_dims(np.broadcast_to(0, shape), axes).shape
+        fields = records.T.reshape(LAW_FIELDS + 1, *shape)
         return cls(
-            _records=records.T.reshape(LAW_FIELDS + 1, *shape),
+            factor=fields[row.LAW_FACTOR],
+            slope=fields[row.LAW_RATE],
+            offset=fields[row.LAW_OFFSET],
             has_offset=has_offset,
-            groups=groups,
+            converged=fields[row.LAW_CONVERGED] == 1,
+            n=fields[row.LAW_POINTS].astype(np.int64),
+            groups=curves.groups,
+            _records=fields,
             _kinds=source.kinds,
             _axis=axes[0] if len(axes) == 1 else None,
             _keepdims=keepdims,
@@ -82,38 +93,13 @@ class Law(PairResult):
         table[row.SXX] = self._records[row.LAW_SPAN] ** 2
         return PairState(table, None, self.groups, self._kinds)
 
-    def _field(self, number: int) -> Field:
-        values: Field = self._records[number]
-        return values
-
-    @stored
-    def n(self) -> Count:
-        return self._field(row.LAW_POINTS).astype(np.int64)
-
     @property
     def _dof(self) -> Field:
-        return np.maximum(self._field(row.LAW_POINTS) - 2 - self.has_offset, 0)
-
-    @property
-    def converged(self) -> np.bool_ | Flags:
-        return np.equal(self._field(row.LAW_CONVERGED), 1)
-
-    @property
-    def factor(self) -> Field:
-        """y - c at the anchor."""
-        return self._field(row.LAW_FACTOR)
-
-    @property
-    def slope(self) -> Field:
-        return self._field(row.LAW_RATE)
-
-    @property
-    def offset(self) -> Field:
-        return self._field(row.LAW_OFFSET)
+        return np.maximum(self.n - 2.0 - self.has_offset, 0)
 
     @lazy
     def intercept(self) -> Field:
-        anchor = self._field(_ORIGIN) + self._field(row.LAW_ANCHOR)
+        anchor = self._records[_ORIGIN] + self._records[row.LAW_ANCHOR]
         return np.asarray(np.log(np.abs(self.factor)) - self.slope * anchor)
 
     @lazy

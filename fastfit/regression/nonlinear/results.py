@@ -17,7 +17,7 @@ from fastfit.regression.inference import t_interval
 from fastfit.regression.nonlinear.batches import curves_of
 from fastfit.regression.nonlinear.models import Function, Model
 from fastfit.regression.nonlinear.predictors import in_units, several, stacked
-from fastfit.regression.own_groups import check_all_groups, check_by
+from fastfit.regression.own_groups import answer_shape, check_by
 from fastfit.regression.paired import Unpackable
 from fastfit.results import ConfidenceInterval, Result, lazy, stored
 from fastfit.tidy import Keys
@@ -182,13 +182,7 @@ class ModelFit(Result, Unpackable):
             fits = (*batch[: self._axis], 1, *batch[self._axis :])
             if len(given) == 1:
                 given = (1,) * self._axis + given + (1,) * (len(batch) - self._axis)
-        try:
-            shape = np.broadcast_shapes(given, fits)
-        except ValueError:
-            shapes = f"x has shape {xs[0].shape}, and the fits {batch}"
-            raise ValueError(f"{shapes}: they must broadcast, or x must be 1-D") from None
-        if self.groups is not None:
-            check_all_groups(shape)
+        shape = answer_shape([given], fits, self.groups)
         is_shared = np.array((1,) * (len(shape) - len(fits)) + fits) == 1
         order, ends = np.argsort(is_shared, kind="stable"), int((~is_shared).sum())
         moved = [expanded(one.reshape(given), shape).transpose(order) for one in xs]
