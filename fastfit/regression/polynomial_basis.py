@@ -141,7 +141,7 @@ class PolynomialDesign(Design):
             centre = double_double.multiply(centre, self.tick)
             scale = double_double.divide(scale, self.tick)
 
-        # t is a line in u = x * 2**power, whose slope is so near 1 that powers of u stay in range.
+        # t is a line in u = x * 2**power. The power is 0 unless those of x would leave the range.
         power = np.frexp(scale[0])[1]
         power *= np.abs(power) * q >= RANGE
         slope = scaled(scale[0], power), scaled(scale[1], power)

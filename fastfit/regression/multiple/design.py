@@ -107,7 +107,7 @@ class Design:
     """Some members of a source whose last column is y. The regressors are the other columns.
 
     A subclass may derive other regressors from them. If `shared`, all members have the x, the
-    weights and the skipped rows of the first.
+    weights and the skipped rows of the batch's first.
     """
 
     degree: int | None = None  # if the regressors are Chebyshev polynomials of x
@@ -178,19 +178,16 @@ class Design:
 
     def members_at(self, numbers: Integers, shared: bool = False) -> Self:
         """The members of the source that have these numbers."""
-        members = self._index(numbers) if self.source.batch else ()
+        batch = self.source.batch
+        if len(numbers) == 1:  # slices give a view
+            members = tuple([slice(k, k + 1) for k in np.unravel_index(numbers[0], batch)])
+        else:  # with all the axes of the batch
+            members = np.unravel_index(numbers.reshape(-1, *[1] * (len(batch) - 1)), batch)  # type: ignore[assignment]
         return self.but(members=members, numbers=numbers, shared=shared, basis=None)
 
     def with_basis(self) -> Self:
         """Ready for passes over its regressors."""
         return self
-
-    def _index(self, numbers: Integers) -> Members:
-        """It keeps the axes of the batch, and for a single member gives a view."""
-        batch = self.source.batch
-        if len(numbers) == 1:
-            return tuple([slice(k, k + 1) for k in np.unravel_index(numbers[0], batch)])
-        return np.unravel_index(numbers.reshape(-1, *[1] * (len(batch) - 1)), batch)  # type: ignore[return-value]
 
     def places(self) -> list[Place]:
         """The chunks of a pass. A block of short members is one."""
@@ -217,7 +214,7 @@ class Design:
         if (
             place and self.shared and math.prod(self.source.batch) > 1
         ):  # a gap in y spoils only its member
-            chunk = self.source.chunk(place._replace(members=self._index(self.numbers[:1])))
+            chunk = self.source.chunk(place._replace(members=(slice(1),) * len(place.members)))
             chunk = chunk._replace(columns=(x := chunk.columns[:-1]))
         columns = [column.map(lambda a: a.reshape(1 if self.shared else b, n, -1)) for column in x]
         columns.append(y.map(lambda array: array.reshape(b, n, 1)))

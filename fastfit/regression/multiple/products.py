@@ -65,28 +65,25 @@ class SharedX:
         explained = np.einsum("jk,jk->k", pulls, shares)
         residual, sizes = squares - explained, squares + common.squares[0, :p] @ coef**2
 
+        # All else in a record is the same for every y.
         out, (values, powers) = fits.values[design.flat].T, self.records
-        out[row.USED], out[row.RESIDUAL], out[row.MODELLED] = (
-            values[0, row.USED],
-            residual,
-            explained,
-        )
+        out[row.USED] = values[0, row.USED]
+        out[row.RESIDUAL], out[row.MODELLED] = residual, explained
         out[TERMS + q :] = values[0, TERMS + q :, None]
         if design.degree:
             np.matmul(values[:, TERMS : TERMS + q].T, models, out=out[TERMS : TERMS + q])
             out[TERMS + 2 * q : TERMS + 3 * q] = models
         else:
-            out[TERMS], out[TERMS + 1 : TERMS + q], out[TERMS + 3 * q - 1 :: q] = (
-                models[p],
-                coef,
-                means,
-            )
+            out[TERMS], out[TERMS + 1 : TERMS + q] = models[p], coef
+            out[TERMS + 3 * q - 1 :: q] = means
         fits.keep(design.numbers, common)
 
         # As `Solution.is_posed` and `is_settled` have it.
         posed: Flags = are_sound(table)[p:] & np.isfinite(residual)
         if design.is_wide:
-            posed &= ~design.is_rounded(_beside(common.centres, table[MEAN, p:]))
+            centres = common.centres.repeat(len(posed), axis=0)
+            centres[:, p] = table[MEAN, p:]
+            posed &= ~design.is_rounded(centres)
         settled = (sizes <= row.MOST_CANCELLATION * residual) & self.is_settled
         rough = ~settled | design.is_rough(out.T)
         if design.is_short and len(rough) > 1:  # their own kernel refines them faster
@@ -101,11 +98,6 @@ class SharedX:
             part = design.picked(chosen).with_basis()
             fits.put(part.flat, refine(part, own, False))
         return ~posed
-
-
-def _beside(common: Floats, of_y: Floats) -> Floats:
-    """(k, q), from (1, q) and a last column (k,)."""
-    return np.column_stack([common[:, :-1].repeat(len(of_y), axis=0), of_y])
 
 
 def _merge(a: Floats, b: Floats) -> Floats:
