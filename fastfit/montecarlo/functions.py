@@ -14,7 +14,7 @@ Function = Callable[..., Any]
 
 
 class Batched:
-    """Takes `samples` arrays (..., m, n), and gives the function's `outputs` as (outputs, m).
+    """Takes `samples` arrays (..., m, n), and gives one output as (m,), or two as (2, m).
 
     A function with an `axis` gets the whole chunk, an @njit function runs in a compiled loop, and
     any other in Python's. With `assume_axis`, every function that might take an axis gets one.
@@ -61,7 +61,7 @@ class Batched:
             self._is_tried = True
         out = np.empty((self._outputs, count))
         _compiled_loop(self._function, len(rows) > 1, len(out) > 1)(rows[0], rows[-1], out)
-        return out
+        return out if len(out) > 1 else out[0]
 
     def _one_by_one(self, rows: list[np.ndarray]) -> Floats:
         masked = np.ma.masked  # NumPy would warn of it in a list
@@ -80,7 +80,7 @@ class Batched:
                 f"give {wanted} per sample{how}. Of a result with several fields, return those"
                 " that you mean"
             )
-        return values.reshape(self._outputs, count)
+        return values
 
     def _reals(self, found: Any) -> Floats:
         values = np.asanyarray(found)

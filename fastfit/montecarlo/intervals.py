@@ -1,19 +1,20 @@
 """Bootstrap confidence intervals of any statistic."""
 
 import math
+from collections.abc import Iterable
 from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
 
 from fastfit.inputs.checks import check_choice, real_number, whole_number
+from fastfit.inputs.times import TIME_UNITS
 from fastfit.memory import reserve
-from fastfit.montecarlo.jackknife import acceleration
-from fastfit.montecarlo.resamples import fill_distribution
+from fastfit.montecarlo.arguments import Choice, prepared, read
+from fastfit.montecarlo.rounding import spread_of
 from fastfit.montecarlo.schedule import MOST_REPEATS
 from fastfit.montecarlo.seeds import Seed, draw_key
-from fastfit.montecarlo.statistic import Choice, prepared, read
-from fastfit.montecarlo.tally import stderr_of, tally
+from fastfit.montecarlo.tally import SCALE, pooled, stderr_of, tally
 from fastfit.results import ConfidenceInterval, Result
 from fastfit.tidy import Keys
 from fastfit.typing import Data, Floats, TimeUnit
@@ -89,14 +90,15 @@ def bootstrap(
     """
     method = _METHODS.get(method.lower(), method) if isinstance(method, str) else method
     check_choice(method, "method", _METHODS.values())
+    check_choice(time_unit, "time_unit", TIME_UNITS)
     tail = (1 - real_number(confidence_level, "confidence_level", above=0, below=1)) / 2
     count = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
     distribution = reserve((count,), f"n_resamples={count:,}", "ask for fewer", copies=2)
     sources, choice = read(x, y, paired, statistic, "slope")
-    sample, key = prepared(sources, choice, time_unit, pooled=False), draw_key(rng)
-    fill_distribution(sample, key, distribution)
+    chosen, key = prepared(sources, choice, time_unit, shuffled=False), draw_key(rng)
+    chosen.resample(key, distribution)
 
-    observed, ordered = sample.observed, np.sort(distribution)
+    observed, ordered = chosen.observed, np.sort(distribution)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     low = high = deviation = math.nan
     if (kept := len(ordered)) > 1:
@@ -104,21 +106,21 @@ def bootstrap(
     if kept and (method == "percentile" or math.isfinite(observed)):
         levels = [tail, 1 - tail]
         if method == "BCa":
-            rank = _rank(ordered, observed, sample.slack(ordered, deviation))
-            levels = _corrected(tail, rank, acceleration(sample, key, count))
+            rank = _rank(ordered, observed, chosen.slack(spread_of(ordered, observed)))
+            levels = _corrected(tail, rank, acceleration(chosen.left_out(key, count)))
         low, high = _quantile(ordered, levels[0]), _quantile(ordered, levels[1])
         if method == "basic":
             low, high = 2 * observed - high, 2 * observed - low
     del ordered  # so that no third array of this length is held
 
-    estimate, *ends = sample.in_units(np.array([observed, low, high]))
+    estimate, *ends = chosen.in_units(np.array([observed, low, high]))
     return BootstrapResult(
         statistic=estimate,
         confidence_interval=ConfidenceInterval(*ends),
-        standard_error=sample.in_units(np.array([deviation]), is_spread=True)[0],
-        n=np.int64(sample.n),
+        standard_error=chosen.in_units(np.array([deviation]), is_spread=True)[0],
+        n=np.int64(sum(sample.n for sample in chosen.samples)),
         n_degenerate=np.int64(count - kept),
-        bootstrap_distribution=sample.in_units(distribution),
+        bootstrap_distribution=chosen.in_units(distribution),
         _origin=sources[0].origin,
     )
 
@@ -135,6 +137,21 @@ def _rank(ordered: Floats, observed: float, slack: float) -> float:
     """The share of the values below `observed`, ties counting half; never quite 0 or 1."""
     twice = ordered.searchsorted(observed - slack) + ordered.searchsorted(observed + slack, "right")
     return min(max(int(twice), 1), 2 * len(ordered) - 1) / (2 * len(ordered))
+
+
+def acceleration(left_out: list[Iterable[Floats]]) -> float:
+    """sum(d^3) / (6 sum(d^2)^1.5), d being the mean of the leave-one-out values less each.
+
+    Efron and Tibshirani, equation 14.15. Two samples add their sums, with d times (n - 1) / n. A
+    row without which there is no statistic has no say.
+    """
+    tallies = [pooled(map(tally, chunks)).tolist() for chunks in left_out]
+    tallies = [found for found in tallies if found[SCALE] > 0]
+    squares = cubes = 0.0
+    for size, _, scale, second, third, _ in tallies:
+        unit = scale / max(found[SCALE] for found in tallies) * (size - 1) / size
+        squares, cubes = squares + size * second * unit**2, cubes - size * third * unit**3
+    return float(cubes / (6 * squares**1.5)) if squares > 0 else 0.0
 
 
 def _corrected(tail: float, rank: float, accelerated: float) -> list[float]:

@@ -1,66 +1,67 @@
-"""The rearrangements of a permutation test: all of them, or random ones."""
+"""The rearrangements of a permutation test, all of them or random ones; and its p-value."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, combinations, permutations
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit.backends import select, split
 from fastfit.inputs.checks import whole_number
 from fastfit.memory import reserve
-from fastfit.montecarlo.resamples import BUDGET, OVERHEAD, as_words, from_words
-from fastfit.montecarlo.schedule import LARGEST_SAMPLE, MOST_REPEATS
-from fastfit.typing import Floats, Integers
+from fastfit.montecarlo.sample import Sample
+from fastfit.montecarlo.schedule import CHUNK, LARGEST_SAMPLE, MOST_REPEATS, resampling_spans
+from fastfit.typing import Alternative, Field, Floats, Integers
 
 Chunks = Iterator[tuple[slice, np.ndarray]]  # some of the rearrangements, and their values (m, n)
 
-_COPIED_ROWS = 1 << 19  # up to here, each thread shuffles a copy of y
 _TABLED_ROWS = 7  # whose orders come from one table
 
 
 class Orders:
-    """The ways to re-pair n pairs, or to deal two samples' n values out anew.
+    """The ways to re-pair one sample of n pairs, or to deal two samples' n values out anew."""
 
-    `blocks` has the rows in each block of the pairs, or of each of the samples.
-    """
-
-    def __init__(self, blocks: list[list[int]], n_resamples: float, key: int) -> None:
-        self.sizes, self.key = [sum(rows) for rows in blocks], key
+    def __init__(self, samples: list[Sample], n_resamples: float, key: int) -> None:
+        self.sizes, self.key, self._asked = [sample.n for sample in samples], key, n_resamples
         self.n = n = whole_number(sum(self.sizes), "the number of rows", 2, LARGEST_SAMPLE)
         if not (isinstance(n_resamples, float) and n_resamples == math.inf):
             n_resamples = whole_number(n_resamples, "n_resamples", most=MOST_REPEATS)
         # Either is capped where it is more than can be asked for.
-        ways = math.comb(n, min(*self.sizes, 30)) if blocks[1:] else math.factorial(min(n, 20))
+        ways = math.comb(n, min(*self.sizes, 30)) if samples[1:] else math.factorial(min(n, 20))
         self.exact, self.count = n_resamples >= ways, int(min(n_resamples, ways))
         # Long pairs have one copy of y, which is shuffled for a block of x at a time.
-        self.blocks = blocks[0] if n > _COPIED_ROWS and not blocks[1:] else [n]
-        self._asked = n_resamples
+        self._blocks = [n] if samples[1:] else samples[0].counts
 
     def reserve(self) -> Floats:
         """A zero for each rearrangement."""
         return reserve((self.count,), f"n_resamples={self._asked:,}", "ask for fewer")
 
-    def spans(self) -> Iterator[slice]:
-        """Within a span, each shuffle starts from the order that the last one left."""
-        if self.blocks[1:]:
-            return iter([slice(0, self.count)])
-        return BUDGET.spans(self.n + OVERHEAD, self.count)
-
-    def tasks(self, values: np.ndarray, chunk: int) -> Iterator[Chunks]:
+    def tasks(self, values: np.ndarray, chunk: int = CHUNK) -> Iterator[Chunks]:
         """The values rearranged, about `chunk` at a time. A task is built while it is read."""
         rows = max(chunk // self.n, 1)
         if self.exact:
             return iter([self._dealt(values, rows) if self.sizes[1:] else _permuted(values)])
-        return (self._shuffled(values, span, rows) for span in self.spans())
+        if self._blocks[1:]:
+            return iter([self._shuffled(values, slice(0, self.count), 1)])
+        return (self._shuffled(values, span, rows) for span in resampling_spans(self.n, self.count))
+
+    def pvalue(
+        self, less: Field | int, greater: Field | int, side: Alternative, lost: int = 0
+    ) -> Floats:
+        """From the numbers of orders in each tail, and in neither. Among random orders the observed
+        one counts as one more, so that p is never 0."""
+        tail = {"less": less, "greater": greater, "two-sided": np.minimum(less, greater)}[side]
+        share = (tail + (not self.exact)) / (self.count - lost + (not self.exact))
+        return np.asarray(np.minimum(2 * share, 1) if side == "two-sided" else share)
 
     def _shuffled(self, values: np.ndarray, span: slice, rows: int) -> Chunks:
+        """Each shuffle starts from the order that the last one left."""
         kernels, pool = select(self.n * self.count), as_words(values).copy()
-        rows = 1 if self.blocks[1:] else rows
         for first in range(span.start, span.stop, rows):
             out, start = np.empty((min(rows, span.stop - first), self.n), np.int64), 0
-            for block, size in enumerate(self.blocks):
+            for block, size in enumerate(self._blocks):
                 into = out[:, start : start + size]
                 kernels.shuffle_values(self.key, block, first, pool[start:], into)
                 start += size
@@ -76,6 +77,33 @@ class Orders:
             is_y = np.full((count, self.n), few == self.sizes[0])
             np.put_along_axis(is_y, chosen, few != self.sizes[0], axis=1)
             yield span, values[is_y.argsort(kind="stable")]
+
+
+class Null(NamedTuple):
+    """A statistic under all the orders, on a rising scale from which `in_units` leads to it."""
+
+    observed: float
+    values: Floats
+    slack: float  # how far a tie may lie from the observed value
+    in_units: Callable[[Floats], Floats]
+
+    def pvalue(self, orders: Orders, side: Alternative) -> Floats:
+        """An order without a statistic has no say."""
+        observed, values, slack, _ = self
+        if math.isnan(observed):
+            return np.array(np.nan)
+        tails = values <= observed + slack, values >= observed - slack, np.isnan(values)
+        less, greater, lost = (int(np.count_nonzero(tail)) for tail in tails)
+        return orders.pvalue(less, greater, side, lost)
+
+
+def as_words(values: np.ndarray) -> Integers:
+    """Booleans or 8-byte values as the kernels move them."""
+    return values.astype(np.int64) if values.dtype == bool else values.view(np.int64)
+
+
+def from_words(words: Integers, dtype: np.dtype) -> np.ndarray:
+    return words.astype(bool) if dtype.kind == "b" else words.view(dtype)
 
 
 def _permuted(values: np.ndarray) -> Chunks:

@@ -19,6 +19,8 @@ Sizes = int | Iterable[int]
 
 MOST_REPEATS = 10**15
 LARGEST_SAMPLE = 2**32 - 1  # a size is one word of the generator's counter
+CHUNK = 1 << 17  # values of the resamples that are built at once, which stay in cache
+_OVERHEAD = 40  # the draws that take as long as starting and finishing a resample
 _BATCH = 128  # tasks in hand at a time
 
 
@@ -35,6 +37,11 @@ class Budget(NamedTuple):
             for span in split(min(_BATCH * longest, repeats - start), longest):
                 if span.stop > span.start:
                     yield slice(start + span.start, start + span.stop)
+
+
+def resampling_spans(n: int, count: int, most: int = 1 << 22) -> Iterator[slice]:
+    """Tasks of `most` draws at most, for so many resamples of n rows."""
+    return Budget(1 << 18, most).spans(n + _OVERHEAD, count)
 
 
 def checked_sizes(sizes: Sizes, least: int) -> list[int]:

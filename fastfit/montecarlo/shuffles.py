@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastfit.inputs.checks import ALTERNATIVES, check_choice
+from fastfit.montecarlo.arguments import Choice, prepared, read
 from fastfit.montecarlo.maxt import many
-from fastfit.montecarlo.nulls import null_of
+from fastfit.montecarlo.orders import Orders
 from fastfit.montecarlo.seeds import Seed, draw_key
-from fastfit.montecarlo.statistic import Choice, prepared, read
 from fastfit.results import Result
 from fastfit.tidy import Keys
 from fastfit.typing import Alternative, Data, Field, Floats
@@ -70,19 +70,15 @@ def permutation_test(
         raise TypeError("y must be an array, not None")
     sources, choice = read(x, y, paired, statistic, "rvalue")
     if sources[-1].batch:
-        tests = many(sources, choice, n_resamples, draw_key(rng), alternative)
-        orders, observed, pvalue, _, distribution = tests
-        pvalue_maxt = tests.pvalue_maxt()
+        orders, fields = many(sources, choice, n_resamples, draw_key(rng), alternative)
     else:
-        null = null_of(prepared(sources, choice), n_resamples, draw_key(rng))
-        orders, pvalue, pvalue_maxt = null.orders, null.pvalue(alternative), None
-        observed, distribution = map(null.in_units, (np.array(null.observed), null.values))
+        chosen = prepared(sources, choice)
+        null = chosen.null(orders := Orders(chosen.samples, n_resamples, draw_key(rng)))
+        fields = {
+            "statistic": null.in_units(np.array(null.observed)),
+            "pvalue": null.pvalue(orders, alternative),
+            "null_distribution": null.in_units(null.values),
+        }
     return PermutationTestResult(
-        statistic=observed,
-        pvalue=pvalue,
-        pvalue_maxt=pvalue_maxt,
-        n=np.int64(orders.n),
-        exact=orders.exact,
-        null_distribution=distribution,
-        _origin=sources[-1].origin,
+        **fields, n=np.int64(orders.n), exact=orders.exact, _origin=sources[-1].origin
     )

@@ -1,5 +1,6 @@
 """The centred sums of pairs, as the resampling kernel writes them, and what is read off them."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -10,12 +11,11 @@ LineName = Literal["slope", "intercept", "rvalue"]
 
 # Along the first axis: the count; then for x and y, an origin, the mean less that origin and the
 # sum of squares; and the sum of products.
-FIELDS = 8
 COUNT, ORIGINS, MEANS, SQUARES, PRODUCTS = 0, slice(1, 3), slice(3, 5), slice(5, 7), 7
 
 
 def sums_of(pairs: Floats) -> Floats:
-    """The sums (FIELDS, 1) of pairs (2, n), which it centres in place.
+    """The sums (8, 1) of pairs (2, n), which it overwrites.
 
     The origin is the mean, rounded; as a step from the first value, it is exact for a constant.
     """
@@ -23,13 +23,15 @@ def sums_of(pairs: Floats) -> Floats:
     origins = first + (pairs - first).sum(axis=1, keepdims=True) / count
     pairs -= origins
     u, v = pairs.sum(axis=1).tolist()
-    (uu, uv), (_, vv) = np.einsum("ik,jk", pairs, pairs).tolist()
+    # Summed in pairs: a running sum of many equal terms would round by more than ties allow.
+    uv = float((pairs[0] * pairs[1]).sum())
+    uu, vv = np.square(pairs, out=pairs).sum(axis=1).tolist()
     (x0, y0), mx, my = origins.ravel().tolist(), u / count, v / count
     return np.array([[count, x0, y0, mx, my, uu - mx * u, vv - my * v, uv - mx * v]]).T
 
 
 def without_each(sums: Floats, pairs: Floats) -> Floats:
-    """The sums (FIELDS, n) that are left when each of the pairs (2, n) is subtracted."""
+    """The sums (8, n) that are left when each of the pairs (2, n) is subtracted."""
     count, left = sums.item(COUNT), sums.repeat(pairs.shape[1], axis=1)
     gap = pairs - sums[ORIGINS] - sums[MEANS]
     step = gap / (count - 1)
@@ -53,22 +55,12 @@ def merged(a: Floats, b: Floats) -> Floats:
     return sums
 
 
-def joined(parts: list[Floats]) -> Floats:
-    """The sums (FIELDS, 1) of all the parts, merged in pairs."""
-    sums = np.hstack(parts) if parts[1:] else parts[0]
-    while half := sums.shape[1] // 2:
-        sums = np.hstack([merged(sums[:, :half], sums[:, -half:]), sums[:, half:-half]])
-    return sums
-
-
 @np.errstate(all="ignore")
-def statistic_of(sums: Floats, statistic: LineName, x_shift: float = 0) -> Floats:
+def statistic_of(sums: Iterable[Floats], statistic: LineName, x_shift: float) -> Floats:
     """The slope, the rvalue, or the intercept at x = -`x_shift`; NaN where there is none."""
+    _, x0, y0, mx, my, xx, yy, xy = sums
     if statistic == "rvalue":
-        roots = np.sqrt(sums[SQUARES])
-        return np.asarray(np.minimum(np.maximum(sums[PRODUCTS] / (roots[0] * roots[1]), -1), 1))
-    slope: Floats = sums[PRODUCTS] / sums[SQUARES.start]
-    if statistic == "slope":
-        return slope
-    (x0, y0), (mx, my) = sums[ORIGINS], sums[MEANS]
-    return np.asarray((y0 - slope * (x0 + x_shift)) + (my - slope * mx))
+        r = np.asarray(xy / (np.sqrt(xx) * np.sqrt(yy)))
+        return np.asarray(np.minimum(np.maximum(r, -1, out=r), 1, out=r))
+    slope = np.asarray(xy / xx)
+    return slope if statistic == "slope" else (y0 - slope * (x0 + x_shift)) + (my - slope * mx)

@@ -12,7 +12,8 @@ from scipy import stats
 import fastfit as ff
 from fastfit.inputs.arguments import pair_source
 from fastfit.montecarlo import sample
-from fastfit.montecarlo.jackknife import acceleration
+from fastfit.montecarlo.arguments import prepared
+from fastfit.montecarlo.intervals import acceleration
 
 STATISTICS = ("slope", "intercept", "rvalue")
 
@@ -96,9 +97,8 @@ def test_the_jackknife_equals_leaving_each_row_out(name, kind):
     left = np.array([by_hand(np.delete(x, k), np.delete(y, k), name=name) for k in range(17)])
     gaps = np.nanmean(left) - left
     expected = np.nansum(gaps**3) / (6 * np.nansum(gaps**2) ** 1.5)
-    assert acceleration(sample.Sample(pair_source(x, y), name), 0, 0) == pytest.approx(
-        expected, rel=1e-8
-    )
+    line = prepared([pair_source(x, y)], name, shuffled=False)
+    assert acceleration(line.left_out(0, 0)) == pytest.approx(expected, rel=1e-8)
 
 
 K, Y = np.arange(8), np.array([1, 3, 2, 5, 4, 8, 6, 9])

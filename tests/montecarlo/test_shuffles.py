@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import fastfit as ff
-from fastfit.montecarlo import orders, sample
+from fastfit.montecarlo import sample
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 K, Y = np.arange(5), np.array([1, 3, 2, 5, 4])
@@ -20,12 +20,11 @@ def scipy_test(x, y, **options):
     return stats.permutation_test((y,), r, permutation_type="pairings", **options)
 
 
-@pytest.fixture(params=["copies", "blocks", "one pool"])
+@pytest.fixture(params=["copies", "one pool"])
 def layout(request, monkeypatch):
-    if request.param != "copies":
-        monkeypatch.setattr(sample, "_BLOCK", 6)
     if request.param == "one pool":
-        monkeypatch.setattr(orders, "_COPIED_ROWS", 0)
+        monkeypatch.setattr(sample, "_BLOCK", 6)
+        monkeypatch.setattr(sample, "_COPIED_ROWS", 0)
 
 
 @pytest.mark.parametrize("alternative", ALTERNATIVES)
@@ -69,7 +68,7 @@ def test_random_orders_agree_with_scipy(backend):
     assert abs(np.corrcoef(ours.null_distribution[1:], ours.null_distribution[:-1])[0, 1]) < 0.06
 
 
-@pytest.mark.parametrize("n", [40, 40_000])
+@pytest.mark.parametrize("n", [40, 16_000, 40_000])
 def test_binary_data_follow_the_hypergeometric_law_with_their_ties(backend, n):
     x, y = np.arange(n) < 0.3 * n, np.arange(n) % 4 == 0
     less, greater = (

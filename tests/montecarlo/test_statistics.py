@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastfit as ff
-from fastfit.montecarlo import orders, sample
+from fastfit.montecarlo import sample
 
 NAMES = {"mean": np.mean, "median": np.median, "std": partial(np.std, ddof=1)}
 SIDES = ("two-sided", "less", "greater")
@@ -39,7 +39,7 @@ def compiled(function):
 @pytest.fixture(params=[1 << 14, 5], ids=["whole", "blocks"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(sample, "_BLOCK", request.param)
-    monkeypatch.setattr(orders, "_COPIED_ROWS", request.param)
+    monkeypatch.setattr(sample, "_COPIED_ROWS", request.param)
 
 
 def assert_same(found, expected):
