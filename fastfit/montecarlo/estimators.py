@@ -12,7 +12,7 @@ from fastfit.inputs.checks import real_number, whole_number
 from fastfit.memory import reserve
 from fastfit.montecarlo.functions import Batched, Function
 from fastfit.montecarlo.performance import LEVEL, Performance, SimulationResult, study_axes
-from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
+from fastfit.montecarlo.schedule import MOST_REPEATS, Sizes, checked_sizes, tally_repeats
 from fastfit.montecarlo.seeds import Seed, chunk_generator, draw_key
 from fastfit.montecarlo.tally import SIZE
 from fastfit.typing import Floats
@@ -20,36 +20,23 @@ from fastfit.typing import Floats
 Functions = Mapping[Any, Function] | None
 Truth = float | Mapping[Any, Any] | Callable[..., Any] | None
 
-_BUDGET = Budget(1 << 16, 1 << 17)  # in values: a chunk and its temporaries stay in cache
+_BUDGET = 1 << 16, 1 << 17  # in values: a chunk and its temporaries stay in cache
 _FEW = 1 << 14  # values of one size, for which threads would only wait for the GIL
 # For each kind of function: the fields that keep its outputs, and those that tally their scores.
 _FIELDS = {
-    "estimators": (("estimates",), ("_errors",)),
-    "intervals": (("low", "high"), ("_covered", "_widths")),
-    "tests": (("pvalues",), ("_rejected",)),
+    "estimators": [("estimates", "_errors")],
+    "intervals": [("low", "_covered"), ("high", "_widths")],
+    "tests": [("pvalues", "_rejected")],
 }
 
 
-class _Method(NamedTuple):
-    name: object
-    kind: str
-    function: Batched
-    slots: slice  # where its outputs lie among those of all methods
-    truths: Floats  # for each condition and size
+class _Slot(NamedTuple):
+    """One output of one function."""
 
-    @np.errstate(invalid="ignore")
-    def score(self, outputs: Floats, rows: slice) -> None:
-        """Replace its outputs (slots, rows, repeats) by their scores."""
-        truths = self.truths[rows, None]
-        if self.kind == "estimators":
-            outputs -= truths
-        elif self.kind == "intervals":
-            low, high = outputs
-            outputs[:] = (low <= truths) & (truths <= high), high - low
-        elif ((outputs < 0) | (outputs > 1 + 1e-9)).any():
-            raise ValueError(f"tests[{self.name!r}] must return p-values, from 0 to 1")
-        else:
-            outputs[:] = np.where(np.isnan(outputs), np.nan, outputs <= LEVEL)
+    name: object
+    kept: str
+    tallied: str
+    truths: Floats  # for each condition and size
 
 
 def simulate(
@@ -101,52 +88,68 @@ def simulate(
     grid, listed = _checked_grid(conditions), checked_sizes(sizes, least=1)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
     cells = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    given = {"estimators": estimators, "intervals": intervals, "tests": tests}
-    methods = _methods(given, truth, cells, len(listed))
-    slots_of: dict[object, list[int]] = defaultdict(list)
-    for method in methods:
-        slots_of[method.name] += range(method.slots.start, method.slots.stop)
-    fail_together = [own for own in slots_of.values() if own[1:]]
-    settings, slots = list(product(cells, listed)), methods[-1].slots.stop
+    settings, functions, slots = list(product(cells, listed)), [], []
+    for kind, named in {"estimators": estimators, "intervals": intervals, "tests": tests}.items():
+        for name, function in _checked_functions(named, kind).items():
+            functions.append(Batched(function, f"{kind}[{name!r}]", kind=kind))
+            truths = [0.0 if kind == "tests" else _truth_of(name, truth, cell) for cell in cells]
+            slots += [
+                _Slot(name, *own, np.array(truths).repeat(len(listed))) for own in _FIELDS[kind]
+            ]
+    if not slots:
+        raise ValueError("estimators is empty: give at least one, like {'mean': np.mean}")
     what = f"keeping {repeats:,} repeats"
-    kept = reserve((slots, len(settings), repeats), what, "pass keep=False") if keep else None
+    kept = reserve((len(slots), len(settings), repeats), what, "pass keep=False") if keep else None
     key = draw_key(rng)
 
     def evaluate(rows: slice, span: slice) -> Floats:
         count = span.stop - span.start
-        outputs = np.empty((slots, rows.stop - rows.start, count))
+        outputs = np.empty((len(slots), rows.stop - rows.start, count))
         for row, (cell, n) in enumerate(settings[rows]):
-            samples = _checked(
-                sampler(chunk_generator(key, n, span.start), (count, n), **cell), count, n
-            )
-            for method in methods:
-                outputs[method.slots, row] = method.function(samples)
+            drawn = sampler(chunk_generator(key, n, span.start), (count, n), **cell)
+            samples = _checked(drawn, count, n)
+            np.concatenate([f(samples).reshape(-1, count) for f in functions], out=outputs[:, row])
         if kept is not None:
             kept[:, rows, span] = outputs
-        failed = [(own, np.isnan(outputs[own]).any(axis=0)) for own in fail_together]
-        for method in methods:
-            method.score(outputs[method.slots], rows)
-        for own, repeats_lost in failed:
-            outputs[own] = np.where(repeats_lost, np.nan, outputs[own])
-        return outputs
+        return _scored(outputs, slots, rows)
 
     def alone(n: int) -> bool:
-        return n * repeats < _FEW or any(method.function.is_serial for method in methods)
+        return n * repeats < _FEW or any(function.is_serial for function in functions)
 
     shape = (*map(len, grid.values()), len(listed))
-    found = tally_repeats(evaluate, listed * len(cells), repeats, _BUDGET, alone=alone)
-    fields: dict[object, dict[str, np.ndarray]] = {name: {} for name in slots_of}
-    for name, kind, _, own, _ in methods:
-        for slot, (output, score) in enumerate(zip(*_FIELDS[kind], strict=True), own.start):
-            fields[name][score] = found[:, slot].reshape(-1, *shape)
-            if kept is not None:
-                fields[name][output] = kept[slot].reshape(*shape, repeats)
-        fields[name]["failures"] = repeats - found[SIZE, own.start].astype(np.int64).reshape(shape)
+    found = tally_repeats(evaluate, listed * len(cells), repeats, _BUDGET, alone)
+    fields: dict[object, dict[str, np.ndarray]] = defaultdict(dict)
+    for k, slot in enumerate(slots):
+        own = fields[slot.name]
+        own[slot.tallied] = found[:, k].reshape(-1, *shape)
+        own.setdefault("failures", repeats - own[slot.tallied][SIZE].astype(np.int64))
+        if kept is not None:
+            own[slot.kept] = kept[k].reshape(*shape, repeats)
     axes = study_axes(grid, listed)
     by_name = {name: Performance(**own, _axes=axes) for name, own in fields.items()}
     return SimulationResult(
         repeats=repeats, conditions=grid or None, _sizes=listed, _estimators=by_name
     )
+
+
+@np.errstate(invalid="ignore")
+def _scored(outputs: Floats, slots: list[_Slot], rows: slice) -> Floats:
+    """Replace the outputs (slots, rows, repeats) by their scores. A repeat that gives NaN is lost
+    to all the functions of that name."""
+    failed = np.isnan(outputs)
+    for k, (name, field, _, truths) in enumerate(slots):
+        own, truth = outputs[k], truths[rows, None]
+        if field == "estimates":
+            own -= truth
+        elif field == "low":
+            outputs[k : k + 2] = (own <= truth) & (truth <= outputs[k + 1]), outputs[k + 1] - own
+        elif field == "pvalues":
+            if ((own < 0) | (own > 1 + 1e-9)).any():
+                raise ValueError(f"tests[{name!r}] must return p-values, from 0 to 1")
+            own[...] = own <= LEVEL
+    for own, slot in zip(outputs, slots, strict=True) if failed.any() else ():
+        own[failed[[other.name == slot.name for other in slots]].any(axis=0)] = np.nan
+    return outputs
 
 
 def _checked_grid(conditions: object) -> dict[str, tuple[object, ...]]:
@@ -163,26 +166,11 @@ def _checked_grid(conditions: object) -> dict[str, tuple[object, ...]]:
     return grid
 
 
-def _methods(
-    given: dict[str, Functions], truth: Truth, cells: list[dict[str, object]], sizes: int
-) -> list[_Method]:
-    methods: list[_Method] = []
-    for kind, functions in given.items():
-        functions = {} if functions is None else functions
-        if not (isinstance(functions, Mapping) and all(map(callable, functions.values()))):
-            raise TypeError(f"{kind} must be a dict of functions by name, not {functions!r}")
-        for name, function in functions.items():
-            start, outputs = methods[-1].slots.stop if methods else 0, len(_FIELDS[kind][0])
-            title = f"{kind}[{name!r}]"
-            batched = Batched(
-                function, title, 1, outputs, assume_axis=True, allow_bool=kind != "tests"
-            )
-            truths = [0.0 if kind == "tests" else _truth_of(name, truth, cell) for cell in cells]
-            slots = slice(start, start + outputs)
-            methods.append(_Method(name, kind, batched, slots, np.array(truths).repeat(sizes)))
-    if not methods:
-        raise ValueError("estimators is empty: give at least one, like {'mean': np.mean}")
-    return methods
+def _checked_functions(functions: Functions, kind: str) -> Mapping[Any, Function]:
+    functions = {} if functions is None else functions
+    if not (isinstance(functions, Mapping) and all(map(callable, functions.values()))):
+        raise TypeError(f"{kind} must be a dict of functions by name, not {functions!r}")
+    return functions
 
 
 def _truth_of(name: object, truth: Any, cell: dict[str, object]) -> float:

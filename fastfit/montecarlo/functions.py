@@ -14,25 +14,19 @@ Function = Callable[..., Any]
 
 
 class Batched:
-    """Takes `samples` arrays (..., m, n), and gives one output as (m,), or two as (2, m).
+    """Takes chunks (..., m, n) of `samples` arrays, and gives (m,), or (2, m) for an interval.
 
     A function with an `axis` gets the whole chunk, an @njit function runs in a compiled loop, and
-    any other in Python's. With `assume_axis`, every function that might take an axis gets one.
+    any other in Python's. `kind` is "statistic", or the argument of `simulate` that it came in.
     """
 
     def __init__(
-        self,
-        function: Function,
-        title: str,
-        samples: int = 1,
-        outputs: int = 1,
-        assume_axis: bool = False,
-        allow_bool: bool = True,
+        self, function: Function, title: str, samples: int = 1, kind: str = "statistic"
     ) -> None:
-        self._function, self._title, self._outputs = function, title, outputs
-        self._has_axis = _has_axis(function, title, samples, assume_axis)
+        self._function, self._title, self._kind = function, title, kind
+        self._outputs, self._is_tried = 2 if kind == "intervals" else 1, False
+        self._has_axis = _has_axis(function, samples, assume_axis=kind != "statistic")
         self._is_compiled = getattr(function, "targetoptions", {}).get("nopython", False)
-        self._is_tried, self._allow_bool = False, allow_bool
 
     @property
     def is_serial(self) -> bool:
@@ -86,13 +80,14 @@ class Batched:
         values = np.asanyarray(found)
         if values.dtype.kind not in "fiub":
             raise TypeError(f"{self._title} must return real numbers, not {values.dtype}")
-        if values.dtype.kind == "b" and not self._allow_bool:
+        if values.dtype.kind == "b" and self._kind == "tests":
             raise TypeError(f"{self._title} must return a p-value, not whether it rejects")
         values = np.where(values.mask, np.nan, values) if hasattr(values, "mask") else values
         return values.astype(np.float64, copy=False)
 
 
-def _has_axis(function: Function, title: str, samples: int, assume_axis: bool) -> bool:
+def _has_axis(function: Function, samples: int, assume_axis: bool) -> bool:
+    """With `assume_axis`, every function that might take an axis gets one."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some built-in functions have none
@@ -104,9 +99,7 @@ def _has_axis(function: Function, title: str, samples: int, assume_axis: bool) -
         signature.bind(*range(samples), **({"axis": -1} if has_axis else {}))
     except TypeError as error:
         call = "f(x)" if samples == 1 else "f(x, y)"
-        raise TypeError(
-            f"{title} must be a function {call}, with or without axis=: {error}"
-        ) from None
+        raise TypeError(f"statistic must be {call}, with or without axis=: {error}") from None
     return has_axis
 
 

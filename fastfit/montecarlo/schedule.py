@@ -4,7 +4,7 @@ not grow with their number."""
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -24,24 +24,18 @@ _OVERHEAD = 40  # the draws that take as long as starting and finishing a resamp
 _BATCH = 128  # tasks in hand at a time
 
 
-class Budget(NamedTuple):
-    """The work of one task: enough to repay its overhead, no more than caches or Ctrl-C allow."""
-
-    least: int
-    most: int
-
-    def spans(self, cost: int, repeats: int) -> Iterator[slice]:
-        """Slices of the repeats, each of which takes `cost`."""
-        longest = max(1, min(max(cost * repeats // 8, self.least), self.most) // cost)
-        for start in range(0, repeats, _BATCH * longest):
-            for span in split(min(_BATCH * longest, repeats - start), longest):
-                if span.stop > span.start:
-                    yield slice(start + span.start, start + span.stop)
+def spans(cost: int, repeats: int, least: int, most: int) -> Iterator[slice]:
+    """Tasks for repeats that each take `cost`: eight, if each then has the `least` work that repays
+    its overhead, and at `most` what caches or Ctrl-C allow."""
+    longest = max(min(max(-(-repeats // 8), least // cost), most // cost), 1)
+    if repeats <= _BATCH * longest:
+        return (span for span in split(repeats, longest) if span.stop > span.start)
+    return (slice(first, min(first + longest, repeats)) for first in range(0, repeats, longest))
 
 
 def resampling_spans(n: int, count: int, most: int = 1 << 22) -> Iterator[slice]:
     """Tasks of `most` draws at most, for so many resamples of n rows."""
-    return Budget(1 << 18, most).spans(n + _OVERHEAD, count)
+    return spans(n + _OVERHEAD, count, 1 << 18, most)
 
 
 def checked_sizes(sizes: Sizes, least: int) -> list[int]:
@@ -71,24 +65,32 @@ def tally_repeats(
     evaluate: Callable[[slice, slice], Floats],
     costs: Sequence[int],
     repeats: int,
-    budget: Budget,
-    *,
+    budget: tuple[int, int],
     alone: Callable[[int], bool],
     progress: Callable[[float], object] | None = None,
 ) -> Floats:
     """Tally `evaluate(rows, span)`, of shape (quantities, rows, repeats), over all repeats.
 
-    One repeat of row k takes `costs[k]`. Rows for which `alone(cost)` holds are evaluated on the
-    calling thread, which hears Ctrl-C, and may use the others itself.
+    One repeat of row k takes `costs[k]`, and `budget` is the least and the most work of a task.
+    Rows for which `alone(cost)` holds are evaluated on the calling thread, which hears Ctrl-C, and
+    may use the others itself.
     """
-    work = sum(costs) * repeats
+
+    def blocks() -> Iterator[tuple[slice, slice]]:
+        """Cheap rows share a task, and a costly one takes several."""
+        start = cost = 0
+        for stop, own in enumerate(costs, 1):
+            cost += own
+            if stop == len(costs) or (cost + costs[stop]) * repeats > budget[0]:
+                yield from ((slice(start, stop), span) for span in spans(cost, repeats, *budget))
+                start, cost = stop, 0
 
     def task(block: tuple[slice, slice]) -> tuple[slice, slice, Floats]:
         return *block, tally(evaluate(*block))
 
     def tallies() -> Iterator[tuple[int, Floats]]:
-        blocks = _blocks(costs, repeats, budget)
-        for is_alone, run in groupby(blocks, lambda block: alone(costs[block[0].start])):
+        work = sum(costs) * repeats
+        for is_alone, run in groupby(blocks(), lambda block: alone(costs[block[0].start])):
             for rows, span, found in map(task, run) if is_alone else in_parallel(task, run):
                 if progress:
                     progress(sum(costs[rows]) * (span.stop - span.start) / work)
@@ -96,15 +98,3 @@ def tally_repeats(
 
     by_rows = groupby(tallies(), itemgetter(0))
     return np.concatenate([pooled(found for _, found in run) for _, run in by_rows], axis=-1)
-
-
-def _blocks(costs: Sequence[int], repeats: int, budget: Budget) -> Iterator[tuple[slice, slice]]:
-    """Rows and repeats per task: cheap rows share a task, and a costly one takes several."""
-    start = 0
-    while start < len(costs):
-        stop, cost = start + 1, costs[start]
-        while stop < len(costs) and (cost + costs[stop]) * repeats <= budget.least:
-            stop, cost = stop + 1, cost + costs[stop]
-        for span in budget.spans(cost, repeats):
-            yield slice(start, stop), span
-        start = stop

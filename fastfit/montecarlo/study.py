@@ -9,7 +9,7 @@ from fastfit.backends import Kernels, parallel_map, select, split
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.kernels.constants import METRICS
 from fastfit.memory import reserve
-from fastfit.montecarlo.schedule import MOST_REPEATS, Budget, Sizes, checked_sizes, tally_repeats
+from fastfit.montecarlo.schedule import MOST_REPEATS, Sizes, checked_sizes, tally_repeats
 from fastfit.montecarlo.scores import Metric, checked_models
 from fastfit.montecarlo.seeds import Seed, draw_key
 from fastfit.montecarlo.tally import MEAN, stderr_of
@@ -21,7 +21,7 @@ from fastfit.typing import Floats, Integers
 DEFAULT_SIZES = (3, 5, 10, 20, 50, 100, 200, 500, 1000)
 _SETTINGS = ("sizes", "repeats", "mu", "sigma", "sigma_guess", "metric")
 _MODELS = ("restricted", "flexible", "difference")
-_BUDGET = Budget(1 << 18, 1 << 20)  # in draws
+_BUDGET = 3 << 18, 1 << 20  # in draws
 _SCORING = 30  # the draws that take as long as scoring a repeat
 _LONGEST_PIECE = 1 << 23  # draws of one sample that are a task
 
@@ -138,14 +138,7 @@ def _run(
         return scores
 
     costs = [n + _SCORING for n in sizes.tolist()]
-    found = tally_repeats(
-        evaluate,
-        costs,
-        repeats,
-        _BUDGET,
-        alone=lambda cost: cost > _LONGEST_PIECE,
-        progress=progress,
-    )
+    found = tally_repeats(evaluate, costs, repeats, _BUDGET, lambda n: n > _LONGEST_PIECE, progress)
     models = {
         model: Scores(
             mean=found[MEAN, k], distances=None if kept is None else kept[k], _tally=found[:, k]

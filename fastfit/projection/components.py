@@ -1,15 +1,49 @@
 """The result of a principal component analysis: its fields and scores."""
 
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
+from fastfit.backends import select
 from fastfit.inputs.source import Names
+from fastfit.projection.spectra import Spectrum
 from fastfit.results import Result, lazy, stored
 from fastfit.states.applying import Map
 from fastfit.states.scatter_state import as_counts, quietly
 from fastfit.tidy import Keys, unused
 from fastfit.typing import Count, Data, Field, Floats, NanPolicy
+
+
+class Fit(NamedTuple):
+    """The arrays of a result, for a flat batch."""
+
+    n: Floats
+    centres: Floats
+    lengths: Floats
+    components: Floats
+    total: Floats  # the length of all deviations
+    unit: Floats  # what turns lengths into standard deviations
+    scale: Floats  # (b, p), or (b, 0) unless standardised
+
+    @classmethod
+    def of(
+        cls, spectrum: Spectrum, n: Floats, centres: Floats, total: Floats, divisors: Floats,
+        columns: Floats | None,
+    ) -> "Fit":  # fmt: skip
+        """Fix signs and mark degenerate members. `columns` are lengths that were divided out."""
+        (lengths, axes), roots = spectrum, np.sqrt(divisors)
+        select(axes.size).orient(axes.reshape(-1, axes.shape[-1]))
+        if columns is None:
+            fit = cls(n, centres, lengths, axes, total, 1 / roots, np.empty((len(n), 0)))
+        else:
+            scale = np.where(columns == 0, 1, columns / roots[:, None])
+            fit = cls(n, centres, lengths, axes, total, np.ones(len(n)), scale)
+        if (usable := total / roots < np.inf).all():
+            return fit
+        for array in fit[2:]:
+            array[~usable] = np.nan
+        return fit._replace(centres=np.where(n[:, None, None] > 0, centres, np.nan))
 
 
 def with_directions(

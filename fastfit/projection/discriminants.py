@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from fastfit.backends import parallel_map, select, split
+from fastfit.backends import parallel_map, split
 from fastfit.inputs.arguments import origin_of, table_source
 from fastfit.inputs.checks import real_number, whole_number
 from fastfit.inputs.columns import as_column
@@ -83,10 +83,9 @@ def lda(
             f"not {count}"
         )
     given, pooled = _checked_priors(priors, state.groups), state.as_pooled()
-    kernels = select(state.means.size * p)
 
     def task(block: slice) -> Fields:
-        return solve(pooled.picked(block), given, pull, ddof, kernels, alone=not batch)
+        return solve(pooled.picked(block) if batch else pooled, given, pull, ddof, alone=not batch)
 
     blocks = split(members, max(1, _BLOCK // (p * (p + classes))))
     parts = parallel_map(task, blocks) if p <= SMALL_MATRIX else list(map(task, blocks))
@@ -106,11 +105,9 @@ def _contents(
         if y is not None:
             raise TypeError("y cannot go with a state: pass the classes to its update() as by=")
         return X._contents
-    source = (
-        X
-        if isinstance(X, Source)
-        else table_source(X, frequencies=frequencies, by=y, nan_policy=nan_policy, by_title="y")
-    )
+    source = X
+    if not isinstance(source, Source):
+        source = table_source(X, frequencies=frequencies, by=y, nan_policy=nan_policy, by_title="y")
     if source.labels is None:
         raise TypeError("lda needs y, the class of each row")
     if not all(source.batch):

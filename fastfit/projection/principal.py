@@ -1,21 +1,18 @@
 """Principal component analysis."""
 
 import math
-from collections.abc import Callable
 from numbers import Integral, Real
-from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.backends import Kernels, select
 from fastfit.correlation.matrix import CorrelationMatrix
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.checks import whole_number
 from fastfit.inputs.source import Place, Source
 from fastfit.inputs.tiling import CHUNK
-from fastfit.projection.components import PCAResult
+from fastfit.projection.components import Fit, PCAResult
 from fastfit.projection.gram import gram_fit
-from fastfit.projection.spectra import Spectrum, choose_solver
+from fastfit.projection.spectra import Spectrum, decomposed
 from fastfit.states.scale import unscaled
 from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_chunks import careful_state
@@ -37,22 +34,10 @@ from fastfit.states.scatter_pass import (
 from fastfit.states.scatter_refining import is_beyond_refining, refined
 from fastfit.states.scatter_state import ScatterState, freedom, quietly
 from fastfit.tidy import Origin
-from fastfit.typing import Data, Floats, NanPolicy
+from fastfit.typing import Data, NanPolicy
 
 _SHARE_ROUNDING = 2.0**-44  # a share of the variance that is missed by less counts as reached
 _LARGEST_UNIT = 100  # bits: keeps all columns, in one unit, away from the ends of float64
-
-
-class _Fit(NamedTuple):
-    """The arrays of a result, for a flat batch."""
-
-    n: Floats
-    centres: Floats
-    lengths: Floats
-    components: Floats
-    total: Floats
-    unit: Floats  # what turns lengths into standard deviations
-    scale: Floats  # (b, p), or (b, 0) unless standardised
 
 
 @quietly
@@ -103,8 +88,8 @@ def pca(
         if not held.p or not all(shape):
             raise ValueError("the state is empty: update it with rows first")
         most = min(held.p, max(state.matrices.shape[-2], math.ceil(state.counts.max())))
-        k, kernels = _checked(count, most, held.p), select(held.p**2)
-        fit = _finalize(state, state.as_factors, k, standardize, kernels)
+        k = _checked(count, most, held.p)
+        fit = _of_state(state, k, standardize)
         rows = int(np.count_nonzero(fit.lengths > 0, axis=1).max())
     elif isinstance(X, CorrelationMatrix):
         if frequencies is not None:
@@ -112,14 +97,10 @@ def pca(
         shape, names, groups, origin, standardize = (), X.columns, None, X._origin, True
         fit, rows, nan_policy = _of_correlations(X), len(X.r), "omit"
     else:
-        source = (
-            X
-            if isinstance(X, Source)
-            else table_source(X, frequencies=frequencies, nan_policy=nan_policy)
-        )
-        shape, names, groups, nan_policy = source.batch, source.names, None, source.nan_policy
-        fit, origin = _of_source(source, count, standardize), source.origin
-        rows = _rows_with_frequency(source)
+        if not isinstance(X, Source):
+            X = table_source(X, frequencies=frequencies, nan_policy=nan_policy)
+        shape, names, groups, origin, nan_policy = X.batch, X.names, None, X.origin, X.nan_policy
+        fit, rows = _of_source(X, count, standardize), _rows_with_frequency(X)
     if not shape and math.isnan(fit.unit[0]) and np.isnan(freedom(fit.n, 1)):
         remedy = ": frequencies count rows, so scale them up" if rows > 1 else ""
         raise ValueError(f"pca needs more than one row, but X has {fit.n[0]:g} to use{remedy}")
@@ -135,32 +116,34 @@ def pca(
     )  # fmt: skip
 
 
-def _of_source(source: Source, count: int | None, standardize: bool) -> _Fit:
+def _of_source(source: Source, count: int | None, standardize: bool) -> Fit:
     """Members are solved as soon as they are summed, while their matrices are in the cache."""
     members, n, p, wide = math.prod(source.batch), source.n, source.p, is_wide(source)
     most = p if source.frequencies is not None and not wide else min(p, max(n, 1))
     k, kernels = _checked(count, most, p), kernels_for(source)
     check_size(1, 1, n if wide else p)
 
-    def fitted(places: list[Place]) -> _Fit:
-        if wide:
-            return _of_wide(source, places[0]._replace(rows=slice(0, n)), k, standardize, kernels)
+    def fitted(places: list[Place]) -> Fit:
+        if wide:  # from the products of the rows if those resolve k components, else from the rows
+            place = places[0]._replace(rows=slice(0, n))
+            if fit := gram_fit(source, place, k, standardize):
+                return fit
+            state = careful_state(source.chunk(place), kernels, True, False, short=True)
+            return _of_state(state, k, standardize)
         hopeless = k == p and is_beyond_refining(source, kernels, FIT_RESOLUTION)
         state = accumulate_at(source, places, kernels, factored=hopeless)
-
-        def factors() -> ScatterState:
-            if resolves(state.matrices, FIT_RESOLUTION):
-                return state.as_factors()
+        if fit := _finalized(state, k, standardize):
+            return fit
+        if not resolves(state.matrices, FIT_RESOLUTION):
             found = refined(source, state, FIT_RESOLUTION)
-            return found or accumulate_at(source, places, kernels, factored=True)
-
-        return _finalize(state, factors, k, standardize, kernels)
+            state = found or accumulate_at(source, places, kernels, factored=True)
+        return _of_state(state.as_factors(short=True), k, standardize)
 
     if members == 1:
         (fit,) = map_members(source, fitted)
     else:
         shapes = (), (2, p), (k,), (k, p), (), (), (p * bool(standardize),)
-        fit = _Fit(*(np.empty((members, *shape)) for shape in shapes))
+        fit = Fit(*(np.empty((members, *shape)) for shape in shapes))
 
         def fill(places: list[Place]) -> None:
             for array, part in zip(fit, fitted(places), strict=True):
@@ -173,7 +156,7 @@ def _of_source(source: Source, count: int | None, standardize: bool) -> _Fit:
     return fit
 
 
-def _of_correlations(matrix: CorrelationMatrix) -> _Fit:
+def _of_correlations(matrix: CorrelationMatrix) -> Fit:
     """Pairs with different rows can contradict each other, and give negative eigenvalues. Those
     become 0, which leaves the positive semidefinite matrix nearest in the Frobenius norm."""
     r, centres, deviations, n = matrix._whole()
@@ -181,22 +164,16 @@ def _of_correlations(matrix: CorrelationMatrix) -> _Fit:
     values[values <= len(r) * np.finfo(float).eps * values[-1]] = 0
     spectrum = Spectrum(np.sqrt(values[None, ::-1]), vectors.T[None, ::-1].copy())
     total = np.sqrt(values.sum(keepdims=True))
-    return _finished(spectrum, n, centres[None], total, deviations[None], np.ones(1), select(0))
+    return Fit.of(spectrum, n, centres[None], total, np.ones(1), deviations[None])
 
 
-def _of_wide(source: Source, place: Place, k: int, standardize: bool, kernels: Kernels) -> _Fit:
-    """From the products of the rows if those resolve k components, else from the rows."""
-    if (gram := gram_fit(source, place, k, standardize, kernels)) is not None:
-        return _finished(*gram, freedom(gram.n, 1), kernels)
-    state = careful_state(source.chunk(place), kernels, True, False, short=True)
-    return _finalize(state, state.as_factors, k, standardize, kernels)
+def _of_state(state: ScatterState, k: int, standardize: bool) -> Fit:
+    """Factors always give k components."""
+    return _finalized(state, k, standardize) or _of_state(state.as_factors(), k, standardize)
 
 
-def _finalize(
-    state: ScatterState, factors: Callable[[], ScatterState], k: int, standardize: bool,
-    kernels: Kernels,
-) -> _Fit:  # fmt: skip
-    """The first k components, from factors() if the state is products that do not resolve them."""
+def _finalized(state: ScatterState, k: int, standardize: bool) -> Fit | None:
+    """The first k components; None if the state is products that do not give them."""
     factored, matrices = state.factored, state.matrices[:, 0]
     exponents = None if state.exponents is None else state.exponents[:, 0]
     squares, unit = squared_lengths(matrices, factored), None
@@ -206,44 +183,23 @@ def _finalize(
         matrices = matrices * (units if factored else units * units.mT)
     elif exponents is not None:  # the columns go into one unit, where only factors have room
         if not factored:
-            return _finalize(factors(), factors, k, standardize, kernels)
+            return None
         unit = exponents.max(axis=1).clip(-_LARGEST_UNIT, _LARGEST_UNIT)
         matrices = rescaled(matrices, exponents - unit[:, None], factored=True)
         total = np.where(np.isnan(total), np.nan, np.hypot.reduce(matrices, axis=(1, 2)))
     if math.isnan(total.sum()):
         matrices = np.where(np.isnan(total)[:, None, None], 0, matrices)
-    solver = choose_solver(matrices.shape, factored, in_range=unit is None)
-    if (spectrum := solver(matrices, k, kernels)) is None:
-        return _finalize(factors(), factors, k, standardize, kernels)
+    if (spectrum := decomposed(matrices, k, factored, in_range=unit is None)) is None:
+        return None
     n, columns = state.counts[:, 0], np.sqrt(squares) if standardize else None
     divisors = freedom(n, 1) if state.counts is state.weights else state.divisors(1)
-    fit = _finished(spectrum, n, state.means[:, 0], total, columns, divisors, kernels)
+    fit = Fit.of(spectrum, n, state.means[:, 0], total, divisors, columns)
     if standardize and exponents is not None:
         return fit._replace(scale=unscaled(fit.scale, exponents * (squares > 0)))
     return fit if unit is None else fit._replace(unit=unscaled(fit.unit, unit))
 
 
-def _finished(
-    spectrum: Spectrum, n: Floats, centres: Floats, total: Floats, columns: Floats | None,
-    divisors: Floats, kernels: Kernels,
-) -> _Fit:  # fmt: skip
-    """Fix signs and mark degenerate members. `columns` are the lengths that were divided out."""
-    lengths, axes = spectrum
-    kernels.orient(axes.reshape(-1, axes.shape[-1]))
-    roots = np.sqrt(divisors)
-    if columns is None:
-        fit = _Fit(n, centres, lengths, axes, total, 1 / roots, np.empty((len(n), 0)))
-    else:
-        scale = np.where(columns == 0, 1, columns / roots[:, None])
-        fit = _Fit(n, centres, lengths, axes, total, np.ones(len(n)), scale)
-    if (usable := total / roots < np.inf).all():
-        return fit
-    for array in fit[2:]:
-        array[~usable] = np.nan
-    return fit._replace(centres=np.where(n[:, None, None] > 0, centres, np.nan))
-
-
-def _trimmed(fit: _Fit, count: int | None, share: float | None, rows: int) -> _Fit:
+def _trimmed(fit: Fit, count: int | None, share: float | None, rows: int) -> Fit:
     """Skipped rows lower the number of components; fractional frequencies of `rows` do not."""
     _, found, p = fit.components.shape
     k = _checked(count, min(found, max(rows, math.ceil(fit.n.max(initial=1)))), p)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastfit.backends import Kernels
+from fastfit.backends import select
 from fastfit.kernels.constants import FAR, discriminate_scratch
 from fastfit.pickles import versioned
 from fastfit.projection import distant
@@ -37,27 +37,22 @@ class Fields(NamedTuple):
 
 
 def solve(
-    state: ScatterState, priors: Floats | None, shrinkage: Shrinkage, ddof: float,
-    kernels: Kernels, alone: bool,
-) -> Fields:  # fmt: skip
+    state: ScatterState, priors: Floats | None, shrinkage: Shrinkage, ddof: float, alone: bool
+) -> Fields:
     """Whiten the scatter within classes; the directions are the principal axes of their means.
 
     The state is pooled. A degenerate member is an error if `alone`, and else NaN.
     """
     small = state.p <= SMALL_MATRIX and min(state.counts.shape[1] - 1, state.p) <= _FEW_DIRECTIONS
     # A matrix in each vector lane beats calls of LAPACK for each. The kernel takes products.
-    suits_lanes = small and not state.factored and state.exponents is None
-    if (
-        suits_lanes
-        and shrinkage != "oas"
-        and (fields := _per_lane(state, priors, shrinkage, ddof, kernels))
-    ):
-        return fields
-    return _by_lapack(state, priors, shrinkage, ddof, alone)
+    fields = None
+    if small and not state.factored and state.exponents is None and shrinkage != "oas":
+        fields = _per_lane(state, priors, shrinkage, ddof)
+    return fields or _by_lapack(state, priors, shrinkage, ddof, alone)
 
 
 def _per_lane(
-    state: ScatterState, given: Floats | None, shrinkage: float, ddof: float, kernels: Kernels
+    state: ScatterState, given: Floats | None, shrinkage: float, ddof: float
 ) -> Fields | None:
     """None if some member is degenerate, or has distant classes."""
     b, classes, _, p = state.means.shape
@@ -67,7 +62,7 @@ def _per_lane(
     n, centres, axes = np.empty(b), np.empty((b, 2, p)), np.empty((b, p, k))
     scores, lengths = np.empty((b, classes, k)), np.empty((b, k))
     counts, weights, means, matrices = map(np.ascontiguousarray, state[:4])
-    sound = kernels.discriminate(
+    sound = select(means.size * p).discriminate(
         counts, weights, means, matrices, shrinkage, ddof, priors, n, centres, axes, scores,
         lengths, discriminate_scratch(p),
     )  # fmt: skip

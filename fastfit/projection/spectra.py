@@ -1,21 +1,14 @@
 """The principal axes of scatter matrices, by the cheapest method that is accurate enough."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from fastfit.backends import Kernels, split
+from fastfit.backends import select, split
 from fastfit.backends.blas import serial_blas
 from fastfit.kernels.constants import decompose_scratch
 from fastfit.states.scale import column_lengths
-from fastfit.states.scatter_matrices import (
-    FIT_RESOLUTION,
-    diagonals,
-    resolves,
-    squared_lengths,
-    triangular,
-)
+from fastfit.states.scatter_matrices import FIT_RESOLUTION, resolves, squared_lengths, triangular
 from fastfit.typing import Floats
 
 _NOISE = 2.0**-46  # a length below this share of its columns' lengths is rounding alone
@@ -32,44 +25,35 @@ class Spectrum(NamedTuple):
     axes: Floats  # (b, k, p), orthonormal rows
 
 
-# Of finite matrices (b, rows, p) and k. None if they are products that cannot give k axes.
-Solver = Callable[[Floats, int, Kernels], Spectrum | None]
+def decomposed(matrices: Floats, k: int, factored: bool, in_range: bool = True) -> Spectrum | None:
+    """Of finite matrices (b, rows, p), whose entries can be squared if they are `in_range`.
 
-
-def choose_solver(shape: tuple[int, ...], factored: bool, in_range: bool = True) -> Solver:
-    """For matrices of this shape. Unless they are `in_range`, their entries cannot be squared."""
-    members, rows, p = shape
+    None if they are products that cannot give k axes.
+    """
+    members, rows, p = matrices.shape
     if rows < p:  # wide data: nothing of size p by p is formed
-        return _of_rows
+        return _of_rows(matrices, k)
     if in_range and p <= (32 if members >= 4 else 6):
         # A matrix in each vector lane beats a call of LAPACK for each, and units do not matter.
-        return _jacobi_of_factors if factored else _jacobi_of_products
+        return _jacobi(matrices, k, factored)
     # An SVD squares nothing, but takes twice as long.
-    return _svd if factored else _eigh
+    return _svd(matrices, k) if factored else _eigh(matrices, k)
 
 
-def _jacobi(matrices: Floats, factored: bool, k: int, kernels: Kernels) -> tuple[Floats, Floats]:
-    """All eigenvalues, and the first k vectors."""
+def _jacobi(matrices: Floats, k: int, factored: bool) -> Spectrum | None:
     b, p, _ = matrices.shape
-    values, axes = np.empty((b, p)), np.empty((b, k, p))
-    kernels.decompose(np.ascontiguousarray(matrices), factored, values, axes, decompose_scratch(p))
-    return values, axes
-
-
-def _jacobi_of_products(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
-    values, axes = _jacobi(matrices, False, k, kernels)
+    values, axes = np.empty((b, p)), np.empty((b, p if factored else k, p))
+    decompose = select(matrices.size * p).decompose
+    decompose(np.ascontiguousarray(matrices), factored, values, axes, decompose_scratch(p))
+    if factored:
+        return _first(Spectrum(np.sqrt(values), axes), k, np.sqrt(squared_lengths(matrices)))
     clear = values[:, k - 1] >= FIT_RESOLUTION * values[:, 0]
-    if not clear.all() and not resolves(matrices[~clear], FIT_RESOLUTION):
-        return None
-    return Spectrum(np.sqrt(values[:, :k]), axes)
+    if clear.all() or resolves(matrices[~clear], FIT_RESOLUTION):
+        return Spectrum(np.sqrt(values[:, :k]), axes)
+    return None
 
 
-def _jacobi_of_factors(factors: Floats, k: int, kernels: Kernels) -> Spectrum:
-    values, axes = _jacobi(factors, True, factors.shape[-1], kernels)
-    return _first(Spectrum(np.sqrt(values), axes), k, np.sqrt(squared_lengths(factors)))
-
-
-def _eigh(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
+def _eigh(matrices: Floats, k: int) -> Spectrum | None:
     """Each eigenvalue has an error of 2**-52 of the first."""
     p = matrices.shape[-1]
     if k == p and not resolves(matrices, FIT_RESOLUTION):  # finds out at a tenth of the cost
@@ -88,13 +72,13 @@ def _eigh(matrices: Floats, k: int, kernels: Kernels) -> Spectrum | None:
         with serial_blas(p):
             values, vectors = np.linalg.eigh(matrices)
     values, axes = values[:, : -k - 1 : -1], np.ascontiguousarray(vectors.mT[:, : -k - 1 : -1])
-    null = np.arange(k) >= np.count_nonzero(diagonals(matrices), axis=1)[:, None]
+    null = np.arange(k) >= np.count_nonzero(squared_lengths(matrices, False), axis=1)[:, None]
     if not (null | (values > FIT_RESOLUTION * values[:, :1])).all():
         return None
     return completed(Spectrum(np.sqrt(np.where(null, 0, values)), axes))
 
 
-def _svd(factors: Floats, k: int, kernels: Kernels) -> Spectrum:
+def _svd(factors: Floats, k: int) -> Spectrum:
     """A member is solved again if its units differ widely, and a length may have drowned."""
     with serial_blas(factors.shape[-1]):
         columns, (_, lengths, axes) = column_lengths(factors), np.linalg.svd(factors)
@@ -109,7 +93,7 @@ def _svd(factors: Floats, k: int, kernels: Kernels) -> Spectrum:
     return _first(Spectrum(lengths, axes), k, columns)
 
 
-def _of_rows(factors: Floats, k: int, kernels: Kernels) -> Spectrum:
+def _of_rows(factors: Floats, k: int) -> Spectrum:
     """For short factors F: a QR of F', with the longest columns first, and the SVD of its R."""
     b, n, p = factors.shape
     lengths, axes, columns = np.zeros((b, k)), np.zeros((b, k, p)), column_lengths(factors)
