@@ -88,14 +88,15 @@ def simulate(
     grid, listed = _checked_grid(conditions), checked_sizes(sizes, least=1)
     repeats = whole_number(repeats, "repeats", most=MOST_REPEATS)
     cells = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    settings, functions, slots = list(product(cells, listed)), [], []
+    settings, slots = list(product(cells, listed)), list[_Slot]()
+    functions: list[tuple[slice, Batched]] = []  # each with the place of its slots
     for kind, named in {"estimators": estimators, "intervals": intervals, "tests": tests}.items():
         for name, function in _checked_functions(named, kind).items():
-            functions.append(Batched(function, f"{kind}[{name!r}]", kind=kind))
+            place = slice(len(slots), len(slots) + len(_FIELDS[kind]))
+            functions.append((place, Batched(function, f"{kind}[{name!r}]", kind=kind)))
             truths = [0.0 if kind == "tests" else _truth_of(name, truth, cell) for cell in cells]
-            slots += [
-                _Slot(name, *own, np.array(truths).repeat(len(listed))) for own in _FIELDS[kind]
-            ]
+            by_setting = np.array(truths).repeat(len(listed))
+            slots += [_Slot(name, *fields, by_setting) for fields in _FIELDS[kind]]
     if not slots:
         raise ValueError("estimators is empty: give at least one, like {'mean': np.mean}")
     what = f"keeping {repeats:,} repeats"
@@ -108,13 +109,14 @@ def simulate(
         for row, (cell, n) in enumerate(settings[rows]):
             drawn = sampler(chunk_generator(key, n, span.start), (count, n), **cell)
             samples = _checked(drawn, count, n)
-            np.concatenate([f(samples).reshape(-1, count) for f in functions], out=outputs[:, row])
+            for place, function in functions:
+                outputs[place, row] = function(samples)
         if kept is not None:
             kept[:, rows, span] = outputs
         return _scored(outputs, slots, rows)
 
     def alone(n: int) -> bool:
-        return n * repeats < _FEW or any(function.is_serial for function in functions)
+        return n * repeats < _FEW or any(function.is_serial for _, function in functions)
 
     shape = (*map(len, grid.values()), len(listed))
     found = tally_repeats(evaluate, listed * len(cells), repeats, _BUDGET, alone)

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property, reduce
-from itertools import accumulate
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
 from fastfit.backends import parallel_fold, select
 from fastfit.memory import reserve
 from fastfit.montecarlo.orders import Null, Orders
-from fastfit.montecarlo.rounding import ROUNDINGS, blur, rounding_of, tie_slack
+from fastfit.montecarlo.rounding import ROUNDINGS, rounding_of, tie_slack
 from fastfit.montecarlo.sample import FINEST, TOP_EXPONENT, Sample
 from fastfit.montecarlo.schedule import resampling_spans, run_all
 from fastfit.montecarlo.sums import (
@@ -24,7 +23,6 @@ from fastfit.montecarlo.sums import (
     sums_of,
     without_each,
 )
-from fastfit.states.scale import unscaled
 from fastfit.typing import Floats, Integers
 
 _LEAST_SPREAD = FINEST * 2.0**TOP_EXPONENT
@@ -47,12 +45,13 @@ class Line:
         """Fill `out` with the statistic of one resample each, from how often it draws each row."""
         sample, shares = self._sample, self._sample.shares(key)
         kernels, is_long = select(sample.n * len(out)), len(sample.blocks) >= _MANY_BLOCKS
+        converted = lru_cache(1)(self._pairs)  # most samples are one block
 
         def fill(task: tuple[slice, Integers]) -> None:
             span, draws = task
 
             def summed(block: int) -> Floats:
-                sums, pairs = np.empty((len(self._sums), draws.shape[1])), self._pairs(block)
+                sums, pairs = np.empty((len(self._sums), draws.shape[1])), converted(block)
                 sums[COUNT], counts = draws[1 + block], np.empty(pairs.shape[1], np.float32)
                 kernels.resample_pairs(key, block, span.start, pairs, counts, sums)
                 return sums
@@ -72,19 +71,19 @@ class Line:
     def null(self, orders: Orders) -> Null:
         """Only the sum of products changes. r and the slope rise with it, and the intercept falls
         where the mean of x is positive."""
-        *_, xx, yy, xy = self._sums.ravel().tolist()
+        *rest, xx, yy, xy = self._sums.ravel().tolist()
         lengths, products = math.sqrt(xx) * math.sqrt(yy), self._products(orders)
         sign = -np.sign(self._moments[0][0]) if self._name == "intercept" else 1.0
-        products *= sign
         # By r's range and not by r itself: ties at r = 0 are ties too.
         slack = lengths * tie_slack(1.0, self._blur(), 1 / math.sqrt(orders.n - 1))
         is_defined = lengths if self._name == "rvalue" else xx
 
         def in_units(values: Floats) -> Floats:
-            sums = [*self._sums[:-1, 0], values if sign > 0 else -values]
+            sums = [*rest, xx, yy, values if sign > 0 else -values]
             return self.in_units(statistic_of(sums, self._name, self._x.origin))
 
-        return Null(sign * xy if is_defined else math.nan, products, float(slack), in_units)
+        values = products if sign > 0 else sign * products
+        return Null(sign * xy if is_defined else math.nan, values, float(slack), in_units)
 
     def slack(self, deviation: float) -> float:
         """How far a tie may lie from the observed value: r's, times what a change of r is worth."""
@@ -95,13 +94,15 @@ class Line:
 
     def in_units(self, values: Floats, is_spread: bool = False) -> Floats:
         """Values of the statistic, or of its spread, in the user's units."""
+        if self._name == "rvalue":
+            return values
         x, y = self._x, self._y
-        if self._name == "slope":
-            return unscaled(values * (y.tick / x.tick), np.array(y.exponent - x.exponent))
-        if self._name == "intercept":
-            shift = 0 if is_spread else y.shift or 0
-            return np.asarray((unscaled(values, np.array(y.exponent)) + shift) * y.tick)
-        return values
+        with np.errstate(over="ignore", under="ignore"):
+            if self._name == "intercept":
+                shift = 0 if is_spread else y.shift or 0
+                return np.asarray((values * 2.0**y.exponent + shift) * y.tick)
+            half, odd = divmod(y.exponent - x.exponent, 2)  # the whole power may be out of range
+            return np.asarray(values * (y.tick / x.tick * 2.0**odd) * 2.0**half * 2.0**half)
 
     def _pairs(self, block: int) -> Floats:
         pairs = np.empty((2, self._sample.counts[block]))
@@ -133,29 +134,33 @@ class Line:
     def _products(self, orders: Orders) -> Floats:
         """Of the centred x with each order of the centred y."""
         kernels, sample, out = select(orders.n * orders.count), self._sample, orders.reserve()
-        y = self._centred(1, sample.blocks)
+        y = self._centred(1)
+        if sample.blocks[1:] and not orders.exact:  # no more memory than an order takes
+            space = np.empty(max(sample.counts))
+            for repeat in range(orders.count):
+                rest, product = y, out[repeat : repeat + 1]
+                for block, rows in enumerate(sample.counts):
+                    self._x.fill(block, x := space[:rows])
+                    x -= self._sums.item(ORIGINS.start)  # the mean's rest adds 0, as y sums to 0
+                    kernels.shuffle_products(orders.key, block, repeat, x, rest, product)
+                    rest = rest[rows:]
+            return out
+        x = self._centred(0)
 
         def shuffle(span: slice) -> None:
             kernels.shuffle_products(orders.key, 0, span.start, x, y.copy(), out[span])
 
-        if sample.blocks[1:] and not orders.exact:  # no more memory than an order takes
-            for repeat in range(orders.count):
-                for block, start in enumerate(accumulate(sample.counts[:-1], initial=0)):
-                    x, into = self._centred(0, [block]), out[repeat : repeat + 1]
-                    kernels.shuffle_products(orders.key, block, repeat, x, y[start:], into)
-            return out
-        x = self._centred(0, sample.blocks)
         if orders.exact:
-            for span, rows in next(orders.tasks(y)):
-                out[span] = rows @ x
+            for span, rows_of_y in next(orders.tasks(y)):
+                out[span] = rows_of_y @ x
         else:
             run_all(shuffle, resampling_spans(orders.n, orders.count))
         return out
 
-    def _centred(self, axis: int, blocks: range | list[int]) -> Floats:
-        counts, start = [self._sample.counts[block] for block in blocks], 0
-        whole = reserve((sum(counts),), "shuffling all the pairs", "test a part of them")
-        for block, rows in zip(blocks, counts, strict=True):
+    def _centred(self, axis: int) -> Floats:
+        """All of x (axis 0) or y (axis 1), less its mean."""
+        whole, start = reserve((self._sample.n,), "shuffling the pairs", "test a part of them"), 0
+        for block, rows in enumerate(self._sample.counts):
             self._sample.series[axis].fill(block, part := whole[start : (start := start + rows)])
             part -= self._sums.item(ORIGINS.start + axis)
             part -= self._sums.item(MEANS.start + axis)
@@ -169,8 +174,9 @@ class Line:
         return [(a + b + one.origin, math.sqrt(max(ss, 0) / n)) for one, a, b, ss in fields]
 
     def _blur(self) -> float:
+        """That of x plus that of y, as `standardised` has it."""
         return sum(
-            float(blur(next(filter(None, map(rounding_of, series.blocks())), 0.0), mean / spread))
-            for series, (mean, spread) in zip(self._sample.series, self._moments, strict=True)
-            if spread
+            float(next(filter(None, map(rounding_of, one.blocks())), 0)) * math.hypot(1, mean / sd)
+            for one, (mean, sd) in zip(self._sample.series, self._moments, strict=True)
+            if sd
         )

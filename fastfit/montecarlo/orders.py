@@ -52,9 +52,11 @@ class Orders:
     ) -> Floats:
         """From the numbers of orders in each tail, and in neither. Among random orders the observed
         one counts as one more, so that p is never 0."""
-        tail = {"less": less, "greater": greater, "two-sided": np.minimum(less, greater)}[side]
-        share = (tail + (not self.exact)) / (self.count - lost + (not self.exact))
-        return np.asarray(np.minimum(2 * share, 1) if side == "two-sided" else share)
+        tail, extra = less if side == "less" else greater, int(not self.exact)
+        count = self.count - lost + extra
+        if side == "two-sided":  # twice the smaller tail
+            return np.asarray(np.minimum(2 * (np.minimum(less, greater) + extra) / count, 1))
+        return np.asarray((tail + extra) / count)
 
     def _shuffled(self, values: np.ndarray, span: slice, rows: int) -> Chunks:
         """Each shuffle starts from the order that the last one left."""
@@ -92,9 +94,9 @@ class Null(NamedTuple):
         observed, values, slack, _ = self
         if math.isnan(observed):
             return np.array(np.nan)
-        tails = values <= observed + slack, values >= observed - slack, np.isnan(values)
-        less, greater, lost = (int(np.count_nonzero(tail)) for tail in tails)
-        return orders.pvalue(less, greater, side, lost)
+        less = int(np.count_nonzero(values <= observed + slack))
+        greater = int(np.count_nonzero(values >= observed - slack))
+        return orders.pvalue(less, greater, side, int(np.count_nonzero(np.isnan(values))))
 
 
 def as_words(values: np.ndarray) -> Integers:

@@ -28,18 +28,22 @@ def measured(columns: list[Column], unit: TimeUnit) -> tuple[list[Floats], Float
     shift, which is the same for all."""
     if len(kinds := {column.kind for column in columns}) > 1:
         raise TypeError(f"x and y hold {' and '.join(sorted(kinds))}: convert one of them")
-    pairs = [(column, tick_length(column.values.dtype, unit)[0]) for column in columns]
-    if not any(column.is_wide for column in columns):
-        return [np.multiply(one.reals(), tick, dtype=float) for one, tick in pairs], 0.0
-    shift, own = middle_of(columns[0]), pairs[0][1]
-    shift *= np.any([one.may_round(shift * (own / tick)) for one, tick in pairs], axis=0)
-    return [one.reals(shift * (own / tick)) * tick for one, tick in pairs], shift * own
+    ticks = [tick_length(column.values.dtype, unit)[0] for column in columns]
+    pairs = list(zip(columns, ticks, strict=True))
+    if any(column.is_wide for column in columns):
+        shift = middle_of(columns[0])
+        shift *= np.any([one.may_round(shift * (ticks[0] / tick)) for one, tick in pairs], axis=0)
+        if shift.any():
+            values = [one.reals(shift * (ticks[0] / tick)) * tick for one, tick in pairs]
+            return values, shift * ticks[0]
+    return [np.multiply(one.reals(), tick, dtype=float) for one, tick in pairs], 0.0
 
 
 @np.errstate(all="ignore")
 def standardised(columns: list[Column], least: float = 0) -> tuple[Floats, Floats, Floats]:
     """Samples (q, n), end to end, as centred rows of length 1 (NaN for a constant); their lengths
-    before that; and their `blur`, for a rounding of at least `least`."""
+    before that; and their blur, which is how far a rounding of at least `least` may have turned
+    them: |error| / |x - mean| <= rounding * |x| / |x - mean|."""
     values, shift = measured(columns, "s")
     rows = np.concatenate(values, axis=1) if values[1:] else values[0]
     exponents = np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1]
@@ -49,7 +53,7 @@ def standardised(columns: list[Column], least: float = 0) -> tuple[Floats, Float
     rows /= (lengths := np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None])
     offsets = (shift * factors + first + means) / lengths * math.sqrt(rows.shape[1])
     rounding = np.maximum(np.maximum(rounding_of(columns[0]), rounding_of(columns[-1])), least)
-    return rows, (lengths / factors)[:, 0], np.asarray(blur(rounding, offsets[:, 0]))
+    return rows, (lengths / factors)[:, 0], rounding * np.hypot(1, offsets[:, 0])
 
 
 def rounding_of(column: Column) -> Floats | float:
@@ -62,12 +66,6 @@ def rounding_of(column: Column) -> Floats | float:
         return epsilon
     is_whole = (values == np.rint(values)) & (np.abs(values) <= 2 / epsilon)
     return np.asarray(epsilon * ~is_whole.all(axis=-1))
-
-
-def blur(rounding: Floats | float, offset: Floats | float) -> Field:
-    """How far rounding may have turned a sample, as a centred vector, whose mean is `offset`
-    deviations: |error| / |x - mean| <= rounding * |x| / |x - mean|."""
-    return rounding * np.hypot(1, offset)
 
 
 def spread_of(distribution: Floats, observed: float) -> float:

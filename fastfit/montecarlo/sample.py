@@ -44,8 +44,9 @@ class Series:
 
     def rows(self, cut: slice = slice(None)) -> Column:
         """As they were given, but for the masked ones."""
-        column = self._column.map(itemgetter(cut))
-        return column if self._kept is None else column.map(itemgetter(self._kept[cut]))
+        if self._kept is not None:
+            return self._column.map(itemgetter(cut)).map(itemgetter(self._kept[cut]))
+        return self._column.map(itemgetter(cut)) if len(self._cuts) > 1 else self._column
 
     def blocks(self) -> Iterator[Column]:
         return map(self.rows, self._cuts)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastfit.backends import parallel_map, split
+from fastfit.backends import parallel_map
 from fastfit.inputs.checks import whole_number
 from fastfit.montecarlo.tally import pooled, tally
 from fastfit.typing import Floats
@@ -28,9 +28,10 @@ def spans(cost: int, repeats: int, least: int, most: int) -> Iterator[slice]:
     """Tasks for repeats that each take `cost`: eight, if each then has the `least` work that repays
     its overhead, and at `most` what caches or Ctrl-C allow."""
     longest = max(min(max(-(-repeats // 8), least // cost), most // cost), 1)
-    if repeats <= _BATCH * longest:
-        return (span for span in split(repeats, longest) if span.stop > span.start)
-    return (slice(first, min(first + longest, repeats)) for first in range(0, repeats, longest))
+    count = -(-repeats // longest)
+    if count < 16:  # a power of two shares out evenly among threads
+        count = min(1 << (count - 1).bit_length(), repeats)
+    return (slice(repeats * k // count, repeats * (k + 1) // count) for k in range(count))
 
 
 def resampling_spans(n: int, count: int, most: int = 1 << 22) -> Iterator[slice]:

@@ -56,11 +56,11 @@ def merged(a: Floats, b: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def statistic_of(sums: Iterable[Floats], statistic: LineName, x_shift: float) -> Floats:
+def statistic_of(sums: Iterable[Floats | float], statistic: LineName, x_shift: float) -> Floats:
     """The slope, the rvalue, or the intercept at x = -`x_shift`; NaN where there is none."""
     _, x0, y0, mx, my, xx, yy, xy = sums
     if statistic == "rvalue":
-        r = np.asarray(xy / (np.sqrt(xx) * np.sqrt(yy)))
+        r = np.asarray(np.divide(xy, np.sqrt(xx) * np.sqrt(yy)))
         return np.asarray(np.minimum(np.maximum(r, -1, out=r), 1, out=r))
-    slope = np.asarray(xy / xx)
+    slope = np.asarray(np.divide(xy, xx))
     return slope if statistic == "slope" else (y0 - slope * (x0 + x_shift)) + (my - slope * mx)

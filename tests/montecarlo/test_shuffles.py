@@ -119,6 +119,11 @@ def test_a_constant_has_no_p_value():
         assert np.isnan([result.statistic, result.pvalue, *result.null_distribution]).all()
 
 
+def test_a_constant_y_has_the_slope_0_in_every_order():
+    result = ff.permutation_test(K, [0.1] * 5, statistic="slope")
+    assert (result.statistic, result.pvalue, np.ptp(result.null_distribution)) == (0, 1, 0)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
