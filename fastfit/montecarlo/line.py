@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -45,13 +45,12 @@ class Line:
         """Fill `out` with the statistic of one resample each, from how often it draws each row."""
         sample, shares = self._sample, self._sample.shares(key)
         kernels, is_long = select(sample.n * len(out)), len(sample.blocks) >= _MANY_BLOCKS
-        converted = lru_cache(1)(self._pairs)  # most samples are one block
 
         def fill(task: tuple[slice, Integers]) -> None:
             span, draws = task
 
             def summed(block: int) -> Floats:
-                sums, pairs = np.empty((len(self._sums), draws.shape[1])), converted(block)
+                sums, pairs = np.empty((len(self._sums), draws.shape[1])), self._pairs(block)
                 sums[COUNT], counts = draws[1 + block], np.empty(pairs.shape[1], np.float32)
                 kernels.resample_pairs(key, block, span.start, pairs, counts, sums)
                 return sums
@@ -79,7 +78,7 @@ class Line:
         is_defined = lengths if self._name == "rvalue" else xx
 
         def in_units(values: Floats) -> Floats:
-            sums = [*rest, xx, yy, values if sign > 0 else -values]
+            sums: list[Floats | float] = [*rest, xx, yy, values if sign > 0 else -values]
             return self.in_units(statistic_of(sums, self._name, self._x.origin))
 
         values = products if sign > 0 else sign * products
