@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sized
 from numbers import Number
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.objects import from_objects, from_sequence
 from fastfit.inputs.times import NOT_A_TIME, Kind, ticks
 from fastfit.typing import Flags, Floats
@@ -34,6 +36,10 @@ class Column(NamedTuple):
             None if low is None else view(low),
             zoned,
         )
+
+    def at(self, index: tuple[slice, ...]) -> "Column":
+        """Some members and rows."""
+        return self.map(itemgetter(index))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -110,17 +116,6 @@ def as_column(value: Any, name: str, *, dates: bool = False) -> Column:
     return column
 
 
-def refuse_lazy(value: Any, name: str) -> None:
-    """A Dask collection would be loaded whole."""
-    if hasattr(type(value), "coords"):  # of a DataArray, only the values count
-        value = getattr(value, "variable", value)
-    if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
-        raise TypeError(
-            f"{name} is backed by Dask and would be loaded whole: use fastfit.dask.moments, "
-            "scatter, pairwise or ols, or fastfit.xarray.fit, or call .compute() first"
-        )
-
-
 def _unwrapped(value: Any, name: str) -> Column:
     if isinstance(value, Column):
         return value
@@ -131,13 +126,11 @@ def _unwrapped(value: Any, name: str) -> Column:
         raise TypeError(f"{name} must be an array, not None")
     if isinstance(value, list | tuple | range):
         if value and hasattr(value[0], "to_numpy") and isinstance(value[0], Sized):  # to be stacked
-            from fastfit.inputs.alignment import check_aligned
-
             for k, series in enumerate(value[1:], 1):
                 check_aligned({f"{name}[0]": (value[0], 0), f"{name}[{k}]": (series, 0)})
         return Column(*from_sequence(value, name))
     if not isinstance(value, Number | np.generic):
-        from fastfit.inputs.frames import frame_column
+        from fastfit.inputs.series import frame_column
 
         if (column := frame_column(value, name)) is not None:
             return column

@@ -10,7 +10,8 @@ import numpy as np
 from fastfit.backends import split
 from fastfit.double_double import DoubleDouble, add, divide
 from fastfit.inputs.arrow import Piece, pieces_of
-from fastfit.typing import Flags, Floats
+from fastfit.inputs.columns import Column
+from fastfit.typing import Floats
 
 _WORD_DIGITS = 19  # 10**19 < 2**64
 _BLOCK = 1 << 12  # rows, whose many temporaries stay in cache
@@ -57,16 +58,13 @@ def _rest(item: Any, rounded: float) -> float:
     return float((a * d - c * b) / (b * d))
 
 
-def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats | None]:
-    """Decimals or 128-bit integers of Arrow or Polars: the values, their nulls and their rests.
-
-    Whole numbers by type become int64 if they all fit.
-    """
+def from_decimal_column(column: Any) -> Column:
+    """Decimals or 128-bit integers of Arrow or Polars. Whole ones become int64 if all fit."""
     scale = getattr(getattr(column, "dtype", None), "scale", None)
     if scale is not None:  # older releases of Polars stream its decimals only as integers
         column = column.to_physical()
     if not (pieces := list(pieces_of(column))):
-        return np.empty(0), None, None
+        return Column(np.empty(0))
     words, nulls = _words(pieces[0]), None
     if len(pieces) > 1:
         words = np.concatenate([_words(piece) for piece in pieces])
@@ -80,9 +78,9 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
             break
         words, is_signed = words[:, :-1], True  # the top word only repeats the sign
     if words.shape[1] == 1 and scale == 0:
-        return words[:, 0], nulls, None
+        return Column(words[:, 0], nulls=nulls)
     if is_signed and (values := _ordinary(words, scale)) is not None:
-        return values, nulls, None
+        return Column(values, nulls=nulls)
     power = 10 ** abs(scale)
     if power > 1e220:  # 2**256 times that is within the range of double-double products
         raise ValueError(f"decimals with a scale of {scale} are not read: rescale them first")
@@ -91,7 +89,7 @@ def from_decimal_column(column: Any) -> tuple[np.ndarray, Flags | None, Floats |
     values, low = np.empty((2, len(words)))
     for rows in split(len(words), _BLOCK):
         values[rows], low[rows] = divide(_integers(words[rows], is_signed), factor)
-    return values, nulls, low if low.any() else None
+    return Column(values, nulls=nulls, low=low if low.any() else None)
 
 
 def _scale(code: bytes) -> int:

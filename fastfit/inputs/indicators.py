@@ -7,8 +7,18 @@ import numpy as np
 
 from fastfit.backends import select, split
 from fastfit.inputs.columns import Column
-from fastfit.inputs.frames import as_series, is_a, is_table, named_columns
+from fastfit.inputs.frames import (
+    Native,
+    column_types,
+    content_of,
+    is_a,
+    is_table,
+    named_columns,
+    native_column,
+    type_of,
+)
 from fastfit.inputs.labels import NO_LABEL, UNKNOWN_LABEL, Labels, join_labels
+from fastfit.inputs.objects import is_missing
 from fastfit.inputs.pieces import LazyColumn
 from fastfit.inputs.source import Source
 from fastfit.typing import Flags
@@ -44,18 +54,15 @@ class Indicators(LazyColumn):
         return Column(values, nulls=nulls)
 
 
-def indicator_names(name: str, levels: np.ndarray) -> list[str]:
-    return [f"{name}[{level}]" for level in levels[1:]]
-
-
 def find_levels(X: object, within: Source | None = None, title: str = "X") -> Levels:
     """The levels that occur, sorted, or in the order that their type declares.
 
     Given a source made of X, only in the rows that count in it.
     """
     found = {}
-    for name, column in (named_columns(X, title) or {} if _may_hold_text(X) else {}).items():
-        if (declared := _declared_levels(column)) is not None and len(column):
+    for name, given in (named_columns(X, title) or {} if _may_hold_text(X) else {}).items():
+        column: Native = native_column(given, title)
+        if _holds_levels(column):
             labels = Labels(column, f"column {name!r} of {title}", len(column))
             parts = (_present(labels, *rows) for rows in _counted_rows(within, len(column)))
             levels = reduce(lambda a, b: join_labels(a, b)[0], parts)
@@ -64,7 +71,7 @@ def find_levels(X: object, within: Source | None = None, title: str = "X") -> Le
                     f"column {name!r} of {title} has {'only one' if len(levels) else 'no'} level"
                     f"{' in the rows that count' * (within is not None)}: drop it"
                 )
-            if len(declared):
+            if len(declared := _declared_levels(column)):
                 order = Labels(declared, name, len(declared)).among(levels, slice(None))
                 levels = levels[order[order >= 0]]
             found[name] = levels
@@ -72,25 +79,24 @@ def find_levels(X: object, within: Source | None = None, title: str = "X") -> Le
 
 
 def _may_hold_text(X: object) -> bool:
-    """Cheaply, as most frames hold only numbers."""
+    """Cheaply, as pandas is slow to hand out columns, and most frames hold only numbers."""
     if is_a(X, "pandas", "DataFrame"):
-        return any(dtype.kind not in "fiub" for dtype in set(X.dtypes.array))  # type: ignore[attr-defined]
-    if is_a(X, "polars", "DataFrame"):
-        return not all(dtype.is_numeric() for dtype in X.dtypes)  # type: ignore[attr-defined]
+        return any(dtype.kind not in "fiub" for dtype in column_types(X))
     return is_table(X)
 
 
-def _declared_levels(column: object) -> np.ndarray | list[object] | None:
-    """None for a column of numbers; empty if its type has no order of its own."""
-    import narwhals.stable.v2 as nw
+def _holds_levels(column: Native) -> bool:
+    if isinstance(column, np.ndarray):
+        labels = (label for label in column if not is_missing(label))
+        return column.dtype == object and isinstance(next(labels, None), str)
+    return len(column) > 0 and content_of(column) in ("text", "categories")
 
-    dtype = getattr(column, "dtype", None)
-    if is_a(dtype, "pandas", "CategoricalDtype"):
-        return column.dtype.categories.to_series().astype(dtype)  # type: ignore[attr-defined, no-any-return]
-    if is_a(dtype, "polars", "Enum"):
-        return list(column.dtype.categories)  # type: ignore[attr-defined]
-    series = as_series(column)
-    return [] if series is not None and series.dtype in (nw.String, nw.Categorical) else None
+
+def _declared_levels(column: Native) -> Native:
+    """Empty if its type has no order of its own."""
+    if is_a(column, "pandas", "Categorical"):
+        return column.categories
+    return column.dtype.categories if is_a(type_of(column), "polars", "Enum") else []
 
 
 def _counted_rows(source: Source | None, n: int) -> Iterator[tuple[slice, Flags | slice]]:

@@ -57,7 +57,8 @@ class Source(NamedTuple):
 
     @property
     def widths(self) -> list[int]:
-        return [math.prod(column.shape[len(self.shape) :]) for column in self.columns]
+        ndim = len(self.shape)
+        return [shape[-1] if len(shape := column.shape) > ndim else 1 for column in self.columns]
 
     @property
     def p(self) -> int:
@@ -73,51 +74,43 @@ class Source(NamedTuple):
         They depend on the input alone, never on the threads. Rows start at a `multiple` within
         the pieces of a frame.
         """
-        stored = (*self.columns, self.weights, self.frequencies)
-        if lazy := [column for column in stored if isinstance(column, LazyColumn)]:
+        if lazy := self._lazy():
             count = math.prod(self.batch)  # a frame is converted with all its columns
             cuts = cut_at_pieces(lazy, max(rows * min(members, count) // count, 256), multiple)
             members = count
         else:
-            cuts = split(self.n, rows, multiple)
-        return [Place(*tile, cut) for tile in tiles(self.batch, members) for cut in cuts]
+            cuts = split(self.shape[-1], rows, multiple)
+        return [Place(*tile, cut) for tile in tiles(self.shape[:-1], members) for cut in cuts]
+
+    def _lazy(self) -> list[LazyColumn]:
+        stored = (*self.columns, self.weights, self.frequencies)
+        return [column for column in stored if isinstance(column, LazyColumn)]
 
     def chunk(self, place: Place | None = None) -> "Chunk":
         """The rows at a place, or all, as arrays: views, but for some columns of frames."""
-        index = None if place is None else (*place.members, place.rows)
-
-        def cut(column: Stored) -> Column:
-            if isinstance(column, LazyColumn):
-                return column.rows(slice(0, self.n) if place is None else place.rows)
-            return column if index is None else column.map(operator.itemgetter(index))
-
-        columns = tuple(map(cut, self.columns))
+        rows = slice(0, self.shape[-1]) if place is None else place.rows
+        index = (slice(None),) * len(self.batch) if place is None else place.members
+        index += (rows,)
+        columns = tuple([column.at(index) for column in self.columns])
         weights, frequencies = self.weights, self.frequencies
         return Chunk(
             self,
-            slice(0, self.n) if place is None else place.rows,
-            columns[0].shape[: len(self.shape)],
+            rows,
+            columns[0].values.shape[: len(self.shape)],
             columns,
-            None if weights is None else cut(weights),
-            None if frequencies is None else cut(frequencies),
+            weights and weights.at(index),
+            frequencies and frequencies.at(index),
         )
 
     def sample(self) -> "Chunk":
         """A chunk that costs next to nothing, and shows the types of the columns."""
-        stored = (*self.columns, self.weights, self.frequencies)
-        if not any(isinstance(column, LazyColumn) for column in stored):
-            return self.chunk()
-        return self.chunk(Place((slice(None),) * len(self.batch), slice(None), slice(0, 1)))
+        first = Place((slice(None),) * len(self.batch), slice(None), slice(0, 1))
+        return self.chunk(first if self._lazy() else None)
 
     def map(self, view: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> "Source":
         """With its batch axes sliced, moved, reshaped or broadcast by `view`, into `shape`."""
-
-        def change(column: Stored) -> Column:
-            whole = column.rows(slice(0, self.n)) if isinstance(column, LazyColumn) else column
-            return whole.map(view)
-
-        weights, frequencies = (c and change(c) for c in (self.weights, self.frequencies))
-        columns = tuple(map(change, self.columns))
+        weights, frequencies = (c and c.map(view) for c in (self.weights, self.frequencies))
+        columns = tuple([column.map(view) for column in self.columns])
         return self._replace(
             columns=columns, shape=shape, weights=weights, frequencies=frequencies, axes=None
         )

@@ -8,8 +8,9 @@ from numpy.testing import assert_array_equal
 import fastfit as ff
 from fastfit.inputs.arguments import table_source
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.frames import frame_block, frame_column, named_columns
+from fastfit.inputs.frames import named_columns
 from fastfit.inputs.pieces import LazyColumn, column_or_lazy
+from fastfit.inputs.series import frame_column
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -112,11 +113,11 @@ def test_a_pandas_block_is_not_copied():
     values = np.arange(12.0).reshape(4, 3)
     frame = pd.DataFrame(values, copy=False)
     assert np.shares_memory(frame_column(frame, "y").values, values)
-    block, names = frame_block(frame, "X")
-    assert np.shares_memory(block.values, values)
-    assert names == ("0", "1", "2")
+    source = table_source(frame)
+    assert np.shares_memory(source.columns[0].values, values)
+    assert (source.names, source.widths) == (("0", "1", "2"), [3])
     frame["apart"] = np.ones(4)
-    assert frame_block(frame, "X") is None
+    assert table_source(frame).widths == [1] * 4
 
 
 @tables

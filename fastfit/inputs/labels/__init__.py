@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fastfit.backends import Kernels, select
+from fastfit.inputs.frames import rows_of
 from fastfit.inputs.labels.codes import Codes, Estimate, can_be_codes
-from fastfit.inputs.labels.containers import as_labels, encode_column, gathered, has_zone
+from fastfit.inputs.labels.containers import as_labels, encode_column, has_zone
 from fastfit.inputs.labels.keys import combined, key_columns
 from fastfit.inputs.labels.values import (
     Zones,
@@ -16,7 +17,6 @@ from fastfit.inputs.labels.values import (
     pack_labels,
     unpack_labels,
 )
-from fastfit.inputs.pieces import rows_of
 from fastfit.typing import NanPolicy
 
 __all__ = [
@@ -44,7 +44,7 @@ class Labels:
     @property
     def zones(self) -> Zones:
         """For each key, whether it holds times with a zone."""
-        return tuple(key.is_zoned for key in self._keys)
+        return tuple(has_zone(key.given) for key in self._keys)
 
     def estimate(self) -> int:
         """Roughly how many labels there are, from a fixed sample of rows. At least 1.
@@ -104,7 +104,7 @@ class Labels:
         """Some labels, how many of the sampled rows have each, and how many rows those are."""
         rows, kernels = _scattered_rows(self._length), select(0)
         keys = [
-            encode_column(gathered(k.column, rows), k.title, kernels, lambda: 0) for k in self._keys
+            encode_column(rows_of(k.column, rows), k.title, kernels, lambda: 0) for k in self._keys
         ]
         found = combined(self._names, keys, kernels, lambda: 0) if self._names else keys[0]
         found = found.sorted(kernels)
@@ -123,7 +123,7 @@ class _Key:
                 f"{title} must hold one label for each of {length} rows, but has shape {shape}"
             )
         self.column, self.title, self.categories = column, title, None
-        self.is_zoned = has_zone(column if categories is None else categories)
+        self.given = column if categories is None else categories  # the labels themselves
         if categories is not None:
             codes = encode_column(categories, title, select(0), categories.__len__)
             self.categories = codes.sorted(select(0))

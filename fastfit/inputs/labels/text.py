@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.inputs.arrow import Piece, pieces_of
+from fastfit.inputs.frames import content_of, is_arrow, piece_count
 from fastfit.inputs.labels.codes import Codes, Estimate, Unsorted, renumbered
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import text_labels
@@ -18,13 +19,11 @@ _WORTH_SHARING = 1 << 15  # rows of a piece
 
 def encode_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes:
     """The codes of text in Polars, or of text or bytes in Arrow."""
-    is_arrow = hasattr(column, "chunks")
-    if (column.num_chunks if is_arrow else column.n_chunks()) > 1 + len(column) // SHORT_PIECE:
-        column = _joined(column) if is_arrow else column.rechunk()
-    is_bytes = is_arrow and "binary" in str(column.type)
-    if not is_bytes and (found := _encode_short(column, kernels, estimate)):
+    if piece_count(column) > 1 + len(column) // SHORT_PIECE:
+        column = _joined(column) if is_arrow(column) else column.rechunk()
+    if content_of(column) == "text" and (found := _encode_short(column, kernels, estimate)):
         return found
-    if is_arrow:
+    if is_arrow(column):
         encoded = _joined(column.dictionary_encode()).chunk(0)
         indices, texts = encoded.indices.fill_null(-1), encoded.dictionary.to_pylist()
     else:
@@ -41,8 +40,6 @@ def _joined(column: Any) -> Any:
 
 def _encode_short(column: Any, kernels: Kernels, estimate: Estimate) -> Codes | None:
     """None if one of the rows is longer than the widest key."""
-    if not hasattr(column, "__arrow_c_stream__"):
-        return None
     codes, table, start = np.empty(len(column), np.int32), KeyTable(8, len(column), kernels), 0
     may_share = True
     for piece in pieces_of(column):
