@@ -175,7 +175,7 @@ def test_a_climate_models_calendar(chunks):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"dim": "depth"}, "dim must name dimensions of y"),
+        ({"dim": "depth"}, "dim must name a dimension of y"),
         ({"dim": ["time", "lat"]}, "x must be given"),
         ({"x": "depth"}, "not among y's coordinates"),
         ({"x": CUBE.lat}, "x must vary along"),

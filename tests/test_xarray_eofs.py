@@ -113,7 +113,7 @@ def test_refusals():
         ("infinit", field.fillna(np.inf), "time", 2, None),
         ("at most 0, the cells", field * np.nan, "time", 2, None),
         ("n_components", field, "time", 21, None),
-        ("one dimension of data", field, "day", 2, None),
+        ("a dimension of data", field, "day", 2, None),
         ("two or more steps", field[:1], "time", 1, None),
         ("only over the cells", field, "time", 2, "time"),
         ("not negative", field, "time", 2, "lat"),

@@ -90,6 +90,15 @@ def test_detrend_of_other_types():
         assert_allclose(detrend(y.assign_coords(t=steps), "t"), [-1, 2, -1])
 
 
+@lazy_or_not
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_float32_is_detrended_to_its_last_bit(backend, chunks, degree):
+    cube = (CUBE + 288).astype(np.float32)
+    found = detrend(cube.chunk(chunks) if chunks else cube, "time", degree)
+    assert_allclose(found, detrend(cube.astype(float), "time", degree), rtol=2**-24, atol=1e-12)
+    assert detrend(cube * np.nan, "time", degree).isnull().all()
+
+
 def test_nothing_is_computed_until_asked():
     cube = CUBE.chunk(time=9)
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):

@@ -4,15 +4,15 @@ state = fastfit.dask.moments(frame.x, frame.y, by=frame.city).compute()
 fastfit.linregress(state)
 """
 
+from functools import partial
 from typing import Literal
 
 from dask.delayed import Delayed
 
-from fastfit.dask.blocks import partition_outcomes, partition_states
-from fastfit.dask.layouts import Arguments, pair_blocks, row_blocks
+from fastfit.dask.blocks import partition_outcomes, updated
+from fastfit.dask.layouts import has_frames, pair_blocks, row_outcomes
 from fastfit.dask.merging import delayed_state
 from fastfit.inputs.checks import NAN_POLICIES, check_choice
-from fastfit.inputs.frames import is_a
 from fastfit.states.moments import Moments
 from fastfit.states.pairwise import Pairwise
 from fastfit.states.scatter import Scatter
@@ -51,15 +51,15 @@ def moments(
         log=log, axis=axis, nan_policy=nan_policy, nonpositive=nonpositive, time_unit=time_unit
     )
     data = {"x": x, "y": y, "weights": weights, "by": by}
-    if _has_frames(data):
+    if has_frames(data):
         if axis not in (0, -1, None) or any(getattr(v, "ndim", 1) != 1 for v in (x, y, weights)):
             raise ValueError(
                 "Dask frames are fitted column against column, along axis=0: pass single "
                 "columns, or arrays from .to_dask_array(lengths=True)"
             )
-        return delayed_state(partition_states(empty, data))
+        return delayed_state(partition_outcomes(partial(updated, empty), data))
     blocks = pair_blocks(data, axis, nan_policy)
-    return delayed_state(blocks.states(empty), blocks.axes)
+    return delayed_state(blocks.outcomes(partial(updated, empty)), blocks.axes)
 
 
 def scatter(
@@ -84,12 +84,9 @@ def scatter(
     >>> print(ff.pca(ff.dask.scatter(X).compute(), 1).components.round(3))
     [[0.6 0.8]]
     """
-    empty = Scatter(nan_policy=nan_policy)
+    work = partial(updated, Scatter(nan_policy=nan_policy))
     data = {"X": X, "weights": weights, "frequencies": frequencies, "by": by}
-    if _has_frames(data):
-        return delayed_state(partition_states(empty, data))
-    blocks = row_blocks(data, nan_policy)
-    return delayed_state(blocks.states(empty), blocks.axes)
+    return delayed_state(row_outcomes(work, data, nan_policy))
 
 
 def pairwise(X: Data, *, weights: Data | None = None) -> Delayed:
@@ -106,13 +103,10 @@ def pairwise(X: Data, *, weights: Data | None = None) -> Delayed:
     >>> print(ff.corr(ff.dask.pairwise(X).compute()).r[0].round(3))
     [1. 1.]
     """
-    data = {"X": X, "weights": weights}
-    if _has_frames(data):
-        return delayed_state(partition_states(Pairwise(), data))
-    blocks = row_blocks(data, "omit")
-    if len(blocks.chunks) != 2:
-        raise ValueError(f"X must be one table of rows by columns, not {len(blocks.chunks)}-D")
-    return delayed_state(blocks.states(Pairwise()), blocks.axes)
+    states = row_outcomes(partial(updated, Pairwise()), {"X": X, "weights": weights}, "omit")
+    if states.ndim > 2:
+        raise ValueError(f"X must be one table of rows by columns, not {states.ndim}-D")
+    return delayed_state(states)
 
 
 def ols(
@@ -151,16 +145,6 @@ def ols(
         raise ValueError(
             "X must be one table and y one column; for a batch, use fastfit.xarray.ols"
         )
-    if _has_frames(data):
-        if any(str(dtype) == "category" for dtype in getattr(X, "dtypes", ())):
-            raise TypeError(
-                "X must hold numbers, not categories: pass indicators, as from get_dummies"
-            )
-        boxes = partition_outcomes(dict, data)
-    else:
-        boxes = row_blocks(data, nan_policy).outcomes(dict)
-    return delayed_fit(boxes, bool(intercept), nan_policy, errors)
-
-
-def _has_frames(data: Arguments) -> bool:
-    return any(is_a(v, "dask.dataframe", "DataFrame", "Series", "Index") for v in data.values())
+    if any(str(dtype) == "category" for dtype in getattr(X, "dtypes", ())):
+        raise TypeError("X must hold numbers, not categories: pass indicators, as from get_dummies")
+    return delayed_fit(row_outcomes(dict, data, nan_policy), bool(intercept), nan_policy, errors)

@@ -4,7 +4,7 @@ The outcomes form a Dask array of objects, with one element for each block.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
@@ -48,16 +48,8 @@ class Blocks(NamedTuple):
         if all(len(self.chunks[k]) == 1 for k in axes):
             return self
         free = "auto" if np.isfinite(sum(map(sum, self.chunks))) else None
-        arrays = {
-            name: array.rechunk(
-                [
-                    -1 if k in axes else free if len(index) == len(self.chunks) else None
-                    for k in index
-                ]
-            )
-            for (name, array), index in zip(self.arrays.items(), self.indices.values(), strict=True)
-        }
-        return self.aligned(arrays, self.indices, self.axes)
+        ndim = len(self.chunks)
+        return self._recut(lambda a, k, _: -1 if k in axes else free if a.ndim == ndim else None)
 
     def thickened(self) -> "Blocks":
         """With thin blocks joined, as a series' state outweighs a few of its values."""
@@ -68,13 +60,12 @@ class Blocks(NamedTuple):
         axis = max(self.axes, key=lambda k: len(self.chunks[k]))
         thin = self.chunks[axis]
         thick = tuple(sum(thin[k : k + step]) for k in range(0, len(thin), step))
+        return self._recut(lambda _, k, cuts: thick if (k, cuts) == (axis, thin) else cuts)
+
+    def _recut(self, cut: Callable[[da.Array, int, tuple[int, ...]], object]) -> "Blocks":
+        """cut(array, axis of the whole, its chunks there) gives the new chunks."""
         arrays = {
-            name: array.rechunk(
-                [
-                    thick if (k, cuts) == (axis, thin) else cuts
-                    for k, cuts in zip(self.indices[name], array.chunks, strict=True)
-                ]
-            )
+            name: array.rechunk(list(map(partial(cut, array), self.indices[name], array.chunks)))
             for name, array in self.arrays.items()
         }
         return self.aligned(arrays, self.indices, self.axes)
@@ -92,17 +83,8 @@ class Blocks(NamedTuple):
             token="fastfit",
         )
 
-    def states(self, empty: State) -> Any:
-        """The state of each block."""
-        return self.outcomes(partial(_updated, empty))
 
-
-def partition_states(empty: State, data: dict[str, Any]) -> Any:
-    """The state of each partition of Dask frames and columns."""
-    return partition_outcomes(partial(_updated, empty), data)
-
-
-def partition_outcomes(work: Callable[..., object], data: dict[str, Any]) -> Any:
+def partition_outcomes(work: Callable[..., object], data: Mapping[str, Any]) -> Any:
     """work(**data) for each partition."""
     import dask.dataframe as dd
 
@@ -167,7 +149,8 @@ def _on_blocks(work: Callable[..., object], names: list[str], ndim: int, *blocks
     return boxed(work(**dict(zip(names, map(unpacked, blocks), strict=True))), ndim)
 
 
-def _updated(empty: State, **data: Any) -> Any:
+def updated(empty: State, **data: Any) -> Any:
+    """The state of one block."""
     return copy(empty).update(**data)
 
 

@@ -1,12 +1,13 @@
 """The fields of a batch of fits as Dask arrays, which stay spread over the workers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from fastfit.dask.blocks import boxed
+from fastfit.dask.blocks import boxed, updated
 from fastfit.dask.layouts import Arguments, pair_blocks
 from fastfit.dask.merging import merged_tiles
 from fastfit.states.moments import Moments
@@ -28,7 +29,7 @@ def lazy_fields(
         blocks = blocks.unsplit(axes)
         fits = blocks.outcomes(fit)
     else:
-        states = merged_tiles(blocks.states(by_state[0]), blocks.axes)
+        states = merged_tiles(blocks.outcomes(partial(updated, by_state[0])), blocks.axes)
         fits = states.map_blocks(_finished, by_state[1], meta=states._meta)
     chunks = tuple(cuts for k, cuts in enumerate(blocks.chunks) if k not in axes)
     return {  # a task for each field, so that p-values cost nothing unless they are asked for

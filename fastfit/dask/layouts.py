@@ -1,14 +1,14 @@
 """How the arguments of an update lie against each other, as Dask arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
 from fastfit.backends import select
-from fastfit.dask.blocks import Blocks, Indices, packed, unpacked
+from fastfit.dask.blocks import Blocks, Indices, packed, partition_outcomes, unpacked
 from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.arguments import pair_source, reduced_axes, table_source
 from fastfit.inputs.columns import as_column
@@ -19,16 +19,14 @@ from fastfit.typing import Axis, Data, NanPolicy
 Arguments = Mapping[str, Data | None]
 
 _LABELS = ("by", "cluster")
+_OF_PAIRS = ("x", "y", "weights", "by")  # further terms are laid out by xarray
 
 
 def pair_blocks(data: Arguments, axis: Axis, nan_policy: NanPolicy) -> Blocks:
     """The blocks of x, y, weights and by. Their shapes, types and labels are checked now."""
     arrays = _as_arrays(data, nan_policy)
-    like = _stand_ins(arrays)
-    source = pair_source(
-        like["x"], like["y"], weights=like.get("weights"), by=like.get("by"), axis=axis
-    )
-    ndim = len(source.shape)
+    like = {name: one for name, one in _stand_ins(arrays).items() if name in _OF_PAIRS}
+    ndim = len(pair_source(**like, axis=axis).shape)
     axes = reduced_axes(axis, ndim)
     if axis is None:  # arrays of one size pair up in C order
         most = max(arrays.values(), key=np.ndim)
@@ -41,21 +39,21 @@ def pair_blocks(data: Arguments, axis: Axis, nan_policy: NanPolicy) -> Blocks:
     return Blocks.aligned(arrays, indices, axes).thickened()
 
 
-def row_blocks(data: Arguments, nan_policy: NanPolicy) -> Blocks:
-    """The blocks of X, each with all columns, and of what goes with its rows."""
+def row_outcomes(work: Callable[..., object], data: Arguments, nan_policy: NanPolicy) -> Any:
+    """work(**data) for each partition or block of X, with all columns, and what goes with it."""
+    if has_frames(data):
+        return partition_outcomes(work, data)
     arrays = _as_arrays(data, nan_policy)
     like, last = _stand_ins(arrays), arrays["X"].ndim - 1
-    table_source(
-        like["X"],
-        like.get("y"),
-        weights=like.get("weights"),
-        frequencies=like.get("frequencies"),
-        by=like.get("by"),
-    )
+    table_source(**{name: one for name, one in like.items() if name != "cluster"})
     indices = {name: tuple(range(last - array.ndim, last)) for name, array in arrays.items()}
     indices["X"] = tuple(range(last + 1))
     _check_labels(data, indices)
-    return Blocks.aligned(arrays, indices, (last - 1, last)).unsplit((last,))
+    return Blocks.aligned(arrays, indices, (last - 1, last)).unsplit((last,)).outcomes(work)
+
+
+def has_frames(data: Arguments) -> bool:
+    return any(is_a(v, "dask.dataframe", "DataFrame", "Series", "Index") for v in data.values())
 
 
 def _check_labels(data: Arguments, indices: Indices) -> None:
@@ -99,7 +97,7 @@ def _as_array(value: Any, name: str, nan_policy: NanPolicy) -> Any:
     return da.from_array(value, chunks=-1, asarray=False)
 
 
-def _stand_ins(arrays: dict[str, da.Array]) -> dict[str, Data]:
+def _stand_ins(arrays: dict[str, da.Array]) -> dict[str, Any]:
     """Arrays of these shapes and types that take no memory; an unknown length counts as 2."""
     return {
         name: unpacked(

@@ -22,7 +22,7 @@ from fastfit.typing import NanPolicy
 def delayed_fit(boxes: da.Array, intercept: bool, policy: NanPolicy, errors: Errors) -> Delayed:
     """Each of the `boxes` holds the arguments of some rows, by name."""
     states = boxes.map_blocks(Task(_summed), policy, meta=boxes._meta)
-    state = delayed_state(states, tuple(range(boxes.ndim)))
+    state = delayed_state(states)
     fit: Delayed = delayed(ols)(state, -1, intercept=intercept)
     if errors.cov_type == "classical":
         return fit

@@ -9,20 +9,21 @@ from fastfit.states.scatter import Scatter
 from fastfit.states.scatter_state import concatenated
 
 
-def assembled(tiles: np.ndarray) -> Moments | Scatter:
-    """The state of the whole batch, from an array of states with the batch's axes."""
-    whole: Moments | Scatter = copy(tiles.flat[0])
-    if tiles.size == 1:
+def assembled(boxes: list[np.ndarray], grid: tuple[int, ...]) -> Moments | Scatter:
+    """The state of the whole batch, from those in the flat order of a grid with its axes."""
+    tiles = [box.item() for box in boxes]
+    whole: Moments | Scatter = copy(tiles[0])
+    if len(tiles) == 1:
         return whole
     if isinstance(whole, Moments):
-        states = [tile._state for tile in tiles.flat]
-        table, exponents = _block([state.table for state in states], tiles.shape), None
+        states = [tile._state for tile in tiles]
+        table, exponents = _block([state.table for state in states], grid), None
         if any(state.exponents is not None for state in states):
-            exponents = _block([state.all_exponents() for state in states], tiles.shape)
+            exponents = _block([state.all_exponents() for state in states], grid)
         whole._state = whole._state._replace(table=table, exponents=exponents)
     else:
-        held = [tile._contents for tile in tiles.flat]
-        owners = _block([np.full(one.batch, k) for k, one in enumerate(held)], tiles.shape)
+        held = [tile._contents for tile in tiles]
+        owners = _block([np.full(one.batch, k) for k, one in enumerate(held)], grid)
         places = np.argsort(owners, axis=None, kind="stable")  # of the members, tile by tile
         state = concatenated([one.state for one in held]).picked(np.argsort(places))
         gaps = frozenset[str]() if state.counts.any() else held[0].gaps

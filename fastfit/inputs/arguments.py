@@ -171,10 +171,8 @@ def pair_source(
     if weights is not None:
         stored.append(column_or_lazy(weights, "weights"))
     shapes = tuple([c.shape if type(c) is Column else c.shape[::-1] for c in stored])
-    if not (shapes[0] and shapes[1]):
-        raise ValueError(
-            f"{'y' if shapes[0] else 'x'} must be an array of values, not a single one"
-        )
+    if () in shapes[:2]:
+        raise ValueError(f"{'xy'[shapes.index(())]} must be an array of values, not a single one")
     axes = reduced_axes(axis, max(map(len, shapes)))
     if (layout := _pair_layout(shapes, axes, axis is None)) is None:
         found = ", ".join(f"{k} has shape {s}" for k, s in zip(_PAIRED, shapes, strict=False))
@@ -190,16 +188,10 @@ def pair_source(
         given = zip(_PAIRED, (x, y, weights), layout.starts, strict=False)
         check_aligned({key: (value, start) for key, value, start in given} | {"by": (by, 0)})
         origin = origin_of(x, y, by, (y if is_table(y) else x) if axes == (0,) else None)
-    xs, ys, *factors = map(layout.arranged, stored, layout.laid)
+    xs, ys, *rest = map(layout.arranged, stored, layout.laid)
+    factors, order = rest[0] if rest else None, layout.order
     return Source(
-        (xs, ys),
-        layout.moved,
-        ("x", "y"),
-        weights=factors[0] if factors else None,
-        labels=labels,
-        nan_policy=nan_policy,
-        origin=origin,
-        axes=layout.order,
+        (xs, ys), layout.moved, ("x", "y"), None, factors, None, labels, nan_policy, origin, order
     )
 
 

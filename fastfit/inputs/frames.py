@@ -4,46 +4,37 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Hashable
+from enum import Enum
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 # A NumPy array, an extension array of pandas, a Series of Polars or a ChunkedArray of Arrow.
 Native = Any
-Content = Literal[
-    "decimals",
-    "floats",
-    "integers",
-    "booleans",
-    "times",
-    "days",
-    "text",
-    "bytes",
-    "categories",
-    "spans",
-    "",
-]
 
-# How the names of types start: the classes of pandas and Polars, and then Arrow's own words.
-_CONTENTS: dict[Content, str] = {
-    "decimals": r"Decimal|U?Int128|decimal",
-    "floats": r"Float|(half)?float|double",
-    "integers": r"U?Int\d|u?int\d",
-    "booleans": r"Bool|bool",
-    "times": r"Datetime|Duration|timestamp|duration",
-    "days": r"Date$|date",
-    "text": r"String$|(large_)?string",
-    "bytes": r"(large_)?binary",
-    "categories": r"Categorical|Enum|dictionary",
-    "spans": r"PeriodDtype|IntervalDtype",
-}
+
+class Content(Enum):
+    """What a column holds, by how its type's name starts in pandas or Polars, or else in Arrow."""
+
+    DECIMALS = "Decimal|U?Int128|decimal"
+    FLOATS = "Float|(half)?float|double"
+    INTEGERS = r"U?Int\d|u?int\d"
+    BOOLEANS = "Bool|bool"
+    TIMES = "Datetime|Duration|timestamp|duration"
+    DAYS = "Date$|date"
+    SPANS = "PeriodDtype|IntervalDtype"
+    TEXT = "String$|(large_)?string"
+    BYTES = "(large_)?binary"
+    CATEGORIES = "Categorical|Enum|dictionary"
+    OTHER = ""
 
 
 def is_a(value: object, library: str, *classes: str) -> bool:
     """isinstance, without importing a library that the caller has not."""
-    return _derives(value.__class__, library, classes)
+    type_: type = type(value)
+    return _derives(type_, library, classes)
 
 
 @lru_cache(1024)
@@ -53,6 +44,10 @@ def _derives(type_: type, library: str, classes: tuple[str, ...]) -> bool:
 
 def is_arrow(value: object) -> bool:
     return is_a(value, "pyarrow", "ChunkedArray", "Table", "RecordBatch")
+
+
+def is_pandas(column: Native) -> bool:
+    return is_a(column, "pandas.api.extensions", "ExtensionArray")
 
 
 def is_table(value: object) -> bool:
@@ -111,7 +106,6 @@ def checked_names(table: object, name: str) -> tuple[str, ...]:
 
 
 def column_types(table: Any) -> set[Any]:
-    """In its library's terms."""
     types = table.schema.types if is_arrow(table) else table.dtypes
     return set(getattr(types, "array", types))
 
@@ -130,9 +124,8 @@ def is_one_block(value: Any) -> bool:
     """Whether it is a frame of numbers that pandas holds as a single array."""
     if not is_one_array(value):
         return False
-    first_row = value.iloc[:1]
-    values, corner = first_row.to_numpy(), first_row.iloc[:, 0].to_numpy()
-    return values.dtype.kind in "fiub" and np.may_share_memory(values, corner)
+    values = (first_row := value.iloc[:1]).to_numpy()
+    return values.dtype.kind in "fiub" and np.may_share_memory(values, first_row.to_numpy())
 
 
 def native_column(value: Any, name: str) -> Native | None:
@@ -143,15 +136,16 @@ def native_column(value: Any, name: str) -> Native | None:
         if isinstance(value.dtype, np.dtype):
             return np.asarray(value.values)
         value = value.array
-    if is_a(value, "pandas.api.extensions", "ExtensionArray"):
+    if is_pandas(value):
         if getattr(value.dtype, "storage", None) != "pyarrow":
-            return value if content_of(value) else np.asarray(value)
+            return np.asarray(value) if content_of(value) is Content.OTHER else value
         value = sys.modules["pyarrow"].array(value)  # pandas itself would box each value
     if is_a(value, "pyarrow", "Array", "ChunkedArray"):
         return value if is_arrow(value) else sys.modules["pyarrow"].chunked_array([value])
     _refuse_lazy(value, name)
     if is_a(value, "xarray", "DataArray", "Variable") and value.ndim == 1:
-        return None if _is_plain(value.dtype) else native_column(value.to_index(), name)  # zones
+        # NumPy would drop a time zone, which older releases hide behind the type `object`.
+        return None if _is_plain(value.dtype) else native_column(value.to_index(), name)
     return native_column(value.to_native(), name) if hasattr(type(value), "to_native") else None
 
 
@@ -161,16 +155,13 @@ def type_of(column: Native) -> Any:
 
 
 def content_of(column: Native) -> Content:
-    """What its type holds; empty for any other type, and for all of NumPy's."""
-    dtype = type_of(column)
-    if isinstance(dtype, np.dtype):
-        return ""
-    return _content(str(dtype) if is_arrow(column) else type(dtype).__name__)
+    """Of any but a NumPy array."""
+    return _content(str(column.type) if is_arrow(column) else type(column.dtype).__name__)
 
 
 @lru_cache(1024)
 def _content(name: str) -> Content:
-    return next((content for content, start in _CONTENTS.items() if re.match(start, name)), "")
+    return next(content for content in Content if re.match(content.value, name))
 
 
 def is_zoned(column: Native) -> bool:
@@ -180,9 +171,9 @@ def is_zoned(column: Native) -> bool:
 
 
 def null_count(column: Native) -> int:
-    if is_a(column, "polars", "Series"):
-        return int(column.null_count())
-    return int(column.null_count if is_arrow(column) else np.count_nonzero(column.isna()))
+    if is_pandas(column):
+        return int(np.count_nonzero(column.isna()))
+    return int(column.null_count if is_arrow(column) else column.null_count())
 
 
 def piece_count(column: Native) -> int:

@@ -6,17 +6,9 @@ from functools import reduce
 import numpy as np
 
 from fastfit.backends import select, split
+from fastfit.inputs import frames
 from fastfit.inputs.columns import Column
-from fastfit.inputs.frames import (
-    Native,
-    column_types,
-    content_of,
-    is_a,
-    is_table,
-    named_columns,
-    native_column,
-    type_of,
-)
+from fastfit.inputs.frames import Content, Native, is_a
 from fastfit.inputs.labels import NO_LABEL, UNKNOWN_LABEL, Labels, join_labels
 from fastfit.inputs.objects import is_missing
 from fastfit.inputs.pieces import LazyColumn
@@ -60,43 +52,38 @@ def find_levels(X: object, within: Source | None = None, title: str = "X") -> Le
     Given a source made of X, only in the rows that count in it.
     """
     found = {}
-    for name, given in (named_columns(X, title) or {} if _may_hold_text(X) else {}).items():
-        column: Native = native_column(given, title)
-        if _holds_levels(column):
-            labels = Labels(column, f"column {name!r} of {title}", len(column))
-            parts = (_present(labels, *rows) for rows in _counted_rows(within, len(column)))
-            levels = reduce(lambda a, b: join_labels(a, b)[0], parts)
-            if len(levels) < 2:
-                raise ValueError(
-                    f"column {name!r} of {title} has {'only one' if len(levels) else 'no'} level"
-                    f"{' in the rows that count' * (within is not None)}: drop it"
-                )
-            if len(declared := _declared_levels(column)):
-                order = Labels(declared, name, len(declared)).among(levels, slice(None))
-                levels = levels[order[order >= 0]]
-            found[name] = levels
+    for name, given in (frames.named_columns(X, title) or {} if _may_hold_text(X) else {}).items():
+        column: Native = frames.native_column(given, title)
+        if not _holds_levels(column):
+            continue
+        labels = Labels(column, own := f"column {name!r} of {title}", len(column))
+        parts = (_present(labels, *rows) for rows in _counted_rows(within, len(column)))
+        levels = reduce(lambda a, b: join_labels(a, b)[0], parts)
+        if len(levels) < 2:
+            raise ValueError(
+                f"{own} has {'only one' if len(levels) else 'no'} level"
+                f"{' in the rows that count' * (within is not None)}: drop it"
+            )
+        if is_a(frames.type_of(column), "polars", "Enum") or frames.is_pandas(column):
+            declared = column.dtype.categories
+            order = Labels(declared, name, len(declared)).among(levels, slice(None))
+            levels = levels[order[order >= 0]]
+        found[name] = levels
     return found
 
 
 def _may_hold_text(X: object) -> bool:
     """Cheaply, as pandas is slow to hand out columns, and most frames hold only numbers."""
     if is_a(X, "pandas", "DataFrame"):
-        return any(dtype.kind not in "fiub" for dtype in column_types(X))
-    return is_table(X)
+        return any(dtype.kind not in "fiub" for dtype in frames.column_types(X))
+    return frames.is_table(X)
 
 
 def _holds_levels(column: Native) -> bool:
     if isinstance(column, np.ndarray):
         labels = (label for label in column if not is_missing(label))
         return column.dtype == object and isinstance(next(labels, None), str)
-    return len(column) > 0 and content_of(column) in ("text", "categories")
-
-
-def _declared_levels(column: Native) -> Native:
-    """Empty if its type has no order of its own."""
-    if is_a(column, "pandas", "Categorical"):
-        return column.categories
-    return column.dtype.categories if is_a(type_of(column), "polars", "Enum") else []
+    return len(column) > 0 and frames.content_of(column) in (Content.TEXT, Content.CATEGORIES)
 
 
 def _counted_rows(source: Source | None, n: int) -> Iterator[tuple[slice, Flags | slice]]:

@@ -3,6 +3,7 @@
 A frame that was read from a file lies in many pieces, and a null has no NaN in its place.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from itertools import accumulate, pairwise
@@ -13,7 +14,7 @@ import numpy as np
 from fastfit.backends import split
 from fastfit.inputs import frames
 from fastfit.inputs.columns import Column, as_column
-from fastfit.inputs.series import series_column
+from fastfit.inputs.frames import Content
 
 SHORT_PIECE = 4096  # rows: with fewer, handling a piece of a column costs more than reading it
 CHEAP_COPY = 1 << 18  # values: a frame with no more is converted whole
@@ -60,42 +61,34 @@ def column_or_lazy(
     value: Any, title: str, dates: bool = False, width: int = 1
 ) -> Column | LazyColumn:
     """`value` as a column, unless that would copy much. It is one of `width` in a table."""
-    if type(value) is np.ndarray:
-        return as_column(value, title, dates=dates)
-    if frames.is_table(value):
-        is_copy = _is_long(value, value.shape[1]) and not frames.is_one_block(value)
-        if is_copy and not _may_be_exact(*frames.column_types(value)):
-            return LazyColumn(value, title, dates)
-    elif (native := frames.native_column(value, title)) is not None:
-        is_copy = _is_long(native, width) and _needs_copy(native)
-        if is_copy and not _may_be_exact(frames.type_of(native)):
+    if type(value) is not np.ndarray:
+        native = value if frames.is_table(value) else frames.native_column(value, title)
+        if native is not None and len(native) > SHORT_PIECE and _is_large_copy(native, width):
             return LazyColumn(native, title, dates)
-        value = series_column(native, title)
     return as_column(value, title, dates=dates)
 
 
-def _needs_copy(column: frames.Native) -> bool:
-    if isinstance(column, np.ndarray):
+def _is_large_copy(native: Any, width: int) -> bool:
+    """Not of decimals or objects: only all their rows tell if float64 would round any."""
+    is_table = frames.is_table(native)
+    size = len(native) * (native.shape[1] if is_table else width)
+    if size <= CHEAP_COPY or isinstance(native, np.ndarray):
         return False
-    if frames.is_a(column, "pandas.api.extensions", "ExtensionArray"):
-        return frames.content_of(column) != "times"  # counting the nulls would take a pass
-    return frames.piece_count(column) > 1 or not _can_view(column)
+    types = frames.column_types(native) if is_table else [frames.type_of(native)]
+    if re.search("decimal|int128|object", " ".join(map(str, types)).lower()):
+        return False
+    if is_table:
+        return not frames.is_one_block(native)
+    return frames.piece_count(native) > 1 or not _can_view(native)
 
 
 def _can_view(column: frames.Native) -> bool:
-    """Whether NumPy can view each piece of a column of Polars or Arrow."""
-    is_plain = frames.content_of(column) in ("floats", "integers", "times")
+    """Whether NumPy can view each of its pieces."""
+    content = frames.content_of(column)
+    if frames.is_pandas(column):  # its other types have a mask, which would take a pass
+        return content is Content.TIMES
+    is_plain = content in (Content.FLOATS, Content.INTEGERS, Content.TIMES)
     return is_plain and not frames.null_count(column)
-
-
-def _is_long(value: Any, width: int) -> bool:
-    return len(value) > SHORT_PIECE and len(value) * width > CHEAP_COPY
-
-
-def _may_be_exact(*types: object) -> bool:
-    """Whether there are decimals or objects: only all their rows tell if float64 rounds any."""
-    names = " ".join(map(str, types)).lower()
-    return any(word in names for word in ("decimal", "int128", "object"))
 
 
 def cut_at_pieces(columns: Iterable[LazyColumn], most: int, multiple: int) -> list[slice]:

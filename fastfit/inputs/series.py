@@ -11,13 +11,17 @@ import numpy as np
 
 from fastfit.inputs import frames
 from fastfit.inputs.columns import EXACT_INTEGERS, Column, as_column
-from fastfit.inputs.frames import Native, is_a
+from fastfit.inputs.frames import Content, Native
 
 
 def frame_column(value: Any, name: str) -> Column | None:
     """A frame library's column, or its table as rows by columns. None for anything else."""
-    if (native := frames.native_column(value, name)) is not None:
-        return series_column(native, name)
+    if isinstance(native := frames.native_column(value, name), np.ndarray):
+        if native.dtype.kind == "O":  # of pandas' kinds of null, None is read fastest
+            native = np.where(sys.modules["pandas"].isna(native), np.array(None), native)
+        return Column(native)
+    if native is not None:
+        return _converted(native, name)
     if frames.is_one_array(value):
         return Column(value.to_numpy())
     if (named := frames.named_columns(value, name)) is None:
@@ -26,38 +30,33 @@ def frame_column(value: Any, name: str) -> Column | None:
     return _side_by_side(parts, name)
 
 
-def series_column(native: Native, name: str) -> Column:
-    if isinstance(native, np.ndarray):
-        if native.dtype.kind == "O":  # of pandas' kinds of null, None is read fastest
-            native = np.where(sys.modules["pandas"].isna(native), np.array(None), native)
-        return Column(native)
-    content = frames.content_of(native)
-    is_pandas = is_a(native, "pandas.api.extensions", "ExtensionArray")
-    if content in ("times", "days"):  # with NaT for nulls, and in UTC
+def _converted(native: Native, name: str) -> Column:
+    content, is_pandas = frames.content_of(native), frames.is_pandas(native)
+    if content in (Content.TIMES, Content.DAYS):  # with NaT for nulls, and in UTC
         values = native.to_numpy(native.dtype.base) if is_pandas else native.to_numpy()
         return Column(values, zoned=frames.is_zoned(native))
-    if content == "floats":  # with NaN for nulls
+    if content is Content.FLOATS:  # with NaN for nulls
         return Column(native.to_numpy())
-    if content == "decimals":
+    if content is Content.DECIMALS:
         from fastfit.inputs.decimals import from_decimal_column
 
         return from_decimal_column(native)
     nulls = frames.null_count(native)
-    if content in ("integers", "booleans"):
+    if content in (Content.INTEGERS, Content.BOOLEANS):
         if not nulls:
             return Column(native.to_numpy())
-        zero = 0 if content == "integers" else False  # floats would round long integers
+        zero = 0 if content is Content.INTEGERS else False  # floats would round long integers
         if is_pandas:
             return Column(native.to_numpy(native.dtype.type, na_value=zero), nulls=native.isna())
         return Column(native.fill_null(zero).to_numpy(), nulls=native.is_null().to_numpy())
     if nulls == len(native):  # a column without values may have any type
         return Column(np.broadcast_to(np.nan, nulls))
-    if is_a(native, "pandas", "Categorical"):
+    if content is Content.CATEGORIES and is_pandas:
         column = as_column(native.categories, name, dates=True).map(itemgetter(native.codes))
         return column._replace(nulls=native.codes < 0 if nulls else None)
-    if content == "categories" and frames.is_arrow(native):
+    if content is Content.CATEGORIES and frames.is_arrow(native):
         return as_column(native.cast(native.type.value_type), name, dates=True)
-    dtype = frames.type_of(native)
+    dtype = "text" if content is Content.TEXT else frames.type_of(native)
     raise TypeError(f"{name} must hold numbers, not {dtype!s:.60}: convert it, or leave it out")
 
 

@@ -98,8 +98,8 @@ class Source(NamedTuple):
             rows,
             columns[0].values.shape[: len(self.shape)],
             columns,
-            weights and weights.at(index),
-            frequencies and frequencies.at(index),
+            None if weights is None else weights.at(index),
+            None if frequencies is None else frequencies.at(index),
         )
 
     def sample(self) -> "Chunk":

@@ -17,7 +17,7 @@ from fastfit.projection import eofs
 from fastfit.states.moments import Moments
 from fastfit.states.scatter_matrices import check_size
 from fastfit.typing import Data, Floats
-from fastfit.xarray.layout import aligned, check_free, other_dimensions, resolved
+from fastfit.xarray.layout import aligned, check_dimensions, check_free, resolved
 
 _BLOCK = 1 << 18  # values converted at a time: they stay in cache
 _LEAST_COLUMNS = 1536  # of a block, whose products then outweigh adding them to the sum
@@ -54,7 +54,8 @@ def pca(
     >>> pca(field, "time", 1).components.values.round(6)
     array([[0.6, 0.8, nan]])
     """
-    space = other_dimensions(data, dim, "data")
+    check_dimensions(data, [dim], "data")
+    space = [one for one in data.dims if one != dim]
     if data.dtype.kind not in "biuf":
         raise TypeError(f"data must hold real numbers, not {data.dtype}")
     if not space or data.sizes[dim] < 2 or not data.size:

@@ -56,23 +56,13 @@ def layout_of(given: dict[str, Any], summed: list[Hashable], titles: Iterable[st
     )
 
 
-def summed_dimensions(y: object, dim: object) -> list[Hashable]:
-    if not isinstance(y, xr.DataArray):
-        raise TypeError(f"y must be a DataArray, such as dataset['name'], not {type(y).__name__}")
-    summed = list(dim) if isinstance(dim, list | tuple | set) and dim not in y.dims else [dim]
-    if not summed or not set(summed) <= set(y.dims):
-        raise ValueError(f"dim must name dimensions of y, which has {y.dims}, not {dim!r}")
-    return summed
-
-
-def other_dimensions(array: object, dim: Hashable, name: str) -> list[Hashable]:
-    """Those beside `dim`, which must be a single one."""
+def check_dimensions(array: object, dims: list[Hashable], name: str) -> None:
     if not isinstance(array, xr.DataArray):
         kind = type(array).__name__
         raise TypeError(f"{name} must be a DataArray, such as dataset['name'], not {kind}")
-    if dim not in array.dims:
-        raise ValueError(f"dim must name one dimension of {name}, {array.dims}, not {dim!r}")
-    return [one for one in array.dims if one != dim]
+    if not dims or any(dim not in array.dims for dim in dims):
+        given = dims[0] if len(dims) == 1 else dims
+        raise ValueError(f"dim must name a dimension of {name}, {array.dims}, not {given!r}")
 
 
 def check_free(fields: Iterable[Hashable], names: Collection[Hashable]) -> None:

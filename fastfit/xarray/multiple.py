@@ -1,4 +1,4 @@
-"""Least squares in several variables for each series of a DataArray, and what a trend leaves."""
+"""Least squares in several variables for each series of a DataArray."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import partial
@@ -8,30 +8,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
+from fastfit.inputs.checks import NAN_POLICIES, check_choice
 from fastfit.inputs.columns import Column, as_column
 from fastfit.inputs.frames import named_columns
-from fastfit.inputs.tiling import expanded, tiles
+from fastfit.inputs.tiling import expanded
 from fastfit.inputs.times import TIME_UNITS, tick_length
 from fastfit.regression import multiple
-from fastfit.regression.lines import linregress
 from fastfit.regression.multiple.scores import Errors
-from fastfit.regression.polynomial import MOST_DEGREE, polyreg
-from fastfit.states.scatter_state import quietly
 from fastfit.typing import CovType, Data, NanPolicy, TimeUnit
-from fastfit.xarray.layout import check_free, layout_of, other_dimensions
+from fastfit.xarray.layout import check_dimensions, check_free, layout_of
 
-_BLOCK = 1 << 20  # values that outweigh the cost of a call
 _PER_TERM = ("coef", "stderr", "tvalue", "pvalue")
-_PER_FIT = (
-    "intercept",
-    "intercept_stderr",
-    "r2",
-    "r2_adjusted",
-    "fvalue",
-    "f_pvalue",
-    "residual_std",
-)
+_OF_INTERCEPT = ("intercept", "intercept_stderr")
+_PER_FIT = (*_OF_INTERCEPT, "r2", "r2_adjusted", "fvalue", "f_pvalue", "residual_std")
 
 
 def ols(
@@ -75,7 +64,7 @@ def ols(
     >>> ols(y, "t", {"trend": "t", "odd": [0, 1, 0, 1]}).coef.values.round(6)
     array([2., 1.])
     """
-    other_dimensions(y, dim, "y")
+    check_dimensions(y, [dim], "y")
     check_choice(nan_policy, "nan_policy", NAN_POLICIES)
     check_choice(time_unit, "time_unit", TIME_UNITS)
     if Errors(cov_type, lags).checked().cov_type == "cluster":
@@ -93,40 +82,6 @@ def ols(
     own = {name: [*layout.kept, *labels.dims * (name in _PER_TERM)] for name in fields}
     found = {name: (own[name], values) for name, values in fields.items()}
     return xr.Dataset(found, {**labels.coords, **layout.coords}, {"cov_type": cov_type})
-
-
-def detrend(y: xr.DataArray, dim: Hashable, degree: int = 1) -> xr.DataArray:
-    """Subtract from each series along `dim` its least-squares polynomial in that coordinate.
-
-    Parameters
-    ----------
-    y : DataArray
-        Gaps stay gaps, and a series with no more than `degree` values becomes NaN. On Dask the
-        result is lazy.
-    dim : name
-        Its coordinate holds numbers or dates, at any spacing; without one the steps are even.
-    degree : int
-        0 removes the mean, and 1 a line.
-
-    Returns
-    -------
-    DataArray
-        Laid out and named as y; float32 if y is, and otherwise float64.
-
-    Examples
-    --------
-    >>> detrend(xr.DataArray([0, 4, 2], dims="t"), "t").values.round(6)
-    array([-1.,  2., -1.])
-    """
-    other_dimensions(y, dim, "y")
-    degree = whole_number(degree, "degree", 0, min(MOST_DEGREE, y.sizes[dim] - 1))
-    if y.dtype.kind not in "biuf":
-        raise TypeError(f"y must hold real numbers, not {y.dtype}")
-    layout = layout_of({"y": y, "x": y[dim]}, [dim], ["y", f"the coordinate {dim!r}"])
-    dtype = np.float32 if y.dtype == np.float32 else np.float64
-    work = partial(_detrended, layout.axes[0], degree, dtype)
-    left = layout.fields(work, {"left": np.zeros(y.sizes[dim], dtype)})["left"]
-    return y.copy(deep=False, data=np.moveaxis(left, -1, layout.axes[0])).drop_encoding()
 
 
 def _terms(X: Any, y: xr.DataArray, dim: Hashable) -> tuple[list[Data], xr.DataArray]:
@@ -185,19 +140,3 @@ def _table(terms: list[Column]) -> Column:
     if any(term.masked is not None for term in terms):
         masked = joined(term.masked is not None and term.masked for term in terms)
     return Column(joined(highs), masked, low=low)
-
-
-@quietly
-def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleNamespace:
-    steps, ys = as_column(x, "x", dates=True).map(np.ravel), _rows_last(y, "y", axis).values
-    if degree == 1:  # a line takes a tenth of the time
-        ys = np.moveaxis(ys, -1, axis + 1)
-        line = linregress(steps, ys, axis=axis + 1, nan_policy="omit")
-        rest = np.asarray(line._residuals(steps, ys, None, dtype))[0]
-        return SimpleNamespace(left=np.moveaxis(rest, axis, -1))
-    left: np.ndarray = np.empty_like(ys, dtype)
-    for tile in tiles(ys.shape[:-1], max(_BLOCK // ys.shape[-1], 1)):  # their trends stay in cache
-        part = ys[tile.part]
-        part = Column(part).reals(np.fmax.reduce(part, -1, np.float64, keepdims=True))
-        left[tile.part] = part - polyreg(steps, part, degree, nan_policy="omit").predict(steps)
-    return SimpleNamespace(left=left[0])

@@ -15,7 +15,7 @@ from fastfit.regression.nonlinear.models import Function, parameter_names
 from fastfit.results import Result
 from fastfit.states.moments import Moments
 from fastfit.typing import Data, NanPolicy, TimeUnit
-from fastfit.xarray.layout import Layout, check_free, layout_of, summed_dimensions
+from fastfit.xarray.layout import Layout, check_dimensions, check_free, layout_of
 
 # Each model's function, the logarithms that it takes, and the options that it alone has.
 _MODELS: dict[str, tuple[Callable[..., Result], Literal["y", "xy"] | None, tuple[str, ...]]] = {
@@ -60,7 +60,10 @@ def fit(
     )
     if unknown := [name for name in options if name not in allowed]:
         raise TypeError(f"model={model!r} has the options {allowed}, and no {unknown[0]}=")
-    summed = summed_dimensions(y, dim)
+    summed: list[Hashable] = [dim]
+    if isinstance(dim, list | tuple | set) and dim not in getattr(y, "dims", ()):
+        summed = list(dim)
+    check_dimensions(y, summed, "y")
     if x is None and len(summed) > 1:
         raise ValueError(f"x must be given to fit along several dimensions, {summed}")
     given = {"y": y, "x": y[summed[0]] if x is None else x, "weights": weights}

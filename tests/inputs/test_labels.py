@@ -394,3 +394,12 @@ def test_naive_beside_zoned_labels_are_refused():
     noon = datetime.datetime(2024, 1, 1, 12)
     with pytest.raises(TypeError, match="by mixes times with and without a time zone"):
         encoded([noon, noon.replace(tzinfo=datetime.UTC)])
+
+
+def test_a_zoned_coordinate_is_not_joined_with_naive_labels():
+    xr = pytest.importorskip("xarray")
+    times = pd.date_range("2024", periods=2, tz="Asia/Tokyo")
+    state = ff.Moments().update([1, 2], [1, 2], by=xr.DataArray([0, 0], {"t": times}).t)
+    assert_array_equal(state.groups, times.to_numpy("M8[us]"))
+    with pytest.raises(ValueError, match="with and without a time zone"):
+        state.update([1, 2], [1, 2], by=times.tz_localize(None))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastfit.backends import Kernels
+from fastfit.inputs import frames
 from fastfit.inputs.columns import as_column
-from fastfit.inputs.frames import Native, content_of, is_a, is_arrow, is_zoned, native_column
+from fastfit.inputs.frames import Content, Native, content_of, is_a, is_arrow
 from fastfit.inputs.labels.codes import Codes, Estimate, encode_unsorted
 from fastfit.inputs.objects import is_missing
 
@@ -21,13 +22,12 @@ def as_labels(by: Any, name: str) -> tuple[Native, Native | None]:
         raise TypeError(f"{name} must hold a label for each row, not {by!r:.60}: pass the column")
     if isinstance(by, Sequence) and not isinstance(by, range):  # NumPy would turn 1 into "1"
         return _from_list(by), None
-    if (native := native_column(by, name)) is None:
-        return np.asarray(by), None
-    if not (content := content_of(native)):
-        return np.asarray(native), None
-    if content not in ("categories", "spans") or is_arrow(native):
+    native = frames.native_column(by, name)
+    if native is None or isinstance(native, np.ndarray) or content_of(native) is Content.OTHER:
+        return np.asarray(by if native is None else native), None
+    if content_of(native) not in (Content.CATEGORIES, Content.SPANS) or is_arrow(native):
         return native, None
-    if is_a(native, "polars", "Series"):
+    if not frames.is_pandas(native):
         return _polars_categorical(native)
     indices, categories = _pandas_categorical(native)
     return indices, as_labels(categories, name)[0]
@@ -39,11 +39,11 @@ def encode_column(column: Native, name: str, kernels: Kernels, estimate: Estimat
         values, missing = np.asarray(column), getattr(column, "mask", None)
     elif not len(column):
         values, missing = np.empty(0, np.int64), None
-    elif (content := content_of(column)) in ("text", "bytes"):
+    elif (content := content_of(column)) in (Content.TEXT, Content.BYTES):
         from fastfit.inputs.labels.text import encode_text
 
         return encode_text(column, kernels, estimate)
-    elif content == "categories":
+    elif content is Content.CATEGORIES:
         return _encode_dictionary(column, name, kernels, estimate)
     else:
         values, _, missing, low, _ = as_column(column, name, dates=True)
@@ -62,7 +62,7 @@ def has_zone(column: Native) -> bool:
     if isinstance(column, np.ndarray) and column.dtype == object:
         first = next((label for label in column if not is_missing(label)), None)
         return getattr(first, "tzinfo", None) is not None
-    return is_zoned(column)
+    return frames.is_zoned(column)
 
 
 def _from_list(items: Sequence[object]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit.backends import Kernels
 from fastfit.inputs.arrow import Piece, pieces_of
-from fastfit.inputs.frames import content_of, is_arrow, piece_count
+from fastfit.inputs.frames import Content, content_of, is_arrow, piece_count
 from fastfit.inputs.labels.codes import Codes, Estimate, Unsorted, renumbered
 from fastfit.inputs.labels.hashing import KeyTable
 from fastfit.inputs.labels.values import text_labels
@@ -21,7 +21,7 @@ def encode_text(column: Any, kernels: Kernels, estimate: Estimate) -> Codes:
     """The codes of text in Polars, or of text or bytes in Arrow."""
     if piece_count(column) > 1 + len(column) // SHORT_PIECE:
         column = _joined(column) if is_arrow(column) else column.rechunk()
-    if content_of(column) == "text" and (found := _encode_short(column, kernels, estimate)):
+    if content_of(column) is Content.TEXT and (found := _encode_short(column, kernels, estimate)):
         return found
     if is_arrow(column):
         encoded = _joined(column.dictionary_encode()).chunk(0)
