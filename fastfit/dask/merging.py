@@ -4,7 +4,7 @@ Dask's own reduction makes twice the tasks, and a task costs more than a merge: 
 rows take twice as long that way.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -44,11 +44,14 @@ def merged_tiles(states: da.Array, axes: tuple[int, ...]) -> da.Array:
 def delayed_state(states: da.Array, axes: tuple[int, ...] | None = None) -> Delayed:
     """One state from those of all blocks, by default of a table's rows and columns."""
     axes = axes or tuple(range(states.ndim))[-2:]
+    tiles = merged_tiles(states, axes)
+    grid = tuple(count for k, count in enumerate(tiles.numblocks) if k not in axes)
+    name, keys = f"whole-{tiles.name}", [(tiles.name, *at) for at in np.ndindex(tiles.numblocks)]
+    task: Any = partial(assembled, grid=grid), keys
+    graph = HighLevelGraph.from_collections(name, {name: task}, [tiles])
     # Steps on one block are joined all the same; this second fusion would add an alias to each.
     with dask.config.set({"optimization.fuse.active": False}):
-        tiles = merged_tiles(states, axes).to_delayed().squeeze(axes)
-    whole: Delayed = delayed(assembled, pure=True)(list(tiles.flat), tiles.shape)
-    return whole
+        return Delayed(name, dict(states.__dask_optimize__(graph, [name])))
 
 
 def delayed_sum(terms: list[Delayed]) -> Delayed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import xarray as xr
@@ -60,9 +60,8 @@ def fit(
     )
     if unknown := [name for name in options if name not in allowed]:
         raise TypeError(f"model={model!r} has the options {allowed}, and no {unknown[0]}=")
-    summed: list[Hashable] = [dim]
-    if isinstance(dim, list | tuple | set) and dim not in getattr(y, "dims", ()):
-        summed = list(dim)
+    is_several = isinstance(dim, list | tuple | set) and dim not in getattr(y, "dims", ())
+    summed = list(cast(Iterable[Hashable], dim if is_several else [dim]))
     check_dimensions(y, summed, "y")
     if x is None and len(summed) > 1:
         raise ValueError(f"x must be given to fit along several dimensions, {summed}")
