@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from fastfit.inputs.alignment import check_aligned
 from fastfit.inputs.checks import NAN_POLICIES, check_choice, whole_number
 from fastfit.inputs.columns import Column, as_column
-from fastfit.inputs.frames import checked_names, is_one_block, is_table, named_columns
+from fastfit.inputs.frames import checked_names, is_table, named_columns, one_block
 from fastfit.inputs.indicators import Indicators, Levels
 from fastfit.inputs.labels import Labels
 from fastfit.inputs.labels.keys import name_of
@@ -87,8 +87,8 @@ def _table_columns(
     """One block of all the columns, or those of a frame one by one."""
     if type(X) in _PLAIN:
         return [as_column(X, title)], None
-    if not levels and is_one_block(X):
-        return [Column(np.asarray(X))], checked_names(X, title)
+    if not levels and (block := one_block(X)) is not None:
+        return [Column(block)], checked_names(X, title)
     if not (named := named_columns(X, title)):
         return [as_column(X, title)], None
     columns, names = list[Stored](), list[str]()

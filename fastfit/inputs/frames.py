@@ -120,12 +120,13 @@ def _is_plain(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind != "O"
 
 
-def is_one_block(value: Any) -> bool:
-    """Whether it is a frame of numbers that pandas holds as a single array."""
+def one_block(value: Any) -> np.ndarray | None:
+    """The rows by columns of a frame of numbers, if pandas holds it as a single array."""
     if not is_one_array(value):
-        return False
+        return None
     values = (first_row := value.iloc[:1]).to_numpy()
-    return values.dtype.kind in "fiub" and np.may_share_memory(values, first_row.to_numpy())
+    is_view = values.dtype.kind in "fiub" and np.may_share_memory(values, first_row.to_numpy())
+    return value.to_numpy() if is_view else None
 
 
 def native_column(value: Any, name: str) -> Native | None:

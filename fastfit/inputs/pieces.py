@@ -78,7 +78,7 @@ def _is_large_copy(native: Any, width: int) -> bool:
     if re.search("decimal|int128|object", " ".join(map(str, types)).lower()):
         return False
     if is_table:
-        return not frames.is_one_block(native)
+        return frames.one_block(native) is None
     return frames.piece_count(native) > 1 or not _can_view(native)
 
 
