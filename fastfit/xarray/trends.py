@@ -7,10 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import xarray as xr
 
-from fastfit.backends import parallel_map
 from fastfit.inputs.checks import whole_number
 from fastfit.inputs.columns import Column, as_column
-from fastfit.inputs.tiling import CHUNK, Tile, tiles
+from fastfit.inputs.tiling import tiles
 from fastfit.regression.lines import linregress
 from fastfit.regression.polynomial import MOST_DEGREE, polyreg
 from fastfit.states.scatter_state import quietly
@@ -59,7 +58,9 @@ def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleN
     """The added axis makes a batch, in which a series without a fit is NaN and no error."""
     steps, ys = as_column(x, "x", dates=True).map(np.ravel), as_column(y, "y").values[None]
     if degree == 1:  # a line takes a tenth of the time
-        return SimpleNamespace(left=np.moveaxis(_less_line(steps, ys, axis + 1)[0], axis, -1))
+        line = linregress(steps, ys, axis=axis + 1, nan_policy="omit")
+        rest = np.asarray(line._residuals(steps, ys, None, dtype))[0]
+        return SimpleNamespace(left=np.moveaxis(rest, axis, -1))
     ys = np.moveaxis(ys, axis + 1, -1)
     left: np.ndarray = np.empty_like(ys, dtype)
     for tile in tiles(ys.shape[:-1], max(_BLOCK // ys.shape[-1], 1)):  # their trends stay in cache
@@ -68,21 +69,3 @@ def _detrended(axis: int, degree: int, dtype: type, x: Data, y: Data) -> SimpleN
         part[known] -= polyreg(steps, part[known], degree, nan_policy="omit").predict(steps)
         left[tile.part] = part
     return SimpleNamespace(left=left[0])
-
-
-def _less_line(steps: Column, ys: np.ndarray, axis: int) -> np.ndarray:
-    if ys.dtype != np.float32:
-        return np.asarray(linregress(steps, ys, axis=axis, nan_policy="omit").residuals(steps, ys))
-    # float64 has 29 bits to spare, so the line need not be taken around each series' own centre.
-    t = steps.reals(np.fmin.reduce(steps.reals())).reshape(-1, *[1] * (ys.ndim - axis - 1))
-    line = linregress(t.ravel(), ys, axis=axis, nan_policy="omit", keepdims=True)
-    slopes, levels, left = np.asarray(line.slope), np.asarray(line.intercept), np.empty_like(ys)
-
-    @quietly
-    def subtract(tile: Tile) -> None:
-        trend = tile.of(slopes) * tile.of(t)
-        trend += tile.of(levels)
-        np.subtract(ys[tile.part], trend, out=left[tile.part])
-
-    parallel_map(subtract, list(tiles(ys.shape, CHUNK)))
-    return left
