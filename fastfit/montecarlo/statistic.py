@@ -16,7 +16,8 @@ from fastfit.typing import Floats, Integers
 _FEWEST_GROUPS = 1000  # of a jackknife: the acceleration from so many has an error of about 0.0004
 # A null that is narrower than these shares of the data, or of its values, may be rounding alone.
 _OF_DATA, _OF_VALUES = 1e-9, 1e-4
-_PROBES = 16  # resamples, on which a function shows whether it heeds the pairing
+_OF_DEVIATION = 1e-6  # a new order of the rows that moves a statistic by less only rounds otherwise
+_PROBES = 16  # calls, in which a function shows how it rounds, or whether it heeds the pairing
 
 
 class Statistic:
@@ -82,11 +83,28 @@ class Statistic:
         blurs = (standardised([row], math.ulp(1.0) * self._is_opaque)[2].item() for row in rows)
         blur = sum(filter(math.isfinite, blurs))  # a constant has none
         size = max(abs(self.observed), deviation)
-        return float(tie_slack(size, blur * deviation * math.sqrt(self._n), deviation))
+        moved = blur * deviation * math.sqrt(self._n) + 4 * self._own_rounding(deviation)
+        return float(tie_slack(size, moved, deviation))
 
     def in_units(self, values: Floats, is_spread: bool = False) -> Floats:
         """Values of the statistic, or of its spread, in the user's units."""
         return values
+
+    def _own_rounding(self, deviation: float) -> float:
+        """How far the same rows in other orders move it, unless it heeds their order.
+
+        A difference of two deviations, say, has their rounding, however small it is itself.
+        """
+        moved = 0.0
+        for some in split(_PROBES, max(CHUNK // self._n, 1)):
+            turns = np.arange(some.start, some.stop)[:, None] + 1
+            turned = (
+                one.take(turns * len(one) // (_PROBES + 1) + np.arange(len(one)), mode="wrap")
+                for one in self._values
+            )
+            with np.errstate(invalid="ignore"):
+                moved = max(moved, np.abs(self._of(*turned) - self.observed).max())
+        return float(moved) if moved < _OF_DEVIATION * deviation else 0.0
 
     def _drawn(self, kernels: Kernels, key: int, first: int, ends: Integers, i: int) -> np.ndarray:
         """Resamples of x (i = 0) or y, from the running sum of their shares of the blocks."""

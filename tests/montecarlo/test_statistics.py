@@ -370,3 +370,22 @@ def test_two_deviations_may_lie_at_different_offsets():
 def test_rounding_in_float32_is_no_pairing():
     with pytest.raises(ValueError, match="paired=False"):
         ff.permutation_test(X, Y, statistic=lambda x, y: (x - y).astype("f4").mean(), rng=0)
+
+
+@pytest.mark.parametrize("n", [1000, 12_000])
+@pytest.mark.parametrize("statistic", ["std", lambda x, y, axis: x.std(axis) - y.std(axis)])
+def test_a_small_difference_of_large_terms_keeps_its_ties(statistic, n):
+    """The deviation of binary values falls as their count leaves n / 2, so whole numbers tell."""
+    x, y = np.arange(n) % 2.0, np.arange(n) % 2.0
+    x[:20], y[:8] = 1, 0
+    options = {"paired": False, "n_resamples": 999, "rng": 0}
+
+    def in_counts(a, b, axis):
+        return (b.sum(axis) - n / 2) ** 2 - (a.sum(axis) - n / 2) ** 2
+
+    exact = ff.permutation_test(x, y, statistic=in_counts, **options)
+    assert (exact.null_distribution == exact.statistic).sum() > 2
+    for side in ("less", "greater"):
+        found = ff.permutation_test(x, y, statistic=statistic, alternative=side, **options)
+        tail = np.sign(exact.null_distribution - exact.statistic) != (1 if side == "less" else -1)
+        assert found.pvalue == (1 + tail.sum()) / 1000
