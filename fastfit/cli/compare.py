@@ -4,66 +4,28 @@ import math
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import click
-from click import option
-
-from fastfit.cli import options
+from fastfit.cli.laws import FAILED_GATE, Selection
 from fastfit.cli.output import note, print_json, print_table
-from fastfit.cli.saving import check_outputs, drawing, force
-from fastfit.cli.timing import FAILED_GATE, NameFilter
+from fastfit.cli.saving import Outputs, drawing
+from fastfit.complexity.loading import read_pairs
+from fastfit.complexity.metrics import WORDS
+from fastfit.complexity.readers import runs_in
+from fastfit.complexity.suite import Row, judge
 from fastfit.text import printable
-
-if TYPE_CHECKING:
-    from fastfit.complexity.suite import Row
 
 HEADER = ("benchmark", "new / base", "interval", "verdict")
 MAX_ROWS, MAX_PANELS = 60, 6  # of a plot, which shows the largest changes
 REPEAT = "run both in turns, five times or more, and give a folder of results for each"
 
 
-def _limit(text: str) -> float:
-    if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", text)):
-        raise click.BadParameter(f"give a percentage such as 5%, not {text!r}")
-    return 1 + float(match[1]) / 100
-
-
-@click.command()
-@click.argument("base", type=options.PATH)
-@click.argument("new", type=options.PATH)
-@option("--fail-above", type=_limit, metavar="5%", help="Exit with 1 on a clear, larger slowdown.")
-@options.selection
-@option("--markdown", is_flag=True, help="Print a table for a pull request.")
-@options.report
-@force
 def compare(
-    base: Path,
-    new: Path,
-    fail_above: float | None,
-    size: str | None,
-    time: str | None,
-    only: tuple[str, ...],
-    skip: tuple[str, ...],
-    markdown: bool,
-    json: bool,
-    plot: Path | None,
-    force: bool,
+    out: Outputs, base: Path, new: Path, wanted: Selection, fail_above: float | None, markdown: bool
 ) -> None:
-    """Tell whether benchmarks got slower, and by how much.
-
-    BASE and NEW are each a file of results, or a folder of repeated runs.
-    """
-    from fastfit.complexity.loading import read_pairs
-    from fastfit.complexity.metrics import WORDS
-    from fastfit.complexity.readers import runs_in
-    from fastfit.complexity.suite import judge
-
-    if json and markdown:
+    if out.json and markdown:
         raise ValueError("--json and --markdown both go to standard output: give one")
-    runs = runs_in(base) + runs_in(new)
-    check_outputs(plot=plot, inputs=runs, force=force)
-    pairs, wanted = read_pairs(base, new, size, time), NameFilter(only, skip)
+    out.check(runs := runs_in(base) + runs_in(new))
+    pairs = read_pairs(base, new, wanted.size, wanted.time)
     wanted.check(pairs)
     rows, means = judge(
         {name: pairs[name] for name in pairs if wanted.keeps(name)}, fail_above or 1.0
@@ -78,9 +40,9 @@ def compare(
     regressed = {name: row for name, row in table if row.regressed and fail_above}
     problems = {name: row.problem for name, row in rows.items() if row.problem}
     verdict = _verdict([row for _, row in table], fail_above)
-    if plot:
-        _draw(plot, rows)
-    if json:
+    if out.plot:
+        _draw(out.plot, rows)
+    if out.json:
         report = {
             "benchmarks": {name: _fields(row, fail_above) for name, row in rows.items()},
             "geometric_mean": {metric: _fields(row, fail_above) for metric, row in means.items()},
@@ -102,7 +64,7 @@ def compare(
         raise ValueError(f"{len(problems)} could not be judged: mend them, or use --skip")
 
 
-def _verdict(rows: list["Row"], limit: float | None) -> str:
+def _verdict(rows: list[Row], limit: float | None) -> str:
     """The conclusion and, where the data leave it open, what to collect."""
     bound = f" beyond {100 * (limit - 1):.6g}%" if limit else ""
     if any(row.regressed for row in rows):
@@ -119,14 +81,14 @@ def _verdict(rows: list["Row"], limit: float | None) -> str:
     return text
 
 
-def _fields(row: "Row", limit: float | None) -> dict[str, object]:
+def _fields(row: Row, limit: float | None) -> dict[str, object]:
     mean = {"overall": row.ratio, "overall_interval": row.interval} if row.ratio else {}
     fields = (row.comparison.to_dict() if row.comparison else mean) | {"verdict": row.verdict}
     fields |= {"message": row.problem} if row.problem else {}
     return fields | ({"passed": not (row.regressed or row.problem)} if limit else {})
 
 
-def _cells(row: "Row", limit: float | None) -> tuple[str, str, str]:
+def _cells(row: Row, limit: float | None) -> tuple[str, str, str]:
     verdict = row.verdict + ("; over the limit" if limit and row.regressed else "")
     if row.ratio is None or row.interval is None:
         return "-", "-", verdict
@@ -144,7 +106,7 @@ def _print_markdown(header: tuple[str, ...], lines: list[tuple[str, str, str, st
         print(f"| {fence}{pad}{text}{pad}{fence} | {' | '.join(cells)} |")
 
 
-def _draw(path: Path, rows: dict[str, "Row"]) -> None:
+def _draw(path: Path, rows: dict[str, Row]) -> None:
     """Every overall ratio and, below, how the largest changes vary with size."""
     from fastfit import plot
 

@@ -6,17 +6,16 @@ are known, so tables and saved states of any age are treated alike.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 import fastfit
-from fastfit.cli.reading.cells import GAPS
+from fastfit.cli.reading.cells import GAPS, respell
 from fastfit.inputs.labels.values import records
 
 State = TypeVar("State", "fastfit.Moments", "fastfit.Scatter")
@@ -42,13 +41,6 @@ def keys_of(groups: np.ndarray) -> list[np.ndarray]:
     return [groups[name] for name in groups.dtype.names] if groups.dtype.names else [groups]
 
 
-def as_by(keys: Sequence[pa.Array | np.ndarray], names: Sequence[str]) -> "pa.Table | None":
-    """The first columns of `keys`, one for each name, as the library's `by`."""
-    if len(names) > 1:
-        return pa.table(keys[: len(names)], names=names)
-    return keys[0] if names else None
-
-
 def spellings(labels: Collection[str]) -> dict[str, str]:
     """The shortest spelling of each label that has several."""
     if not all(isinstance(label, str) for label in labels) or "".join(labels).isdigit():
@@ -58,13 +50,6 @@ def spellings(labels: Collection[str]) -> dict[str, str]:
     for label in sorted(labels):
         found[_number(label) if is_numeric else _meaning(label)].append(label)
     return {label: min(same, key=len) for same in found.values() if len(same) > 1 for label in same}
-
-
-def respell(labels: pa.Array | np.ndarray, respelled: Mapping[str, str]) -> pa.Array | np.ndarray:
-    """`labels` as `spellings` has them."""
-    if not respelled:
-        return labels
-    return np.array([respelled.get(label, label) for label in labels.tolist()], object)
 
 
 def _number(label: str) -> Hashable:

@@ -5,8 +5,13 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+import fastfit
 from fastfit.text import printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Json = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
 
@@ -61,6 +66,10 @@ def print_table(
     print("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
 
 
+def print_frame(table: "pa.Table", title: str = "") -> None:
+    print_table(table.column_names, zip(*table.to_pydict().values(), strict=True), title)
+
+
 def _aligned(texts: list[str], left: bool) -> list[str]:
     """A column's cells at one width, with a rule below the first."""
     from rich.cells import cell_len
@@ -80,6 +89,11 @@ def print_fields(fields: Mapping[str, object], title: str = "") -> None:
     width = max(map(len, fields), default=0)
     for name, value in fields.items():
         print(f"{printable(name):<{width}}  {cell(value)}")
+
+
+def info(json: bool) -> None:
+    """`fastfit info`."""
+    (print_json if json else print_fields)(fastfit.info())
 
 
 def note(message: str) -> None:

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import click
 
 from fastfit.atomic import destination, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-force = click.option("--force", is_flag=True, help="Replace a file that fastfit did not write.")
-
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _VECTOR = (".svg", ".pdf", ".eps")
 _PICTURES = (".png", *_VECTOR, ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
 # The names in a table of fits, after those of its keys; or in one of pairs.
@@ -27,44 +26,64 @@ _SIGNATURE = "drawn by fastfit"
 _MATPLOTLIB_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba\n"
 
 
-def check_outputs(
-    state: Path | None = None,
-    table: Path | None = None,
-    *,
-    timings: Path | None = None,
-    plot: Path | None = None,
-    inputs: Iterable[Path] = (),
-    force: bool = False,
-) -> None:
-    """Refuse outputs that cannot be written, or that would replace what they must not.
+@dataclass
+class Outputs:
+    """The options that say where a result goes.
 
-    An existing file may be replaced if it is empty, if the same option wrote it, or with `force`;
-    one of `inputs` or another output never. A command takes the option `@saving.force`, calls this
-    before its work, and writes all its files inside `with fastfit.atomic.together():`, so that a
-    failure at the last leaves every old one in place. It prints its result after that block.
+    A command calls `check` before its work, and writes all its files inside `with together():`, so
+    that a failure at the last leaves every old one in place. It prints its result after that block.
     """
-    if plot:
-        if plot.suffix.lower() not in _PICTURES:
-            raise ValueError(f"--plot {plot}: end the name with a format: {', '.join(_PICTURES)}")
-        import_module("matplotlib")  # if it is missing, say so before the work
-    taken = dict.fromkeys(inputs, "an input")
-    for option, path, is_own in (
-        ("--save-state", state, _is_state),
-        ("--output", table, _is_table),
-        ("--save", timings, _is_timings),
-        ("--plot", plot, _is_picture),
-    ):
-        if path is None:
-            continue
-        for other, role in taken.items():
-            if _same_file(path, other):
-                raise ValueError(f"cannot write {path}: it is also {role}; choose another name")
-        taken[path] = "another output"
-        if destination(path).exists() and path.stat().st_size and not (force or is_own(path)):
-            raise ValueError(
-                f"{path} exists, and is not recognised as a file that {option} wrote: "
-                f"give {option} another name, or replace the file with --force"
-            )
+
+    json: bool = False
+    save_state: Path | None = None
+    output: Path | None = None
+    save: Path | None = None
+    plot: Path | None = None
+    force: bool = False
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse files that cannot be written, or that would replace what they must not.
+
+        An existing one may be replaced if it is empty, if the same option wrote it, or by `force`;
+        one of `inputs` or another output never.
+        """
+        if self.force and not (self.save_state or self.output or self.save or self.plot):
+            raise ValueError("--force applies to nothing, as no file is written; leave it out")
+        if self.output:
+            table_format(self.output)
+        if self.plot:
+            if self.plot.suffix.lower() not in _PICTURES:
+                raise ValueError(f"--plot {self.plot}: end the name with {', '.join(_PICTURES)}")
+            import_module("matplotlib")  # if it is missing, say so before the work
+        taken = dict.fromkeys(inputs, "an input")
+        for option, path, is_own in (
+            ("--save-state", self.save_state, _is_state),
+            ("--output", self.output, _is_table),
+            ("--save", self.save, _is_timings),
+            ("--plot", self.plot, _is_picture),
+        ):
+            if path is None:
+                continue
+            for other, role in taken.items():
+                if _same_file(path, other):
+                    raise ValueError(f"cannot write {path}: it is also {role}; choose another name")
+            taken[path] = "another output"
+            holds_data = destination(path).exists() and path.stat().st_size
+            if holds_data and not (self.force or is_own(path)):
+                raise ValueError(
+                    f"{path} exists, and is not recognised as a file that {option} wrote: "
+                    f"give {option} another name, or replace the file with --force"
+                )
+
+
+def table_format(path: Path) -> tuple[str | None, str | None]:
+    """The separator and the compression that a name asks for. Parquet has neither."""
+    if (suffix := path.suffix.lower()) == ".parquet":
+        return None, None
+    codec = _CODECS.get(suffix)
+    if separator := _SEPARATORS.get(Path(path.stem).suffix.lower() if codec else suffix):
+        return separator, codec
+    raise ValueError(f"--output {path}: end the name with .csv, .tsv, .csv.gz or .parquet")
 
 
 def _same_file(a: Path, b: Path) -> bool:
@@ -97,11 +116,11 @@ def _is_table(path: Path) -> bool:
     """It has no place for a signature, so it is known by its names and how it is written."""
     import pyarrow as pa
 
+    separator, codec = table_format(path)
     try:
-        if path.suffix.lower() == ".parquet":
+        if not separator:
             return _is_parquet_table(path)
-        codec = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-        with path.open("rb") as file, pa.input_stream(file, codec.get(path.suffix.lower())) as text:
+        with path.open("rb") as file, pa.input_stream(file, codec) as text:
             return _is_text_table(text.read(2**20).decode(errors="replace"))
     except (OSError, pa.ArrowException):
         return False

@@ -1,99 +1,110 @@
-"""`--output`: tables as Parquet or text, written a batch at a time."""
+"""`--output`: the tables of fits, pairs and scores, as Parquet or text."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from fastfit.atomic import replacing
+from fastfit.cli.labels import keys_of
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import as_text, holds_text
+from fastfit.cli.reading.cells import as_text, holds_text, plain_type
 from fastfit.cli.reading.columns import Batch
 from fastfit.cli.reading.rows import Rows
-
-if TYPE_CHECKING:
-    from pyarrow.csv import CSVWriter
-    from pyarrow.parquet import ParquetWriter
-
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+from fastfit.cli.saving import table_format
+from fastfit.results import Result
+from fastfit.tidy import unused
 
 
-def check_format(path: Path | None) -> None:
-    """Refuse a name that does not say what to write."""
-    if path and path.suffix.lower() != ".parquet" and _text_suffix(path) not in _SEPARATORS:
-        raise ValueError(f"--output {path}: end the name with .csv, .tsv, .csv.gz or .parquet")
+def table_of_fits(result: Result, by: Sequence[str], shown: Sequence[str] = ()) -> pa.Table:
+    """The keys, then the fields `shown` or all. Keys that are numbers go by value: 9 before 10."""
+    table, groups = result.to_frame("pyarrow"), getattr(result, "groups", None)
+    if groups is None:
+        return table
+    keys = [key.repeat(len(table) // max(len(groups), 1)) for key in keys_of(groups)]
+    table = table.select(shown or table.column_names[len(keys) :])
+    for k, (name, key) in enumerate(zip(by or ["group"], keys, strict=True)):
+        table = table.add_column(k, unused(name, table.column_names), pa.array(key))
+    return table.take(np.lexsort(list(map(_ranks, keys[::-1]))))
 
 
-def _text_suffix(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+def _ranks(key: np.ndarray) -> np.ndarray:
+    labels, ranks = np.unique_inverse(key)
+    if labels.dtype.kind in "UO":
+        with suppress(ValueError):
+            return labels.astype(float).argsort(kind="stable").argsort()[ranks]
+    return ranks
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[Callable[[pa.Table], None]]:
-    """A function that appends rows to a file, which takes the place of `path` on success."""
-    with replacing(path) as scratch, ExitStack() as stack:
-        writer = None
-
-        def write(table: pa.Table) -> None:
-            nonlocal writer
-            if path.suffix.lower() != ".parquet":
-                table = _for_spreadsheets(table)
-            if writer is None:
-                file = stack.enter_context(scratch.open("wb"))
-                writer = _writer(file, path, table.schema, stack)
-            writer.write_table(table)
-
-        yield write
+def write_table(path: Path, table: pa.Table, rows: Rows) -> None:
+    """A key keeps its type in Parquet if all files agree on it. NaN is written as a gap."""
+    columns = [
+        pa.array(column.to_numpy(), from_pandas=True) if column.type == pa.float64() else column
+        for column in table.columns
+    ]
+    for k, name in enumerate(rows.choice.by):
+        if len(types := {*map(plain_type, rows.types[name])}) == 1 and not table_format(path)[0]:
+            with suppress(pa.ArrowException):  # a saved state may hold labels of another kind
+                columns[k] = columns[k].cast(*types)
+    with _writing(path) as write:
+        write(pa.table(columns, names=table.column_names))
 
 
 def write_scores(
-    path: Path, rows: Rows, score: Callable[[Batch], Mapping[str, np.ndarray]]
+    path: Path, rows: Rows, names: list[str], score: Callable[[Batch], list[np.ndarray]]
 ) -> None:
     """Read `rows` again and write their kept columns and scores; a skipped row's are empty."""
-    is_text, keep = path.suffix.lower() != ".parquet", rows.choice.keep
+    keep = rows.choice.keep
+    if clash := sorted({*names} & {*keep}):
+        raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
+
+    def kept(name: str, cells: pa.Array) -> pa.Array:
+        """As text where the files disagree, so that "007" does not become 7."""
+        is_text = is_delimited or len(rows.types[name]) > 1 or cells.type == pa.string_view()
+        return as_text(cells) if is_text else cells
 
     def scored(batch: Batch) -> pa.Table:
-        scores = {name: _spread(values, batch) for name, values in score(batch).items()}
-        if clash := sorted({*scores} & {*keep}):
-            raise ValueError(f"the column {clash[0]!r} has the name of a score; rename it")
-        kept = {  # as text where the files disagree, so that "007" does not become 7
-            name: as_text(cells)
-            if is_text or len(types) > 1 or pa.string_view() in types
-            else cells
-            for name, cells, types in zip(keep, batch.kept, rows.types, strict=False)
-        }
-        return pa.table(kept | scores)
+        scores = (_spread(values, batch.complete) for values in score(batch))
+        return pa.table([*map(kept, keep, batch.kept), *scores], names=[*keep, *names])
 
-    with writing(path) as write:
+    is_delimited = bool(table_format(path)[0])
+    with _writing(path) as write:
         rows.feed(lambda batch: write(scored(batch)))
 
 
-def _writer(
-    file: BinaryIO, path: Path, schema: pa.Schema, stack: ExitStack
-) -> "CSVWriter | ParquetWriter":
-    if path.suffix.lower() == ".parquet":
-        from pyarrow import parquet
-
-        repeating = [each.name for each in list(schema)[:-1] if each.type != pa.float64()]
-        return stack.enter_context(parquet.ParquetWriter(file, schema, use_dictionary=repeating))
-    from pyarrow import csv
-
-    if codec := _COMPRESSED.get(path.suffix.lower()):
-        file = stack.enter_context(pa.CompressedOutputStream(file, codec))
-    options = csv.WriteOptions(delimiter=_SEPARATORS[_text_suffix(path)])
-    return stack.enter_context(csv.CSVWriter(file, schema, write_options=options))
-
-
-def _spread(values: np.ndarray, batch: Batch) -> pa.Array:
-    """The complete rows' `values` in their places among all rows."""
+def _spread(values: np.ndarray, complete: pa.BooleanArray | None) -> pa.Array:
+    """The `complete` rows' values in their places among all rows."""
     column = pa.array(values, pa.float64() if values.dtype.kind == "f" else pa.string())
-    if batch.complete is None:
+    if complete is None:
         return column
-    return pc.replace_with_mask(pa.nulls(batch.size, column.type), batch.complete, column)
+    return pc.replace_with_mask(pa.nulls(len(complete), column.type), complete, column)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[Callable[[pa.Table], None]]:
+    """A function that appends rows to a file, which takes the place of `path` on success."""
+    from pyarrow import csv, parquet
+
+    separator, codec = table_format(path)
+    writer: csv.CSVWriter | parquet.ParquetWriter = None
+
+    def write(table: pa.Table) -> None:
+        nonlocal writer
+        table = _for_spreadsheets(table) if separator else table
+        if not writer and separator:
+            options = csv.WriteOptions(delimiter=separator)
+            writer = stack.enter_context(csv.CSVWriter(file, table.schema, write_options=options))
+        elif not writer:
+            coded = [each.name for each in list(table.schema)[:-1] if each.type != pa.float64()]
+            writer = parquet.ParquetWriter(file, table.schema, use_dictionary=coded)
+            stack.enter_context(writer)
+        writer.write_table(table)
+
+    with replacing(path) as scratch, ExitStack() as stack:
+        file = stack.enter_context(pa.output_stream(stack.enter_context(scratch.open("wb")), codec))
+        yield write
 
 
 def _for_spreadsheets(table: pa.Table) -> pa.Table:

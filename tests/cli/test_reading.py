@@ -28,11 +28,11 @@ def read(tmp_path):
             parquet.write_table(content, path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        choice = Choice(values or (), labels=[label] * bool(label), dated=bool(values))
+        choice = Choice(values or (), by=[label] * bool(label), dated=bool(values))
         rows = Rows([Input(name, path)], Spelling(**spelling), choice)
         batches = []
         rows.feed(batches.append)
-        parts = [[*batch.values, *batch.labels] for batch in batches]
+        parts = [[*batch.numbers, *batch.labels] for batch in batches]
         rows.columns = [
             [value for part in column for value in part.to_numpy(zero_copy_only=False)]
             for column in zip(*parts, strict=True)

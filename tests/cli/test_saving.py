@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from pyarrow import csv, parquet
 
 from fastfit.atomic import replacing, together
-from fastfit.cli.saving import check_outputs, drawing
+from fastfit.cli.saving import Outputs, drawing
 
 FORMATS = ["png", "svg", "pdf", "eps", "jpg", "webp", "TIF"]
 
@@ -23,24 +23,24 @@ def table(cli):
 
 def assert_kept_unless_forced(**output):
     with pytest.raises(ValueError, match="--force"):
-        check_outputs(**output)
-    check_outputs(**output, force=True)
+        Outputs(**output).check()
+    Outputs(**output, force=True).check()
 
 
 @pytest.mark.parametrize("name", ["s.csv", "s.tsv", "s.csv.gz", "s.tsv.zst", "s.parquet"])
 def test_scores_replace_scores(cli, table, name):
     for command in ("pca --keep id,c", "lda --label c", "pca -k 1", "pca"):
         cli.text(*command.split(), table, "--output", name)
-    assert_kept_unless_forced(state=Path(name))
-    assert_kept_unless_forced(timings=Path(name))
+    assert_kept_unless_forced(save_state=Path(name))
+    assert_kept_unless_forced(save=Path(name))
 
 
 def test_a_state_replaces_only_a_state(cli, table):
     for _ in range(2):
         cli.text("pca", table, "--save-state", "s.npz")
     np.savez("own.npz", a=[1])
-    assert_kept_unless_forced(state=Path("own.npz"))
-    assert_kept_unless_forced(state=Path(table))
+    assert_kept_unless_forced(save_state=Path("own.npz"))
+    assert_kept_unless_forced(save_state=Path(table))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_state_replaces_only_a_state(cli, table):
 )
 def test_data_with_the_names_of_scores_is_kept(tmp_path, text):
     (path := tmp_path / "data.csv").write_text(text)
-    assert_kept_unless_forced(table=path)
+    assert_kept_unless_forced(output=path)
 
 
 def test_tables_of_other_writers_are_kept(tmp_path):
@@ -65,7 +65,7 @@ def test_tables_of_other_writers_are_kept(tmp_path):
     (tmp_path / "d.parquet").write_text("broken")
     (tmp_path / "e.csv.gz").write_text("broken")
     for path in tmp_path.iterdir():
-        assert_kept_unless_forced(table=path)
+        assert_kept_unless_forced(output=path)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -75,14 +75,14 @@ def test_a_picture_replaces_only_one_of_fastfit(tmp_path, suffix):
     assert_kept_unless_forced(plot=path)
     with drawing(path, (1, 1)) as figure:
         figure.text(0, 0, "a")
-    check_outputs(plot=path)
+    Outputs(plot=path).check()
 
 
 def test_an_empty_file_is_replaced_and_an_input_never(tmp_path):
     (path := tmp_path / "empty").touch()
-    check_outputs(state=path)
+    Outputs(save_state=path).check()
     with pytest.raises(ValueError, match="also an input"):
-        check_outputs(state=path, inputs=[path], force=True)
+        Outputs(save_state=path, force=True).check([path])
 
 
 def test_a_failure_at_the_last_output_keeps_every_old_one(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fastfit.cli import main
-from fastfit.cli.saving import check_outputs
+from fastfit.cli.saving import Outputs
 from fastfit.complexity import Timings, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="times the system's own programs")
@@ -209,7 +209,7 @@ def test_no_gate_passes_rows_whose_status_is_a_failure(capsys):
 
 def test_timings_of_memory_may_be_saved_again():
     Timings(N, N, metric="memory").save("t.csv")
-    check_outputs(timings=Path("t.csv"))
+    Outputs(save=Path("t.csv")).check()
 
 
 def test_several_files_and_another_column(capsys):

@@ -1,9 +1,10 @@
 """What all kinds of cell share: their text, how a gap is spelled, and how a bad one is reported."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
@@ -44,6 +45,13 @@ def tidy(cells: pa.Array, gaps: Collection[str] = ()) -> pa.Array:
     """Text without the space around it, and with nulls for `gaps`."""
     cells = pc.utf8_trim(cells, PADDING)
     return pc.if_else(pc.is_in(cells, pa.array(gaps, cells.type)), None, cells)
+
+
+def respell(labels: pa.Array | np.ndarray, spellings: Mapping[str, str]) -> pa.Array | np.ndarray:
+    """`labels`, of which some have other `spellings`."""
+    if not spellings:
+        return labels
+    return np.array([spellings.get(label, label) for label in labels.tolist()], object)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:

@@ -4,9 +4,9 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,7 +14,15 @@ import numpy as np
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import LABEL_GAPS, BadCell, as_text, holds_text, refuse, tidy
+from fastfit.cli.reading.cells import (
+    LABEL_GAPS,
+    BadCell,
+    as_text,
+    holds_text,
+    refuse,
+    respell,
+    tidy,
+)
 from fastfit.cli.reading.dates import layouts_for, read_dates
 from fastfit.cli.reading.doubts import Extent
 from fastfit.cli.reading.numbers import assumed_mark, evident_mark, read_numbers
@@ -27,35 +35,63 @@ _NO_WEIGHT = "is negative, which a weight cannot be"
 
 @dataclass
 class Choice:
-    """The columns to read, in the order of their cells. No `values` means all that hold numbers."""
+    """The columns to read. No `values` means all that hold numbers."""
 
     values: Sequence[str] = ()
+    weights: str | None = None
+    by: Sequence[str] = ()
+    cluster: str | None = None
     keep: Sequence[str] = ()
-    labels: Sequence[str] = ()
-    dated: bool = False  # whether the first of the values may hold dates
-    logged: Sequence[int] = ()  # which of the values need a logarithm
-    weighted: bool = False  # whether the last of them are weights
+    dated: bool = False  # whether the values are x and y, and x may hold dates
+    x_kind: dict[str, str] = field(default_factory=dict)  # what it holds, as a state records it
+    logged: Sequence[str] = ()  # the values that need a logarithm
     gappy: bool = False  # whether rows with gaps are kept
+    whole: bool = False  # whether all rows are wanted at once
     if_text: str = ""  # ends the complaint about a value that is no number
 
     @property
-    def wanted(self) -> list[str]:
-        """The columns in which a gap makes a row incomplete."""
-        return [*self.values, *self.labels]
+    def numbers(self) -> list[str]:
+        return [*self.values, *filter(None, [self.weights])]
 
-    def table(self, columns: Sequence[pa.Array | np.ndarray]) -> pa.Table:
-        """The first of the values, or all, under their names."""
-        return pa.table(columns, names=self.values[: len(columns)])
+    @property
+    def labels(self) -> list[str]:
+        return [*self.by, *filter(None, [self.cluster])]
 
 
 class Batch(NamedTuple):
-    """Some rows of a file. `values` and `labels` hold only the complete ones."""
+    """Some rows of a file. `numbers` and `labels` hold only the complete ones."""
 
-    values: list[pa.Array]
-    labels: list[pa.DictionaryArray]
-    complete: pa.BooleanArray | None  # which of the file's rows those are; None for all
-    kept: list[pa.Array]  # of all rows, as they were
-    size: int  # all rows
+    choice: Choice
+    numbers: list[pa.Array]
+    labels: list[pa.Array]
+    complete: pa.BooleanArray | None = None  # which of the file's rows those are; None for all
+    kept: Sequence[pa.Array] = ()  # of all rows, as they were
+
+    @property
+    def table(self) -> pa.Table:
+        """The values under their names."""
+        return pa.table(self.numbers[: len(self.choice.values)], names=self.choice.values)
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """x and y."""
+        x, y = (values.to_numpy(zero_copy_only=False) for values in self.numbers[:2])
+        return x, y
+
+    @property
+    def weights(self) -> pa.Array | None:
+        return self.numbers[-1] if self.choice.weights else None
+
+    @property
+    def by(self) -> pa.Array | pa.Table | None:
+        if len(names := self.choice.by) > 1:
+            return pa.table(self.labels[: len(names)], names=names)
+        return self.labels[0] if names else None
+
+    def respelled(self, spellings: Sequence[Mapping[str, str]]) -> "Batch":
+        """With other spellings for the first columns of labels."""
+        labels = [*map(respell, self.labels, spellings), *self.labels[len(spellings) :]]
+        return self._replace(labels=labels)
 
 
 class Converter:
@@ -72,17 +108,18 @@ class Converter:
         self.heeded = {"na"}
 
     def batch(self, cells: Cells) -> Batch:
-        """The next batch."""
-        choice, size = self._choice, len(cells[0])
-        values = self._values(cells[: len(choice.values)])
-        labels = list(map(self._labels, choice.labels, cells[len(values) + len(choice.keep) :]))
+        """The next batch, of cells in the order of the numbers, the labels and the kept columns."""
+        choice, size, names = self._choice, len(cells[0]), self._choice.numbers
+        values = self._values(names, cells[: len(names)])
+        labels = list(map(self._labels, choice.labels, cells[len(names) :]))
         gappy = [each for each in (*values, *labels) if each.null_count and not choice.gappy]
         complete = reduce(pc.and_, (each.is_valid() for each in gappy)) if gappy else None
-        limits = [(i, "less_equal", _NO_LOGARITHM) for i in choice.logged]
-        for i, compared, complaint in limits + [(-1, "less", _NO_WEIGHT)] * choice.weighted:
-            if not pa.types.is_temporal((column := values[i]).type):
+        limits = [(name, "less_equal", _NO_LOGARITHM) for name in choice.logged]
+        limits += [(choice.weights, "less", _NO_WEIGHT)] if choice.weights else []
+        for name, compared, complaint in limits:
+            if not pa.types.is_temporal((column := values[names.index(name)]).type):
                 low = pc.call_function(compared, [column, pa.scalar(0, column.type)])
-                with self._blaming(choice.values[i]):
+                with self._blaming(name):
                     refuse(column, low if complete is None else pc.and_(low, complete), complaint)
         if complete is not None:
             values = [each.filter(complete) for each in values]
@@ -92,11 +129,11 @@ class Converter:
         self.used += used
         self.skipped += size - used
         self._memory.rows_done += size
-        return Batch(values, labels, complete, cells[len(values) :][: len(choice.keep)], size)
+        return Batch(choice, values, labels, complete, cells[len(values) + len(labels) :])
 
-    def _values(self, columns: Cells) -> list[pa.Array]:
+    def _values(self, names: list[str], columns: Cells) -> list[pa.Array]:
         """Each column as finite numbers, or as dates."""
-        names, advice, memory = self._choice.values, self._choice.if_text, self._memory
+        advice, memory = self._choice.if_text, self._memory
         done, texts = {}, {}
         for i, cells in enumerate(columns):
             with self._blaming(names[i]):

@@ -10,7 +10,7 @@ from typing import Protocol, Self, TypeVar
 import pyarrow as pa
 
 from fastfit.backends.settings import thread_count
-from fastfit.cli.output import progress
+from fastfit.cli.output import cell, progress
 from fastfit.cli.reading.ahead import outcomes
 from fastfit.cli.reading.columns import Batch, Choice, Converter
 from fastfit.cli.reading.doubts import Extent
@@ -38,10 +38,12 @@ class Rows:
     def __init__(self, files: Sequence[Input], spelling: Spelling, choice: Choice):
         self.files, self.spelling, self.choice = files, spelling, choice
         self.used = self.skipped = 0
+        self.omitted = 0  # complete rows that did not count
         self.left_out: list[str] = []  # of the first file's columns, when none were chosen
-        # Of the kept columns and then the labels, as the files hold them.
-        self.types: list[set[pa.DataType]] = [set() for _ in (*choice.keep, *choice.labels)]
-        self.x_kind: dict[str, str] = {}  # what a dated column holds, as a state records it
+        self.respelled: list[dict[str, str]] = []  # for each key, once all its labels are known
+        self.clusters: set[str] = set()
+        # Of the labels and the kept columns, as the files hold them.
+        self.types: dict[str, set[pa.DataType]] = {n: set() for n in (*choice.labels, *choice.keep)}
         self._extents: defaultdict[str, Extent] = defaultdict(Extent)
         self._heeded: set[str] = set()
 
@@ -65,14 +67,17 @@ class Rows:
             state, waiting = copy(empty), list[Batch]()
             converter = Converter(file.name, choice, self.spelling, memory)
             for cells in part:
-                batch = converter.batch(cells)
-                if len(batch.values[0]):
+                batch = converter.batch(cells).respelled(self.respelled)
+                if len(batch.numbers[0]):
                     update(state, batch)
                 if consume:
                     (waiting.append if table.has_small_parts else consume)(batch)
-                for types, column in zip(self.types, cells[len(batch.values) :], strict=True):
-                    types.add(column.type)
-                advance(batch.size)
+                if choice.cluster and not self.respelled:
+                    self.clusters.update(batch.labels[-1].dictionary.to_pylist())
+                others = cells[len(batch.numbers) :]
+                for name, column in zip((*choice.labels, *choice.keep), others, strict=True):
+                    self.types[name].add(column.type)
+                advance(len(cells[0]))
             return state, converter, waiting
 
         choice, total, self.used, self.skipped = self.choice, empty, 0, 0
@@ -81,7 +86,7 @@ class Rows:
             for file in self.files:
                 with (
                     _blaming(file.name),
-                    open_table(file, choice.wanted, self.spelling, size) as table,
+                    open_table(file, choice.numbers + choice.labels, self.spelling, size) as table,
                 ):
                     alone = consume and not table.has_small_parts
                     threads = 1 if alone else min(thread_count(), _MOST_THREADS)
@@ -95,15 +100,41 @@ class Rows:
         self._judge()
         return total
 
+    def require(self) -> None:
+        """Refuse tables without a complete row."""
+        if not self.files:
+            raise ValueError("--plot and --output need rows, which states lack; add a data file")
+        names = ", ".join(name for name, *_ in self.files[:5])
+        if not self.used and not self.skipped:
+            raise ValueError(f"{names}: there are no rows below the header")
+        if not self.used:
+            raise ValueError(
+                f"{names}: each of the {self.skipped:,} rows has an empty or NA cell in one of the"
+                f" columns {', '.join(map(repr, self.choice.numbers + self.choice.labels))}"
+            )
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"rows_read": self.used + self.skipped, "rows_skipped": self.skipped}
+
+    def print_counts(self) -> None:
+        if self.files:
+            read = self.used + self.skipped
+            print(f"\n{read:,} rows read, {self.skipped:,} skipped for an empty or NA cell")
+        if self.omitted:
+            print(f"{self.omitted:,} more omitted for a weight of 0 or a value without logarithm")
+        if self.left_out:
+            print("Columns left out:", cell(self.left_out))
+
     def _positions(self, table: Table) -> list[int]:
-        """Of the values, the kept columns and the labels."""
+        """Of the numbers, the labels and the kept columns."""
         names, choice = table.names, self.choice
-        others = [position(names, name) for name in (*choice.keep, *choice.labels)]
+        others = [position(names, name) for name in (*choice.labels, *choice.keep)]
         if not choice.values:
             self._choose(table, others)
         counts = Counter(names)  # a search for each of 100,000 names would take minutes
         places = {name: i for i, name in enumerate(names) if counts[name] == 1}
-        return [places[n] if n in places else position(names, n) for n in choice.values] + others
+        return [places[n] if n in places else position(names, n) for n in choice.numbers] + others
 
     def _choose(self, table: Table, others: list[int]) -> None:
         """The named columns of numbers. If gaps are kept, also those that may yet be filled."""
@@ -134,7 +165,7 @@ class Rows:
             self._extents[name] += extent
         if self.choice.dated and part.x_type:
             for key, found in _kind(part.x_type).items():
-                if found != (before := self.x_kind.setdefault(key, found)):
+                if found != (before := self.choice.x_kind.setdefault(key, found)):
                     name = self.choice.values[0]
                     raise ValueError(f"column {name!r} holds {found} here, but {before} before")
 
@@ -143,7 +174,7 @@ class Rows:
         if NONE not in self.spelling.na:
             for name, extent in self._extents.items():
                 extent.refuse_fills(name)
-        if self.choice.dated and self.used and self.x_kind["x_holds"] == "numbers":
+        if self.choice.dated and self.used and self.choice.x_kind["x_holds"] == "numbers":
             if self.spelling.date_format != NONE:
                 self._extents[self.choice.values[0]].refuse_dates(self.choice.values[0])
             self._heeded.add("date_format")
