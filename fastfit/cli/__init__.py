@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,18 +11,21 @@ from collections.abc import Sequence
 from fastfit.cli.output import note
 
 BAD_INPUT = 2
+# Arrow imports these if it can. pandas, just to look for its types, would double a short run.
+_UNUSED = {"pandas", "cloudpickle", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._s3fs"}
 
 
-class _WithoutPandas:
-    """Hides pandas, which Arrow imports just to look for its types: that doubles a short run."""
-
+class _Hiding:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("fastfit's command line does without pandas", name=name)
+        if name in _UNUSED:
+            raise ModuleNotFoundError(f"fastfit's command line does without {name}", name=name)
 
 
 def _own_the_process() -> None:
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _Hiding())
+    if sys.argv[1:2] != ["measure"]:  # the programs that it times would inherit this
+        # OpenBLAS' new threads would spin for 2^28 cycles, on the cores that are to read the file.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     # Imports make most of this process's objects, and none of them is garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

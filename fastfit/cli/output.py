@@ -13,8 +13,6 @@ from fastfit.text import printable
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Json = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
-
 
 def _unboxed(value: object) -> object:
     """NumPy's arrays and scalars as Python's, with times as ISO 8601 text."""
@@ -23,10 +21,8 @@ def _unboxed(value: object) -> object:
     return value.astype(str).tolist() if value.dtype.kind in "mM" else value.tolist()
 
 
-def plain(value: object) -> Json:
+def _plain(value: object) -> object:
     """`value` in JSON's own types. NaN and infinity become None."""
-    if hasattr(value, "to_dict"):
-        value = value.to_dict()
     value = _unboxed(value)
     if isinstance(value, list) and {*map(type, value)} <= {float, int, str}:  # may be one per group
         return [None if type(each) is float and not math.isfinite(each) else each for each in value]
@@ -35,13 +31,13 @@ def plain(value: object) -> Json:
     if value is None or isinstance(value, int | str):
         return value
     if isinstance(value, Mapping):
-        return {str(name): plain(inner) for name, inner in value.items()}
-    return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
+        return {str(name): _plain(inner) for name, inner in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def print_json(fields: object) -> None:
-    """Print a result or a mapping as one line of strict JSON."""
-    print(json.dumps(plain(fields), allow_nan=False))
+def print_json(fields: Mapping[str, object]) -> None:
+    """Print one line of strict JSON."""
+    print(json.dumps(_plain(fields), allow_nan=False))
 
 
 def cell(value: object) -> str:

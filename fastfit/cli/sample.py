@@ -1,5 +1,7 @@
 """A bounded random sample of the rows that stream past, for plots."""
 
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 
@@ -33,9 +35,13 @@ class Sample:
             self._parts = [[column[picked] for column in self._columns()]]
             self._chance, self._size = self._chance / 2, len(picked)
 
+    @cached_property
+    def _random(self) -> "np.random.Generator":
+        return np.random.default_rng(0)  # its module takes a while to load
+
     def _pick(self, size: int, chance: float) -> np.ndarray:
-        random = np.random.default_rng([self._size, len(self._parts)])
-        return np.sort(random.choice(size, random.binomial(size, chance), replace=False))
+        count = self._random.binomial(size, chance)
+        return np.sort(self._random.choice(size, count, replace=False))
 
     def _columns(self) -> list[np.ndarray]:
         return [np.concatenate(parts) for parts in zip(*self._parts, strict=True)]

@@ -64,7 +64,8 @@ class DelimitedTable:
         threads, which aborts the process if it exits early."""
         start, is_first = self._first_rows + self._text.read(self._block), True
         while start:
-            yield partial(self._parsed, columns, start + self._line().removesuffix("\n"), is_first)
+            start += self._line().removesuffix("\n")
+            yield partial(self._parsed, columns, start, is_first)
             start, is_first = self._text.read(self._block), False
 
     def _parsed(

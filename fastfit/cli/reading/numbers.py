@@ -23,22 +23,24 @@ def _is_number(cells: pa.Array, mark: Mark) -> pa.Array:
 
 def evident_mark(columns: Sequence[pa.Array]) -> Mark | None:
     """The decimal mark of the first cell that is a number with one mark and not with the other."""
-    for cells in columns:
-        cells = tidy(cells.filter(_has_mark(cells)))
-        for part in (cells[:16], cells[16:]):  # the first few nearly always tell
+    for cells in filter(_has_marks, columns):
+        for part in (cells[:64], cells[64:]):  # the first few nearly always tell
+            part = tidy(part.filter(pc.match_substring_regex(part, "[.,]")))
             point, comma = _is_number(part, "."), _is_number(part, ",")
             if (row := pc.index(pc.xor(point, comma), True).as_py()) >= 0:
                 return "." if point[row].as_py() else ","
     return None
 
 
-def _has_mark(cells: pa.Array) -> pa.Array:
-    return pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ","))
+def _has_marks(cells: pa.Array) -> bool:
+    """A search cell by cell would take longer than reading the numbers."""
+    text = pa.concat_arrays([cells.drop_null()]).buffers()[-1].to_pybytes()
+    return b"." in text or b"," in text
 
 
 def assumed_mark(cells: pa.Array, semicolons: bool) -> Mark | None:
     """The mark where no cell proves it: 1.234 is a fraction, unless there is cause for doubt."""
-    if not _has_mark(cells).true_count:
+    if not _has_marks(cells):
         return None
     cells = tidy(cells)
     marks = "[.,]" if semicolons or _goes_on_in_thousands(cells) else ","
