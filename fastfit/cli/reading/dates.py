@@ -8,7 +8,7 @@ from functools import lru_cache
 import pyarrow as pa
 
 from fastfit.cli.reading import compute as pc
-from fastfit.cli.reading.cells import GAPS, refuse, tidy
+from fastfit.cli.reading.cells import GAPS, looks_numeric, refuse, tidy
 from fastfit.cli.reading.table import Memory
 
 _MONTH_NAMES = ("%d {} %Y", "%d-{}-%Y", "%d{}%Y", "{} %d, %Y", "{} %d %Y", "{} %Y")
@@ -41,6 +41,8 @@ def layouts_for(cells: pa.Array, given: str | None) -> list[str] | None:
     """The layouts to try on a column that starts so: none for numbers, and None if it is empty."""
     if not len(filled := tidy(cells, GAPS).drop_null()):
         return None
+    if not given and looks_numeric(filled[0].as_py()):
+        return []
     day = pc.extract_regex(filled[0], _PARTS)["day"].as_py()
     is_date = _SHORT_YEAR.fullmatch(day) or any(_iso_day(day, each) for each in _LAYOUTS)
     return [given] if given else list(_LAYOUTS) if is_date else []

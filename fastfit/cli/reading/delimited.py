@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fastfit.cli.reading.cells import GAPS, looks_numeric, tidy
+from fastfit.cli.reading.cells import looks_numeric, tidy
 from fastfit.cli.reading.doubts import totals
-from fastfit.cli.reading.header import COMMENT, find_header, numeric_columns, tabbed
+from fastfit.cli.reading.header import COMMENT, find_header, surveyed, tabbed
 from fastfit.cli.reading.spelling import ALIGNED, Spelling
 from fastfit.cli.reading.table import Cells, Memory, Part
 
@@ -55,9 +55,9 @@ class DelimitedTable:
         return line
 
     def survey(self) -> tuple[list[int], list[int]]:
-        sample, width = self._header.sample, len(self.names)
-        filled = {i for row in sample for i, cell in enumerate(row) if cell not in GAPS}
-        return [i for i in numeric_columns(sample) if i < width], sorted({*range(width)} - filled)
+        width = len(self.names)
+        numeric, filled = surveyed([row[:width] for row in self._header.sample])
+        return numeric, sorted({*range(width)} - {*filled})
 
     def parts(self, columns: Sequence[int]) -> Iterator[Part]:
         """Blocks of whole lines. Arrow's own streaming reader would call into Python from its

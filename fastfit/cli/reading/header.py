@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import zip_longest
 from typing import NamedTuple
 
 from fastfit.cli.reading.cells import GAPS, PADDING, looks_numeric
@@ -59,14 +59,11 @@ def tabbed(line: str) -> str:
     return "\t".join(_WORD.findall(line.strip())) + "\n"
 
 
-def numeric_columns(rows: Sequence[Row]) -> list[int]:
-    """The positions at which at least half of the filled cells look like numbers."""
-    filled: Counter[int] = Counter()
-    numeric: Counter[int] = Counter()
-    for row in rows:
-        filled.update(i for i, cell in enumerate(row) if cell not in GAPS)
-        numeric.update(i for i, cell in enumerate(row) if looks_numeric(cell))
-    return sorted(i for i, count in numeric.items() if 2 * count >= filled[i])
+def surveyed(rows: Sequence[Row]) -> tuple[list[int], list[int]]:
+    """The columns in which at least half of the filled cells look like numbers; the filled ones."""
+    columns = ([c for c in column if c not in GAPS] for column in zip_longest(*rows, fillvalue=""))
+    filled = {i: cells for i, cells in enumerate(columns) if cells}
+    return [i for i, c in filled.items() if 2 * sum(map(looks_numeric, c)) >= len(c)], [*filled]
 
 
 class _Split:
@@ -85,7 +82,7 @@ class _Split:
         self._comments = {n for n in self.cells if COMMENT.match(self._lines[n - 1])}
         body = self._below(0) or list(self.cells.values())
         body = [row for row in body[len(body) // 2 :][:50] if len(row) > 1]
-        self._numeric = numeric_columns(body)
+        self._numeric, _ = surveyed(body)
         widths = sorted(map(len, body), reverse=True)
         self.width = max(widths, key=widths.count, default=0)
         if aligned:  # every sentence splits, so only its length tells a row from a title
