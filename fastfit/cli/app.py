@@ -9,10 +9,10 @@ from importlib import import_module
 from inspect import signature
 
 import click
-from click import Argument, Option
+from click import Argument, IntRange, Option
 
 from fastfit.cli import options
-from fastfit.cli.options import JSON, PATH, REPORT, TABLES, choice, count, file, flag
+from fastfit.cli.options import JSON, PATH, REPORT, TABLES, choice, flag, option
 
 INTERRUPTED = 130
 _ON_FILES = """Each FILE is a table (text, Parquet, Feather, Excel), a folder of Parquet files or a
@@ -48,9 +48,9 @@ class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Refuses an option that is repeated in vain. Click would let the last one win."""
         *_, given = self.make_parser(ctx).parse_args(list(args))
-        for option, times in Counter(given).items():
-            if times > 1 and not option.multiple:
-                raise click.UsageError(f"{option.opts[-1]} is repeated; give it once", ctx)
+        for each, times in Counter(given).items():
+            if times > 1 and not each.multiple:
+                raise click.UsageError(f"{each.opts[-1]} is repeated; give it once", ctx)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
@@ -76,15 +76,15 @@ def _call(function: Callable[..., object], given: Mapping[str, object]) -> objec
 _Command(
     "pairs:fit",
     "Fit a line, an exponential or a power law to two columns.",
-    Option(["--x"], metavar="COL", help="Numbers or dates."),
-    Option(["--y"], metavar="COL", help="Numbers to explain."),
+    option("--x COL", "Numbers or dates."),
+    option("--y COL", "Numbers to explain."),
     *options.FITS,
-    choice("--model", "linear exponential power", "[default: linear, or the states']"),
-    choice("--method", "log nls", "Fit log y, or y.  [default: log]"),
+    choice("--model linear|exponential|power", "[default: linear, or the states']"),
+    choice("--method log|nls", "Fit log y, or y.  [default: log]"),
     flag("--offset", "Add a constant to the law; implies --method nls."),
-    choice("--nonpositive", "raise omit", "For values that have no logarithm.  [default: raise]"),
-    Option(["--time-unit"], metavar="UNIT", help="Of dates: Y, M, W, D, h, m, ...  [default: s]"),
-    Option(["--date-format"], metavar="FORMAT", help="Of x, such as %d/%m/%Y, or none."),
+    choice("--nonpositive raise|omit", "For values that have no logarithm.  [default: raise]"),
+    option("--time-unit UNIT", "Of dates: Y, M, W, D, h, m, s, ...  [default: s]"),
+    option("--date-format FORMAT", "How x spells its days, such as %d/%m/%Y, or none."),
     *REPORT,
     *TABLES,
 )
@@ -96,13 +96,12 @@ _Command(
     *options.FITS,
     flag("--no-intercept", "Fit through the origin."),
     choice(
-        "--cov-type",
-        "classical HC0 HC1 HC2 HC3 HAC cluster",
+        "--cov-type classical|HC0|HC1|HC2|HC3|HAC|cluster",
         "Errors that allow for unequal variances (HC), autocorrelation (HAC) or clusters.",
         "classical",
     ),
-    count("--lags", 0, "Of HAC.  [default: Newey and West's]"),
-    Option(["--cluster"], metavar="COL", help="The labels for --cov-type cluster."),
+    option("--lags N", "Of HAC.  [default: Newey and West's]", IntRange(0)),
+    option("--cluster COL", "The labels for --cov-type cluster."),
     JSON,
     options.FORCE,
     *TABLES,
@@ -111,18 +110,18 @@ _Command(
     "correlations:corr",
     "Correlate every pair of a table's columns, over the rows that both have.",
     options.COLUMNS,
-    count("--top", 1, "Only each column's N best partners."),
-    Option(["--threshold"], type=click.FloatRange(0, 1), metavar="R", help="Only |r| >= R."),
-    choice("--method", "pearson spearman", "Of r.", "pearson"),
-    count("--min-count", 2, "Rows a pair needs.", 2),
-    file("--output", "The pairs (.csv, .tsv, .parquet)."),
+    option("--top K", "Only each column's K best partners.", IntRange(1)),
+    option("--threshold R", "Only pairs with |r| >= R.", click.FloatRange(0, 1)),
+    choice("--method pearson|spearman", "Of r.", "pearson"),
+    option("--min-count N", "Rows a pair needs.", IntRange(2), 2),
+    option("--output FILE", "The pairs (.csv, .tsv, .parquet).", PATH),
     *REPORT,
     *TABLES,
 )
 _Command(
     "projections:pca",
     "Find the principal components of a table's columns.",
-    Option(["-k", "--components"], type=float, metavar="N", help="Or a share of the variance."),
+    option("-k --components N", "How many, or a share of the variance.", float),
     flag("--standardize", "Scale each column to variance 1."),
     *options.SCORES,
     *REPORT,
@@ -131,9 +130,9 @@ _Command(
 _Command(
     "projections:lda",
     "Find the directions that separate labelled classes best.",
-    Option(["--label"], metavar="COL", help="The rows' classes."),
-    count("-k --components", 1, "How many directions."),
-    Option(["--shrinkage"], type=options.shrinkage, metavar="0..1|oas", help="To the diagonal."),
+    option("--label COL", "The rows' classes."),
+    option("-k --components N", "How many directions.", IntRange(1)),
+    option("--shrinkage 0..1|oas", "Pull toward the diagonal.", options.shrinkage),
     *options.SCORES,
     *REPORT,
     *TABLES,
@@ -141,13 +140,13 @@ _Command(
 _Command(
     "study:bias_variance",
     "Find from which sample size estimating a deviation beats guessing it.",
-    Option(["--sizes"], type=options.sizes, default="3,5,10,20,50,100,200,500,1000", metavar="N,N"),
-    Option(["--repeats"], default=1000, metavar="N", help="Samples of each size."),
-    Option(["--mu"], default=0.0, metavar="M", help="The true mean."),
-    Option(["--sigma"], default=1.0, metavar="S", help="The true standard deviation."),
-    Option(["--sigma-guess"], default=0.9, metavar="S", help="What the restricted model assumes."),
-    choice("--metric", "grid l1 ks", "The score.", "grid"),
-    count("--seed", 0, "Repeat the same draws."),
+    option("--sizes N,N,...", "Of samples.", options.sizes, "3,5,10,20,50,100,200,500,1000"),
+    option("--repeats N", "Samples of each size.", default=1000),
+    option("--mu M", "The true mean.", default=0.0),
+    option("--sigma S", "The true standard deviation.", default=1.0),
+    option("--sigma-guess S", "What the restricted model assumes.", default=0.9),
+    choice("--metric grid|l1|ks", "The score.", "grid"),
+    option("--seed N", "Repeat the same draws.", IntRange(0)),
     *REPORT,
 )
 _Command(
@@ -155,15 +154,15 @@ _Command(
     "Measure a program at several sizes and name its growth law.\n\n"
     "CMD runs without a shell, with {n} and {seed} replaced.",
     Argument(["command"], nargs=-1, required=True, metavar="-- CMD..."),
-    Option(["--sizes"], type=options.sizes, required=True, metavar="N,N", help="To measure."),
-    Option(["--instances"], default=10, metavar="K", help="Seeds per size."),
-    Option(["--repeats"], default=3, metavar="R", help="Runs per instance; the least counts."),
-    choice("--metric", "time memory", "Wall-clock seconds, or peak resident bytes.", "time"),
-    Option(["--setup"], metavar="CMD", help="Runs untimed first; its output is CMD's input."),
-    Option(["--timeout"], default=60.0, metavar="SECONDS", help="Limit of one run."),
-    Option(["--budget"], type=float, metavar="SECONDS", help="Drop large sizes to end in time."),
-    count("--seed", 0, "Fix the instances."),
-    file("--save", "Write the timings as CSV."),
+    Option(["--sizes"], type=options.sizes, metavar="N,N,...", required=True, help="To measure."),
+    option("--instances K", "Seeds per size.", default=10),
+    option("--repeats R", "Runs per instance; the least counts.", default=3),
+    choice("--metric time|memory", "Wall-clock seconds, or peak resident bytes.", "time"),
+    option("--setup CMD", "Runs untimed first; its output is CMD's input."),
+    option("--timeout SECONDS", "Limit of one run.", default=60.0),
+    option("--budget SECONDS", "Drop the largest sizes to end in time.", float),
+    option("--seed N", "Fix the instances.", IntRange(0)),
+    option("--save FILE", "Write the timings as CSV.", PATH),
     *REPORT,
 )
 _Command(
@@ -171,9 +170,9 @@ _Command(
     "Name the growth law of saved timings, and gate on it.\n\n"
     "Each FILE is CSV or the results of a benchmark harness, or a folder of repeated runs.",
     options.INPUTS,
-    Option(["--at-most"], metavar="LAW", help="Exit with 1 if growth is clearly faster."),
+    option("--at-most LAW", "Exit with 1 if growth is clearly faster."),
     *options.SELECTION,
-    choice("--case", "best average worst", "Which time of each size to fit.", "average"),
+    choice("--case best|average|worst", "Which time of each size to fit.", "average"),
     *REPORT,
 )
 _Command(
@@ -182,7 +181,7 @@ _Command(
     "BASE and NEW are each a file of results, or a folder of repeated runs.",
     Argument(["base"], type=PATH),
     Argument(["new"], type=PATH),
-    Option(["--fail-above"], type=options.increase, metavar="5%", help="Exit with 1 beyond it."),
+    option("--fail-above 5%", "Exit with 1 on a clear, larger slowdown.", options.increase),
     *options.SELECTION,
     flag("--markdown", "Print a table for a pull request."),
     *REPORT,

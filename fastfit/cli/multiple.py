@@ -42,7 +42,7 @@ def ols(
     choice = Choice([*x, y], weights, keys, cluster, if_text=_CATEGORIES)
 
     def add_scores(errors: Sandwich, batch: Batch) -> None:
-        X, clusters = batch.table.drop_columns(y), batch.labels[-1] if cluster else None
+        X, clusters = batch.table.select(x), batch.labels[-1] if cluster else None
         errors.update(
             X, batch.numbers[len(x)], weights=batch.weights, by=batch.by, cluster=clusters
         )

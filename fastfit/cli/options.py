@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,52 +45,57 @@ def _separator(text: str) -> str:
     return "\t" if text in ("tab", "\\t") else text
 
 
-def file(name: str, help: str) -> Option:
-    return Option([name], type=PATH, metavar="FILE", help=help)
+def option(
+    usage: str,
+    help: str,
+    type: Callable[[str], object] | None = None,
+    default: object = None,
+    multiple: bool = False,
+) -> Option:
+    """`usage` is its names and then a placeholder for its value, such as "-k --components N"."""
+    *flags, metavar = usage.split()
+    return Option(flags, metavar=metavar, help=help, type=type, default=default, multiple=multiple)
 
 
 def flag(name: str, help: str) -> Option:
     return Option([name], is_flag=True, help=help)
 
 
-def choice(name: str, words: str, help: str, default: str | None = None) -> Option:
-    return Option([name], type=click.Choice(words.split()), default=default, help=help)
-
-
-def count(name: str, least: int, help: str, default: int | None = None) -> Option:
-    return Option(name.split(), type=click.IntRange(least), default=default, metavar="N", help=help)
+def choice(usage: str, help: str, default: str | None = None) -> Option:
+    """Its placeholder lists the values, as in "--method log|nls"."""
+    return option(usage, help, click.Choice(usage.split()[-1].split("|")), default)
 
 
 INPUTS = Argument(["inputs"], type=PATH, nargs=-1, required=True, metavar="FILE...")
 JSON = flag("--json", "Print the result's fields as JSON.")
-PLOT = file("--plot", "Draw the result (.png, .svg, .pdf).")
+PLOT = option("--plot FILE", "Draw the result (.png, .svg, .pdf).", PATH)
 FORCE = flag("--force", "Replace a file that fastfit did not write.")
 REPORT = (JSON, PLOT, FORCE)
 TABLES = (
     INPUTS,
-    file("--save-state", "Save the sums, as a later input."),
-    Option(["--na"], multiple=True, metavar="MARK", help="Also a gap; none trusts -999 and such."),
-    Option(["--encoding"], metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
-    Option(["--separator"], type=_separator, metavar="SIGN", help="Of cells; tab or spaces too."),
-    Option(["--header-line"], type=click.IntRange(1, 100_000), metavar="N", help="Of the names."),
+    option("--save-state FILE", "Save the sums, as a later input.", PATH),
+    option("--na MARK", "Also a gap; none trusts -999 and the like.", multiple=True),
+    option("--encoding NAME", "Such as cp1252 or utf-16.  [default: utf-8]"),
+    option("--separator SIGN", "Between cells; tab or spaces too.", _separator),
+    option("--header-line N", "The names' line.", click.IntRange(1, 100_000)),
     flag("--no-header", "There are no names: number the columns from 1."),
-    Option(["--sheet"], metavar="NAME", help="Of a workbook in which several fit."),
-    choice("--decimal", ". ,", "The decimal mark, where 1,234 is unclear."),
+    option("--sheet NAME", "Of a workbook in which several fit."),
+    choice("--decimal .|,", "The decimal mark, where 1,234 is unclear."),
 )
 FITS = (
-    Option(["--by"], type=names, metavar="A,B", help="Fit the rows of each label, or pair, apart."),
-    Option(["--weights"], metavar="COL", help="Precisions, 1/variance."),
-    file("--output", "The table of fits (.csv, .tsv, .parquet)."),
+    option("--by A,B", "Fit the rows of each label, or pair, apart.", names),
+    option("--weights COL", "Precisions, 1/variance."),
+    option("--output FILE", "The table of fits (.csv, .tsv, .parquet).", PATH),
 )
-COLUMNS = Option(["--columns"], type=names, metavar="A,B", help="[default: all of numbers]")
+COLUMNS = option("--columns A,B", "To use.  [default: all of numbers]", names)
 SCORES = (
     COLUMNS,
-    file("--output", "Each row's scores (.csv, .tsv, .parquet)."),
-    Option(["--keep"], type=names, metavar="A,B", help="Columns to copy into --output."),
+    option("--output FILE", "Each row's scores (.csv, .tsv, .parquet).", PATH),
+    option("--keep A,B", "Columns to copy into --output.", names),
 )
 SELECTION = (
-    Option(["--size"], metavar="NAME", help="The parameter that is n."),
-    Option(["--time"], metavar="NAME", help="The column or field of the times."),
-    Option(["--only"], multiple=True, metavar="TEXT", help="Keep the names that contain this."),
-    Option(["--skip"], multiple=True, metavar="TEXT", help="Leave out names that contain this."),
+    option("--size NAME", "The parameter that is n."),
+    option("--time NAME", "The column or field of the times."),
+    option("--only TEXT", "Keep the names that contain this.", multiple=True),
+    option("--skip TEXT", "Leave out names that contain this.", multiple=True),
 )

@@ -26,7 +26,8 @@ def table_of_fits(result: Result, by: Sequence[str], shown: Sequence[str] = ()) 
     keys = [key.repeat(len(table) // max(len(groups), 1)) for key in keys_of(groups)]
     table = table.select(shown or table.column_names[len(keys) :])
     for k, (name, key) in enumerate(zip(by or ["group"], keys, strict=True)):
-        table = table.add_column(k, unused(name, table.column_names), pa.array(key))
+        labels = key.astype(str) if key.dtype.kind in "mM" else key  # Arrow lacks most units
+        table = table.add_column(k, unused(name, table.column_names), pa.array(labels))
     return table.take(np.lexsort(list(map(_ranks, keys[::-1]))))
 
 
@@ -85,25 +86,25 @@ def _spread(values: np.ndarray, complete: pa.BooleanArray | None) -> pa.Array:
 @contextmanager
 def _writing(path: Path) -> Iterator[Callable[[pa.Table], None]]:
     """A function that appends rows to a file, which takes the place of `path` on success."""
-    from pyarrow import csv, parquet
-
-    separator, codec = table_format(path)
-    writer: csv.CSVWriter | parquet.ParquetWriter = None
+    (separator, codec), writer = table_format(path), None
 
     def write(table: pa.Table) -> None:
         nonlocal writer
         table = _for_spreadsheets(table) if separator else table
-        if not writer and separator:
+        if writer is None and separator:
+            from pyarrow import csv
+
             options = csv.WriteOptions(delimiter=separator)
             writer = stack.enter_context(csv.CSVWriter(file, table.schema, write_options=options))
-        elif not writer:
+        elif writer is None:
+            from pyarrow.parquet import ParquetWriter
+
             coded = [each.name for each in list(table.schema)[:-1] if each.type != pa.float64()]
-            writer = parquet.ParquetWriter(file, table.schema, use_dictionary=coded)
-            stack.enter_context(writer)
+            writer = stack.enter_context(ParquetWriter(file, table.schema, use_dictionary=coded))
         writer.write_table(table)
 
-    with replacing(path) as scratch, ExitStack() as stack:
-        file = stack.enter_context(pa.output_stream(stack.enter_context(scratch.open("wb")), codec))
+    with replacing(path) as scratch, scratch.open("wb") as raw, ExitStack() as stack:
+        file = stack.enter_context(pa.CompressedOutputStream(raw, codec)) if codec else raw
         yield write
 
 

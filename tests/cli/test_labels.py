@@ -93,3 +93,10 @@ def test_states_of_another_label_are_refused(cli):
     assert "labelled by 'g' and 'other'" in cli.error("lda", "g.npz", "other.npz")
     assert cli.json("lda", "g.npz", "upper.npz", "a.csv", "--label", "G")["n"] == 12
     assert cli.json("pca", "g.npz", "other.npz")["n"] == 8
+
+
+@pytest.mark.parametrize("hour", ["2024-03-01T07", "2024-03-01T07:00:00.000000001"])
+def test_a_state_with_times_as_labels_is_printed_and_written(cli, hour):
+    ff.Moments().update([0, 1], [0, 2], by=np.array([hour] * 2, "datetime64")).save("a.npz")
+    assert hour in cli.text("fit", "a.npz", "--output", "fits.csv")
+    assert hour in Path("fits.csv").read_text()

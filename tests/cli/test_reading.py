@@ -263,3 +263,8 @@ def test_parquet_types(read):
     assert rows.columns == [[np.datetime64("2024-01-01")], [big], [1.5], [0.5], ["7"]]
     assert rows.columns[1][0].dtype == np.int64
     assert rows.skipped == 2
+
+
+def test_a_mark_for_gaps_does_not_settle_the_decimal_mark(read):
+    rows = read("x;y\n1;-99.9\n" + "1;2\n" * 600_000 + "2;2,5\n", na=("-99.9",))
+    assert (rows.columns[1][-1], rows.skipped) == (2.5, 1)

@@ -68,9 +68,9 @@ class Batch(NamedTuple):
     kept: Sequence[pa.Array] = ()  # of all rows, as they were
 
     @property
-    def table(self) -> pa.Table:
+    def table(self) -> pa.RecordBatch:
         """The values under their names."""
-        return pa.table(self.numbers[: len(self.choice.values)], names=self.choice.values)
+        return pa.record_batch(self.numbers[: len(self.choice.values)], names=self.choice.values)
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
