@@ -102,3 +102,8 @@ def test_a_column_may_be_empty_in_the_first_file(cli, save, first, offset):
     assert cli.json("corr", first, first, "--save-state", "s.npz")["n"][0] == [4, 0]
     assert cli.json("corr", first, first, "--method", "spearman")["n"][0] == [4, 0]
     assert "--columns" in cli.error("corr", first, save("c.csv", x=[1], z=["late"]))
+
+
+def test_an_undefined_r_is_written_as_a_gap(cli, save):
+    cli.text("corr", save("a.csv", x=[0, 1, 2], y=[1, 1, 1]), "--output", "pairs.csv")
+    assert Path("pairs.csv").read_text().splitlines()[1].startswith('"x","y",,')
