@@ -193,7 +193,7 @@ def merge(a: ScatterState, b: ScatterState) -> ScatterState:
         links.reshape(m, p),
     )  # fmt: skip
     if (overflowed := np.isinf(links)).any():
-        powers = _HEADROOM * overflowed.any(axis=1, keepdims=True)
+        powers = np.where(overflowed.any(axis=1, keepdims=True), _HEADROOM, np.int32(0))
         return merge(a.times(-powers), b.times(-powers)).times(powers)
     terms = (a.matrices, a.exponents), (b.matrices, b.exponents)
     total = added(terms, links[:, None] if a.pooled else links[:, :, None], a.factored)
