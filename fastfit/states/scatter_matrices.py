@@ -96,7 +96,7 @@ def added(terms: Sequence[Scaled], rows: Floats, factored: bool) -> Scaled:
     """
     matrices, rows, exponents = in_common_scale(terms, rows, factored)
     if not factored:
-        total = rows.mT * rows if rows.shape[-2] == 1 else rows.mT @ rows
+        total = np.einsum("...ri,...rj", rows, rows) if rows.shape[-2] == 1 else rows.mT @ rows
         for term in matrices:
             total += term
         return total, exponents

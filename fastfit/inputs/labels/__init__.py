@@ -155,4 +155,4 @@ def _scattered_rows(length: int) -> np.ndarray:
     count = 3 * math.isqrt(length) + 256
     if count >= length:
         return np.arange(length)
-    return np.sort(np.random.default_rng(0).choice(length, count, replace=False))
+    return np.sort(np.random.default_rng(0).choice(length, count, replace=False, shuffle=False))
