@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 from typing import TypeVar
 
@@ -41,7 +41,8 @@ def accumulate(source: Source, *, factored: bool = False, pooled: bool = False) 
     )
     many = not pooled and members * source.n * p * p > _MANY_GROUPS
     check_size(members, labels.estimate() if labels and many else 1, p)
-    parts = map_members(source, lambda own: accumulate_at(source, own, kernels, factored, pooled))
+    task = partial(accumulate_at, source, kernels=kernels, factored=factored, pooled=pooled)
+    parts = map_members(source, task, sorts=factored or not pooled)
     return _without_empty_groups(concatenated(parts))
 
 
@@ -67,17 +68,20 @@ def accumulate_at(
     return parallel_fold(task, places, merge)
 
 
-def map_members(source: Source, task: Callable[[list[Place]], Value]) -> list[Value]:
+def map_members(
+    source: Source, task: Callable[[list[Place]], Value], sorts: bool = True
+) -> list[Value]:
     """task(places) for some members at a time, in C order; the places cover their rows.
 
     Short members run in parallel. A long one has a task of its own, which shares out its rows.
+    `sorts` tells whether rows with labels will be copied group by group.
     """
-    places = source.places(*_chunk_size(source), PANEL_ROWS)
+    places = source.places(*_chunk_size(source, sorts), PANEL_ROWS)
     tasks = [list(own) for _, own in groupby(places, lambda place: place.flat)]
     return parallel_map(task, tasks) if len(tasks) == len(places) else list(map(task, tasks))
 
 
-def _chunk_size(source: Source) -> tuple[int, int]:
+def _chunk_size(source: Source, sorts: bool) -> tuple[int, int]:
     """Members and rows: four chunks where there is work for them, each outweighing its merge."""
     p, first = source.p, source.columns[0]
     width = padded(p) if source.batch else p  # a long member's narrow rows are folded
@@ -91,8 +95,9 @@ def _chunk_size(source: Source) -> tuple[int, int]:
         )  # fmt: skip
         has_copies = source.batch or source.labels or source.weights or source.frequencies
         longest = _IN_PLACE // 2 if has_copies else _IN_PLACE
-        if source.labels:  # the rows are copied group by group, into twice the room of their sums
-            longest = min(max(longest, 2 * source.labels.estimate() * p * (p + 2)), _IN_PLACE)
+        if source.labels:  # a copy of the rows takes four times the room of the groups' sums
+            room = 4 * source.labels.estimate() * p * (p + 2)
+            longest = min(max(2 * _COPIED if sorts else longest, room), _IN_PLACE)
         if not in_place:  # each column of a frame adds to the cost of a chunk
             longest = _COPIED if len(source.columns) <= 2 else 2 * _COPIED
         rows = max(rows, min(values // 4, longest) // width, min(8 * width, _MERGE_ROWS))
