@@ -17,7 +17,7 @@ def names(text: str) -> list[str]:
     rows = csv.reader(text.splitlines(), skipinitialspace=True)
     found = [name.strip() for row in rows for name in row]
     if not found or not all(found) or len(set(found)) < len(found):
-        raise ValueError(f"list different names, such as a,b, not {text!r}")
+        raise click.BadParameter(f"list different names, such as a,b, not {text!r}")
     return found
 
 
@@ -27,13 +27,13 @@ def sizes(text: str) -> list[int]:
     with suppress(ValueError):
         if all(float(word).is_integer() and not word.startswith("0") for word in words):
             return [int(float(word)) for word in words]
-    raise ValueError(f"list whole numbers above 0, such as 100,1000,1e4, not {text!r}")
+    raise click.BadParameter(f"list whole numbers above 0, such as 100,1000,1e4, not {text!r}")
 
 
 def increase(text: str) -> float:
     """5% as the ratio 1.05."""
     if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%", text)):
-        raise ValueError(f"give a percentage such as 5%, not {text!r}")
+        raise click.BadParameter(f"give a percentage such as 5%, not {text!r}")
     return 1 + float(match[1]) / 100
 
 
