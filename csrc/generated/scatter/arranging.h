@@ -1,5 +1,5 @@
 // Generated from fastfit/kernels/scatter/arranging.py by csrc/translate.py. Do not edit.
-// Copy rows group by group. Reading them in sequence is twice as fast as writing them so.
+// Copy rows group by group. Fetching them from where they lie misses the cache in each array.
 
 // bytes
 #define ARRANGING_AHEAD 4096

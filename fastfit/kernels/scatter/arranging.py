@@ -1,4 +1,4 @@
-"""Copy rows group by group. Reading them in sequence is twice as fast as writing them so."""
+"""Copy rows group by group. Fetching them from where they lie misses the cache in each array."""
 
 from fastfit.kernels.scatter.gathering import column_of
 from fastfit.kernels.simd.compiling import inline, kernel, specialised

@@ -15,5 +15,6 @@ Its other modules are helpers in that language, which has:
 - one type for each variable, and casts between integers of different sign;
 - `len`, `min`, `max`, `abs` and a few functions of `math`.
 
-It has no slices, negative indices or exceptions, and a signed integer must not overflow.
+It has no slices, negative indices or exceptions, and a signed integer must not overflow. A variable
+that starts as a global integer has that value's literal type, so Numba refuses to give it another.
 """
